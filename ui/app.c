@@ -13,24 +13,24 @@ enum { MOST_WARNING_BYTES = 4000 };
 
 static const double seconds_between_refreshes = 1;
 
-struct app *app_new(struct ui_order order, struct ui_result *result)
+struct app *app_new(struct ui_options options, struct ui_result *result)
 {
     struct app *app = calloc(1, sizeof *app);
     if (!app) {
         error_memory(&result->failure);
         return NULL;
     }
-    app->own = order.channel;
-    app->has_engine = order.has_engine;
-    app->own_board.finished = !order.has_engine;
-    app->board = order.run ? &app->linked_board : &app->own_board;
+    app->own = options.channel;
+    app->has_engine = options.has_engine;
+    app->own_board.finished = !options.has_engine;
+    app->board = options.run ? &app->linked_board : &app->own_board;
     app->result = result;
     app->theme = theme_start();
-    if (order.run && link_open(order.run, true, &app->link, &result->failure) != STATUS_OK) {
+    if (options.run && link_open(options.run, true, &app->link, &result->failure) != STATUS_OK) {
         free(app);
         return NULL;
     }
-    if (!order.has_engine && !order.run)
+    if (!options.has_engine && !options.run)
         app_show(app, FOCUS_RUNS);
     return app;
 }

@@ -75,7 +75,7 @@ struct app {
 };
 
 /* Call it once curses has started. NULL on failure, which `result` then says. */
-struct app *app_new(struct ui_order order, struct ui_result *result);
+struct app *app_new(struct ui_options options, struct ui_result *result);
 void app_free(struct app *app);
 
 /* Of the run that is shown. */

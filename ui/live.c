@@ -105,13 +105,13 @@ static void loop(struct live *live)
     }
 }
 
-void ui_run(struct ui_order order, struct ui_signals *signals, struct ui_result *result)
+void ui_run(struct ui_options options, struct ui_signals *signals, struct ui_result *result)
 {
     struct live live = {.signals = signals};
     if (terminal_open(&live.terminal, &result->failure) != STATUS_OK)
         return;
     signals->holds_terminal = true;
-    live.app = app_new(order, result);
+    live.app = app_new(options, result);
     if (live.app)
         loop(&live);
     app_free(live.app);

@@ -23,7 +23,7 @@ struct ui_result {
     struct text failed_screen; /* when a script's instruction failed; the caller frees it */
 };
 
-struct ui_order {
+struct ui_options {
     struct channel *channel; /* which signals wake */
     bool has_engine;         /* behind that channel */
     const char *run;         /* without one, a run to open; or NULL, for the list */
@@ -34,7 +34,7 @@ bool ui_has_terminal(void);
 
 /* Takes over the terminal until the user quits or detaches, the run ends short of being done, or
  * the terminal goes away. Meanwhile standard output and error go to the run's log. */
-void ui_run(struct ui_order order, struct ui_signals *signals, struct ui_result *result);
+void ui_run(struct ui_options options, struct ui_signals *signals, struct ui_result *result);
 
 /* Undoes what a process that died in ui_run() left on the screen. */
 void ui_reset_terminal(void);
@@ -46,4 +46,5 @@ enum status script_load(const char *path, struct script **out, struct error *err
 void script_free(struct script *script);
 
 /* Drives the workbench with no terminal. Any engine must have been started held. */
-void ui_run_script(struct ui_order order, const struct script *script, struct ui_result *result);
+void ui_run_script(struct ui_options options, const struct script *script,
+                   struct ui_result *result);

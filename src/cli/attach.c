@@ -55,12 +55,12 @@ static enum status show(const char *folder, const struct script *script, struct 
     if (!script)
         TRY(keeper_fork(err));
     TRY(channel_new(&signals.channel, err));
-    struct ui_order order = {signals.channel, false, folder};
+    struct ui_options options = {signals.channel, false, folder};
     enum status status = script ? STATUS_OK : signals_start(&signals, err);
     if (script)
-        ui_run_script(order, script, result);
+        ui_run_script(options, script, result);
     else if (status == STATUS_OK)
-        ui_run(order, &signals.for_ui, result);
+        ui_run(options, &signals.for_ui, result);
     signals_stop();
     channel_free(signals.channel);
     return status;

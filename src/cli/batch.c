@@ -48,8 +48,8 @@ static enum status list(const struct arguments *arguments, struct listing_of_bat
         return error_set(err, ERR_INPUT, "%s: its last step is %lld", arguments->operand,
                          (long long)last);
     TRY(folder_read_split(arguments->operand, &work->saved_split, err));
-    TRY(dataset_open((struct dataset_order){&experiment->data, experiment->pool, &cli_progress,
-                                            work->saved_split.data, &experiment->reid},
+    TRY(dataset_open((struct dataset_options){&experiment->data, experiment->pool, &cli_progress,
+                                              work->saved_split.data, &experiment->reid},
                      &work->dataset, err));
     if (!fingerprint_matches(json_string(work->recorded.summary, "data_fingerprint", ""),
                              work->dataset->fingerprint.text))

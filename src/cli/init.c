@@ -48,8 +48,8 @@ static enum status examine(struct initiation *initiation, struct error *err)
 {
     TRY(make_experiment(initiation, err));
     struct experiment *experiment = initiation->experiment;
-    TRY(dataset_open((struct dataset_order){&experiment->data, experiment->pool, &cli_progress,
-                                            .census_seconds = SECONDS_OF_READING},
+    TRY(dataset_open((struct dataset_options){&experiment->data, experiment->pool, &cli_progress,
+                                              .census_seconds = SECONDS_OF_READING},
                      &initiation->dataset, err));
     text_add(&initiation->warnings, text_string(&initiation->dataset->warnings));
     return cli_examine(initiation->dataset, true, &initiation->diagnosis, &initiation->warnings,

@@ -65,9 +65,9 @@ static int run_fork(const struct arguments *arguments)
     bool is_made = sitting_begin(&sitting, arguments, &err) == STATUS_OK &&
                    recorded_read(arguments, arguments->operand, &recorded, &err) == STATUS_OK &&
                    sort_settings(arguments, &recorded, &steering, &err) == STATUS_OK &&
-                   fork_create((struct fork_order){arguments->operand, recorded.experiment,
-                                                   arguments->counts[OPTION_STEP],
-                                                   arguments->given[OPTION_OUT]},
+                   fork_create((struct fork_options){arguments->operand, recorded.experiment,
+                                                     arguments->counts[OPTION_STEP],
+                                                     arguments->given[OPTION_OUT]},
                                &sitting.folder, &err) == STATUS_OK;
     int exit_status = is_made ? go_on(&sitting, &recorded, &steering) : cli_fail(&err);
     if (is_made && !sitting.outcome.started)

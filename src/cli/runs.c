@@ -145,27 +145,27 @@ static int compare_runs(const struct arguments *arguments)
     return status == STATUS_OK ? cli_emit(&text, EXIT_DONE) : cli_fail(&err);
 }
 
-static enum status order_plot(const struct arguments *arguments, struct plot_order *order,
-                              struct error *err)
+static enum status read_plot_options(const struct arguments *arguments,
+                                     struct plot_options *options, struct error *err)
 {
     const char *const *given = arguments->given;
     struct path names =
         path_format("%s", given[OPTION_CHARTS] ? given[OPTION_CHARTS] : "loss,accuracy");
     if (!given[OPTION_OUTPUT] || !string_ends_with(given[OPTION_OUTPUT], ".png"))
         return error_set(err, ERR_INPUT, "plot needs -o FILE.png");
-    *order = (struct plot_order){.logarithmic = given[OPTION_LOG_SCALE]};
+    *options = (struct plot_options){.logarithmic = given[OPTION_LOG_SCALE]};
     for (char *rest = names.text; rest;) {
         const char *name = string_trim(strsep(&rest, ","));
         enum track track = 0;
         while (track < TRACK_PEER_LOSS && !string_equal(track_kinds[track].name, name))
             track++;
-        if (track == TRACK_PEER_LOSS || order->track_count == COUNT_OF(order->tracks))
+        if (track == TRACK_PEER_LOSS || options->track_count == COUNT_OF(options->tracks))
             return error_set(
                 err, ERR_INPUT,
                 "--charts: cannot add \"%s\"; name each at most once, from loss, accuracy, lr, "
                 "gradient_norm, ema_distance, step_seconds and data_seconds",
                 name);
-        order->tracks[order->track_count++] = track;
+        options->tracks[options->track_count++] = track;
     }
     return STATUS_OK;
 }
@@ -174,13 +174,13 @@ static int plot_runs(const struct arguments *arguments)
 {
     const char *const *folders = (const char *const *)arguments->operands;
     struct comparison runs = {0};
-    struct plot_order order;
+    struct plot_options options;
     struct error err;
-    enum status status = order_plot(arguments, &order, &err);
+    enum status status = read_plot_options(arguments, &options, &err);
     if (status == STATUS_OK)
         status = comparison_open(&runs, folders, arguments->operand_count, &err);
     if (status == STATUS_OK)
-        status = plot_write(&runs, order, arguments->given[OPTION_OUTPUT], &err);
+        status = plot_write(&runs, options, arguments->given[OPTION_OUTPUT], &err);
     comparison_free(&runs);
     return status == STATUS_OK ? EXIT_DONE : cli_fail(&err);
 }

@@ -132,10 +132,10 @@ static enum split_kind usual_split(const struct source *sources, bool takes_all)
 }
 
 /* Drops the sources that are not needed, whose classes the model then need not know. */
-static enum status choose_scored(struct dataset *dataset, struct dataset_order order,
+static enum status choose_scored(struct dataset *dataset, struct dataset_options options,
                                  struct error *err)
 {
-    const struct dataset_purpose *purpose = order.purpose;
+    const struct dataset_purpose *purpose = options.purpose;
     struct source *sources = dataset->sources;
     const char *path = NULL; /* of the first split that there is */
     for (enum split_kind split = 0; split < SPLIT_COUNT && !path; split++)
@@ -143,7 +143,7 @@ static enum status choose_scored(struct dataset *dataset, struct dataset_order o
     enum split_kind kind = purpose->split == UNSET ? usual_split(sources, purpose->takes_all)
                                                    : (enum split_kind)purpose->split;
     bool holds_out = kind != SPLIT_TEST && !sources[SPLIT_VAL].path && !purpose->takes_all &&
-                     order.spec->val_fraction > 0;
+                     options.spec->val_fraction > 0;
     enum split_kind needed = holds_out ? SPLIT_TRAIN : kind;
     if (!sources[needed].path)
         return error_set(
@@ -157,8 +157,8 @@ static enum status choose_scored(struct dataset *dataset, struct dataset_order o
     dataset->scored = kind;
     dataset->is_whole = purpose->takes_all && kind == SPLIT_TRAIN;
     if (!holds_out) {
-        order.spec->val_fraction = 0;
-        order.spec->group = NULL;
+        options.spec->val_fraction = 0;
+        options.spec->group = NULL;
     }
     for (enum split_kind split = 0; split < SPLIT_COUNT; split++)
         if (split != needed)
@@ -166,23 +166,24 @@ static enum status choose_scored(struct dataset *dataset, struct dataset_order o
     return STATUS_OK;
 }
 
-static enum status open_sources(struct dataset *dataset, struct dataset_order order,
+static enum status open_sources(struct dataset *dataset, struct dataset_options options,
                                 struct error *err)
 {
-    struct data_spec *spec = order.spec;
-    struct inquiry inquiry = {spec, order.progress,
-                              order.reid && order.reid->enabled ? order.reid->frames
-                                                                : SPEC_USUAL_FRAMES,
-                              order.purpose != NULL, order.purpose && order.purpose->takes_all};
-    inquiry.has_begun = order.has_begun || order.saved_split;
-    if (order.purpose)
-        inquiry.known = (struct known_classes){order.purpose->classes, order.purpose->class_count};
+    struct data_spec *spec = options.spec;
+    struct inquiry inquiry = {
+        spec, options.progress,
+        options.reid && options.reid->enabled ? options.reid->frames : SPEC_USUAL_FRAMES,
+        options.purpose != NULL, options.purpose && options.purpose->takes_all};
+    inquiry.has_begun = options.has_begun || options.saved_split;
+    if (options.purpose)
+        inquiry.known =
+            (struct known_classes){options.purpose->classes, options.purpose->class_count};
     TRY(sources_open(inquiry, dataset->sources, err));
     const struct source *train = &dataset->sources[SPLIT_TRAIN];
     const char *unused = spec->label && !train->uses_label ? "label"
                          : spec->file && !train->uses_file ? "file"
                                                            : NULL;
-    if (unused && !order.purpose)
+    if (unused && !options.purpose)
         return error_set(err, ERR_INPUT, "data.%s: %s is not a table, and has no columns", unused,
                          train->path);
     for (const struct source *source = dataset->sources; source < dataset->sources + SPLIT_COUNT;
@@ -198,31 +199,32 @@ static enum status open_sources(struct dataset *dataset, struct dataset_order or
         spec->val_fraction = dataset->is_reid ? 0 : usual_val_fraction;
     if (spec->resize == UNSET && dataset->is_reid)
         spec->resize = RESIZE_STRETCH;
-    return order.purpose ? choose_scored(dataset, order, err) : STATUS_OK;
+    return options.purpose ? choose_scored(dataset, options, err) : STATUS_OK;
 }
 
 /* Each source gets its share of the time. To score a model of which nothing is known on a split
  * that is given, no image need be read twice. */
-static enum status take_censuses(struct dataset *dataset, struct dataset_order order,
+static enum status take_censuses(struct dataset *dataset, struct dataset_options options,
                                  struct error *err)
 {
-    if (order.exposure)
-        TRY(pictures_join(&dataset->exposure.trained, &order.exposure->trained, err));
-    if (order.exposure && order.saved_split)
-        TRY(pictures_join(&dataset->exposure.held, &order.exposure->held, err));
-    if (order.purpose && dataset->exposure.trained.count == 0 && order.spec->val_fraction == 0)
+    if (options.exposure)
+        TRY(pictures_join(&dataset->exposure.trained, &options.exposure->trained, err));
+    if (options.exposure && options.saved_split)
+        TRY(pictures_join(&dataset->exposure.held, &options.exposure->held, err));
+    if (options.purpose && dataset->exposure.trained.count == 0 && options.spec->val_fraction == 0)
         return STATUS_OK;
-    double total = 0, seconds = order.census_seconds > 0 ? order.census_seconds : (double)INFINITY;
+    double total = 0,
+           seconds = options.census_seconds > 0 ? options.census_seconds : (double)INFINITY;
     for (int kind = 0; kind < SPLIT_COUNT; kind++)
         total += dataset->splits[kind].count;
     for (int kind = 0; kind < SPLIT_COUNT; kind++)
         if (dataset->splits[kind].count > 0)
             TRY(census_take(&dataset->sources[kind], seconds * dataset->splits[kind].count / total,
-                            order.progress, &dataset->censuses[kind], err));
+                            options.progress, &dataset->censuses[kind], err));
     return STATUS_OK;
 }
 
-static enum status check_splits(const struct dataset *dataset, struct dataset_order order,
+static enum status check_splits(const struct dataset *dataset, struct dataset_options options,
                                 struct error *err)
 {
     const struct split *scored = &dataset->splits[dataset->scored];
@@ -240,25 +242,25 @@ static enum status check_splits(const struct dataset *dataset, struct dataset_or
     for (enum split_kind split = SPLIT_VAL; dataset->is_reid && split < SPLIT_COUNT; split++)
         if (dataset->splits[split].count > 0 &&
             dataset_check_matches(dataset, split, err) != STATUS_OK)
-            return dataset->splits[split].count == order.spec->limit
-                       ? error_prefix(err, "with a limit of %d images", order.spec->limit)
+            return dataset->splits[split].count == options.spec->limit
+                       ? error_prefix(err, "with a limit of %d images", options.spec->limit)
                        : err->status;
-    return order.purpose ? STATUS_OK : dataset_check_classes(dataset, err);
+    return options.purpose ? STATUS_OK : dataset_check_classes(dataset, err);
 }
 
-static enum status make_splits(struct dataset *dataset, struct dataset_order order,
+static enum status make_splits(struct dataset *dataset, struct dataset_options options,
                                struct error *err)
 {
-    const struct data_spec *spec = order.spec;
+    const struct data_spec *spec = options.spec;
     TRY(dataset_group(dataset, spec->group, err));
-    TRY(take_censuses(dataset, order, err));
+    TRY(take_censuses(dataset, options, err));
     if (!dataset->sources[SPLIT_VAL].path && spec->val_fraction > 0)
-        TRY(dataset_hold_out(dataset, order, err));
-    if (spec->group && !order.purpose)
+        TRY(dataset_hold_out(dataset, options, err));
+    if (spec->group && !options.purpose)
         TRY(dataset_mark_groups(dataset, err));
     for (int split = 0; split < SPLIT_COUNT; split++)
         TRY(dataset_limit(dataset, spec, &dataset->splits[split], err));
-    if (!order.purpose)
+    if (!options.purpose)
         TRY(dataset_mark_copies(dataset, err));
     dataset->fingerprint = fingerprint(dataset);
     for (struct census *census = dataset->censuses; census < dataset->censuses + SPLIT_COUNT;
@@ -266,20 +268,21 @@ static enum status make_splits(struct dataset *dataset, struct dataset_order ord
         free(census->thumbnails);
         census->thumbnails = NULL;
     }
-    TRY(dataset_keep_unseen(dataset, order, err));
-    return check_splits(dataset, order, err);
+    TRY(dataset_keep_unseen(dataset, options, err));
+    return check_splits(dataset, options, err);
 }
 
-static enum status assemble(struct dataset *dataset, struct dataset_order order, struct error *err)
+static enum status assemble(struct dataset *dataset, struct dataset_options options,
+                            struct error *err)
 {
-    const struct data_spec *spec = order.spec;
+    const struct data_spec *spec = options.spec;
     dataset->skips_corrupt = spec->on_corrupt == CORRUPT_SKIP;
-    TRY(open_sources(dataset, order, err));
-    TRY(take_classes(dataset, order.purpose, err));
+    TRY(open_sources(dataset, options, err));
+    TRY(take_classes(dataset, options.purpose, err));
     TRY(match_classes(dataset, err));
-    TRY(make_splits(dataset, order, err));
+    TRY(make_splits(dataset, options, err));
     TRY(dataset_begin_reading(dataset, err));
-    return dataset_survey(dataset, order, err);
+    return dataset_survey(dataset, options, err);
 }
 
 static enum status keep_if_sound(enum status status, struct dataset **dataset)
@@ -291,10 +294,10 @@ static enum status keep_if_sound(enum status status, struct dataset **dataset)
     return status;
 }
 
-enum status dataset_open(struct dataset_order order, struct dataset **out, struct error *err)
+enum status dataset_open(struct dataset_options options, struct dataset **out, struct error *err)
 {
     *out = calloc(1, sizeof **out);
-    return keep_if_sound(*out ? assemble(*out, order, err) : error_memory(err), out);
+    return keep_if_sound(*out ? assemble(*out, options, err) : error_memory(err), out);
 }
 
 static enum status list_images(struct dataset *dataset, const struct data_spec *spec,

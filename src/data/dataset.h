@@ -52,7 +52,7 @@ struct dataset_purpose {
     bool takes_all; /* else all that there is, in place of a hold-out */
 };
 
-struct dataset_order {
+struct dataset_options {
     struct data_spec *spec;
     struct pool *pool;
     const struct progress *progress;
@@ -68,7 +68,7 @@ struct dataset_order {
 
 /* Fills in what the spec leaves open of size, channels, framing, mean and std, from the pool, and
  * gives each of those lists its full length. The caller frees *out; it is NULL on failure. */
-enum status dataset_open(struct dataset_order order, struct dataset **out, struct error *err);
+enum status dataset_open(struct dataset_options options, struct dataset **out, struct error *err);
 
 /* Files, and those at any depth in folders, as a test split with no labels. `spec` must leave
  * nothing open. Samples' names are whole paths. */

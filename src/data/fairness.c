@@ -99,10 +99,10 @@ static void warn_of_seen(struct dataset *dataset)
             format_count(seen).text, format_count(split->count).text);
 }
 
-enum status dataset_keep_unseen(struct dataset *dataset, struct dataset_order order,
+enum status dataset_keep_unseen(struct dataset *dataset, struct dataset_options options,
                                 struct error *err)
 {
-    if (!order.purpose)
+    if (!options.purpose)
         TRY(record(dataset, err));
     if (dataset->exposure.trained.count == 0)
         return STATUS_OK;
@@ -112,7 +112,7 @@ enum status dataset_keep_unseen(struct dataset *dataset, struct dataset_order or
         const struct split *split = &dataset->splits[kind];
         /* A public set's test split stays whole, so that its scores compare with published ones. */
         if (split->count > 0 &&
-            !(kind == SPLIT_TEST && order.spec->dataset != UNSET && !split->source->root))
+            !(kind == SPLIT_TEST && options.spec->dataset != UNSET && !split->source->root))
             TRY(leave_out_seen(dataset, kind, err));
     }
     return STATUS_OK;

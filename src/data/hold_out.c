@@ -215,16 +215,16 @@ static enum status give_up_if_lopsided(struct draw *draw, struct error *err)
     return STATUS_OK;
 }
 
-static enum status mark_held(struct draw *draw, struct dataset_order order, struct error *err)
+static enum status mark_held(struct draw *draw, struct dataset_options options, struct error *err)
 {
     struct dataset *dataset = draw->dataset;
-    if (order.saved_split)
-        return hold_out_as_saved(draw, order.saved_split, err);
+    if (options.saved_split)
+        return hold_out_as_saved(draw, options.saved_split, err);
     /* A model's own data is never drawn from again, since what seems unseen may only have been
      * saved anew. */
-    if (order.purpose && order.exposure &&
-        (hold_out_as_recorded(dataset, &order.exposure->held) ||
-         (order.has_begun && draw->seen->count > 0)))
+    if (options.purpose && options.exposure &&
+        (hold_out_as_recorded(dataset, &options.exposure->held) ||
+         (options.has_begun && draw->seen->count > 0)))
         return STATUS_OK;
     if (dataset->is_reid)
         return dataset_hold_out_identities(draw, err);
@@ -249,14 +249,14 @@ static enum status move_held(struct dataset *dataset, struct error *err)
     return STATUS_OK;
 }
 
-static void warn_of_none(struct dataset *dataset, struct dataset_order order)
+static void warn_of_none(struct dataset *dataset, struct dataset_options options)
 {
     const struct split *train = &dataset->splits[SPLIT_TRAIN];
     int seen = 0;
     for (int i = 0; i < train->count; i++)
         seen +=
             pictures_have(&dataset->exposure.trained, dataset_imprint(dataset, train, i)->picture);
-    if (order.saved_split)
+    if (options.saved_split)
         text_add(&dataset->warnings,
                  "none of the images that the run held out is there, so there is no validation\n");
     else if (seen > 0)
@@ -269,25 +269,26 @@ static void warn_of_none(struct dataset *dataset, struct dataset_order order)
         text_add_line(
             &dataset->warnings,
             "the classes have too few %s to hold out %g of them, so there is no validation",
-            order.spec->group ? "groups" : "different images", order.spec->val_fraction);
+            options.spec->group ? "groups" : "different images", options.spec->val_fraction);
 }
 
-enum status dataset_hold_out(struct dataset *dataset, struct dataset_order order, struct error *err)
+enum status dataset_hold_out(struct dataset *dataset, struct dataset_options options,
+                             struct error *err)
 {
     const struct split *train = &dataset->splits[SPLIT_TRAIN];
     if (!(dataset->is_held = calloc((size_t)train->count + 1, sizeof(bool))))
         return error_memory(err);
-    struct draw draw = {dataset, order.spec, &dataset->exposure.trained};
-    enum status status = mark_held(&draw, order, err);
+    struct draw draw = {dataset, options.spec, &dataset->exposure.trained};
+    enum status status = mark_held(&draw, options, err);
     pool_free(&draw.pool);
     TRY(status);
     TRY(move_held(dataset, err));
-    if (train->count == 0 && !order.purpose)
+    if (train->count == 0 && !options.purpose)
         return error_set(err, ERR_INPUT, "%s: only held-out images are left in it",
                          train->source->path);
     if (dataset->is_reid)
         TRY(dataset_part_identities(dataset, err));
     if (dataset->splits[SPLIT_VAL].count == 0)
-        warn_of_none(dataset, order);
+        warn_of_none(dataset, options);
     return STATUS_OK;
 }

@@ -4,7 +4,7 @@
 #include "data/families.h"
 
 /* hold_out.c: makes a validation split of part of the training one. */
-enum status dataset_hold_out(struct dataset *dataset, struct dataset_order order,
+enum status dataset_hold_out(struct dataset *dataset, struct dataset_options options,
                              struct error *err);
 
 /* What each way of filling `is_held` is given. */
@@ -24,7 +24,7 @@ enum status dataset_limit(const struct dataset *dataset, const struct data_spec 
 
 /* fairness.c. The first completes the exposure, and takes what it names out of val and test. The
  * second fails if a class has images, and none that can be read. */
-enum status dataset_keep_unseen(struct dataset *dataset, struct dataset_order order,
+enum status dataset_keep_unseen(struct dataset *dataset, struct dataset_options options,
                                 struct error *err);
 enum status dataset_check_classes(const struct dataset *dataset, struct error *err);
 
@@ -55,4 +55,5 @@ enum status dataset_begin_reading(struct dataset *dataset, struct error *err);
 void dataset_end_reading(struct dataset *dataset);
 
 /* survey.c: fills in what the spec leaves open, and the framing. */
-enum status dataset_survey(struct dataset *dataset, struct dataset_order order, struct error *err);
+enum status dataset_survey(struct dataset *dataset, struct dataset_options options,
+                           struct error *err);

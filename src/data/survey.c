@@ -81,12 +81,12 @@ static bool suits_weights(const struct data_spec *spec, struct extremes extremes
 }
 
 /* One pair for all the images, so that a brighter one stays brighter. */
-static enum status choose_levels(const struct dataset *dataset, struct dataset_order order,
+static enum status choose_levels(const struct dataset *dataset, struct dataset_options options,
                                  struct error *err)
 {
-    struct data_spec *spec = order.spec;
+    struct data_spec *spec = options.spec;
     /* A model that has begun with none goes on so. */
-    if (order.purpose || order.saved_split)
+    if (options.purpose || options.saved_split)
         return STATUS_OK;
     struct extremes extremes = find_extremes(dataset, &dataset->splits[SPLIT_TRAIN]);
     if (!extremes.are_known && !suits_weights(spec, extremes))
@@ -95,10 +95,10 @@ static enum status choose_levels(const struct dataset *dataset, struct dataset_o
         suits_weights(spec, extremes) ? spec->levels_of_weights : tones_choose_levels(extremes);
     if (extremes.are_known)
         progress_note(
-            order.progress,
+            options.progress,
             "images of more than 8 bits have values from %d to %d, so data.levels is [%d, %d]",
             extremes.least, extremes.most, levels.black, levels.white);
-    int *items = pool_alloc(order.pool, 2, sizeof *items);
+    int *items = pool_alloc(options.pool, 2, sizeof *items);
     if (!items)
         return error_memory(err);
     items[0] = levels.black;
@@ -224,17 +224,20 @@ static enum status choose_shape(struct dataset *dataset, struct data_spec *spec,
     return STATUS_OK;
 }
 
-enum status dataset_survey(struct dataset *dataset, struct dataset_order order, struct error *err)
+enum status dataset_survey(struct dataset *dataset, struct dataset_options options,
+                           struct error *err)
 {
     struct image_tools tools = {0};
-    settle_choices(order.spec);
-    enum status status = order.spec->levels.count ? STATUS_OK : choose_levels(dataset, order, err);
+    settle_choices(options.spec);
+    enum status status =
+        options.spec->levels.count ? STATUS_OK : choose_levels(dataset, options, err);
     if (status == STATUS_OK)
-        status = choose_shape(dataset, order.spec, order.pool, &tools, order.progress, err);
+        status = choose_shape(dataset, options.spec, options.pool, &tools, options.progress, err);
     if (status == STATUS_OK)
-        status = choose_normalisation(dataset, order.spec, order.pool, &tools, order.progress, err);
+        status = choose_normalisation(dataset, options.spec, options.pool, &tools, options.progress,
+                                      err);
     if (status == STATUS_OK) /* again, since a border takes the mean's colour */
-        dataset->framing = framing_of(order.spec);
+        dataset->framing = framing_of(options.spec);
     image_tools_free(&tools);
     return status;
 }

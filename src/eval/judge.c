@@ -113,8 +113,8 @@ static enum status rank_queries(struct collector *collector, struct backend *bac
             (size_t)gallery * sizeof *collector->items);
     struct scores scores;
     TRY(ranking_score(&set,
-                      (struct ranking_order){backend, judgement->reid,
-                                             judgement->evaluation.progress, judgement->watcher},
+                      (struct ranking_options){backend, judgement->reid,
+                                               judgement->evaluation.progress, judgement->watcher},
                       &scores, err));
     scores.unreadable = collector->unreadable;
     return tally_of_scores(scores, collector->tally, err);

@@ -15,7 +15,7 @@ struct place {
 
 struct ranking {
     const struct reid_set *set;
-    struct ranking_order order;
+    struct ranking_options options;
     const struct reid_item *gallery;
     int size;
     int *members, *starts; /* the gallery's, an identity after another */
@@ -104,7 +104,7 @@ static void count_draws(const struct ranking *ranking, int row, const float *dis
 static enum status show(const struct ranking *ranking, const struct reid_item *query,
                         const float *distances, int first_match, struct error *err)
 {
-    struct ranking_watcher watcher = ranking->order.watcher;
+    struct ranking_watcher watcher = ranking->options.watcher;
     struct reid_item nearest[RANKING_MOST_SHOWN];
     int places[RANKING_MOST_SHOWN];
     int count = distances_nearest(distances, ranking->size, places, watcher.count);
@@ -126,7 +126,7 @@ static enum status score_query(struct ranking *ranking, int row, struct scores *
     int count = find_matches(ranking, query, distances);
     if (count > 0)
         place_misses(ranking, query, distances, count);
-    if (ranking->order.watcher.see)
+    if (ranking->options.watcher.see)
         TRY(show(ranking, query, distances, count > 0 ? 1 + ranking->ahead[0] : 0, err));
     if (count == 0) {
         scores->skipped++;
@@ -137,7 +137,7 @@ static enum status score_query(struct ranking *ranking, int row, struct scores *
         rank += ranking->ahead[hits - 1] + 1;
         scores->map += (double)hits / rank / count;
     }
-    if (ranking->order.spec->protocol == PROTOCOL_CUHK03)
+    if (ranking->options.spec->protocol == PROTOCOL_CUHK03)
         count_draws(ranking, row, distances, count, scores);
     else
         count_rank(scores, ranking->ahead[0]);
@@ -166,14 +166,14 @@ static enum status index_gallery(struct ranking *ranking, struct error *err)
 static enum status score_all(struct ranking *ranking, struct scores *scores, struct error *err)
 {
     const struct reid_set *set = ranking->set;
-    struct ranking_order order = ranking->order;
+    struct ranking_options options = ranking->options;
     TRY(index_gallery(ranking, err));
-    TRY(distances_open(&ranking->distances, order.backend, set->features, err));
-    if (order.spec->rerank.enabled)
-        TRY(reranker_new(&ranking->distances, &order.spec->rerank, order.progress,
+    TRY(distances_open(&ranking->distances, options.backend, set->features, err));
+    if (options.spec->rerank.enabled)
+        TRY(reranker_new(&ranking->distances, &options.spec->rerank, options.progress,
                          &ranking->reranker, err));
     for (int row = 0; row < set->query_count; row++) {
-        TRY(progress_report(order.progress, "ranking", row, set->query_count, err));
+        TRY(progress_report(options.progress, "ranking", row, set->query_count, err));
         TRY(score_query(ranking, row, scores, err));
     }
     return STATUS_OK;
@@ -196,15 +196,15 @@ static bool prepare_features(struct matrix features, bool normalises)
     return true;
 }
 
-enum status ranking_score(const struct reid_set *set, struct ranking_order order,
+enum status ranking_score(const struct reid_set *set, struct ranking_options options,
                           struct scores *scores, struct error *err)
 {
-    struct ranking ranking = {set, order, set->items + set->query_count,
+    struct ranking ranking = {set, options, set->items + set->query_count,
                               set->features.rows - set->query_count};
     *scores = (struct scores){.loss = (double)NAN, .is_reid = true, .gallery = ranking.size};
-    scores_ask(scores, order.spec->ranks.items, order.spec->ranks.count);
+    scores_ask(scores, options.spec->ranks.items, options.spec->ranks.count);
     if (!prepare_features(set->features,
-                          order.spec->normalize || order.spec->distance == DISTANCE_COSINE)) {
+                          options.spec->normalize || options.spec->distance == DISTANCE_COSINE)) {
         scores->samples = set->query_count;
         scores->top1 = scores->map = (double)NAN;
         return STATUS_OK;
@@ -217,7 +217,8 @@ enum status ranking_score(const struct reid_set *set, struct ranking_order order
     if (scores->samples == 0)
         return error_set(err, ERR_INPUT,
                          "no query has a match left among the images that could be read");
-    double tries = (double)scores->samples * (order.spec->protocol == PROTOCOL_CUHK03 ? DRAWS : 1);
+    double tries =
+        (double)scores->samples * (options.spec->protocol == PROTOCOL_CUHK03 ? DRAWS : 1);
     scores->top1 /= tries;
     scores->map /= scores->samples;
     for (int i = 0; i < scores->topk_count; i++)

@@ -33,7 +33,7 @@ struct ranking_watcher {
     void *context;
 };
 
-struct ranking_order {
+struct ranking_options {
     struct backend *backend;
     const struct reid_spec *spec;
     const struct progress *progress;
@@ -41,5 +41,5 @@ struct ranking_order {
 };
 
 /* It may scale the features. If any is not finite, the scores are NaN. */
-enum status ranking_score(const struct reid_set *set, struct ranking_order order,
+enum status ranking_score(const struct reid_set *set, struct ranking_options options,
                           struct scores *scores, struct error *err);

@@ -313,11 +313,11 @@ static void put_numbers(struct json_writer *writer, const char *key, const doubl
     json_end_array(writer);
 }
 
-static void add_metadata(struct encoder *encoder, struct onnx_order order)
+static void add_metadata(struct encoder *encoder, struct onnx_options options)
 {
-    const struct data_spec *data = &order.model->input;
+    const struct data_spec *data = &options.model->input;
     struct text json = {0};
-    json_put_strings(&(struct json_writer){&json}, NULL, order.classes, order.model->classes);
+    json_put_strings(&(struct json_writer){&json}, NULL, options.classes, options.model->classes);
     encoder_metadata(encoder, "classes", &json);
     text_free(&json);
 
@@ -346,25 +346,25 @@ static void add_metadata(struct encoder *encoder, struct onnx_order order)
     text_free(&json);
 }
 
-static enum status write_model(struct translation *translation, struct onnx_order order,
+static enum status write_model(struct translation *translation, struct onnx_options options,
                                const char *path, struct error *err)
 {
     const struct graph *graph = &translation->deployment.trace.graph;
-    TRY(deployment_open(&translation->deployment, order.model, order.arena, err));
+    TRY(deployment_open(&translation->deployment, options.model, options.arena, err));
     translation->names = calloc(graph->value_count, sizeof *translation->names);
     translation->is_folded = calloc(graph->node_count, sizeof *translation->is_folded);
     if (!translation->names || !translation->is_folded)
         return error_memory(err);
     TRY(translate(translation, err));
-    add_metadata(&translation->encoder, order);
-    return encoder_save(&translation->encoder, model_name(order.model), path, err);
+    add_metadata(&translation->encoder, options);
+    return encoder_save(&translation->encoder, model_name(options.model), path, err);
 }
 
-enum status onnx_export(struct onnx_order order, const char *path, struct onnx_contents *contents,
-                        struct error *err)
+enum status onnx_export(struct onnx_options options, const char *path,
+                        struct onnx_contents *contents, struct error *err)
 {
     struct translation translation = {0};
-    enum status status = write_model(&translation, order, path, err);
+    enum status status = write_model(&translation, options, path, err);
     *contents = translation.contents;
     free(translation.names);
     free(translation.is_folded);

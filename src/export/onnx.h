@@ -4,7 +4,7 @@
 #include "model/model.h"
 
 /* All borrowed during the call. */
-struct onnx_order {
+struct onnx_options {
     const struct model *model;
     const float *arena; /* its weights, in host memory */
     const char *const *classes;
@@ -16,5 +16,5 @@ struct onnx_contents {
     bool is_quantized;
 };
 
-enum status onnx_export(struct onnx_order order, const char *path, struct onnx_contents *contents,
-                        struct error *err);
+enum status onnx_export(struct onnx_options options, const char *path,
+                        struct onnx_contents *contents, struct error *err);

@@ -126,20 +126,20 @@ static enum status open_data(struct eval_job *job, const struct eval_job_request
     struct dataset_purpose purpose = {job->saved.classes, job->saved.model->classes, split,
                                       request->data && split == UNSET};
     struct exposure exposure = {0};
-    struct dataset_order order = {&spec,
-                                  job->plan->pool,
-                                  request->model.progress,
-                                  rows.data,
-                                  &job->plan->reid,
-                                  &purpose,
-                                  &exposure,
-                                  .has_begun = job->step != UNSET && !request->data};
+    struct dataset_options options = {&spec,
+                                      job->plan->pool,
+                                      request->model.progress,
+                                      rows.data,
+                                      &job->plan->reid,
+                                      &purpose,
+                                      &exposure,
+                                      .has_begun = job->step != UNSET && !request->data};
     if (status == STATUS_OK)
         status = provenance_find(&job->saved.pretrained,
                                  (struct provenance_hint){request->data, split == SPLIT_VAL},
-                                 order.progress, &exposure, err);
+                                 options.progress, &exposure, err);
     if (status == STATUS_OK)
-        status = dataset_open(order, &data->dataset, err);
+        status = dataset_open(options, &data->dataset, err);
     exposure_free(&exposure);
     text_free(&rows);
     return status;

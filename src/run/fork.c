@@ -34,22 +34,23 @@ static bool has_diverged(const char *folder)
 }
 
 /* Step 0 needs no checkpoint. Left to choose, it goes where a rewind would. */
-static enum status find_start(struct fork_order order, struct train_state *state, struct error *err)
+static enum status find_start(struct fork_options options, struct train_state *state,
+                              struct error *err)
 {
-    int64_t step = order.step;
-    bool is_wary = step == UNSET && has_diverged(order.parent);
+    int64_t step = options.step;
+    bool is_wary = step == UNSET && has_diverged(options.parent);
     struct saved_steps list;
     bool is_found = false;
-    enum status status = checkpoint_folder_list(order.parent, &list, err);
+    enum status status = checkpoint_folder_list(options.parent, &list, err);
     *state = (struct train_state){0};
     for (size_t i = 0; status == STATUS_OK && !is_found && i < list.count; i++) {
         struct checkpoint checkpoint;
         if (step != UNSET && list.steps[i] != step)
             continue;
-        status = checkpoint_folder_read(order.parent, list.steps[i], &checkpoint, err);
+        status = checkpoint_folder_read(options.parent, list.steps[i], &checkpoint, err);
         is_found =
             status == STATUS_OK &&
-            !(is_wary && train_state_is_hopeless(&checkpoint.snapshot.state, order.experiment));
+            !(is_wary && train_state_is_hopeless(&checkpoint.snapshot.state, options.experiment));
         if (is_found)
             *state = checkpoint.snapshot.state;
         else if (status == ERR_INPUT && step == UNSET && i + 1 < list.count)
@@ -57,7 +58,7 @@ static enum status find_start(struct fork_order order, struct train_state *state
         checkpoint_free(&checkpoint);
     }
     if (status == STATUS_OK && !is_found && step > 0)
-        status = refuse_step(order.parent, &list, step, err);
+        status = refuse_step(options.parent, &list, step, err);
     free(list.steps);
     return status;
 }
@@ -83,20 +84,20 @@ static bool is_not_after(void *step, const struct event *event)
 }
 
 /* The experiment comes last, since it is what makes the folder a run. */
-static enum status fill(struct fork_order order, struct train_state state, struct folder *child,
+static enum status fill(struct fork_options options, struct train_state state, struct folder *child,
                         struct error *err)
 {
-    struct records records = {path_join(order.parent, FOLDER_METRICS)};
+    struct records records = {path_join(options.parent, FOLDER_METRICS)};
     TRY(durable_make_folder(folder_file(child, FOLDER_CHECKPOINTS).text, err));
-    TRY(copy_checkpoint(order.parent, child->path.text, state.step, err));
+    TRY(copy_checkpoint(options.parent, child->path.text, state.step, err));
     if (state.step > 0 && !path_exists(checkpoint_folder_path(child->path.text, state.step).text))
         return error_set(err, ERR_INPUT, "%s: it was pruned just now; try again",
-                         checkpoint_folder_path(order.parent, state.step).text);
+                         checkpoint_folder_path(options.parent, state.step).text);
     if (state.best.step > 0 && state.best.step != state.step)
-        TRY(copy_checkpoint(order.parent, child->path.text, state.best.step, err));
-    TRY(copy(path_join(order.parent, FOLDER_SPLIT).text, folder_file(child, FOLDER_SPLIT).text,
+        TRY(copy_checkpoint(options.parent, child->path.text, state.best.step, err));
+    TRY(copy(path_join(options.parent, FOLDER_SPLIT).text, folder_file(child, FOLDER_SPLIT).text,
              UINT64_MAX, err));
-    TRY(copy(path_join(order.parent, FOLDER_SEEN).text, folder_file(child, FOLDER_SEEN).text,
+    TRY(copy(path_join(options.parent, FOLDER_SEEN).text, folder_file(child, FOLDER_SEEN).text,
              UINT64_MAX, err));
     TRY(records_read(&records, INT64_MAX, is_not_after, &state.step, err));
     if (path_exists(records.path.text))
@@ -104,27 +105,28 @@ static enum status fill(struct fork_order order, struct train_state state, struc
                                 folder_file(child, FOLDER_METRICS).text, err));
 
     struct text origin = {0};
-    text_add_line(&origin, "forked from %s at step %" PRId64, path_resolve(NULL, order.parent).text,
-                  state.step);
+    text_add_line(&origin, "forked from %s at step %" PRId64,
+                  path_resolve(NULL, options.parent).text, state.step);
     enum status status = durable_save(folder_file(child, FOLDER_LOG).text, &origin, err);
     text_free(&origin);
     TRY(status);
-    while (order.experiment->steering.count > 0 &&
-           order.experiment->steering.items[order.experiment->steering.count - 1].step > state.step)
-        order.experiment->steering.count--;
-    return folder_write_experiment(child->path.text, order.experiment, err);
+    while (options.experiment->steering.count > 0 &&
+           options.experiment->steering.items[options.experiment->steering.count - 1].step >
+               state.step)
+        options.experiment->steering.count--;
+    return folder_write_experiment(child->path.text, options.experiment, err);
 }
 
-enum status fork_create(struct fork_order order, struct folder *child, struct error *err)
+enum status fork_create(struct fork_options options, struct folder *child, struct error *err)
 {
     struct train_state state;
-    TRY(find_start(order, &state, err));
-    if (order.out && !folder_is_run(order.out) &&
-        path_exists(path_join(order.out, FOLDER_LOG).text))
+    TRY(find_start(options, &state, err));
+    if (options.out && !folder_is_run(options.out) &&
+        path_exists(path_join(options.out, FOLDER_LOG).text))
         return error_set(err, ERR_INPUT,
-                         "%s: it holds " FOLDER_LOG " already; choose another --out", order.out);
-    TRY(folder_create(child, order.out, order.experiment->name, err));
-    enum status status = fill(order, state, child, err);
+                         "%s: it holds " FOLDER_LOG " already; choose another --out", options.out);
+    TRY(folder_create(child, options.out, options.experiment->name, err));
+    enum status status = fill(options, state, child, err);
     if (status != STATUS_OK)
         fork_remove(child);
     return status;

@@ -3,7 +3,7 @@
 
 #include "run/folder.h"
 
-struct fork_order {
+struct fork_options {
     const char *parent;            /* which is only read, and may be live */
     struct experiment *experiment; /* the parent's; it loses the steering that comes later */
     int64_t step;                  /* or UNSET, for the latest sound checkpoint */
@@ -11,7 +11,7 @@ struct fork_order {
 };
 
 /* Makes and locks the folder. On failure it leaves nothing behind. */
-enum status fork_create(struct fork_order order, struct folder *child, struct error *err);
+enum status fork_create(struct fork_options options, struct folder *child, struct error *err);
 
 /* Undoes that, for a child that could not begin. */
 void fork_remove(struct folder *child);

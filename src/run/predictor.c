@@ -44,9 +44,9 @@ enum status predictor_open(struct predictor *predictor, const struct saved_model
     TRY(allocate(predictor, batch_size, err));
 
     struct text report = {0};
-    struct start_order order = {saved->model, &saved->pretrained, .backend = predictor->backend,
-                                (const struct buffer *[]){&predictor->weights}, 1};
-    enum status status = start_weights(order, &report, err);
+    struct start_options options = {saved->model, &saved->pretrained, .backend = predictor->backend,
+                                    (const struct buffer *[]){&predictor->weights}, 1};
+    enum status status = start_weights(options, &report, err);
     text_free(&report);
     return status;
 }

@@ -39,10 +39,10 @@ static enum status try_data(struct reconstruction *work, bool is_its_own, struct
     struct dataset *dataset;
     if (spec.dataset != UNSET && !spec.root && !named_is_here((enum named_dataset)spec.dataset))
         return STATUS_OK;
-    enum status status =
-        dataset_open((struct dataset_order){&spec, experiment->pool, work->progress,
-                                            work->rows.data, &experiment->reid, .has_begun = true},
-                     &dataset, err);
+    enum status status = dataset_open(
+        (struct dataset_options){&spec, experiment->pool, work->progress, work->rows.data,
+                                 &experiment->reid, .has_begun = true},
+        &dataset, err);
     if (status != STATUS_OK)
         return status == ERR_INPUT || status == ERR_CORRUPT ? STATUS_OK : status;
     status = take_from(work, dataset, is_its_own, err);

@@ -237,7 +237,7 @@ enum status saved_model_write_onnx(const struct saved_model *saved, const char *
         arena ? read_arena(saved, arena, arena + model->arena_floats, err) : error_memory(err);
     if (status == STATUS_OK)
         status =
-            onnx_export((struct onnx_order){model, arena, saved->classes}, path, contents, err);
+            onnx_export((struct onnx_options){model, arena, saved->classes}, path, contents, err);
     free(arena);
     return status;
 }

@@ -79,8 +79,8 @@ static void note_environment(struct workload *workload)
     environment_set(environment, ENVIRONMENT_DATA, "%s", workload->dataset->fingerprint.text);
 }
 
-/* Of the order, only what it says of the past is given. */
-static enum status open_data(struct workload *workload, struct dataset_order past,
+/* Of the options, only what they say of the past is given. */
+static enum status open_data(struct workload *workload, struct dataset_options past,
                              struct error *err)
 {
     struct experiment *experiment = workload->experiment;
@@ -107,7 +107,8 @@ static enum status open_data(struct workload *workload, struct dataset_order pas
     return text_check(&workload->dataset->warnings, err);
 }
 
-static enum status assemble(struct workload *workload, struct dataset_order past, struct error *err)
+static enum status assemble(struct workload *workload, struct dataset_options past,
+                            struct error *err)
 {
     struct experiment *experiment = workload->experiment;
     TRY(device_open(&experiment->runtime, experiment->pool, &workload->backend, err));
@@ -153,7 +154,7 @@ static enum status open_workload(struct workload *workload, struct experiment *e
     if (status == STATUS_OK)
         status =
             assemble(workload,
-                     (struct dataset_order){
+                     (struct dataset_options){
                          .saved_split = rows.data, .exposure = &exposure, .has_begun = has_begun},
                      err);
     exposure_free(&exposure);
@@ -182,8 +183,8 @@ enum status workload_follow(struct workload *workload, struct experiment *experi
                             struct error *err)
 {
     *workload = (struct workload){experiment};
-    return assemble(workload,
-                    (struct dataset_order){.saved_split = saved_split, .exposure = exposure}, err);
+    return assemble(
+        workload, (struct dataset_options){.saved_split = saved_split, .exposure = exposure}, err);
 }
 
 enum status workload_check_memory(const struct workload *workload, struct error *err)

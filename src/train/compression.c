@@ -196,10 +196,10 @@ static enum status choose_masks(struct host_copy host, unsigned moved, struct er
     apply_mask(host, host.weights);
     if (moved & ~(1U << COMPRESSION_QUANTIZATION) &&
         compressed->algorithms[COMPRESSION_SPARSITY].level > 0)
-        TRY(sparsity_thin((struct thinning){host.model, spec_of(trainer, COMPRESSION_SPARSITY),
-                                            pruner,
-                                            compressed->algorithms[COMPRESSION_SPARSITY].level},
-                          host.weights, host.mask, err));
+        TRY(sparsity_thin(
+            (struct sparsity_options){host.model, spec_of(trainer, COMPRESSION_SPARSITY), pruner,
+                                      compressed->algorithms[COMPRESSION_SPARSITY].level},
+            host.weights, host.mask, err));
     apply_mask(host, host.weights);
     compressed->zero_weights = zero_share(host.model, host.weights);
     return STATUS_OK;

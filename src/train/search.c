@@ -63,8 +63,9 @@ static enum status step_at(const struct search *search, struct trainer *trainer,
                            const struct experiment *live, double rate, struct step_result *result,
                            struct error *err)
 {
-    struct step_order order = {live, rate, trainer_epoch(trainer, search->start.state.step + 1)};
-    return trainer_step(trainer, order, result, err);
+    struct step_options options = {live, rate,
+                                   trainer_epoch(trainer, search->start.state.step + 1)};
+    return trainer_step(trainer, options, result, err);
 }
 
 /* Small batches learn little in a hundred steps, and their noise hides what they do. So a sweep

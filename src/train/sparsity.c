@@ -17,21 +17,21 @@ static uint32_t key_of(float importance)
 }
 
 /* Gives how many weights are not exempt. */
-static size_t write_keys(struct thinning order, const float *weights, const float *mask,
+static size_t write_keys(struct sparsity_options options, const float *weights, const float *mask,
                          uint32_t *keys)
 {
     size_t candidates = 0;
-    for (size_t i = 0; i < order.model->parameter_floats; i++)
+    for (size_t i = 0; i < options.model->parameter_floats; i++)
         keys[i] = key_of_exempt;
-    for (size_t t = 0; t < order.model->tensor_count; t++) {
-        const struct model_tensor *tensor = &order.model->tensors[t];
-        if (!model_is_weights(tensor) || model_names_match(order.spec->exclude, tensor->name))
+    for (size_t t = 0; t < options.model->tensor_count; t++) {
+        const struct model_tensor *tensor = &options.model->tensors[t];
+        if (!model_is_weights(tensor) || model_names_match(options.spec->exclude, tensor->name))
             continue;
         size_t count = shape_count(&tensor->shape);
         double norm = model_norm(weights + tensor->offset, count);
         for (size_t i = 0, at = tensor->offset; i < count; i++, at++) {
-            if (order.pruner &&
-                !channels_keep_element(&order.pruner->channels, order.pruner->kept, t, i))
+            if (options.pruner &&
+                !channels_keep_element(&options.pruner->channels, options.pruner->kept, t, i))
                 continue;
             keys[at] = mask[at] == 0
                            ? key_of_cleared
@@ -69,16 +69,16 @@ static void clear_least(const uint32_t *keys, size_t count, size_t wanted, size_
             mask[i] = 0;
 }
 
-enum status sparsity_thin(struct thinning order, const float *weights, float *mask,
+enum status sparsity_thin(struct sparsity_options options, const float *weights, float *mask,
                           struct error *err)
 {
-    size_t count = order.model->parameter_floats;
+    size_t count = options.model->parameter_floats;
     size_t *tallies = malloc(DIGITS * sizeof *tallies);
     uint32_t *keys = calloc(count, sizeof *keys);
     enum status status = keys && tallies ? STATUS_OK : error_memory(err);
     if (status == STATUS_OK) {
-        size_t candidates = write_keys(order, weights, mask, keys);
-        size_t wanted = (size_t)ceil(order.level * (double)candidates);
+        size_t candidates = write_keys(options, weights, mask, keys);
+        size_t wanted = (size_t)ceil(options.level * (double)candidates);
         if (wanted > 0)
             clear_least(keys, count, wanted, tallies, mask);
     }

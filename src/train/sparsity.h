@@ -4,7 +4,7 @@
 
 #include "train/pruning.h"
 
-struct thinning {
+struct sparsity_options {
     const struct model *model;
     const struct compression_spec *spec;
     const struct pruner *pruner; /* or NULL; what it does not keep is not counted */
@@ -13,5 +13,5 @@ struct thinning {
 
 /* Clears that share of the weights in `mask`, those that are clear already among them. Both are
  * arenas. */
-enum status sparsity_thin(struct thinning order, const float *weights, float *mask,
+enum status sparsity_thin(struct sparsity_options options, const float *weights, float *mask,
                           struct error *err);

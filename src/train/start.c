@@ -41,7 +41,7 @@ enum status start_match(const struct model *model, const struct pretrained *pret
 }
 
 struct start {
-    struct start_order order;
+    struct start_options options;
     struct match *matches; /* NULL if there are no weights to start from */
     /* If those name their classes: the rows that their classifier has, and for each of the model's
      * the one of the same name, or -1. */
@@ -57,7 +57,7 @@ static const char *name_or_number(const char *name, int number, struct pool *poo
 
 static enum status index_rows(struct start *start, struct dictionary *rows, struct error *err)
 {
-    const cJSON *class = start->order.pretrained->card.classes->child;
+    const cJSON *class = start->options.pretrained->card.classes->child;
     for (int row = 0; row < start->file_rows; row++, class = class ? class->next : NULL) {
         const char *name = name_or_number(cJSON_GetStringValue(class), row, &start->pool);
         if (!name)
@@ -70,19 +70,19 @@ static enum status index_rows(struct start *start, struct dictionary *rows, stru
 
 static enum status match_classes(struct start *start, struct error *err)
 {
-    struct start_order order = start->order;
-    const struct card *card = &order.pretrained->card;
-    if (!order.classes || cJSON_GetArraySize(card->classes) == 0)
+    struct start_options options = start->options;
+    const struct card *card = &options.pretrained->card;
+    if (!options.classes || cJSON_GetArraySize(card->classes) == 0)
         return STATUS_OK;
     int64_t stated = json_integer(json_member(card->experiment, "model"), "classes", 0);
     start->file_rows =
         MAX(cJSON_GetArraySize(card->classes), (int)CLAMP(stated, 0, SPEC_MOST_CLASSES));
-    start->rows = pool_alloc(&start->pool, (size_t)order.model->classes, sizeof *start->rows);
+    start->rows = pool_alloc(&start->pool, (size_t)options.model->classes, sizeof *start->rows);
     struct dictionary rows = {0};
     enum status status = start->rows ? index_rows(start, &rows, err) : error_memory(err);
-    for (int c = 0; status == STATUS_OK && c < order.model->classes; c++) {
+    for (int c = 0; status == STATUS_OK && c < options.model->classes; c++) {
         const char *name =
-            name_or_number(c < order.class_count ? order.classes[c] : NULL, c, &start->pool);
+            name_or_number(c < options.class_count ? options.classes[c] : NULL, c, &start->pool);
         start->rows[c] = name ? dictionary_find(&rows, name) : -1;
         start->known_count += start->rows[c] >= 0;
         status = name ? STATUS_OK : error_memory(err);
@@ -94,13 +94,13 @@ static enum status match_classes(struct start *start, struct error *err)
 static void report_rows(const struct start *start, struct text *report)
 {
     enum { MOST_NAMED = 10 };
-    int classes = start->order.model->classes;
+    int classes = start->options.model->classes;
     bool is_same = start->file_rows == classes;
     struct text fresh = {0};
     for (int c = 0, named = 0; c < classes; c++) {
         is_same &= start->rows[c] == c;
-        if (start->rows[c] < 0 && c < start->order.class_count && named++ < MOST_NAMED)
-            text_add_item(&fresh, ", ", start->order.classes[c]);
+        if (start->rows[c] < 0 && c < start->options.class_count && named++ < MOST_NAMED)
+            text_add_item(&fresh, ", ", start->options.classes[c]);
     }
     if (!is_same)
         text_add_line(report, "the classifier keeps the rows of %d of %d classes, by name%s%s%s",
@@ -112,8 +112,8 @@ static void report_rows(const struct start *start, struct text *report)
 
 static enum status match_tensors(struct start *start, struct text *report, struct error *err)
 {
-    const struct model *model = start->order.model;
-    const struct pretrained *pretrained = start->order.pretrained;
+    const struct model *model = start->options.model;
+    const struct pretrained *pretrained = start->options.pretrained;
     TRY(match_classes(start, err));
     TRY(list_wanted(model, start->known_count > 0 ? start->file_rows : 0, &start->matches, err));
     enum matching_demand demand = pretrained->is_partial         ? MATCHING_ANY
@@ -131,13 +131,13 @@ static enum status load_tensor(const struct start *start, const struct model_ten
 {
     float *theirs = malloc((tensor_count(&match->source->desc) + 1) * sizeof *theirs);
     enum status status =
-        theirs ? matching_read(start->order.pretrained, match, theirs, err) : error_memory(err);
+        theirs ? matching_read(start->options.pretrained, match, theirs, err) : error_memory(err);
     if (status == STATUS_OK && match->is_classifier && start->rows) {
         struct model_tensor row = *tensor;
         size_t floats = model_row_floats(tensor);
         row.shape.dims[0] = 1;
-        model_draw_tensor(tensor, start->order.seed, values);
-        for (int c = 0; c < start->order.model->classes; c++)
+        model_draw_tensor(tensor, start->options.seed, values);
+        for (int c = 0; c < start->options.model->classes; c++)
             if (start->rows[c] >= 0)
                 model_import_tensor(&row, theirs + (size_t)start->rows[c] * floats,
                                     values + (size_t)c * floats);
@@ -151,30 +151,30 @@ static enum status load_tensor(const struct start *start, const struct model_ten
 static enum status start_tensor(const struct start *start, size_t index, float *values,
                                 struct error *err)
 {
-    struct start_order order = start->order;
-    const struct model_tensor *tensor = &order.model->tensors[index];
+    struct start_options options = start->options;
+    const struct model_tensor *tensor = &options.model->tensors[index];
     if (start->matches && start->matches[index].source)
         TRY(load_tensor(start, tensor, &start->matches[index], values, err));
     else
-        model_draw_tensor(tensor, order.seed, values);
-    for (int i = 0; i < order.arena_count; i++) {
+        model_draw_tensor(tensor, options.seed, values);
+    for (int i = 0; i < options.arena_count; i++) {
         struct buffer part = {shape_count(&tensor->shape) * sizeof *values,
-                              order.arenas[i]->data + tensor->offset * sizeof *values};
-        TRY(buffer_upload(order.backend, &part, values, err));
+                              options.arenas[i]->data + tensor->offset * sizeof *values};
+        TRY(buffer_upload(options.backend, &part, values, err));
     }
     return STATUS_OK;
 }
 
-enum status start_weights(struct start_order order, struct text *report, struct error *err)
+enum status start_weights(struct start_options options, struct text *report, struct error *err)
 {
-    const struct model *model = order.model;
+    const struct model *model = options.model;
     size_t largest = 1;
     for (size_t i = 0; i < model->tensor_count; i++)
         largest = MAX(largest, shape_count(&model->tensors[i].shape));
-    struct start start = {order};
+    struct start start = {options};
     float *values = malloc(largest * sizeof *values);
     enum status status = values ? STATUS_OK : error_memory(err);
-    if (status == STATUS_OK && order.pretrained)
+    if (status == STATUS_OK && options.pretrained)
         status = match_tensors(&start, report, err);
     for (size_t i = 0; i < model->tensor_count && status == STATUS_OK; i++)
         status = start_tensor(&start, i, values, err);

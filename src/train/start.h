@@ -9,7 +9,7 @@
 enum status start_match(const struct model *model, const struct pretrained *pretrained,
                         struct match **matches, struct text *report, struct error *err);
 
-struct start_order {
+struct start_options {
     const struct model *model;
     const struct pretrained *pretrained; /* or NULL; what it lacks is drawn from the seed */
     uint64_t seed;
@@ -23,4 +23,4 @@ struct start_order {
 };
 
 /* Fails if so little of the model would load that the weights are likely another's. */
-enum status start_weights(struct start_order order, struct text *report, struct error *err);
+enum status start_weights(struct start_options options, struct text *report, struct error *err);

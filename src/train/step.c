@@ -20,10 +20,10 @@ enum status trainer_clear_reports(const struct trainer *trainer, struct error *e
     return set_reports(trainer, false, err);
 }
 
-static unsigned phase_at(const struct trainer *trainer, struct step_order order, int64_t step)
+static unsigned phase_at(const struct trainer *trainer, struct step_options options, int64_t step)
 {
-    return phase_of(order.live,
-                    order.fixed_epoch ? order.fixed_epoch : trainer_epoch(trainer, step));
+    return phase_of(options.live,
+                    options.fixed_epoch ? options.fixed_epoch : trainer_epoch(trainer, step));
 }
 
 /* A backend may warm a plan up by running it, which does no harm while the guard's halt is set. */
@@ -66,15 +66,15 @@ static enum status collect(struct trainer *trainer, struct step_report *reports,
 }
 
 /* At a fixed rate, the peers' rates keep their proportion to the main model's. */
-static struct rates rates_for(const struct trainer *trainer, struct step_order order, int learner,
-                              int64_t step)
+static struct rates rates_for(const struct trainer *trainer, struct step_options options,
+                              int learner, int64_t step)
 {
-    struct timetable table = timetable_of(&trainer->state, order.live, learner);
-    if (order.fixed_lr == 0)
+    struct timetable table = timetable_of(&trainer->state, options.live, learner);
+    if (options.fixed_lr == 0)
         return schedule_rates(table, step);
     struct rates rates = schedule_bases(table);
-    double main_lr = order.live->optimizer.lr;
-    rates.lr = order.fixed_lr * (learner > 0 && main_lr > 0 ? rates.lr / main_lr : 1);
+    double main_lr = options.live->optimizer.lr;
+    rates.lr = options.fixed_lr * (learner > 0 && main_lr > 0 ? rates.lr / main_lr : 1);
     return rates;
 }
 
@@ -129,10 +129,10 @@ enum status trainer_follow_submit(struct trainer *trainer, const struct order *o
                : STATUS_OK;
 }
 
-static void write_scalars(const struct trainer *trainer, struct step_order order, int index,
+static void write_scalars(const struct trainer *trainer, struct step_options options, int index,
                           int64_t step, const struct step_inputs *inputs)
 {
-    const struct experiment *live = order.live;
+    const struct experiment *live = options.live;
     const struct learner *learner = &trainer->store.learners[index];
     double decay = live->ema.decay;
     if (live->ema.warmup)
@@ -146,7 +146,7 @@ static void write_scalars(const struct trainer *trainer, struct step_order order
     memcpy(trainer->scalars + learner->scalars_at, &scalars, sizeof scalars);
 
     /* What was frozen has had fewer updates, which Adam must know. */
-    struct rates rates = rates_for(trainer, order, index, step);
+    struct rates rates = rates_for(trainer, options, index, step);
     for (int span = 0; span < learner->model->span_count; span++) {
         unsigned frozen_in = (index > 0 ? PHASE_PEERS_FROZEN : 0U) |
                              (learner->model->spans[span].is_base ? PHASE_BASE_FROZEN : 0U);
@@ -157,10 +157,10 @@ static void write_scalars(const struct trainer *trainer, struct step_order order
     }
 }
 
-static enum status submit(struct trainer *trainer, struct step_order order, int64_t step,
+static enum status submit(struct trainer *trainer, struct step_options options, int64_t step,
                           struct step_result *result, struct error *err)
 {
-    struct order told = {ORDER_SUBMIT, .step = step, order.live->mix.prob,
+    struct order told = {ORDER_SUBMIT, .step = step, options.live->mix.prob,
                          trainer->given_batch != NULL};
     struct step_inputs inputs;
     double start = clock_seconds();
@@ -168,7 +168,7 @@ static enum status submit(struct trainer *trainer, struct step_order order, int6
     TRY(gather_inputs(trainer, &told, &inputs, err));
     result->data_seconds += clock_seconds() - start;
     for (int i = 0; i < trainer->store.learner_count; i++)
-        write_scalars(trainer, order, i, step, &inputs);
+        write_scalars(trainer, options, i, step, &inputs);
     return or_abandon(submit_inputs(trainer, &inputs, err));
 }
 
@@ -189,7 +189,7 @@ static bool is_sound(const struct step_report *report)
 
 /* The guard's halt lasts, so an update that was begun behind the failed one changes nothing. A
  * peer's loss spoils the others' gradients, so a loss is blamed first. */
-static enum status diverge(struct trainer *trainer, struct step_order order,
+static enum status diverge(struct trainer *trainer, struct step_options options,
                            const struct step_report *reports, struct error *err)
 {
     if (trainer->is_ahead) {
@@ -205,25 +205,26 @@ static enum status diverge(struct trainer *trainer, struct step_order order,
                      "diverged at step %" PRId64 ": the %s%s is not finite (learning rate %g)",
                      step, experiment_learner_key(culprit).text,
                      isfinite(reports[culprit].loss) ? "gradient" : "loss",
-                     rates_for(trainer, order, culprit, step).lr);
+                     rates_for(trainer, options, culprit, step).lr);
 }
 
-enum status trainer_step(struct trainer *trainer, struct step_order order,
+enum status trainer_step(struct trainer *trainer, struct step_options options,
                          struct step_result *result, struct error *err)
 {
     int64_t step = trainer->state.step + 1;
-    *result = (struct step_result){.rates = rates_for(trainer, order, 0, step),
-                                   phase_at(trainer, order, step)};
+    *result = (struct step_result){.rates = rates_for(trainer, options, 0, step),
+                                   phase_at(trainer, options, step)};
     TRY(enter_phase(trainer, result->phase, err));
     double start = trainer->is_ahead ? trainer->collected_at : clock_seconds();
     if (!trainer->is_ahead)
-        TRY(submit(trainer, order, step, result, err));
+        TRY(submit(trainer, options, step, result, err));
     trainer->is_ahead = false;
 
     /* A batch that cannot be read is tried again, and fails, when its own turn comes. */
-    if (order.runs_on && backend_depth(trainer->parts.backend) > 1 &&
-        !compression_is_due(trainer, step) && phase_at(trainer, order, step + 1) == result->phase) {
-        enum status status = submit(trainer, order, step + 1, result, err);
+    if (options.runs_on && backend_depth(trainer->parts.backend) > 1 &&
+        !compression_is_due(trainer, step) &&
+        phase_at(trainer, options, step + 1) == result->phase) {
+        enum status status = submit(trainer, options, step + 1, result, err);
         if (status == ERR_BACKEND)
             return status;
         trainer->is_ahead = status == STATUS_OK;
@@ -236,7 +237,7 @@ enum status trainer_step(struct trainer *trainer, struct step_order order,
     result->seconds = trainer->collected_at - start;
 
     if (result->reports[0].halted)
-        return diverge(trainer, order, result->reports, err);
+        return diverge(trainer, options, result->reports, err);
     count_step(trainer, &result->reports[0]);
-    return order.fixed_epoch ? STATUS_OK : compression_follow(trainer, err);
+    return options.fixed_epoch ? STATUS_OK : compression_follow(trainer, err);
 }

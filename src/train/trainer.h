@@ -42,7 +42,7 @@ struct trainer {
     struct batch batch;              /* the last that the loader lent */
     const struct batch *given_batch; /* a caller may set it, to be used in place of the loader's */
 
-    bool is_ahead;       /* the next update is under way; see struct step_order */
+    bool is_ahead;       /* the next update is under way; see struct step_options */
     double collected_at; /* when the last one was seen to be over */
 };
 
@@ -104,13 +104,13 @@ enum status trainer_restore(struct trainer *trainer, const struct snapshot *snap
 
 /* step.c: the host's side of an update. */
 
-struct step_order {
+struct step_options {
     const struct experiment *live; /* as steered so far */
     /* Above 0, it replaces the main model's base rate, and no schedule applies. */
     double fixed_lr;
     /* Above 0, the update is made in that epoch's phase, and compression stands still. */
     int fixed_epoch;
-    /* Promises that the next call will be for the next update, with this order. A GPU may then
+    /* Promises that the next call will be for the next update, with these options. A GPU may then
      * begin that too, so that it never waits for the host, and the trainer `is_ahead`. */
     bool runs_on;
 };
@@ -124,7 +124,7 @@ struct step_result {
 
 /* Makes the next update, allocating nothing unless a phase begins. On ERR_DIVERGED, or a failure to
  * read the batch, no state has changed. */
-enum status trainer_step(struct trainer *trainer, struct step_order order,
+enum status trainer_step(struct trainer *trainer, struct step_options options,
                          struct step_result *result, struct error *err);
 
 /* Lifts the guard's halt, on this rank. */

@@ -46,15 +46,15 @@ static enum status initialise(struct transfer transfer, struct error *err)
     const struct buffer *arenas[] = {&learner->buffers[LEARNER_WEIGHTS],
                                      &learner->buffers[LEARNER_AVERAGE]};
     const struct trainer_parts *parts = &transfer.trainer->parts;
-    struct start_order order = {learner->model,
-                                pretrained_is_open(start) ? start : NULL,
-                                learner->seed,
-                                parts->backend,
-                                arenas,
-                                arenas[1]->bytes ? 2 : 1,
-                                parts->dataset->classes,
-                                parts->dataset->class_count};
-    return start_weights(order, transfer.report, err);
+    struct start_options options = {learner->model,
+                                    pretrained_is_open(start) ? start : NULL,
+                                    learner->seed,
+                                    parts->backend,
+                                    arenas,
+                                    arenas[1]->bytes ? 2 : 1,
+                                    parts->dataset->classes,
+                                    parts->dataset->class_count};
+    return start_weights(options, transfer.report, err);
 }
 
 static enum status capture(struct transfer transfer, struct error *err)

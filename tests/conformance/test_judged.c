@@ -129,8 +129,9 @@ static void check_rankings(const char *name, const struct tensor_set *set, const
         struct error err;
         memcpy(reid_set.features.values, features->data, tensor_bytes(&features->desc));
         assert_ok(ranking_score(
-            &reid_set, (struct ranking_order){*(struct backend *const *)backend, &experiment->reid},
-            &scores, &err));
+            &reid_set,
+            (struct ranking_options){*(struct backend *const *)backend, &experiment->reid}, &scores,
+            &err));
         const double got[] = {scores.samples, scores.skipped,      scores.map,
                               scores.top1,    scores.topk[0].rate, scores.topk[1].rate};
         /* Ten draws a query scatter about the expectation. */

@@ -102,7 +102,7 @@ static struct step_result take_step(const struct contest *contest, int step)
     batch.mix.lambda = (float)(sum / shape.height / shape.width);
 
     trainer->given_batch = &batch;
-    assert_ok(trainer_step(trainer, (struct step_order){workload->experiment}, &result, &err));
+    assert_ok(trainer_step(trainer, (struct step_options){workload->experiment}, &result, &err));
     trainer->given_batch = NULL;
     mix_plan_free(&batch.mix);
     return result;

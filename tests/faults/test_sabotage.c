@@ -82,7 +82,7 @@ static void close_scene(struct scene *scene)
 static void take_step(struct scene *scene)
 {
     struct error err;
-    assert_ok(trainer_step(scene->workload.trainer, (struct step_order){scene->experiment},
+    assert_ok(trainer_step(scene->workload.trainer, (struct step_options){scene->experiment},
                            &(struct step_result){0}, &err));
 }
 

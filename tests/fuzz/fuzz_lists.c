@@ -46,7 +46,7 @@ static void read_as(const char *name, const uint8_t *data, size_t size, struct d
     struct pool pool = {0};
     struct error err;
     spec.path = path.text;
-    if (accepts(dataset_open((struct dataset_order){&spec, &pool}, &dataset, &err), ""))
+    if (accepts(dataset_open((struct dataset_options){&spec, &pool}, &dataset, &err), ""))
         check_dataset(dataset);
     dataset_free(dataset);
     pool_free(&pool);

@@ -19,7 +19,7 @@ static struct app *the_app(void)
         setenv("LC_ALL", "C.UTF-8", 1);
         assert_ok(virtual_screen_open(&screen, 80, 24, &err));
         assert_ok(channel_new(&channel, &err));
-        assert_non_null(app = app_new((struct ui_order){channel, true}, &result));
+        assert_non_null(app = app_new((struct ui_options){channel, true}, &result));
     }
     return app;
 }

@@ -31,12 +31,12 @@ TEST(a_step_allocates_nothing)
     struct error err;
     assert_ok(workload_open(&workload, experiment, NULL, &err));
     assert_ok(workload_initialise(&workload, NULL, &err));
-    assert_ok(trainer_step(workload.trainer, (struct step_order){experiment}, &result, &err));
+    assert_ok(trainer_step(workload.trainer, (struct step_options){experiment}, &result, &err));
     assert_true(allocations > 0);
 
     allocations = 0;
     for (int step = 0; step < 8; step++)
-        assert_ok(trainer_step(workload.trainer, (struct step_order){experiment}, &result, &err));
+        assert_ok(trainer_step(workload.trainer, (struct step_options){experiment}, &result, &err));
     assert_int_equal(allocations, 0);
     workload_close(&workload);
     experiment_free(experiment);

@@ -20,8 +20,9 @@ static enum status open_data(const char *data, struct opened *opened, struct err
 {
     opened->experiment =
         must_parse(path_format("{\"data\": {%s}, \"model\": {\"arch\": \"resnet20\"}}", data).text);
-    return dataset_open((struct dataset_order){&opened->experiment->data, opened->experiment->pool},
-                        &opened->dataset, err);
+    return dataset_open(
+        (struct dataset_options){&opened->experiment->data, opened->experiment->pool},
+        &opened->dataset, err);
 }
 
 static enum status open_folder(const char *name, struct opened *opened, struct error *err)

@@ -95,7 +95,8 @@ static double first_loss(struct trainer *trainer)
     struct step_result result;
     struct error err;
     trainer->state.step = 0;
-    assert_ok(trainer_step(trainer, (struct step_order){trainer->parts.experiment}, &result, &err));
+    assert_ok(
+        trainer_step(trainer, (struct step_options){trainer->parts.experiment}, &result, &err));
     return (double)result.reports[0].loss;
 }
 

@@ -25,7 +25,7 @@ static int open_bench(void **state)
     assert_ok(virtual_screen_open(&bench.screen, 80, 24, &err));
     assert_ok(channel_new(&bench.channel, &err));
     bench.result.warnings = &bench.warnings;
-    bench.app = app_new((struct ui_order){bench.channel, true}, &bench.result);
+    bench.app = app_new((struct ui_options){bench.channel, true}, &bench.result);
     return bench.app == NULL;
 }
 

@@ -182,16 +182,16 @@ static void draw_legend(struct raster *raster, const struct comparison *runs, do
                "validation; the lines are training batches, smoothed");
 }
 
-enum status plot_write(const struct comparison *runs, struct plot_order order, const char *path,
+enum status plot_write(const struct comparison *runs, struct plot_options options, const char *path,
                        struct error *err)
 {
     struct raster *raster;
-    int charts = order.track_count * CHART_HEIGHT;
+    int charts = options.track_count * CHART_HEIGHT;
     enum status status =
         raster_new(WIDTH, charts + (runs->count + 2) * LINE, paper, FONT_SIZE, &raster, err);
     if (status == STATUS_OK) {
-        for (int i = 0; i < order.track_count; i++)
-            draw_chart(raster, runs, order.tracks[i], order.logarithmic, i * CHART_HEIGHT);
+        for (int i = 0; i < options.track_count; i++)
+            draw_chart(raster, runs, options.tracks[i], options.logarithmic, i * CHART_HEIGHT);
         draw_legend(raster, runs, charts + LINE);
         status = raster_save(raster, path, err);
     }

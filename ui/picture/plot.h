@@ -3,11 +3,11 @@
 
 #include "ui/comparison.h"
 
-struct plot_order {
+struct plot_options {
     enum track tracks[TRACK_PEER_LOSS];
     int track_count;
     bool logarithmic; /* for all but the accuracy */
 };
 
-enum status plot_write(const struct comparison *runs, struct plot_order order, const char *path,
+enum status plot_write(const struct comparison *runs, struct plot_options options, const char *path,
                        struct error *err);

@@ -237,19 +237,19 @@ static enum status perform(struct driver *driver, const struct script *script, s
     return driver->app->result->detached ? STATUS_OK : settle(driver, err);
 }
 
-void ui_run_script(struct ui_order order, const struct script *script, struct ui_result *result)
+void ui_run_script(struct ui_options options, const struct script *script, struct ui_result *result)
 {
     struct virtual_screen screen;
     struct driver driver = {.timeout = FIRST_TIMEOUT};
     struct error err;
     if (virtual_screen_open(&screen, FIRST_WIDTH, FIRST_HEIGHT, &result->failure) == STATUS_OK)
-        driver.app = app_new(order, result);
+        driver.app = app_new(options, result);
     if (driver.app)
-        driver.app->board->is_held = order.has_engine;
+        driver.app->board->is_held = options.has_engine;
     if (driver.app && perform(&driver, script, &err) != STATUS_OK) {
         result->failure = err;
         app_draw(driver.app);
-        if (driver.app->board->started || !order.has_engine)
+        if (driver.app->board->started || !options.has_engine)
             capture_text(&result->failed_screen);
     }
     app_free(driver.app);

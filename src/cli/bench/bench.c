@@ -24,7 +24,7 @@ static enum status step(const struct workload *workload, bool is_alone, struct t
 {
     struct trainer *trainer = workload->trainer;
     struct step_result result;
-    TRY(trainer_step(trainer, (struct step_order){workload->experiment, .runs_on = !is_alone},
+    TRY(trainer_step(trainer, (struct step_options){workload->experiment, .runs_on = !is_alone},
                      &result, err));
     timing->steps++;
     timing->seconds += result.seconds;
@@ -100,9 +100,9 @@ static enum status set_stage(const struct workload *workload, struct rehearsal *
         return error_memory(err);
     TRY(buffer_allocate(workload->backend, &rehearsal->weights, err));
     TRY(buffer_allocate(workload->backend, &rehearsal->scratch, err));
-    TRY(start_weights((struct start_order){model, NULL, workload->trainer->store.learners[0].seed,
-                                           workload->backend,
-                                           (const struct buffer *[]){&rehearsal->weights}, 1},
+    TRY(start_weights((struct start_options){model, NULL, workload->trainer->store.learners[0].seed,
+                                             workload->backend,
+                                             (const struct buffer *[]){&rehearsal->weights}, 1},
                       NULL, err));
     timing->batch_size = evaluator_batch_size(evaluator);
     TRY(loader_new(workload->dataset, (struct loader_options){SPLIT_TRAIN, timing->batch_size},

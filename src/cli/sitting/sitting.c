@@ -79,9 +79,9 @@ static void watch_in_workbench(struct sitting *sitting, struct channel *channel,
 {
     struct ui_result result = {.warnings = &sitting->warnings};
     if (sitting->script)
-        ui_run_script((struct ui_order){channel, true}, sitting->script, &result);
+        ui_run_script((struct ui_options){channel, true}, sitting->script, &result);
     else
-        ui_run((struct ui_order){channel, true}, signals, &result);
+        ui_run((struct ui_options){channel, true}, signals, &result);
     sitting->watch_failure = result.failure;
     fputs(text_string(&result.failed_screen), stderr);
     text_free(&result.failed_screen);

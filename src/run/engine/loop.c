@@ -148,10 +148,10 @@ static void notice_explosion(struct run *run, const struct step_result *result)
 
 static enum status train_step(struct run *run, struct error *err)
 {
-    struct step_order order = {&run->live, .runs_on = runs_through(run, run_step(run) + 1)};
+    struct step_options options = {&run->live, .runs_on = runs_through(run, run_step(run) + 1)};
     struct step_result result;
     run->has_gradients = false;
-    TRY(trainer_step(run->trainer, order, &result, err));
+    TRY(trainer_step(run->trainer, options, &result, err));
     run->has_gradients = true;
     run->trainer->state.validation_due = validation_follows(run);
     run_report_step(run, &result);
