@@ -9,7 +9,7 @@
 #include "cli/help/help.h"
 #include "cli/subcommands.h"
 #include "run/follower.h"
-#include "train/crew.h"
+#include "train/workers.h"
 #include "ui/ui.h"
 
 static int print_version(void)
@@ -33,11 +33,11 @@ static int run(const struct subcommand *subcommand, const struct arguments *argu
         exit_status = subcommand->run(arguments);
     } else if (follower_serve(&cli_progress, &err) != STATUS_OK) {
         exit_status = cli_fail(&err);
-        crew_abandon();
+        workers_abandon();
     }
     if (comm_leads() && subcommand->ranks == RANKS_LED)
-        crew_pass(&(struct order){ORDER_LEAVE});
-    comm_end(crew_is_in_step(), exit_status);
+        workers_broadcast(&(struct work){WORK_LEAVE});
+    comm_end(workers_are_in_step(), exit_status);
     return exit_status;
 }
 

@@ -5,7 +5,7 @@
 #include "base/strings.h"
 #include "comm/comm.h"
 #include "experiment/experiment.h"
-#include "train/crew.h"
+#include "train/workers.h"
 
 enum status follower_check_data(const struct dataset *dataset, struct error *err)
 {
@@ -34,7 +34,7 @@ enum status follower_enlist(struct workload *workload, struct error *err)
     experiment_write(workload->experiment, false, &experiment);
     dataset_write_split(workload->dataset, &rows);
     exposure_write(&workload->dataset->exposure, &seen);
-    crew_pass(&(struct order){ORDER_OPEN});
+    workers_broadcast(&(struct work){WORK_OPEN});
     enum status status = comm_broadcast_text(&experiment, err);
     if (status == STATUS_OK)
         status = comm_broadcast_text(&rows, err);
@@ -83,13 +83,13 @@ enum status follower_serve(const struct progress *progress, struct error *err)
 {
     struct follower follower = {0};
     enum status status = STATUS_OK;
-    for (struct order order = {0};
-         status == STATUS_OK && (crew_pass(&order), order.kind != ORDER_LEAVE);) {
-        if (order.kind == ORDER_OPEN) {
+    for (struct work work = {0};
+         status == STATUS_OK && (workers_broadcast(&work), work.kind != WORK_LEAVE);) {
+        if (work.kind == WORK_OPEN) {
             open_workload(&follower, err);
             continue;
         }
-        status = crew_obey(follower.workload.trainer, &order, err);
+        status = worker_serve(follower.workload.trainer, &work, err);
         tell_corrupt(&follower, progress);
     }
     if (status != STATUS_OK) /* closing might wait for the others */

@@ -11,8 +11,8 @@
 #include "run/inherit.h"
 #include "run/provenance.h"
 #include "train/compression.h"
-#include "train/crew.h"
 #include "train/fit.h"
+#include "train/workers.h"
 
 /* Says which experiment a complaint about its contents belongs to. */
 static enum status blame(const struct experiment *experiment, const char *key, struct error *err)
@@ -212,7 +212,7 @@ void workload_explain(struct workload *workload, struct text *lines)
 void workload_close(struct workload *workload)
 {
     if (comm_leads())
-        crew_pass(&(struct order){ORDER_LEAVE});
+        workers_broadcast(&(struct work){WORK_LEAVE});
     close_pretrained(workload);
     trainer_free(workload->trainer);
     for (int i = 0; i < SPEC_MOST_MODELS; i++)

@@ -5,8 +5,8 @@
 
 #include "base/clock.h"
 #include "train/compression.h"
-#include "train/crew.h"
 #include "train/optimizer.h"
+#include "train/workers.h"
 
 static enum status set_reports(const struct trainer *trainer, bool halted, struct error *err)
 {
@@ -47,7 +47,7 @@ enum status trainer_enter_phase(struct trainer *trainer, unsigned phase, struct 
 static enum status or_abandon(enum status status)
 {
     if (status != STATUS_OK)
-        crew_abandon();
+        workers_abandon();
     return status;
 }
 
@@ -55,13 +55,13 @@ static enum status enter_phase(struct trainer *trainer, unsigned phase, struct e
 {
     if (trainer->step == trainer->plans[phase])
         return STATUS_OK;
-    crew_pass(&(struct order){ORDER_PHASE, phase});
+    workers_broadcast(&(struct work){WORK_PHASE, phase});
     return or_abandon(trainer_enter_phase(trainer, phase, err));
 }
 
 static enum status collect(struct trainer *trainer, struct step_report *reports, struct error *err)
 {
-    crew_pass(&(struct order){ORDER_COLLECT});
+    workers_broadcast(&(struct work){WORK_COLLECT});
     return or_abandon(program_collect(trainer->step, reports, err));
 }
 
@@ -86,16 +86,16 @@ struct step_inputs {
 };
 
 /* Every rank fails if one cannot read its share. */
-static enum status gather_inputs(struct trainer *trainer, const struct order *order,
+static enum status gather_inputs(struct trainer *trainer, const struct work *work,
                                  struct step_inputs *inputs, struct error *err)
 {
     const struct batch *batch = trainer->given_batch ? trainer->given_batch : &trainer->batch;
-    TRY(comm_agree(order->is_batch_given
+    TRY(comm_agree(work->is_batch_given
                        ? STATUS_OK
-                       : loader_get(trainer->loader, order->step - 1, &trainer->batch, err),
+                       : loader_get(trainer->loader, work->step - 1, &trainer->batch, err),
                    err));
-    *inputs = (struct step_inputs){batch, batch->mix.chance < order->mix_prob ? &batch->mix
-                                                                              : &trainer->unmixed};
+    *inputs = (struct step_inputs){batch, batch->mix.chance < work->mix_prob ? &batch->mix
+                                                                             : &trainer->unmixed};
     for (int index = 0; index < trainer->store.learner_count; index++) {
         const float *class_weights = trainer->class_weights[index];
         double total = class_weights ? 0 : trainer->batch_size;
@@ -120,11 +120,11 @@ static enum status submit_inputs(struct trainer *trainer, const struct step_inpu
         (const void *[]){batch->pixels, targets, trainer->scalars, inputs->mix->mask}, err);
 }
 
-enum status trainer_follow_submit(struct trainer *trainer, const struct order *order,
+enum status trainer_follow_submit(struct trainer *trainer, const struct work *work,
                                   struct error *err)
 {
     struct step_inputs inputs;
-    return gather_inputs(trainer, order, &inputs, err) == STATUS_OK
+    return gather_inputs(trainer, work, &inputs, err) == STATUS_OK
                ? submit_inputs(trainer, &inputs, err)
                : STATUS_OK;
 }
@@ -160,11 +160,11 @@ static void write_scalars(const struct trainer *trainer, struct step_options opt
 static enum status submit(struct trainer *trainer, struct step_options options, int64_t step,
                           struct step_result *result, struct error *err)
 {
-    struct order told = {ORDER_SUBMIT, .step = step, options.live->mix.prob,
-                         trainer->given_batch != NULL};
+    struct work told = {WORK_SUBMIT, .step = step, options.live->mix.prob,
+                        trainer->given_batch != NULL};
     struct step_inputs inputs;
     double start = clock_seconds();
-    crew_pass(&told);
+    workers_broadcast(&told);
     TRY(gather_inputs(trainer, &told, &inputs, err));
     result->data_seconds += clock_seconds() - start;
     for (int i = 0; i < trainer->store.learner_count; i++)

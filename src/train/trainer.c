@@ -7,7 +7,7 @@
 #include "data/sampler.h"
 #include "train/compose.h"
 #include "train/compression.h"
-#include "train/crew.h"
+#include "train/workers.h"
 
 /* Each part of a batch is shared among the ranks, and no identity's images are parted. */
 static enum status size_batches(struct trainer *trainer, struct error *err)
@@ -191,8 +191,8 @@ enum status trainer_evaluate(struct trainer *trainer, struct trainer_evaluation 
     bool averaged = asked.variant == VARIANT_EMA;
     assert(!trainer->is_ahead);
     if (comm_leads())
-        crew_pass(
-            &(struct order){ORDER_EVALUATE, .learner = asked.learner, asked.split, asked.variant});
+        workers_broadcast(
+            &(struct work){WORK_EVALUATE, .learner = asked.learner, asked.split, asked.variant});
     struct evaluation evaluation = {
         .dataset = dataset,
         .split = asked.split,

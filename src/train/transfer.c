@@ -2,8 +2,8 @@
 #include <assert.h>
 #include <stdlib.h>
 
-#include "train/crew.h"
 #include "train/start.h"
+#include "train/workers.h"
 
 struct transfer {
     const struct trainer *trainer;
@@ -114,7 +114,7 @@ enum status trainer_enter_state(struct trainer *trainer, struct train_state stat
     trainer->state.steps_per_epoch = trainer->steps_per_epoch;
     if (comm_ranks().count == 1)
         return trainer_clear_reports(trainer, err);
-    crew_pass(&(struct order){ORDER_STATE});
+    workers_broadcast(&(struct work){WORK_STATE});
     return trainer_share_state(trainer, err);
 }
 

@@ -8,8 +8,8 @@
 #include "base/clock.h"
 #include "base/format.h"
 #include "run/engine/run.h"
-#include "train/crew.h"
 #include "train/divergence.h"
+#include "train/workers.h"
 
 struct engine {
     pthread_t thread;
@@ -251,7 +251,7 @@ static void fail(struct run *run, const struct error *cause)
     run->outcome.error = *cause;
     run_notice(run, NOTICE_ERROR, "%s", cause->message);
     if (run->outcome.started && !run->search && run->state != STATE_DIVERGED &&
-        cause->status != ERR_BACKEND && crew_is_in_step())
+        cause->status != ERR_BACKEND && workers_are_in_step())
         run_try_save(run, &(struct error){0});
     finish(run, STATE_FAILED);
 }

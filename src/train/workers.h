@@ -1,0 +1,41 @@
+/* Training on several ranks. Only the leader's trainer has a state, a schedule or a caller.
+ * Whenever it is about to do something that takes them all, it broadcasts what that work is,
+ * and the other ranks, its workers, do their part of it. */
+#pragma once
+
+#include "train/trainer.h"
+
+struct work {
+    enum work_kind {
+        WORK_LEAVE,
+        WORK_OPEN,  /* a workload, which is described next */
+        WORK_STATE, /* take the leader's tensors */
+        WORK_PHASE,
+        WORK_SUBMIT,
+        WORK_COLLECT,
+        WORK_EVALUATE,
+    } kind;
+    unsigned phase; /* for WORK_PHASE */
+    int64_t step;   /* this and the next two for WORK_SUBMIT */
+    double mix_prob;
+    bool is_batch_given; /* so the loader is not asked */
+    int learner;         /* the rest for WORK_EVALUATE */
+    enum split_kind split;
+    enum variant variant;
+};
+
+/* The leader's is sent, and the others' is replaced by it. WORK_LEAVE is sent only once. */
+void workers_broadcast(struct work *work);
+
+/* For the leader, whose backend has failed in the middle of some work: nothing more is sent. */
+void workers_abandon(void);
+bool workers_are_in_step(void);
+
+/* Does a worker's part. Only a failure that the leader cannot know of is returned. */
+enum status worker_serve(struct trainer *trainer, const struct work *work, struct error *err);
+
+/* For worker_serve(): the parts of the trainer's work that every rank does. */
+enum status trainer_share_state(struct trainer *trainer, struct error *err);
+enum status trainer_enter_phase(struct trainer *trainer, unsigned phase, struct error *err);
+enum status trainer_follow_submit(struct trainer *trainer, const struct work *work,
+                                  struct error *err);
