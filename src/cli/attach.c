@@ -2,9 +2,9 @@
 #include <poll.h>
 
 #include "base/format.h"
-#include "cli/sitting/keeper.h"
-#include "cli/sitting/signals.h"
-#include "cli/sitting/sitting.h"
+#include "cli/session/session.h"
+#include "cli/session/signals.h"
+#include "cli/session/supervisor.h"
 #include "run/link.h"
 #include "run/overview.h"
 #include "run/plain_log.h"
@@ -53,7 +53,7 @@ static enum status show(const char *folder, const struct script *script, struct 
 {
     struct signals signals = {0};
     if (!script)
-        TRY(keeper_fork(err));
+        TRY(supervisor_fork(err));
     TRY(channel_new(&signals.channel, err));
     struct ui_options options = {signals.channel, false, folder};
     enum status status = script ? STATUS_OK : signals_start(&signals, err);

@@ -1,6 +1,6 @@
 /* The sampler keeps no state, so any step's draws can be made again. */
 #include "base/json_writer.h"
-#include "cli/sitting/recorded.h"
+#include "cli/session/recorded.h"
 #include "data/sampler.h"
 #include "run/folder.h"
 

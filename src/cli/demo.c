@@ -1,4 +1,4 @@
-#include "cli/sitting/sitting.h"
+#include "cli/session/session.h"
 #include "data/named.h"
 
 static int run(const struct arguments *arguments)
@@ -18,7 +18,7 @@ const struct subcommand subcommand_demo = {
     .name = "demo",
     .summary = "Train on Fashion-MNIST, or else on built-in shapes",
     .details = "The data is [downloaded](layouts.md#named-sets) if this machine lacks it.",
-    .options = SITTING_OPTIONS | OPTION_BIT(OUT) | OPTION_BIT(RESUME),
+    .options = SESSION_OPTIONS | OPTION_BIT(OUT) | OPTION_BIT(RESUME),
     .run = run,
     .ranks = RANKS_LED,
 };

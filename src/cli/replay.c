@@ -1,12 +1,12 @@
 #include <inttypes.h>
 
-#include "cli/sitting/recorded.h"
-#include "cli/sitting/sitting.h"
+#include "cli/session/recorded.h"
+#include "cli/session/session.h"
 
 struct comparison {
     const char *run, *hash; /* the original's */
     int64_t step;
-    const struct sitting *replay;
+    const struct session *replay;
     struct text differences; /* between the two environments */
 };
 
@@ -102,24 +102,24 @@ static enum status prepare(const struct arguments *arguments, struct recorded *r
 static int run(const struct arguments *arguments)
 {
     struct recorded recorded = {0};
-    struct sitting sitting = {arguments};
-    struct comparison comparison = {arguments->operand, .replay = &sitting};
+    struct session session = {arguments};
+    struct comparison comparison = {arguments->operand, .replay = &session};
     struct error err;
     enum status status = prepare(arguments, &recorded, &comparison, &err);
     if (status == STATUS_OK)
-        status = sitting_run(&sitting,
+        status = session_run(&session,
                              (struct engine_options){recorded.experiment, recorded.runtime,
                                                      .stop_at = comparison.step, .replaying = true},
                              &err);
     int exit_status;
     if (status != STATUS_OK)
         exit_status = cli_fail(&err);
-    else if (sitting.outcome.signal || sitting.outcome.state == STATE_FAILED)
-        exit_status = sitting_report(&sitting);
+    else if (session.outcome.signal || session.outcome.state == STATE_FAILED)
+        exit_status = session_report(&session);
     else
         exit_status = compare(&comparison, recorded.summary, arguments->given[OPTION_JSON]);
     recorded_free(&recorded);
-    sitting_end(&sitting);
+    session_end(&session);
     return exit_status;
 }
 

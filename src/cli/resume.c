@@ -1,6 +1,6 @@
 /* `stoker resume`, and `stoker fork`, which resumes a copy. */
-#include "cli/sitting/recorded.h"
-#include "cli/sitting/sitting.h"
+#include "cli/session/recorded.h"
+#include "cli/session/session.h"
 #include "run/fork.h"
 
 /* What --set asks of a run that has begun, besides its runtime. */
@@ -48,10 +48,10 @@ static enum status sort_settings(const struct arguments *arguments, struct recor
     return STATUS_OK;
 }
 
-static int go_on(struct sitting *sitting, const struct recorded *recorded,
+static int go_on(struct session *session, const struct recorded *recorded,
                  const struct steering *steering)
 {
-    return sitting_train(sitting, (struct engine_options){recorded->experiment, recorded->runtime,
+    return session_train(session, (struct engine_options){recorded->experiment, recorded->runtime,
                                                           .settings = steering->settings,
                                                           .setting_count = steering->count});
 }
@@ -60,20 +60,20 @@ static int run_fork(const struct arguments *arguments)
 {
     struct recorded recorded = {0};
     struct steering steering = {0};
-    struct sitting sitting;
+    struct session session;
     struct error err;
-    bool is_made = sitting_begin(&sitting, arguments, &err) == STATUS_OK &&
+    bool is_made = session_begin(&session, arguments, &err) == STATUS_OK &&
                    recorded_read(arguments, arguments->operand, &recorded, &err) == STATUS_OK &&
                    sort_settings(arguments, &recorded, &steering, &err) == STATUS_OK &&
                    fork_create((struct fork_options){arguments->operand, recorded.experiment,
                                                      arguments->counts[OPTION_STEP],
                                                      arguments->given[OPTION_OUT]},
-                               &sitting.folder, &err) == STATUS_OK;
-    int exit_status = is_made ? go_on(&sitting, &recorded, &steering) : cli_fail(&err);
-    if (is_made && !sitting.outcome.started)
-        fork_remove(&sitting.folder);
+                               &session.folder, &err) == STATUS_OK;
+    int exit_status = is_made ? go_on(&session, &recorded, &steering) : cli_fail(&err);
+    if (is_made && !session.outcome.started)
+        fork_remove(&session.folder);
     recorded_free(&recorded);
-    sitting_end(&sitting);
+    session_end(&session);
     return exit_status;
 }
 
@@ -81,20 +81,20 @@ static int run(const struct arguments *arguments)
 {
     struct recorded recorded = {0};
     struct steering steering = {0};
-    struct sitting sitting;
+    struct session session;
     struct error err;
     int exit_status;
-    if (sitting_begin(&sitting, arguments, &err) != STATUS_OK ||
-        folder_open(&sitting.folder, arguments->operand, &err) != STATUS_OK ||
+    if (session_begin(&session, arguments, &err) != STATUS_OK ||
+        folder_open(&session.folder, arguments->operand, &err) != STATUS_OK ||
         recorded_read(arguments, arguments->operand, &recorded, &err) != STATUS_OK ||
         sort_settings(arguments, &recorded, &steering, &err) != STATUS_OK)
         exit_status = cli_fail(&err);
     else if (recorded_is_done(&recorded) && steering.count == 0)
-        exit_status = sitting_report_done(&sitting);
+        exit_status = session_report_done(&session);
     else
-        exit_status = go_on(&sitting, &recorded, &steering);
+        exit_status = go_on(&session, &recorded, &steering);
     recorded_free(&recorded);
-    sitting_end(&sitting);
+    session_end(&session);
     return exit_status;
 }
 
@@ -104,7 +104,7 @@ const struct subcommand subcommand_fork = {
     .summary = "Start a new run from one of a run's checkpoints",
     .details =
         "The [fork](runs.md#forking) takes `--set` as `resume` does, and its parent is only read.",
-    .options = SITTING_OPTIONS | OPTION_BIT(OUT) | OPTION_BIT(STEP),
+    .options = SESSION_OPTIONS | OPTION_BIT(OUT) | OPTION_BIT(STEP),
     .run = run_fork,
     .ranks = RANKS_LED,
 };
@@ -117,7 +117,7 @@ const struct subcommand subcommand_resume = {
                "threads unless `--device` or `--set runtime.KEY` says otherwise. `--set` also "
                "takes the [steerable keys](workbench.md#steering), and records them; a larger "
                "`train.epochs` lengthens a finished run.",
-    .options = SITTING_OPTIONS,
+    .options = SESSION_OPTIONS,
     .run = run,
     .ranks = RANKS_LED,
 };

@@ -1,7 +1,7 @@
 #include <string.h>
 
-#include "cli/sitting/recorded.h"
-#include "cli/sitting/sitting.h"
+#include "cli/session/recorded.h"
+#include "cli/session/session.h"
 #include "experiment/shipped.h"
 #include "run/starting_weights.h"
 
@@ -26,20 +26,20 @@ static bool matches_set_aside(const struct experiment *given, struct folder *fol
 }
 
 static int go_on(const struct arguments *arguments, const struct experiment *given,
-                 struct sitting *sitting)
+                 struct session *session)
 {
     struct recorded recorded;
     struct error err;
     struct text difference = {0};
     const char *out = arguments->given[OPTION_OUT];
-    enum status status = folder_open(&sitting->folder, out, &err);
+    enum status status = folder_open(&session->folder, out, &err);
     if (status != STATUS_OK)
         return cli_fail(&err);
 
     status = recorded_read(arguments, out, &recorded, &err);
     if (status == STATUS_OK)
         status = experiment_find_change(given, recorded.experiment, &difference, &err);
-    if (status == STATUS_OK && difference.length > 0 && matches_set_aside(given, &sitting->folder))
+    if (status == STATUS_OK && difference.length > 0 && matches_set_aside(given, &session->folder))
         text_clear(&difference);
     if (status == STATUS_OK && difference.length == 0)
         status = starting_weights_find_change(given, recorded.experiment, &cli_progress,
@@ -55,7 +55,7 @@ static int go_on(const struct arguments *arguments, const struct experiment *giv
     if (status != STATUS_OK) {
         exit_status = cli_fail(&err);
     } else if (recorded_is_done(&recorded)) {
-        exit_status = sitting_report_done(sitting);
+        exit_status = session_report_done(session);
     } else {
         /* What the experiment leaves to the machine stays as the run has it. */
         struct runtime_spec *runtime = &recorded.runtime;
@@ -67,7 +67,7 @@ static int go_on(const struct arguments *arguments, const struct experiment *giv
         if (given->runtime.threads > 0)
             runtime->threads = given->runtime.threads;
         exit_status =
-            sitting_train(sitting, (struct engine_options){recorded.experiment, *runtime});
+            session_train(session, (struct engine_options){recorded.experiment, *runtime});
     }
     recorded_free(&recorded);
     return exit_status;
@@ -85,24 +85,24 @@ int cli_train(const struct arguments *arguments, const char *source, const char 
 {
     const char *out = arguments->given[OPTION_OUT];
     struct experiment *experiment = NULL;
-    struct sitting sitting;
+    struct session session;
     struct error err;
-    enum status status = sitting_begin(&sitting, arguments, &err);
+    enum status status = session_begin(&session, arguments, &err);
     if (status == STATUS_OK)
         status = arguments_load_experiment(arguments, source, &experiment, &err);
 
     int exit_status;
     if (status == STATUS_OK && arguments->given[OPTION_RESUME] && folder_is_run(out))
-        exit_status = go_on(arguments, experiment, &sitting);
+        exit_status = go_on(arguments, experiment, &session);
     else if (status != STATUS_OK || (out && folder_expect_free(out, &err) != STATUS_OK))
         exit_status = cli_fail(&err);
     else
-        exit_status = sitting_train(
-            &sitting, (struct engine_options){experiment, experiment->runtime, .remark = remark});
-    if (sitting.outcome.state == STATE_FAILED && !sitting.outcome.started)
+        exit_status = session_train(
+            &session, (struct engine_options){experiment, experiment->runtime, .remark = remark});
+    if (session.outcome.state == STATE_FAILED && !session.outcome.started)
         tell_needs(source);
     experiment_free(experiment);
-    sitting_end(&sitting);
+    session_end(&session);
     return exit_status;
 }
 
@@ -117,7 +117,7 @@ const struct subcommand subcommand_train = {
     .summary = "Train, in the workbench if there is a terminal",
     .details = "In the [workbench](workbench.md), `?` lists the keys. With no terminal it prints "
                "plain lines.",
-    .options = SITTING_OPTIONS | OPTION_BIT(OUT) | OPTION_BIT(RESUME),
+    .options = SESSION_OPTIONS | OPTION_BIT(OUT) | OPTION_BIT(RESUME),
     .run = run,
     .ranks = RANKS_LED,
 };

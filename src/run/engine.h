@@ -9,7 +9,7 @@
 /* All that it points to is the engine's to use until engine_join() returns. */
 struct engine_options {
     struct experiment *experiment;  /* a new run's, or the one that its folder records */
-    struct runtime_spec runtime;    /* for this sitting */
+    struct runtime_spec runtime;    /* for this session */
     struct folder *folder;          /* open to resume it; otherwise the engine creates it */
     const char *out;                /* where; NULL for runs/NAME-N */
     const struct setting *settings; /* steering to add on resuming */

@@ -184,9 +184,9 @@ class Soak:
 
     def suspend(self):
         self.random.choice((self.own.send, lambda _: os.kill(self.pid, signal.SIGTSTP)))(CTRL_Z)
-        keeper = self.own.leader.pid
-        read_until(self.own, lambda _: state_of(keeper) == "T", "it to stop")
-        os.kill(keeper, signal.SIGCONT)
+        supervisor = self.own.leader.pid
+        read_until(self.own, lambda _: state_of(supervisor) == "T", "it to stop")
+        os.kill(supervisor, signal.SIGCONT)
         wait_until(lambda: state_of(self.pid) != "T", "it to go on")
 
     def stall_terminal(self):

@@ -79,8 +79,8 @@ def test_sigterm_saves_and_ends_it_behind_the_workbench(stoker):
     terminal.expect("TRAINING")
     terminal.send("\x13")
     wait_for_step(stoker.run, len(stoker.run.records("step")) + 20)
-    keeper = os.getpgid(stoker.run.owner())
-    os.kill(keeper, signal.SIGTERM)
-    wait_until(lambda: state_of(keeper) == "Z", "the end")
+    supervisor = os.getpgid(stoker.run.owner())
+    os.kill(supervisor, signal.SIGTERM)
+    wait_until(lambda: state_of(supervisor) == "Z", "the end")
     assert stoker.run.summary["state"] == "stopped"
     terminal.hang_up()

@@ -183,9 +183,9 @@ def test_a_change_of_environment_is_remembered(stoker):
 
 def test_a_requeued_job_repeats_one_command(stoker, untouched):
     job = ("train", "tiny.json", "--out", "run", "--resume")
-    for sitting in (1, 2):
+    for session in (1, 2):
         stoker(*job, "--time-limit", "0.000001s", status=75)
-        assert stoker.run.summary["step"] == sitting
+        assert stoker.run.summary["step"] == session
     assert "optimizer.lr" in stoker(*job, "--set", "optimizer.lr=1", status=2).stderr
     stoker(*job)
     assert "done already" in stoker(*job).stdout

@@ -11,7 +11,7 @@
 
 enum { USUAL_SHOWN = 10 };
 
-struct session {
+struct eval_command {
     const struct arguments *arguments;
     struct setting settings[MOST_SETTINGS + 3];
     char key[CLI_KEY_BYTES];
@@ -30,30 +30,30 @@ struct session {
     struct path model; /* that is being scored */
 };
 
-static const struct split *split_of(const struct session *session)
+static const struct split *split_of(const struct eval_command *command)
 {
-    const struct dataset *dataset = session->job.data.dataset;
+    const struct dataset *dataset = command->job.data.dataset;
     return &dataset->splits[dataset->scored];
 }
 
 static enum status hear(void *context, int sample, const struct answer *answer, struct error *err)
 {
-    struct session *session = context;
-    const struct split *split = split_of(session);
-    if (answer && session->predictions.files)
-        TRY(predictions_add(&session->predictions, sample, answer, err));
-    if (answer && session->has_features)
-        TRY(features_add(&session->features, dataset_sample_name(split, sample).text, answer, err));
-    if (session->tally && ((sample + 1) % session->batch_size == 0 || sample + 1 == split->count))
-        eval_report_batch(&session->report, session->tally, sample / session->batch_size + 1,
+    struct eval_command *command = context;
+    const struct split *split = split_of(command);
+    if (answer && command->predictions.files)
+        TRY(predictions_add(&command->predictions, sample, answer, err));
+    if (answer && command->has_features)
+        TRY(features_add(&command->features, dataset_sample_name(split, sample).text, answer, err));
+    if (command->tally && ((sample + 1) % command->batch_size == 0 || sample + 1 == split->count))
+        eval_report_batch(&command->report, command->tally, sample / command->batch_size + 1,
                           sample + 1 == split->count);
     return STATUS_OK;
 }
 
-static enum status check_wishes(const struct session *session, struct error *err)
+static enum status check_wishes(const struct eval_command *command, struct error *err)
 {
-    const char *const *given = session->arguments->given;
-    const struct dataset *dataset = session->job.data.dataset;
+    const char *const *given = command->arguments->given;
+    const struct dataset *dataset = command->job.data.dataset;
     if (dataset->is_reid && (given[OPTION_PREDICTIONS] || given[OPTION_LOG_FIRST] ||
                              given[OPTION_LOG_EVERY] || given[OPTION_TOPK]))
         return error_set(err, ERR_INPUT,
@@ -63,79 +63,79 @@ static enum status check_wishes(const struct session *session, struct error *err
         return error_set(
             err, ERR_INPUT,
             "--visrank is for re-identification, and this data has no query and gallery");
-    if (!dataset_has_labels(split_of(session)) && !given[OPTION_PREDICTIONS] &&
+    if (!dataset_has_labels(split_of(command)) && !given[OPTION_PREDICTIONS] &&
         !given[OPTION_FEATURES])
         return error_set(err, ERR_INPUT,
                          "%s: its images have no labels, so there is nothing to score; "
                          "--predictions DIR writes what the model takes them for",
-                         split_of(session)->source->path);
+                         split_of(command)->source->path);
     return STATUS_OK;
 }
 
-static enum status begin_outputs(struct session *session, struct error *err)
+static enum status begin_outputs(struct eval_command *command, struct error *err)
 {
-    const char *const *given = session->arguments->given;
-    const struct eval_job *job = &session->job;
+    const char *const *given = command->arguments->given;
+    const struct eval_job *job = &command->job;
     const struct dataset *dataset = job->data.dataset;
     if (job->has_new_data)
         cli_warn(&dataset->warnings);
-    TRY(check_wishes(session, err));
-    TRY(eval_report_prepare(&session->report, dataset, err));
+    TRY(check_wishes(command, err));
+    TRY(eval_report_prepare(&command->report, dataset, err));
     if (given[OPTION_PREDICTIONS]) {
-        session->predictions = (struct predictions){
-            dataset, split_of(session), loss_is_binary(&job->saved.experiment->loss), 1};
+        command->predictions = (struct predictions){
+            dataset, split_of(command), loss_is_binary(&job->saved.experiment->loss), 1};
         for (int i = 0; i < job->plan->eval.topk.count; i++)
-            session->predictions.count =
-                MAX(session->predictions.count, job->plan->eval.topk.items[i]);
-        TRY(predictions_begin(&session->predictions, given[OPTION_PREDICTIONS], err));
+            command->predictions.count =
+                MAX(command->predictions.count, job->plan->eval.topk.items[i]);
+        TRY(predictions_begin(&command->predictions, given[OPTION_PREDICTIONS], err));
     }
     if (given[OPTION_VISRANK]) {
-        session->visrank = (struct visrank){given[OPTION_VISRANK], dataset, split_of(session)};
+        command->visrank = (struct visrank){given[OPTION_VISRANK], dataset, split_of(command)};
         TRY(durable_make_folder(given[OPTION_VISRANK], err));
     }
     if (given[OPTION_FEATURES])
-        TRY(features_begin(&session->features, given[OPTION_OUTPUT], err));
-    session->has_features = given[OPTION_FEATURES];
+        TRY(features_begin(&command->features, given[OPTION_OUTPUT], err));
+    command->has_features = given[OPTION_FEATURES];
     return STATUS_OK;
 }
 
-static enum status end_outputs(struct session *session, enum status status, struct error *err)
+static enum status end_outputs(struct eval_command *command, enum status status, struct error *err)
 {
-    enum status ended = predictions_end(&session->predictions, status == STATUS_OK, err);
+    enum status ended = predictions_end(&command->predictions, status == STATUS_OK, err);
     status = status == STATUS_OK ? ended : status;
-    if (session->has_features && status == STATUS_OK)
-        status = features_commit(&session->features, err);
-    else if (session->has_features)
-        features_abandon(&session->features);
-    visrank_free(&session->visrank);
+    if (command->has_features && status == STATUS_OK)
+        status = features_commit(&command->features, err);
+    else if (command->has_features)
+        features_abandon(&command->features);
+    visrank_free(&command->visrank);
     return status;
 }
 
-static enum status score(struct session *session, const char *model, struct error *err)
+static enum status score(struct eval_command *command, const char *model, struct error *err)
 {
-    const struct arguments *arguments = session->arguments;
-    const struct progress *progress = session->request.model.progress;
+    const struct arguments *arguments = command->arguments;
+    const struct progress *progress = command->request.model.progress;
     struct ranking_watcher watcher = {
         arguments->given[OPTION_VISRANK_TOPK] ? (int)arguments->counts[OPTION_VISRANK_TOPK]
                                               : USUAL_SHOWN,
-        arguments->given[OPTION_VISRANK] ? visrank_draw : NULL, &session->visrank};
-    session->request.model.location = model;
-    TRY(comm_agree(eval_job_open(&session->job, &session->request, err), err));
+        arguments->given[OPTION_VISRANK] ? visrank_draw : NULL, &command->visrank};
+    command->request.model.location = model;
+    TRY(comm_agree(eval_job_open(&command->job, &command->request, err), err));
     if (eval_is_of_many(arguments))
-        eval_job_keep_decoded(&session->job);
-    enum status status = comm_agree(comm_leads() ? begin_outputs(session, err) : STATUS_OK, err);
+        eval_job_keep_decoded(&command->job);
+    enum status status = comm_agree(comm_leads() ? begin_outputs(command, err) : STATUS_OK, err);
     if (status == STATUS_OK)
-        status = eval_job_tune(&session->job, progress, err);
+        status = eval_job_tune(&command->job, progress, err);
     if (status == STATUS_OK)
-        status = eval_job_run(&session->job, (struct listener){hear, session}, watcher, progress,
-                              &session->tally, err);
-    cli_tell_corrupt(session->job.data.dataset);
-    status = end_outputs(session, status, err);
+        status = eval_job_run(&command->job, (struct listener){hear, command}, watcher, progress,
+                              &command->tally, err);
+    cli_tell_corrupt(command->job.data.dataset);
+    status = end_outputs(command, status, err);
     if (status == STATUS_OK && comm_leads())
-        status = eval_report_result(&session->report, &session->job, session->tally,
-                                    howmany(split_of(session)->count, session->batch_size), err);
-    tally_free(session->tally);
-    session->tally = NULL;
+        status = eval_report_result(&command->report, &command->job, command->tally,
+                                    howmany(split_of(command)->count, command->batch_size), err);
+    tally_free(command->tally);
+    command->tally = NULL;
     return status;
 }
 
@@ -146,30 +146,30 @@ static enum status find_split(const char *option, const char *name, int *split, 
     return STATUS_OK;
 }
 
-static enum status make_request(struct session *session, struct error *err)
+static enum status make_request(struct eval_command *command, struct error *err)
 {
-    const struct arguments *arguments = session->arguments;
+    const struct arguments *arguments = command->arguments;
     const int64_t *counts = arguments->counts;
-    struct eval_job_request *request = &session->request;
-    TRY(arguments_request_model(arguments, session->key, &request->model, err));
+    struct eval_job_request *request = &command->request;
+    TRY(arguments_request_model(arguments, command->key, &request->model, err));
     /* --rerank comes first, so that it does not undo a --set reid.rerank.k1. */
     int first = arguments->given[OPTION_RERANK] != NULL;
-    session->settings[0] = (struct setting){"reid.rerank", "true"};
-    memcpy(session->settings + first, arguments->settings, sizeof arguments->settings);
-    request->model.settings = session->settings;
+    command->settings[0] = (struct setting){"reid.rerank", "true"};
+    memcpy(command->settings + first, arguments->settings, sizeof arguments->settings);
+    request->model.settings = command->settings;
     request->model.setting_count += first;
     request->model.progress = comm_leads() ? &cli_progress : NULL;
-    if (*session->report.tops.text)
-        session->settings[request->model.setting_count++] =
-            (struct setting){"eval.topk", session->report.tops.text};
-    if (*session->report.ranks.text)
-        session->settings[request->model.setting_count++] =
-            (struct setting){"reid.ranks", session->report.ranks.text};
+    if (*command->report.tops.text)
+        command->settings[request->model.setting_count++] =
+            (struct setting){"eval.topk", command->report.tops.text};
+    if (*command->report.ranks.text)
+        command->settings[request->model.setting_count++] =
+            (struct setting){"reid.ranks", command->report.ranks.text};
     request->data = arguments->given[OPTION_DATA];
     request->features = arguments->given[OPTION_FEATURES];
-    session->batch_size = arguments_batch_size(arguments);
-    request->batch_size = (int)howmany(session->batch_size,
-                                       CLAMP(counts[OPTION_SUB_BATCHES], 1, session->batch_size));
+    command->batch_size = arguments_batch_size(arguments);
+    request->batch_size = (int)howmany(command->batch_size,
+                                       CLAMP(counts[OPTION_SUB_BATCHES], 1, command->batch_size));
     if (arguments->given[OPTION_MOST_IN_RAM])
         request->batch_size = (int)MIN(request->batch_size, counts[OPTION_MOST_IN_RAM]);
     TRY(find_split("--split", arguments->given[OPTION_SPLIT], &request->split, err));
@@ -177,9 +177,9 @@ static enum status make_request(struct session *session, struct error *err)
                       err);
 }
 
-static enum status begin(struct session *session, struct error *err)
+static enum status begin(struct eval_command *command, struct error *err)
 {
-    const struct arguments *arguments = session->arguments;
+    const struct arguments *arguments = command->arguments;
     const char *const *given = arguments->given;
     if (eval_is_of_many(arguments) &&
         (given[OPTION_PREDICTIONS] || given[OPTION_FEATURES] || given[OPTION_VISRANK]))
@@ -187,22 +187,22 @@ static enum status begin(struct session *session, struct error *err)
                          "--predictions, --features and --visrank take one model at a time");
     if (arguments->counts[OPTION_VISRANK_TOPK] > RANKING_MOST_SHOWN)
         return error_set(err, ERR_INPUT, "--visrank-topk: at most %d", RANKING_MOST_SHOWN);
-    TRY(eval_report_begin(&session->report, err));
-    TRY(make_request(session, err));
+    TRY(eval_report_begin(&command->report, err));
+    TRY(make_request(command, err));
     if (!comm_leads())
         return STATUS_OK;
     TRY(arguments_check_features(arguments, err));
-    return eval_queue_begin(&session->queue, err);
+    return eval_queue_begin(&command->queue, err);
 }
 
 /* One model's failure does not keep the others from being scored. */
-static int score_all(struct session *session)
+static int score_all(struct eval_command *command)
 {
     struct error err;
     int exit_status = EXIT_DONE;
-    struct path *model = &session->model;
+    struct path *model = &command->model;
     for (;;) {
-        if (comm_leads() && eval_queue_next(&session->queue, model, &err) != STATUS_OK) {
+        if (comm_leads() && eval_queue_next(&command->queue, model, &err) != STATUS_OK) {
             exit_status = cli_fail(&err);
             *model = (struct path){""};
         }
@@ -210,26 +210,26 @@ static int score_all(struct session *session)
         comm_broadcast(model, sizeof *model);
         if (!*model->text)
             return exit_status;
-        if (score(session, model->text, &err) == STATUS_OK || !comm_leads())
+        if (score(command, model->text, &err) == STATUS_OK || !comm_leads())
             continue;
-        if (session->queue.run && !path_exists(model->text))
+        if (command->queue.run && !path_exists(model->text))
             cli_print_line(stderr, "stoker: %s was pruned before it could be read", model->text);
         else
             exit_status = cli_fail(&err);
         if (ferror(stdout))
-            session->queue.deadline = 0;
+            command->queue.deadline = 0;
     }
 }
 
 static int run(const struct arguments *arguments)
 {
-    struct session session = {arguments, .queue = {arguments}, .report = {arguments}};
+    struct eval_command command = {arguments, .queue = {arguments}, .report = {arguments}};
     struct error err;
-    bool has_begun = comm_agree(begin(&session, &err), &err) == STATUS_OK;
-    int exit_status = has_begun ? score_all(&session) : comm_leads() ? cli_fail(&err) : EXIT_DONE;
-    eval_job_close(&session.job);
-    eval_report_free(&session.report);
-    eval_queue_free(&session.queue);
+    bool has_begun = comm_agree(begin(&command, &err), &err) == STATUS_OK;
+    int exit_status = has_begun ? score_all(&command) : comm_leads() ? cli_fail(&err) : EXIT_DONE;
+    eval_job_close(&command.job);
+    eval_report_free(&command.report);
+    eval_queue_free(&command.queue);
     return exit_status;
 }
 

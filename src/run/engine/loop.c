@@ -196,7 +196,7 @@ static void idle(struct run *run)
                   CLAMP(run->options.deadline - clock_seconds(), 0, LONGEST_SLEEP));
 }
 
-/* However short the time limit, a sitting makes one step, so that a requeued job gets somewhere. */
+/* However short the time limit, a session makes one step, so that a requeued job gets somewhere. */
 static bool is_out_of_time(const struct run *run)
 {
     return clock_seconds() >= run->options.deadline &&

@@ -1,4 +1,4 @@
-#include "cli/sitting/signals.h"
+#include "cli/session/signals.h"
 
 #include <pthread.h>
 #include <signal.h>
@@ -7,7 +7,7 @@
 #include "base/clock.h"
 #include "cli/cli.h"
 
-/* One SIGINT can come twice: to the process group, and again from the keeper. */
+/* One SIGINT can come twice: to the process group, and again from the supervisor. */
 static const double echo_seconds = 0.1;
 
 /* Once all is saved, this is how long the terminal has to take the last words. */

@@ -1,9 +1,9 @@
-/* What a sitting leaves in the scrollback, and its exit status. */
+/* What a session leaves in the scrollback, and its exit status. */
 #include <inttypes.h>
 #include <unistd.h>
 
 #include "base/format.h"
-#include "cli/sitting/sitting.h"
+#include "cli/session/session.h"
 
 /* summary.json, with the folder that it lies in. */
 static int print_summary(const char *folder, int exit_status)
@@ -50,10 +50,10 @@ static void print_outcome(const struct outcome *outcome, const char *folder)
 }
 
 /* A script's failure comes second to the run's own, which is likely its cause. */
-static int exit_status_of(const struct sitting *sitting)
+static int exit_status_of(const struct session *session)
 {
-    const struct outcome *outcome = &sitting->outcome;
-    bool watch_failed = sitting->watch_failure.status != STATUS_OK;
+    const struct outcome *outcome = &session->outcome;
+    bool watch_failed = session->watch_failure.status != STATUS_OK;
     if (outcome->state == STATE_FAILED)
         return cli_fail(&outcome->error);
     if (outcome->state == STATE_DIVERGED)
@@ -63,35 +63,35 @@ static int exit_status_of(const struct sitting *sitting)
     if (outcome->out_of_time && outcome->state == STATE_STOPPED)
         return EXIT_OUT_OF_TIME;
     if (watch_failed)
-        return cli_fail(&sitting->watch_failure);
+        return cli_fail(&session->watch_failure);
     return outcome->state == STATE_DIVERGED ? EXIT_FAILED : EXIT_DONE;
 }
 
-int sitting_report(const struct sitting *sitting)
+int session_report(const struct session *session)
 {
-    if (sitting->detached)
+    if (session->detached)
         return EXIT_DONE; /* nobody is left to tell; log.txt has it all */
-    cli_warn(&sitting->warnings);
-    int exit_status = exit_status_of(sitting);
-    if (!sitting->outcome.started || sitting->folder.is_gone)
+    cli_warn(&session->warnings);
+    int exit_status = exit_status_of(session);
+    if (!session->outcome.started || session->folder.is_gone)
         return exit_status;
-    if (sitting->arguments->given[OPTION_JSON])
-        return print_summary(sitting->folder.path.text, exit_status);
-    print_outcome(&sitting->outcome, sitting->folder.path.text);
+    if (session->arguments->given[OPTION_JSON])
+        return print_summary(session->folder.path.text, exit_status);
+    print_outcome(&session->outcome, session->folder.path.text);
     return exit_status;
 }
 
-int sitting_report_done(const struct sitting *sitting)
+int session_report_done(const struct session *session)
 {
-    if (sitting->arguments->given[OPTION_JSON])
-        return print_summary(sitting->folder.path.text, EXIT_DONE);
-    cli_print_line(stdout, "%s: the run is done already", sitting->folder.path.text);
+    if (session->arguments->given[OPTION_JSON])
+        return print_summary(session->folder.path.text, EXIT_DONE);
+    cli_print_line(stdout, "%s: the run is done already", session->folder.path.text);
     return EXIT_DONE;
 }
 
-void sitting_report_detached(const struct sitting *sitting, const char *folder)
+void session_report_detached(const struct session *session, const char *folder)
 {
-    if (sitting->arguments->given[OPTION_JSON]) {
+    if (session->arguments->given[OPTION_JSON]) {
         struct text text = {0};
         struct json_writer writer = {&text, .pretty = true};
         json_begin_object(&writer, NULL);

@@ -1,4 +1,4 @@
-#include "cli/sitting/recorded.h"
+#include "cli/session/recorded.h"
 
 #include "run/event.h"
 #include "run/folder.h"
@@ -13,7 +13,7 @@ enum status recorded_set_runtime(struct recorded *recorded, struct setting setti
     return STATUS_OK;
 }
 
-/* experiment.json has the first sitting's runtime, and the summary the last one's. */
+/* experiment.json has the first session's runtime, and the summary the last one's. */
 static enum status recall_runtime(struct recorded *recorded, struct error *err)
 {
     const cJSON *summary = recorded->summary;

@@ -1,4 +1,4 @@
-#include "cli/sitting/keeper.h"
+#include "cli/session/supervisor.h"
 
 #include <fcntl.h>
 #include <signal.h>
@@ -14,7 +14,7 @@
 
 enum { SIGNAL_RELEASE = SIGUSR2 };
 
-struct keeper {
+struct supervisor {
     pid_t child;
     bool has_terminal;
     struct termios modes; /* as the shell left them */
@@ -33,35 +33,35 @@ static void lose_patience(void)
 }
 
 /* Modes that the child did not put back show that it did not leave the workbench either. */
-static void restore_terminal(const struct keeper *keeper)
+static void restore_terminal(const struct supervisor *supervisor)
 {
     struct termios modes;
-    if (!keeper->has_terminal || tcgetattr(STDIN_FILENO, &modes) != 0 ||
-        modes.c_lflag == keeper->modes.c_lflag || tcgetpgrp(STDIN_FILENO) != getpgrp())
+    if (!supervisor->has_terminal || tcgetattr(STDIN_FILENO, &modes) != 0 ||
+        modes.c_lflag == supervisor->modes.c_lflag || tcgetpgrp(STDIN_FILENO) != getpgrp())
         return;
     tcflush(STDIN_FILENO, TCIFLUSH);
-    tcsetattr(STDIN_FILENO, TCSANOW, &keeper->modes);
+    tcsetattr(STDIN_FILENO, TCSANOW, &supervisor->modes);
     ui_reset_terminal();
 }
 
 /* The shell must see its own child stop, and the two go on together. */
-static void stop_too(const struct keeper *keeper)
+static void stop_too(const struct supervisor *supervisor)
 {
     raise(SIGSTOP);
-    kill(keeper->child, SIGCONT);
+    kill(supervisor->child, SIGCONT);
 }
 
-static void follow_child(const struct keeper *keeper)
+static void follow_child(const struct supervisor *supervisor)
 {
     int status;
-    if (waitpid(keeper->child, &status, WNOHANG | WUNTRACED) != keeper->child)
+    if (waitpid(supervisor->child, &status, WNOHANG | WUNTRACED) != supervisor->child)
         return;
     if (WIFSTOPPED(status)) {
-        stop_too(keeper);
+        stop_too(supervisor);
         return;
     }
     lose_patience();
-    restore_terminal(keeper);
+    restore_terminal(supervisor);
     if (WIFEXITED(status))
         _exit(WEXITSTATUS(status));
     cli_print_line(stderr, "stoker: ended by signal %d (%s); the checkpoints are intact",
@@ -70,22 +70,22 @@ static void follow_child(const struct keeper *keeper)
 }
 
 /* What the terminal sends reaches the whole group, so the child has that already. A hang-up is the
- * exception: it may go to the session's leader alone. */
-static _Noreturn void keep(const struct keeper *keeper, const sigset_t *awaited)
+ * exception: it may go to the Unix session's leader alone. */
+static _Noreturn void keep(const struct supervisor *supervisor, const sigset_t *awaited)
 {
     for (;;) {
         siginfo_t info;
         int number = sigwaitinfo(awaited, &info);
         if (number == SIGCHLD)
-            follow_child(keeper);
-        else if (number == SIGNAL_RELEASE && info.si_pid == keeper->child)
+            follow_child(supervisor);
+        else if (number == SIGNAL_RELEASE && info.si_pid == supervisor->child)
             _exit(EXIT_DONE);
         else if (number > 0 && (number == SIGHUP || info.si_code != SI_KERNEL))
-            kill(keeper->child, number);
+            kill(supervisor->child, number);
     }
 }
 
-enum status keeper_fork(struct error *err)
+enum status supervisor_fork(struct error *err)
 {
     static const int numbers[] = {SIGCHLD, SIGNAL_RELEASE, SIGHUP,  SIGINT,  SIGQUIT,
                                   SIGTERM, SIGUSR1,        SIGTSTP, SIGWINCH};
@@ -96,15 +96,15 @@ enum status keeper_fork(struct error *err)
     signal(SIGCHLD, SIG_DFL); /* were it ignored, the child's status would be lost */
     sigprocmask(SIG_BLOCK, &awaited, &before);
 
-    struct keeper keeper;
-    keeper.has_terminal = tcgetattr(STDIN_FILENO, &keeper.modes) == 0;
+    struct supervisor supervisor;
+    supervisor.has_terminal = tcgetattr(STDIN_FILENO, &supervisor.modes) == 0;
     pid_t parent = getpid();
-    keeper.child = fork();
-    if (keeper.child > 0)
-        keep(&keeper, &awaited);
+    supervisor.child = fork();
+    if (supervisor.child > 0)
+        keep(&supervisor, &awaited);
     sigaddset(&before, SIGHUP); /* it waits for whoever takes the signals */
     sigprocmask(SIG_SETMASK, &before, NULL);
-    if (keeper.child < 0)
+    if (supervisor.child < 0)
         return error_system(err, ERR_IO, "cannot start a process");
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     if (getppid() != parent)
@@ -121,7 +121,7 @@ static void redirect(int fd, const char *path, int flags)
     close(opened);
 }
 
-void keeper_release(const char *log)
+void supervisor_release(const char *log)
 {
     prctl(PR_SET_PDEATHSIG, 0);
     setsid();
