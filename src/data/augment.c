@@ -53,7 +53,7 @@ static void pad_crop(const struct augment_spec *spec, struct random *random,
 {
     int down = random_below(random, 2 * spec->padding + 1) - spec->padding;
     int right = random_below(random, 2 * spec->padding + 1) - spec->padding;
-    retouch_slide(tools->canvas, down, right);
+    transform_slide(tools->canvas, down, right);
 }
 
 static void rotate(const struct augment_spec *spec, struct random *random,

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/random.h"
-#include "data/image/retouch.h"
+#include "data/image/transforms.h"
 #include "experiment/spec.h"
 
 /* An image, and what the augmentations need beside it. One thread's; a zeroed one is empty. */

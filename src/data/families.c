@@ -3,7 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "data/likeness.h"
+#include "data/similarity.h"
 
 /* Many look-alikes, as from a video, are still a family unless they are more than this share of
  * their class. */
@@ -72,15 +72,15 @@ static enum status add_look_alikes(const struct dataset *dataset, struct pool *p
     for (int i = 0; i < train->count; i++)
         if (families_first(families, i) == i)
             thumbnails[i] = &dataset->censuses[SPLIT_TRAIN].thumbnails[train->samples[i].index];
-    TRY(likeness_find((struct likeness_search){thumbnails, train->count, meet, &alike}, err));
+    TRY(similarity_find((struct similarity_search){thumbnails, train->count, meet, &alike}, err));
     for (int i = 0; i < train->count; i++) {
         sizes[families_first(&alike, i)]++;
         class_sizes[train->samples[i].label]++;
     }
     for (int i = 0; i < train->count; i++) {
         int first = families_first(&alike, i);
-        if (sizes[first] <=
-            fmax(LIKENESS_MOST_COPIES, most_class_share * class_sizes[train->samples[first].label]))
+        if (sizes[first] <= fmax(SIMILARITY_MOST_COPIES,
+                                 most_class_share * class_sizes[train->samples[first].label]))
             families_join(families, first, i);
     }
     return STATUS_OK;

@@ -1,12 +1,12 @@
 /* Copies of training images in the user's own splits, whose pixels are not quite equal. To leave an
  * image out takes more proof than to keep two together: the same label, few rivals, and shared
  * detail. */
-#include "data/likeness.h"
 #include "data/opening.h"
+#include "data/similarity.h"
 
 /* The training images that look like one other image. */
 struct suspect {
-    int count, originals[LIKENESS_MOST_COPIES];
+    int count, originals[SIMILARITY_MOST_COPIES];
 };
 
 /* Places below the training split's count are its own, and the rest the other's. */
@@ -23,19 +23,19 @@ static void meet(void *context, int first, int second)
         comparison->train->samples[original].label != comparison->other->samples[position].label)
         return;
     struct suspect *suspect = &comparison->suspects[position];
-    for (int i = 0; i < MIN(suspect->count, LIKENESS_MOST_COPIES); i++)
+    for (int i = 0; i < MIN(suspect->count, SIMILARITY_MOST_COPIES); i++)
         if (suspect->originals[i] == original)
             return;
-    if (suspect->count++ < LIKENESS_MOST_COPIES)
+    if (suspect->count++ < SIMILARITY_MOST_COPIES)
         suspect->originals[suspect->count - 1] = original;
 }
 
 static bool is_copy(struct comparison comparison, int position, struct image_tools *tools)
 {
     const struct suspect *suspect = &comparison.suspects[position];
-    for (int i = 0; suspect->count <= LIKENESS_MOST_COPIES && i < suspect->count; i++)
-        if (likeness_confirm(dataset_sample_name(comparison.train, suspect->originals[i]).text,
-                             dataset_sample_name(comparison.other, position).text, tools))
+    for (int i = 0; suspect->count <= SIMILARITY_MOST_COPIES && i < suspect->count; i++)
+        if (similarity_confirm(dataset_sample_name(comparison.train, suspect->originals[i]).text,
+                               dataset_sample_name(comparison.other, position).text, tools))
             return true;
     return false;
 }
@@ -54,7 +54,7 @@ static enum status mark_split(struct dataset *dataset, enum split_kind kind, str
         thumbnails[i] = &dataset->censuses[SPLIT_TRAIN].thumbnails[train->samples[i].index];
     for (int i = 0; i < other->count; i++)
         thumbnails[train->count + i] = &dataset->censuses[kind].thumbnails[other->samples[i].index];
-    TRY(likeness_find((struct likeness_search){thumbnails, count, meet, &comparison}, err));
+    TRY(similarity_find((struct similarity_search){thumbnails, count, meet, &comparison}, err));
     for (int i = 0; i < other->count; i++)
         if (is_copy(comparison, i, tools))
             TRY(pictures_add(&dataset->exposure.trained,

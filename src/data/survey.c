@@ -2,7 +2,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "data/image/tones.h"
+#include "data/image/levels.h"
 #include "data/opening.h"
 
 enum { SHAPE_SAMPLES = 32, COLOUR_SAMPLES = 256, LARGEST_SIDE = 224 };
@@ -92,7 +92,7 @@ static enum status choose_levels(const struct dataset *dataset, struct dataset_o
     if (!extremes.are_known && !suits_weights(spec, extremes))
         return STATUS_OK;
     struct levels levels =
-        suits_weights(spec, extremes) ? spec->levels_of_weights : tones_choose_levels(extremes);
+        suits_weights(spec, extremes) ? spec->levels_of_weights : levels_choose_levels(extremes);
     if (extremes.are_known)
         progress_note(
             options.progress,

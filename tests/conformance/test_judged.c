@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "backends/cpu/cpu.h"
-#include "data/image/retouch.h"
+#include "data/image/transforms.h"
 #include "eval/ranking.h"
 #include "tests/support/support.h"
 

@@ -10,7 +10,7 @@
 #include "base/file.h"
 #include "data/augment.h"
 #include "data/image/framing.h"
-#include "data/image/tones.h"
+#include "data/image/levels.h"
 #include "tests/support/support.h"
 
 static struct text fixture_bytes(const char *name)
@@ -153,7 +153,7 @@ TEST(levels_hold_the_extremes_and_waste_few_shades)
         {{true, -1000, 600}, {-1200, 800}},
     };
     for (int i = 0; i < COUNT_OF(cases); i++) {
-        struct levels levels = tones_choose_levels(cases[i].extremes);
+        struct levels levels = levels_choose_levels(cases[i].extremes);
         assert_memory_equal(&levels, &cases[i].levels, sizeof levels);
     }
     struct random random = test_random(12);
@@ -161,7 +161,7 @@ TEST(levels_hold_the_extremes_and_waste_few_shades)
         int least = INT16_MIN + random_below(&random, UINT16_MAX - INT16_MIN + 1);
         int range = random_below(&random, 2 << random_below(&random, 16));
         int most = MIN(least + range, UINT16_MAX);
-        struct levels levels = tones_choose_levels((struct extremes){true, least, most});
+        struct levels levels = levels_choose_levels((struct extremes){true, least, most});
         assert_true(INT16_MIN <= levels.black && levels.black <= least);
         assert_true(most <= levels.white && levels.white <= UINT16_MAX);
         assert_in_range(levels.white - levels.black, 1, MAX(4 * (most - least) + 3, 256));
@@ -173,7 +173,7 @@ TEST(a_lone_hot_pixel_and_what_is_transparent_set_no_level)
     uint16_t samples[][2] = {{65535, 9}, {900, 9}, {900, 9}, {60000, 0}, {60000, 0},
                              {700, 9},   {700, 9}, {0, 9},   {800, 9}};
     struct image image = {{1, COUNT_OF(samples), 2}, .pixels = (uint8_t *)samples};
-    struct extremes extremes = tones_measure(&image, 0);
+    struct extremes extremes = levels_measure(&image, 0);
     assert_int_equal(extremes.least, 700);
     assert_int_equal(extremes.most, 900);
 }

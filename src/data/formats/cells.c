@@ -60,7 +60,7 @@ static bool are_strings(const cJSON *list)
 }
 
 /* A list of strings, or Label Studio's {"choices": [...]}. What is not JSON is not taken. */
-static enum status take_json(struct roster *roster, const char *cell, bool *is_taken,
+static enum status take_json(struct manifest *manifest, const char *cell, bool *is_taken,
                              struct error *err)
 {
     cJSON *value;
@@ -72,7 +72,7 @@ static enum status take_json(struct roster *roster, const char *cell, bool *is_t
         status = error_set(err, ERR_INPUT, "%.80s is not a label, nor a list of their names", cell);
     for (const cJSON *item = list ? list->child : NULL; item && status == STATUS_OK;
          item = item->next)
-        status = *item->valuestring ? roster_label(roster, item->valuestring, err) : STATUS_OK;
+        status = *item->valuestring ? manifest_label(manifest, item->valuestring, err) : STATUS_OK;
     cJSON_Delete(value);
     return status;
 }
@@ -93,25 +93,25 @@ static const char *choose_marks(const struct cells *cells, const char *cell, con
 enum status cells_take(const struct cells *cells, const char *cell, const char *heading,
                        struct error *err)
 {
-    struct roster *roster = cells->roster;
+    struct manifest *manifest = cells->manifest;
     if (dictionary_find(&cells->gaps, cell) >= 0)
         return STATUS_OK;
     if (dictionary_find(&cells->known, cell) >= 0)
-        return roster_label(roster, cell, err);
+        return manifest_label(manifest, cell, err);
     bool is_list = *cell == '[' && string_ends_with(cell, "]"), is_taken = false;
     if ((is_list || *cell == '{') && strchr(cell, '"'))
-        TRY(take_json(roster, cell, &is_taken, err));
+        TRY(take_json(manifest, cell, &is_taken, err));
     if (is_taken)
         return STATUS_OK;
     struct path parts = tidy_number(cells, cell);
     const char *marks = !is_list                              ? choose_marks(cells, cell, heading)
                         : cell[strspn(cell, "[]0123456789 ")] ? "[],"
                                                               : "[] ";
-    roster->source->is_multi_label |= string_equal(cell, "[]");
+    manifest->source->is_multi_label |= string_equal(cell, "[]");
     for (char *rest = parts.text; rest;) {
         const char *label = is_list ? take_item(&rest, marks) : string_trim(strsep(&rest, marks));
         if (*label)
-            TRY(roster_label(roster, label, err));
+            TRY(manifest_label(manifest, label, err));
     }
     return STATUS_OK;
 }

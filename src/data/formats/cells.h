@@ -6,7 +6,7 @@
 enum { CELLS_LONGEST = PATH_MAX }; /* since one is cut up in a struct path */
 
 struct cells {
-    struct roster *roster;
+    struct manifest *manifest;
     const char *marks; /* from data.separator, or NULL */
     bool commas_separate;
     bool has_decimal_commas; /* 3,0 is 3 */

@@ -17,13 +17,14 @@ static int find_in_row(const struct sheet *sheet, size_t row, const char *const 
 }
 
 /* The cell that is named as an image is; or if `asks_disk`, that leads to a file. */
-static int find_image(struct roster *roster, const struct sheet *sheet, size_t row, bool asks_disk)
+static int find_image(struct manifest *manifest, const struct sheet *sheet, size_t row,
+                      bool asks_disk)
 {
     int named = UNSET;
     for (int column = 0; column < sheet->rows[row].count; column++) {
         const char *cell = sheet_cell(sheet, row, column);
         if ((asks_disk ? column < COLUMNS_SEARCHED : image_is_named(cell)) &&
-            *roster_locate(roster, cell).text)
+            *manifest_locate(manifest, cell).text)
             return column;
         if (named == UNSET && image_is_named(cell))
             named = column;
@@ -40,17 +41,17 @@ static int filled_cells(const struct sheet *sheet, size_t row)
 }
 
 /* Whatever stands above the header is a title. Names that lack an extension go by their heading. */
-enum status columns_find_rows(struct roster *roster, struct columns *columns, struct error *err)
+enum status columns_find_rows(struct manifest *manifest, struct columns *columns, struct error *err)
 {
     const struct sheet *sheet = columns->sheet;
     size_t rows = MIN(sheet->row_count, COLUMNS_ROWS_SEARCHED), row = 0;
-    while (row < rows && (columns->file = find_image(roster, sheet, row, false)) == UNSET)
+    while (row < rows && (columns->file = find_image(manifest, sheet, row, false)) == UNSET)
         row++;
     for (size_t header = 0; columns->file == UNSET && header < rows; row = ++header)
         if (filled_cells(sheet, header) > 1)
             columns->file = find_in_row(sheet, header, file_headings);
     for (size_t first = 0; columns->file == UNSET && first < rows; first++)
-        columns->file = find_image(roster, sheet, row = first, true);
+        columns->file = find_image(manifest, sheet, row = first, true);
     if (columns->file == UNSET)
         return error_set(
             err, ERR_INPUT,
@@ -69,7 +70,7 @@ enum status columns_find_rows(struct roster *roster, struct columns *columns, st
 
 /* Another column than the first found may lead to files too: masks, or an index beside images that
  * are named by number. */
-static void prefer_headed(struct roster *roster, struct columns *columns)
+static void prefer_headed(struct manifest *manifest, struct columns *columns)
 {
     const struct sheet *sheet = columns->sheet;
     const char *first = sheet_cell(sheet, columns->first_row, columns->file);
@@ -77,7 +78,7 @@ static void prefer_headed(struct roster *roster, struct columns *columns)
     for (const char *const *word = file_headings; *word; word++) {
         int column = columns_find_heading(columns, (const char *const[]){*word, NULL});
         const char *cell = sheet_cell(sheet, columns->first_row, column);
-        if (image_is_named(cell) == has_extension && *roster_locate(roster, cell).text) {
+        if (image_is_named(cell) == has_extension && *manifest_locate(manifest, cell).text) {
             columns->file = column;
             return;
         }
@@ -88,7 +89,7 @@ static void prefer_headed(struct roster *roster, struct columns *columns)
          column < MIN(columns->count, COLUMNS_SEARCHED);
          column++)
         if (column != labels &&
-            *roster_locate(roster, sheet_cell(sheet, columns->first_row, column)).text)
+            *manifest_locate(manifest, sheet_cell(sheet, columns->first_row, column)).text)
             columns->file = column;
 }
 
@@ -100,9 +101,10 @@ static bool is_headed_for_files(const struct columns *columns, int column)
 }
 
 /* Whether its heading, or the chosen column's, leaves it any chance. */
-static bool may_name_files(const struct roster *roster, const struct columns *columns, int column)
+static bool may_name_files(const struct manifest *manifest, const struct columns *columns,
+                           int column)
 {
-    const char *heading = columns_heading(columns, column), *label = roster->inquiry.spec->label;
+    const char *heading = columns_heading(columns, column), *label = manifest->inquiry.spec->label;
     if (column == columns->file || column == columns->group || columns_is_index(columns, column) ||
         heading_is_among(heading, columns_label_headings) ||
         (label && columns_find_named(columns, label) == column))
@@ -116,7 +118,7 @@ static bool may_name_files(const struct roster *roster, const struct columns *co
 }
 
 /* Goes by the first rows in which the two differ. Gives one that shows it, or SIZE_MAX. */
-static size_t find_other_file(struct roster *roster, const struct columns *columns, int column)
+static size_t find_other_file(struct manifest *manifest, const struct columns *columns, int column)
 {
     const struct sheet *sheet = columns->sheet;
     size_t example = SIZE_MAX;
@@ -128,21 +130,21 @@ static size_t find_other_file(struct roster *roster, const struct columns *colum
         if (string_equal(cell, chosen) || columns_is_aside(columns, row))
             continue;
         tried++;
-        struct path file = roster_locate(roster, cell);
+        struct path file = manifest_locate(manifest, cell);
         if (!*file.text)
             return SIZE_MAX;
-        if (example == SIZE_MAX && !file_is_same(file.text, roster_locate(roster, chosen).text))
+        if (example == SIZE_MAX && !file_is_same(file.text, manifest_locate(manifest, chosen).text))
             example = row;
     }
     return example;
 }
 
 /* Small numbers lead to files too where images are named by number, but they repeat more. */
-static enum status check_rival(struct roster *roster, const struct columns *columns, int column,
+static enum status check_rival(struct manifest *manifest, const struct columns *columns, int column,
                                struct error *err)
 {
     const struct sheet *sheet = columns->sheet;
-    size_t row = find_other_file(roster, columns, column), values, chosen_values;
+    size_t row = find_other_file(manifest, columns, column), values, chosen_values;
     if (row == SIZE_MAX)
         return STATUS_OK;
     TRY(columns_count_values(columns, column, &values, err));
@@ -156,29 +158,30 @@ static enum status check_rival(struct roster *roster, const struct columns *colu
                     sheet_cell(sheet, row, columns->file), columns_title(columns, column).text,
                     sheet_cell(sheet, row, column));
     return inquiry_ask(
-        roster->inquiry,
+        manifest->inquiry,
         (struct question){
-            roster->source->path,
+            manifest->source->path,
             doubt.text,
             {"the first column names the files", "file", columns_name(columns, columns->file).text},
             {"the second does", "file", columns_name(columns, column).text}},
         err);
 }
 
-enum status columns_find_file(struct roster *roster, struct columns *columns, struct error *err)
+enum status columns_find_file(struct manifest *manifest, struct columns *columns, struct error *err)
 {
-    const char *named = roster->inquiry.spec->file;
-    if ((roster->source->uses_file = named != NULL)) {
+    const char *named = manifest->inquiry.spec->file;
+    if ((manifest->source->uses_file = named != NULL)) {
         if ((columns->file = columns_find_named(columns, named)) == UNSET)
             return columns_refuse(
                 columns, path_format("data.file: there is no column \"%s\"", named).text, err);
     } else {
-        prefer_headed(roster, columns);
+        prefer_headed(manifest, columns);
         for (int column = 0; column < MIN(columns->count, COLUMNS_SEARCHED); column++)
-            if (may_name_files(roster, columns, column))
-                TRY(check_rival(roster, columns, column, err));
+            if (may_name_files(manifest, columns, column))
+                TRY(check_rival(manifest, columns, column, err));
     }
     const char *first = sheet_cell(columns->sheet, columns->first_row, columns->file);
-    roster->source->may_name_images = image_is_named(first) || *roster_locate(roster, first).text;
+    manifest->source->may_name_images =
+        image_is_named(first) || *manifest_locate(manifest, first).text;
     return STATUS_OK;
 }

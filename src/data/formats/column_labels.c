@@ -49,9 +49,9 @@ static bool take_numbered(struct columns *columns)
 }
 
 /* What is no label in the training split's table is none here. */
-static bool is_margin(const struct roster *roster, const struct columns *columns, int column)
+static bool is_margin(const struct manifest *manifest, const struct columns *columns, int column)
 {
-    const struct source *train = roster->inquiry.train;
+    const struct source *train = manifest->inquiry.train;
     const char *heading = columns_heading(columns, column);
     if (!columns->has_header)
         return !*sheet_cell(columns->sheet, columns->first_row, column) && column < columns->file;
@@ -60,17 +60,17 @@ static bool is_margin(const struct roster *roster, const struct columns *columns
            (train && train->other_headings && heading_is_among(heading, train->other_headings));
 }
 
-static void take_the_rest(struct roster *roster, struct columns *columns)
+static void take_the_rest(struct manifest *manifest, struct columns *columns)
 {
     bool only_describes = true;
     for (int column = 0; column < columns->count; column++) {
-        if (is_margin(roster, columns, column) || column == columns->file ||
+        if (is_margin(manifest, columns, column) || column == columns->file ||
             column == columns->split || column == columns->group)
             continue;
         columns->labels[columns->label_count++] = column;
         only_describes &= heading_is_among(columns_heading(columns, column), describing_headings);
     }
-    roster->source->only_describes = only_describes;
+    manifest->source->only_describes = only_describes;
 }
 
 /* Those that were found are in order, so none past the row's own number of cells is in it. */
@@ -100,9 +100,9 @@ static bool are_flags(const struct columns *columns)
 }
 
 /* Roboflow's has a column for each class, and a class may have any name. */
-static bool take_roboflows(const struct roster *roster, struct columns *columns)
+static bool take_roboflows(const struct manifest *manifest, struct columns *columns)
 {
-    if (!string_equal(path_name(roster->source->path), "_classes.csv"))
+    if (!string_equal(path_name(manifest->source->path), "_classes.csv"))
         return false;
     for (int column = 0; column < columns->count; column++)
         if (column != columns->file)
@@ -144,7 +144,7 @@ static enum status determines(const struct columns *columns, int one, int other,
 }
 
 /* Names beside their numbers are the same labels twice, and one value throughout is no label. */
-static enum status check_rival(const struct roster *roster, const struct columns *columns,
+static enum status check_rival(const struct manifest *manifest, const struct columns *columns,
                                int rival, struct error *err)
 {
     int chosen = columns->labels[0];
@@ -159,15 +159,15 @@ static enum status check_rival(const struct roster *roster, const struct columns
         path_format("%s and %s both look like labels, and they differ",
                     columns_title(columns, chosen).text, columns_title(columns, rival).text);
     return inquiry_ask(
-        roster->inquiry,
-        (struct question){roster->source->path,
+        manifest->inquiry,
+        (struct question){manifest->source->path,
                           doubt.text,
                           {"the first holds them", "label", columns_name(columns, chosen).text},
                           {"the second does", "label", columns_name(columns, rival).text}},
         err);
 }
 
-static enum status take_headed(const struct roster *roster, struct columns *columns, int headed,
+static enum status take_headed(const struct manifest *manifest, struct columns *columns, int headed,
                                struct error *err)
 {
     columns->labels[columns->label_count++] = headed;
@@ -178,25 +178,25 @@ static enum status take_headed(const struct roster *roster, struct columns *colu
               is_numbered(columns, column)))
             continue;
         rivals++;
-        TRY(check_rival(roster, columns, column, err));
+        TRY(check_rival(manifest, columns, column, err));
     }
     return STATUS_OK;
 }
 
 /* Being the only column left does not make labels of captions or measurements. */
-static enum status check_only_one(const struct roster *roster, const struct columns *columns,
+static enum status check_only_one(const struct manifest *manifest, const struct columns *columns,
                                   struct error *err)
 {
     size_t values, images;
     TRY(columns_count_values(columns, columns->labels[0], &values, err));
     TRY(columns_count_values(columns, columns->file, &images, err));
-    if (!roster->source->only_describes && (images < FEWEST_JUDGED || 4 * values <= 3 * images))
+    if (!manifest->source->only_describes && (images < FEWEST_JUDGED || 4 * values <= 3 * images))
         return STATUS_OK;
     struct path doubt = path_format(
         "its only other column, %s, has %zu values for %zu images, and may be no labels",
         columns_title(columns, columns->labels[0]).text, values, images);
-    return inquiry_ask(roster->inquiry,
-                       (struct question){roster->source->path,
+    return inquiry_ask(manifest->inquiry,
+                       (struct question){manifest->source->path,
                                          doubt.text,
                                          {"those are the classes", "label",
                                           columns_name(columns, columns->labels[0]).text},
@@ -230,7 +230,7 @@ static int count_flagged(const struct columns *columns)
 }
 
 /* Columns of flags, but for a stray cell, would give the classes 0 and 1. */
-static enum status check_several(const struct roster *roster, const struct columns *columns,
+static enum status check_several(const struct manifest *manifest, const struct columns *columns,
                                  struct error *err)
 {
     size_t line = 0;
@@ -238,8 +238,8 @@ static enum status check_several(const struct roster *roster, const struct colum
     if (!stray || have_numbered_headings(columns) || count_flagged(columns) < 2)
         return STATUS_OK;
     struct path doubt = path_format("line %zu: \"%.80s\" is neither 0 nor 1", line, stray);
-    return inquiry_ask(roster->inquiry,
-                       (struct question){roster->source->path,
+    return inquiry_ask(manifest->inquiry,
+                       (struct question){manifest->source->path,
                                          doubt.text,
                                          {"the cells name the classes", NULL,
                                           "head the columns label_1, label_2 and so on"},
@@ -247,13 +247,13 @@ static enum status check_several(const struct roster *roster, const struct colum
                        err);
 }
 
-static enum status guess(struct roster *roster, struct columns *columns, struct error *err)
+static enum status guess(struct manifest *manifest, struct columns *columns, struct error *err)
 {
-    struct source *source = roster->source;
-    bool must_have_labels = source->kind == SPLIT_TRAIN && !roster->keeps_unlabelled;
-    take_the_rest(roster, columns);
+    struct source *source = manifest->source;
+    bool must_have_labels = source->kind == SPLIT_TRAIN && !manifest->keeps_unlabelled;
+    take_the_rest(manifest, columns);
     if (columns->label_count == 1)
-        return roster->inquiry.known.names ? STATUS_OK : check_only_one(roster, columns, err);
+        return manifest->inquiry.known.names ? STATUS_OK : check_only_one(manifest, columns, err);
     if (columns->label_count == 0 ? !must_have_labels || columns->count < 2
                                   : are_flags(columns) || is_ragged(columns))
         return STATUS_OK;
@@ -274,23 +274,23 @@ static enum status guess(struct roster *roster, struct columns *columns, struct 
         err);
 }
 
-static enum status choose(struct roster *roster, struct columns *columns, struct error *err)
+static enum status choose(struct manifest *manifest, struct columns *columns, struct error *err)
 {
-    const char *named = roster->inquiry.spec->label;
+    const char *named = manifest->inquiry.spec->label;
     int headed = columns_find_heading(columns, columns_label_headings);
-    if ((columns->are_named = roster->source->uses_label = named != NULL)) {
-        if (take_named(columns, named, err) != STATUS_OK && roster->source->kind != SPLIT_TEST &&
-            !roster->keeps_unlabelled)
+    if ((columns->are_named = manifest->source->uses_label = named != NULL)) {
+        if (take_named(columns, named, err) != STATUS_OK && manifest->source->kind != SPLIT_TEST &&
+            !manifest->keeps_unlabelled)
             return err->status;
         if (columns->labels[columns->label_count - 1] == UNSET)
             columns->label_count = 0; /* a test set whose labels are withheld */
-        return check_several(roster, columns, err);
+        return check_several(manifest, columns, err);
     }
-    if (take_roboflows(roster, columns))
+    if (take_roboflows(manifest, columns))
         return STATUS_OK;
     if (headed != UNSET)
-        return take_headed(roster, columns, headed, err);
-    return take_numbered(columns) ? STATUS_OK : guess(roster, columns, err);
+        return take_headed(manifest, columns, headed, err);
+    return take_numbered(columns) ? STATUS_OK : guess(manifest, columns, err);
 }
 
 static enum status keep_other_headings(struct source *source, const struct columns *columns,
@@ -307,9 +307,10 @@ static enum status keep_other_headings(struct source *source, const struct colum
     return STATUS_OK;
 }
 
-enum status columns_find_labels(struct roster *roster, struct columns *columns, struct error *err)
+enum status columns_find_labels(struct manifest *manifest, struct columns *columns,
+                                struct error *err)
 {
-    TRY(choose(roster, columns, err));
+    TRY(choose(manifest, columns, err));
     columns->are_flags = are_flags(columns);
     for (int i = 0; i < columns->label_count; i++)
         if (columns->labels[i] == columns->file)
@@ -319,6 +320,6 @@ enum status columns_find_labels(struct roster *roster, struct columns *columns, 
                                               columns_title(columns, columns->file).text)
                                       .text,
                                   err);
-    return columns->label_count == 1 ? keep_other_headings(roster->source, columns, err)
+    return columns->label_count == 1 ? keep_other_headings(manifest->source, columns, err)
                                      : STATUS_OK;
 }

@@ -90,10 +90,11 @@ static enum status find_column(struct source *source, struct columns *columns, s
 
 /* One table for all the data may leave the splits to its paths, as in train/a.jpg and test/b.jpg.
  */
-static enum status find_in_paths(struct roster *roster, struct columns *columns, struct error *err)
+static enum status find_in_paths(struct manifest *manifest, struct columns *columns,
+                                 struct error *err)
 {
-    const struct data_spec *spec = roster->inquiry.spec;
-    const char *path = roster->source->path;
+    const struct data_spec *spec = manifest->inquiry.spec;
+    const char *path = manifest->source->path;
     struct columns by_paths = *columns;
     size_t odd;
     for (enum split_kind split = 0; split < SPLIT_COUNT; split++)
@@ -109,9 +110,9 @@ static enum status find_in_paths(struct roster *roster, struct columns *columns,
         return STATUS_OK;
     if (spec->split_by == SPLIT_BY_FOLDER)
         *columns = by_paths;
-    if (spec->split_by == SPLIT_BY_FOLDER || roster->inquiry.is_for_scoring)
+    if (spec->split_by == SPLIT_BY_FOLDER || manifest->inquiry.is_for_scoring)
         return STATUS_OK;
-    return inquiry_ask(roster->inquiry,
+    return inquiry_ask(manifest->inquiry,
                        (struct question){path,
                                          "its images are in folders that are named as splits are",
                                          {"they are all for training", "split_by", "none"},
@@ -119,8 +120,9 @@ static enum status find_in_paths(struct roster *roster, struct columns *columns,
                        err);
 }
 
-enum status columns_find_split(struct roster *roster, struct columns *columns, struct error *err)
+enum status columns_find_split(struct manifest *manifest, struct columns *columns,
+                               struct error *err)
 {
-    TRY(find_column(roster->source, columns, err));
-    return columns->has_splits ? STATUS_OK : find_in_paths(roster, columns, err);
+    TRY(find_column(manifest->source, columns, err));
+    return columns->has_splits ? STATUS_OK : find_in_paths(manifest, columns, err);
 }

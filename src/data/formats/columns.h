@@ -1,7 +1,7 @@
 /* What a sheet's rows and columns mean. */
 #pragma once
 
-#include "data/formats/roster.h"
+#include "data/formats/manifest.h"
 #include "data/formats/sheet.h"
 
 enum { COLUMNS_ROWS_SEARCHED = 30, COLUMNS_SEARCHED = 16 };
@@ -14,13 +14,13 @@ struct columns {
     int count;
     int file, split,
         group;   /* the last two may be UNSET; with splits, the second may be the first */
-    int *labels; /* the columns that hold them, in the roster's pool */
+    int *labels; /* the columns that hold them, in the manifest's pool */
     int label_count;
     bool are_named; /* by data.label */
     bool are_flags; /* each is headed by a class, and says whether an image has it */
 };
 
-enum status columns_find(struct roster *roster, struct columns *columns, struct error *err);
+enum status columns_find(struct manifest *manifest, struct columns *columns, struct error *err);
 
 /* Empty if there is none. */
 const char *columns_heading(const struct columns *columns, int column);
@@ -46,10 +46,14 @@ int columns_read_split(const struct columns *columns, size_t row);
 
 /* The rest is for the stages of columns_find(), which are column_files.c, column_splits.c and
  * column_labels.c. */
-enum status columns_find_rows(struct roster *roster, struct columns *columns, struct error *err);
-enum status columns_find_file(struct roster *roster, struct columns *columns, struct error *err);
-enum status columns_find_split(struct roster *roster, struct columns *columns, struct error *err);
-enum status columns_find_labels(struct roster *roster, struct columns *columns, struct error *err);
+enum status columns_find_rows(struct manifest *manifest, struct columns *columns,
+                              struct error *err);
+enum status columns_find_file(struct manifest *manifest, struct columns *columns,
+                              struct error *err);
+enum status columns_find_split(struct manifest *manifest, struct columns *columns,
+                               struct error *err);
+enum status columns_find_labels(struct manifest *manifest, struct columns *columns,
+                                struct error *err);
 
 extern const char *const columns_label_headings[];
 

@@ -57,7 +57,7 @@ enum status inquiry_read_text(struct inquiry inquiry, const char *path, struct t
 /* classes.c: makes one class of the spellings of one name, and spells it as the known ones do. */
 enum status classes_unify(struct source *source, struct inquiry inquiry, struct error *err);
 
-/* rivals.c: the entries of a folder that could each be the data. */
+/* candidates.c: the entries of a folder that could each be the data. */
 
 /* Of those that `resembles` likes best, the one to read; empty if there is none. `format` reads
  * them, and is NULL if they are tables and lists that belong to no split. */
@@ -114,7 +114,7 @@ int folders_count(const char *path);
 enum status folders_read_unlabelled(struct source *source, char *const *paths, int count,
                                     const struct progress *progress, struct error *err);
 
-/* sightings.c: a folder of re-identification data, whose query and gallery make one test split. */
+/* reid.c: a folder of re-identification data, whose query and gallery make one test split. */
 bool sightings_are_in(const char *folder);
 enum status sightings_read(const char *folder, struct inquiry inquiry,
                            struct source sources[SPLIT_COUNT], struct error *err);

@@ -38,12 +38,13 @@ static char *find_labels(char *line)
     return labels;
 }
 
-static enum status parse_line(struct roster *roster, char *line, size_t number, struct error *err)
+static enum status parse_line(struct manifest *manifest, char *line, size_t number,
+                              struct error *err)
 {
-    double share = (double)(line - roster->contents.data) / (double)roster->contents.length;
+    double share = (double)(line - manifest->contents.data) / (double)manifest->contents.length;
     char *labels = find_labels(line);
-    if (roster->keeps_unlabelled && (labels == line || image_is_named(labels)))
-        return roster_add(roster, unquote(line), NULL, number, share, err);
+    if (manifest->keeps_unlabelled && (labels == line || image_is_named(labels)))
+        return manifest_add(manifest, unquote(line), NULL, number, share, err);
     if (labels == line || image_is_named(labels))
         return error_set(err, ERR_INPUT, "line %zu: \"%.80s\" is not a path and then a label",
                          number, line);
@@ -52,30 +53,30 @@ static enum status parse_line(struct roster *roster, char *line, size_t number, 
     while (labels) {
         const char *label = unquote(string_trim(strsep(&labels, is_amount ? "" : ",")));
         if (*label)
-            TRY(roster_label(roster, label, err));
+            TRY(manifest_label(manifest, label, err));
     }
-    roster->source->is_multi_label |= roster->pending_count == 0;
-    return roster_add(roster, unquote(string_trim(line)), NULL, number, share, err);
+    manifest->source->is_multi_label |= manifest->pending_count == 0;
+    return manifest_add(manifest, unquote(string_trim(line)), NULL, number, share, err);
 }
 
-static enum status parse_lines(struct roster *roster, struct error *err)
+static enum status parse_lines(struct manifest *manifest, struct error *err)
 {
-    if (tables_recognise(text_string(&roster->contents)))
-        return tables_parse(roster, err);
-    char *rest = roster->contents.data;
+    if (tables_recognise(text_string(&manifest->contents)))
+        return tables_parse(manifest, err);
+    char *rest = manifest->contents.data;
     for (size_t number = 1; rest; number++) {
         char *line = string_trim(strsep(&rest, "\n"));
         if (*line && *line != '#')
-            TRY(parse_line(roster, line, number, err));
+            TRY(parse_line(manifest, line, number, err));
     }
     return STATUS_OK;
 }
 
 /* A label may also be a class's position. */
-static enum status parse_image(struct roster *roster, const cJSON *image, size_t number,
+static enum status parse_image(struct manifest *manifest, const cJSON *image, size_t number,
                                double share, struct error *err)
 {
-    const struct source *source = roster->source;
+    const struct source *source = manifest->source;
     const cJSON *name = cJSON_IsArray(image) ? image->child : NULL,
                 *labels = name ? name->next : NULL;
     if (!labels || !cJSON_IsString(name) || !cJSON_IsArray(labels) || labels->next)
@@ -87,15 +88,16 @@ static enum status parse_image(struct roster *roster, const cJSON *image, size_t
             return error_set(err, ERR_INPUT,
                              "image %zu has a label that is not a class's name or position",
                              number);
-        if (roster_label(roster,
-                         is_position ? source->classes[label->valueint] : label->valuestring,
-                         err) != STATUS_OK)
+        if (manifest_label(manifest,
+                           is_position ? source->classes[label->valueint] : label->valuestring,
+                           err) != STATUS_OK)
             return error_prefix(err, "image %zu", number);
     }
-    return roster_add(roster, name->valuestring, NULL, number, share, err);
+    return manifest_add(manifest, name->valuestring, NULL, number, share, err);
 }
 
-static enum status parse_document(struct roster *roster, const cJSON *document, struct error *err)
+static enum status parse_document(struct manifest *manifest, const cJSON *document,
+                                  struct error *err)
 {
     const cJSON *classes = json_member(document, "classes"),
                 *images = json_member(document, "images");
@@ -105,24 +107,24 @@ static enum status parse_document(struct roster *roster, const cJSON *document, 
     for (const cJSON *class = classes->child; class; class = class->next) {
         if (!cJSON_IsString(class))
             return error_set(err, ERR_INPUT, "each of \"classes\" must be a string");
-        TRY(roster_declare(roster, class->valuestring, err));
+        TRY(manifest_declare(manifest, class->valuestring, err));
     }
-    roster->unit = "image";
-    roster->has_fixed_classes = roster->source->is_multi_label = true;
+    manifest->unit = "image";
+    manifest->has_fixed_classes = manifest->source->is_multi_label = true;
     size_t number = 1;
     double count = cJSON_GetArraySize(images);
     for (const cJSON *image = images->child; image; image = image->next, number++)
-        TRY(parse_image(roster, image, number, (double)number / count, err));
+        TRY(parse_image(manifest, image, number, (double)number / count, err));
     return STATUS_OK;
 }
 
-static enum status parse_json(struct roster *roster, struct error *err)
+static enum status parse_json(struct manifest *manifest, struct error *err)
 {
     cJSON *document;
-    TRY(json_parse(text_string(&roster->contents), roster->contents.length, JSON_RELAXED, &document,
-                   err));
+    TRY(json_parse(text_string(&manifest->contents), manifest->contents.length, JSON_RELAXED,
+                   &document, err));
     enum status status =
-        (cJSON_IsArray(document) ? tables_take_records : parse_document)(roster, document, err);
+        (cJSON_IsArray(document) ? tables_take_records : parse_document)(manifest, document, err);
     cJSON_Delete(document);
     return status;
 }
@@ -130,7 +132,7 @@ static enum status parse_json(struct roster *roster, struct error *err)
 static enum status read_list(struct source *source, struct inquiry inquiry, struct error *err)
 {
     bool is_json = names_have_extension((const char *const[]){".json", NULL}, source->path);
-    return roster_read(source, inquiry, is_json ? parse_json : parse_lines, err);
+    return manifest_read(source, inquiry, is_json ? parse_json : parse_lines, err);
 }
 
 const struct format format_list = {claims, resembles, read_list};

@@ -39,7 +39,7 @@ bool tables_recognise(const char *text)
 }
 
 struct table {
-    struct roster *roster;
+    struct manifest *manifest;
     struct columns columns;
     struct cells cells;
     int unlabelled; /* the column of flags that marks images which have no label yet, or UNSET */
@@ -62,8 +62,8 @@ static enum status check_widths(const struct table *table, struct error *err)
         if (is_last)
             return error_set(err, ERR_INPUT, "line %zu: %s; quote a cell that holds the delimiter",
                              cells->line, doubt);
-        return inquiry_ask(table->roster->inquiry,
-                           (struct question){table->roster->source->path,
+        return inquiry_ask(table->manifest->inquiry,
+                           (struct question){table->manifest->source->path,
                                              path_format("line %zu: %s", cells->line, doubt).text,
                                              {"the last are remarks", NULL, "give them a heading"},
                                              {"a cell holds the delimiter", NULL, "quote it"}},
@@ -93,32 +93,32 @@ static int find_presence(const struct columns *columns)
 
 static enum status declare_flags(struct table *table, struct error *err)
 {
-    struct roster *roster = table->roster;
+    struct manifest *manifest = table->manifest;
     const struct columns *columns = &table->columns;
-    roster->has_fixed_classes = true;
+    manifest->has_fixed_classes = true;
     for (int i = 0; i < columns->label_count; i++) {
         const char *heading = columns_heading(columns, columns->labels[i]);
         bool is_missing = false;
         if (names_say_unlabelled(heading) && has_flag(columns, columns->labels[i]))
-            TRY(inquiry_is_missing(roster->inquiry, roster->source->path, "the column", heading,
-                                   roster->inquiry.known.names != NULL, &is_missing, err));
+            TRY(inquiry_is_missing(manifest->inquiry, manifest->source->path, "the column", heading,
+                                   manifest->inquiry.known.names != NULL, &is_missing, err));
         if (is_missing)
             table->unlabelled = columns->labels[i];
         else
-            TRY(roster_declare(roster, heading, err));
+            TRY(manifest_declare(manifest, heading, err));
     }
     return STATUS_OK;
 }
 
 static enum status take_row(const struct table *table, size_t row, struct error *err)
 {
-    struct roster *roster = table->roster;
+    struct manifest *manifest = table->manifest;
     const struct columns *columns = &table->columns;
     const struct sheet *sheet = columns->sheet;
     size_t line = sheet->rows[row].line;
     bool is_denied =
         table->presence != UNSET && !columns_read_flag(sheet_cell(sheet, row, table->presence));
-    if (columns_read_flag(sheet_cell(sheet, row, table->unlabelled)) && !roster->keeps_unlabelled)
+    if (columns_read_flag(sheet_cell(sheet, row, table->unlabelled)) && !manifest->keeps_unlabelled)
         return STATUS_OK;
     for (int i = 0; i < columns_count_labels(columns, row) && !is_denied; i++) {
         const char *cell = sheet_cell(sheet, row, columns->labels[i]),
@@ -127,19 +127,20 @@ static enum status take_row(const struct table *table, size_t row, struct error 
             return error_prefix(err, "line %zu", line);
         if (columns->are_flags && columns->labels[i] != table->unlabelled &&
             columns_read_flag(cell))
-            TRY(roster_label(roster, heading, err));
+            TRY(manifest_label(manifest, heading, err));
     }
-    roster->source->is_multi_label |= columns->are_flags && roster->pending_count == 0 &&
-                                      !columns_read_flag(sheet_cell(sheet, row, table->unlabelled));
-    return roster_add(roster, sheet_cell(sheet, row, columns->file),
-                      sheet_cell(sheet, row, columns->group), line,
-                      (double)row / (double)sheet->row_count, err);
+    manifest->source->is_multi_label |=
+        columns->are_flags && manifest->pending_count == 0 &&
+        !columns_read_flag(sheet_cell(sheet, row, table->unlabelled));
+    return manifest_add(manifest, sheet_cell(sheet, row, columns->file),
+                        sheet_cell(sheet, row, columns->group), line,
+                        (double)row / (double)sheet->row_count, err);
 }
 
 /* What was guessed is said, since a wrong guess would train on the wrong thing. */
-static void tell_reading(const struct roster *roster, const struct columns *columns)
+static void tell_reading(const struct manifest *manifest, const struct columns *columns)
 {
-    struct source *source = roster->source;
+    struct source *source = manifest->source;
     struct text used = {0};
     size_t nameless = 0, line = 0;
     for (size_t row = columns->sheet->row_count; row-- > columns->first_row;) {
@@ -155,22 +156,23 @@ static void tell_reading(const struct roster *roster, const struct columns *colu
                       "%s: left out %zu row(s) that name no file, such as line %zu", source->path,
                       nameless, line);
     columns_describe(columns, &used);
-    progress_note(roster->inquiry.progress, "%s: %s%s, under %s", source->path, text_string(&used),
-                  source->is_multi_label ? ", several an image" : "", source->root);
+    progress_note(manifest->inquiry.progress, "%s: %s%s, under %s", source->path,
+                  text_string(&used), source->is_multi_label ? ", several an image" : "",
+                  source->root);
     text_free(&used);
 }
 
 static enum status take_rows(struct table *table, struct error *err)
 {
-    struct roster *roster = table->roster;
-    struct source *source = roster->source;
+    struct manifest *manifest = table->manifest;
+    struct source *source = manifest->source;
     const struct columns *columns = &table->columns;
     source->is_table = true;
     source->has_groups = columns->group != UNSET;
     source->shares_file = columns->has_splits;
-    roster->has_annotators =
+    manifest->has_annotators =
         columns_find_heading(columns, (const char *const[]){"annotator", "rater", NULL}) != UNSET;
-    if (columns->label_count == 0 && !roster->keeps_unlabelled)
+    if (columns->label_count == 0 && !manifest->keeps_unlabelled)
         return STATUS_OK;
     if (columns->label_count > 0) {
         table->presence = find_presence(columns);
@@ -184,17 +186,17 @@ static enum status take_rows(struct table *table, struct error *err)
             (!columns->has_splits || columns_read_split(columns, row) == (int)source->kind))
             TRY(take_row(table, row, err));
     if (source->sample_count > 0 && (!columns->has_splits || source->kind == SPLIT_TRAIN))
-        tell_reading(roster, columns);
+        tell_reading(manifest, columns);
     return STATUS_OK;
 }
 
 /* `status` is that of making the sheet, which this frees. */
-static enum status take_sheet(struct roster *roster, struct sheet *sheet, enum status status,
+static enum status take_sheet(struct manifest *manifest, struct sheet *sheet, enum status status,
                               struct error *err)
 {
-    struct table table = {roster, {sheet}, {roster}, UNSET, UNSET};
+    struct table table = {manifest, {sheet}, {manifest}, UNSET, UNSET};
     if (status == STATUS_OK)
-        status = columns_find(roster, &table.columns, err);
+        status = columns_find(manifest, &table.columns, err);
     if (status == STATUS_OK)
         status = take_rows(&table, err);
     cells_free(&table.cells);
@@ -202,26 +204,26 @@ static enum status take_sheet(struct roster *roster, struct sheet *sheet, enum s
     return status;
 }
 
-enum status tables_parse(struct roster *roster, struct error *err)
+enum status tables_parse(struct manifest *manifest, struct error *err)
 {
     struct sheet sheet;
     bool is_json =
-        names_have_extension((const char *const[]){".jsonl", NULL}, roster->source->path);
+        names_have_extension((const char *const[]){".jsonl", NULL}, manifest->source->path);
     enum status status =
-        (is_json ? sheet_parse_json_lines : sheet_parse)(roster->contents.data, &sheet, err);
-    return take_sheet(roster, &sheet, status, err);
+        (is_json ? sheet_parse_json_lines : sheet_parse)(manifest->contents.data, &sheet, err);
+    return take_sheet(manifest, &sheet, status, err);
 }
 
-enum status tables_take_records(struct roster *roster, const cJSON *list, struct error *err)
+enum status tables_take_records(struct manifest *manifest, const cJSON *list, struct error *err)
 {
     struct sheet sheet;
     enum status status = sheet_take_records(list, &sheet, err);
-    return take_sheet(roster, &sheet, status, err);
+    return take_sheet(manifest, &sheet, status, err);
 }
 
 static enum status read_table(struct source *source, struct inquiry inquiry, struct error *err)
 {
-    return roster_read(source, inquiry, tables_parse, err);
+    return manifest_read(source, inquiry, tables_parse, err);
 }
 
 const struct format format_table = {claims, resembles, read_table};

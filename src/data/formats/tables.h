@@ -2,9 +2,9 @@
 #pragma once
 
 #include "base/json.h"
-#include "data/formats/roster.h"
+#include "data/formats/manifest.h"
 
 /* Whether a .txt file is a table, as a spreadsheet's "Unicode text" is, and not a list. */
 bool tables_recognise(const char *text);
-enum status tables_parse(struct roster *roster, struct error *err);
-enum status tables_take_records(struct roster *roster, const cJSON *list, struct error *err);
+enum status tables_parse(struct manifest *manifest, struct error *err);
+enum status tables_take_records(struct manifest *manifest, const cJSON *list, struct error *err);

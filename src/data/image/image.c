@@ -10,7 +10,7 @@
 #include "data/image/exif.h"
 #include "data/image/framing.h"
 #include "data/image/kinds.h"
-#include "data/image/tones.h"
+#include "data/image/levels.h"
 
 #define QUOTED(text) #text
 #define EXPANDED(macro) QUOTED(macro)
@@ -73,13 +73,13 @@ static enum status decode(const char *path, struct decoding *decoding, struct er
     struct image *image = &tools->decoded;
     tools->extremes = (struct extremes){0};
     if (decoding->is_deep && rendering.levels.black == rendering.levels.white) {
-        tools->extremes = tones_measure(image, decoding->lowest);
-        rendering.levels = tones_guess_depth(image, decoding->lowest);
+        tools->extremes = levels_measure(image, decoding->lowest);
+        rendering.levels = levels_guess_depth(image, decoding->lowest);
     }
     if (decoding->is_deep)
-        tones_narrow(image, decoding->lowest, rendering.levels);
+        levels_narrow(image, decoding->lowest, rendering.levels);
     if (image->shape.channels % 2 == 0)
-        tones_lay_over(image, rendering.background);
+        levels_lay_over(image, rendering.background);
     TRY(exif_make_upright(tools, decoding->orientation, err));
     tools->stored = (struct image_shape){(int)lround(image->down.length * decoding->reduction),
                                          (int)lround(image->across.length * decoding->reduction),

@@ -1,7 +1,7 @@
 /* A thumbnail gives a bit for each pixel, set where that is above the mean. A copy may differ in a
  * few, but seldom in all of four parts; so each part in turn is sorted by, and only neighbours are
  * compared. */
-#include "data/likeness.h"
+#include "data/similarity.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -86,7 +86,7 @@ static bool look_alike(const struct thumbnail *first, const struct thumbnail *se
            is_within_gain(fit.first_mean, fit.second_mean);
 }
 
-static void compare_neighbours(struct likeness_search search, const struct entry *entries,
+static void compare_neighbours(struct similarity_search search, const struct entry *entries,
                                int count)
 {
     for (const struct entry *entry = entries, *end = entries + count; entry < end; entry++)
@@ -98,7 +98,7 @@ static void compare_neighbours(struct likeness_search search, const struct entry
                 search.meet(search.context, entry->place, other->place);
 }
 
-enum status likeness_find(struct likeness_search search, struct error *err)
+enum status similarity_find(struct similarity_search search, struct error *err)
 {
     struct entry *entries = calloc((size_t)search.count + 1, sizeof *entries);
     if (!entries)
@@ -129,7 +129,7 @@ static bool read_detail(const char *path, int *side, struct image_tools *tools, 
 
 /* Differences are capped, so that a few strong edges do not hide the noise between them. Plain
  * stripes and ramps have no detail to share. */
-bool likeness_confirm(const char *first, const char *second, struct image_tools *tools)
+bool similarity_confirm(const char *first, const char *second, struct image_tools *tools)
 {
     uint8_t a[DETAIL_SIDE * DETAIL_SIDE], b[DETAIL_SIDE * DETAIL_SIDE];
     int side = DETAIL_SIDE;

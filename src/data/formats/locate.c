@@ -6,7 +6,7 @@
 
 #include "base/strings.h"
 #include "base/unicode.h"
-#include "data/formats/roster.h"
+#include "data/formats/manifest.h"
 
 static bool is_there(const char *root, struct found *found)
 {
@@ -82,7 +82,7 @@ static bool find_under(const char *root, const char *name, struct found *found)
 }
 
 struct search {
-    struct roster *roster;
+    struct manifest *manifest;
     const char *name;
     struct path root, file;
     const char *folder, *rival;
@@ -101,7 +101,7 @@ static bool look_in(struct search *search, struct path root)
 /* Unpacking may leave the images one folder further in, as in train/train. */
 static bool look_in_entry(struct search *search, const char *entry, bool is_nested)
 {
-    struct path folder = path_join(path_folder(search->roster->source->path).text, entry);
+    struct path folder = path_join(path_folder(search->manifest->source->path).text, entry);
     return is_nested ? look_in(search, path_join(folder.text, entry)) ||
                            look_in(search, path_join(folder.text, "images"))
                      : look_in(search, folder);
@@ -118,14 +118,14 @@ static bool may_serve(const struct listing_entry *entry, enum split_kind kind, b
 /* Takes the first folder that has the image, or the one that is preferred. */
 static bool look_beside(struct search *search, bool is_own, bool is_nested)
 {
-    const struct roster *roster = search->roster;
-    for (size_t i = 0; i < roster->beside.count; i++) {
-        const char *entry = roster->beside.entries[i].name;
-        struct search other = {search->roster, search->name, .folder = entry};
-        if (!may_serve(&roster->beside.entries[i], roster->source->kind, is_own) ||
+    const struct manifest *manifest = search->manifest;
+    for (size_t i = 0; i < manifest->beside.count; i++) {
+        const char *entry = manifest->beside.entries[i].name;
+        struct search other = {search->manifest, search->name, .folder = entry};
+        if (!may_serve(&manifest->beside.entries[i], manifest->source->kind, is_own) ||
             !look_in_entry(&other, entry, is_nested))
             continue;
-        bool is_preferred = inquiry_prefers(roster->inquiry, entry);
+        bool is_preferred = inquiry_prefers(manifest->inquiry, entry);
         if (!search->folder || is_preferred)
             *search = other;
         else if (!search->rival && !file_is_same(search->file.text, other.file.text) &&
@@ -141,21 +141,21 @@ static bool look_beside(struct search *search, bool is_own, bool is_nested)
  * never. */
 static bool look_everywhere(struct search *search)
 {
-    struct roster *roster = search->roster;
-    struct path folder = path_folder(roster->source->path);
+    struct manifest *manifest = search->manifest;
+    struct path folder = path_folder(manifest->source->path);
     if (look_in(search, folder))
         return true;
-    if (!roster->has_looked_beside)
-        listing_read(folder.text, &roster->beside, &(struct error){0});
-    roster->has_looked_beside = true;
+    if (!manifest->has_looked_beside)
+        listing_read(folder.text, &manifest->beside, &(struct error){0});
+    manifest->has_looked_beside = true;
     return look_beside(search, true, false) || look_beside(search, true, true) ||
            look_beside(search, false, false) || look_in(search, path_folder(folder.text)) ||
            look_beside(search, false, true);
 }
 
-struct path roster_locate(struct roster *roster, const char *name)
+struct path manifest_locate(struct manifest *manifest, const char *name)
 {
-    struct search search = {roster, name};
+    struct search search = {manifest, name};
     return *name && look_everywhere(&search) ? search.file : (struct path){""};
 }
 
@@ -170,18 +170,18 @@ static bool differ_in_digits(const char *a, const char *b)
 }
 
 /* The images may be spread over folders such as part_1 and part_2. */
-bool roster_find_file(const struct roster *roster, const char *name, struct found *found)
+bool manifest_find_file(const struct manifest *manifest, const char *name, struct found *found)
 {
-    const char *root = roster->source->root;
+    const char *root = manifest->source->root;
     if (find_under(root, name, found))
         return true;
-    if (!roster->folder)
+    if (!manifest->folder)
         return false;
-    struct path folder = path_folder(roster->source->path);
-    const char *inner = root + strlen(path_join(folder.text, roster->folder).text);
-    for (size_t i = 0; i < roster->beside.count; i++) {
-        const struct listing_entry *entry = &roster->beside.entries[i];
-        if (!entry->is_folder || !differ_in_digits(entry->name, roster->folder))
+    struct path folder = path_folder(manifest->source->path);
+    const char *inner = root + strlen(path_join(folder.text, manifest->folder).text);
+    for (size_t i = 0; i < manifest->beside.count; i++) {
+        const struct listing_entry *entry = &manifest->beside.entries[i];
+        if (!entry->is_folder || !differ_in_digits(entry->name, manifest->folder))
             continue;
         struct path part = path_format("../%s%s%s", *inner ? "../" : "", entry->name, inner);
         if (find_under(path_join(root, part.text).text, name, found)) {
@@ -192,14 +192,14 @@ bool roster_find_file(const struct roster *roster, const char *name, struct foun
     return false;
 }
 
-enum status roster_settle_root(struct roster *roster, const char *name, struct error *err)
+enum status manifest_settle_root(struct manifest *manifest, const char *name, struct error *err)
 {
-    struct source *source = roster->source;
-    struct inquiry inquiry = roster->inquiry;
-    struct search search = {roster, name};
+    struct source *source = manifest->source;
+    struct inquiry inquiry = manifest->inquiry;
+    struct search search = {manifest, name};
     if (!look_everywhere(&search))
         return STATUS_OK;
-    roster->folder = search.folder;
+    manifest->folder = search.folder;
     if (!(source->root = pool_string(&source->pool, search.root.text)))
         return error_memory(err);
     if (!search.rival)

@@ -1,4 +1,4 @@
-#include "data/image/retouch.h"
+#include "data/image/transforms.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -20,7 +20,7 @@ static void slide(uint8_t *items, int count, size_t item_bytes, int places)
     memset(places > 0 ? items : items + kept, 0, gap);
 }
 
-void retouch_slide(struct canvas canvas, int down, int right)
+void transform_slide(struct canvas canvas, int down, int right)
 {
     struct image_shape shape = canvas.shape;
     size_t row_bytes = (size_t)shape.width * (size_t)shape.channels;
@@ -31,12 +31,12 @@ void retouch_slide(struct canvas canvas, int down, int right)
 
 static void slide_x(struct canvas canvas, double share)
 {
-    retouch_slide(canvas, 0, (int)(share * canvas.shape.width));
+    transform_slide(canvas, 0, (int)(share * canvas.shape.width));
 }
 
 static void slide_y(struct canvas canvas, double share)
 {
-    retouch_slide(canvas, (int)(share * canvas.shape.height), 0);
+    transform_slide(canvas, (int)(share * canvas.shape.height), 0);
 }
 
 static const uint8_t *source_pixel(struct canvas canvas, int y, int x)

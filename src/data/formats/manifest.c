@@ -1,4 +1,4 @@
-#include "data/formats/roster.h"
+#include "data/formats/manifest.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -15,91 +15,91 @@ enum { MOST_SEARCHES = 20, MOST_MISSING = 1000 };
 static const char one_hot_advice[] =
     ", as a one-hot vector would; give its classes, or a table with a column for each class";
 
-enum status roster_declare(struct roster *roster, const char *class, struct error *err)
+enum status manifest_declare(struct manifest *manifest, const char *class, struct error *err)
 {
-    struct source *source = roster->source;
-    if (dictionary_find(&roster->classes, class) >= 0)
+    struct source *source = manifest->source;
+    if (dictionary_find(&manifest->classes, class) >= 0)
         return error_set(err, ERR_INPUT, "the class \"%s\" is listed twice", class);
-    const char *key = pool_string(&roster->pool, class);
+    const char *key = pool_string(&manifest->pool, class);
     TRY(key ? source_add_class(source, class, err) : error_memory(err));
-    if (!memory_reserve(&roster->is_pending, &roster->is_pending_capacity, source->class_count,
+    if (!memory_reserve(&manifest->is_pending, &manifest->is_pending_capacity, source->class_count,
                         sizeof(bool)))
         return error_memory(err);
-    roster->is_pending[source->class_count - 1] = false;
-    return dictionary_add(&roster->classes, key, (int)source->class_count - 1, err);
+    manifest->is_pending[source->class_count - 1] = false;
+    return dictionary_add(&manifest->classes, key, (int)source->class_count - 1, err);
 }
 
-enum status roster_label(struct roster *roster, const char *class, struct error *err)
+enum status manifest_label(struct manifest *manifest, const char *class, struct error *err)
 {
-    int label = dictionary_find(&roster->classes, class);
-    for (size_t i = 0; label < 0 && roster->has_fixed_classes && i < roster->source->class_count;
-         i++)
-        label = unicode_equal(class, roster->source->classes[i]) ? (int)i : label;
-    if (label < 0 && roster->has_fixed_classes)
+    int label = dictionary_find(&manifest->classes, class);
+    for (size_t i = 0;
+         label < 0 && manifest->has_fixed_classes && i < manifest->source->class_count; i++)
+        label = unicode_equal(class, manifest->source->classes[i]) ? (int)i : label;
+    if (label < 0 && manifest->has_fixed_classes)
         return error_set(err, ERR_INPUT, "\"%s\" is not one of the classes", class);
     if (label < 0) {
-        label = (int)roster->source->class_count;
-        TRY(roster_declare(roster, class, err));
+        label = (int)manifest->source->class_count;
+        TRY(manifest_declare(manifest, class, err));
     }
     /* A mere pair, such as 0,0, may be two things of one class, unless there are no other classes.
      */
-    if (roster->is_pending[label] && roster->pending_count > 1 &&
+    if (manifest->is_pending[label] && manifest->pending_count > 1 &&
         (string_equal(class, "0") || string_equal(class, "1")))
         return error_set(err, ERR_INPUT, "an image has the label %s twice%s", class,
                          one_hot_advice);
-    roster->has_label_twice |= roster->is_pending[label];
-    if (roster->is_pending[label])
+    manifest->has_label_twice |= manifest->is_pending[label];
+    if (manifest->is_pending[label])
         return STATUS_OK;
-    if (!memory_reserve(&roster->pending, &roster->pending_capacity, roster->pending_count + 1,
-                        sizeof label))
+    if (!memory_reserve(&manifest->pending, &manifest->pending_capacity,
+                        manifest->pending_count + 1, sizeof label))
         return error_memory(err);
-    roster->pending[roster->pending_count++] = label;
-    roster->is_pending[label] = true;
+    manifest->pending[manifest->pending_count++] = label;
+    manifest->is_pending[label] = true;
     return STATUS_OK;
 }
 
-static enum status refuse_missing(const struct roster *roster, struct error *err)
+static enum status refuse_missing(const struct manifest *manifest, struct error *err)
 {
-    *err = roster->first_missing;
-    if (roster->missing_count > 1)
+    *err = manifest->first_missing;
+    if (manifest->missing_count > 1)
         error_format(err, err->status, "%s; %s%s more cannot be found either",
-                     roster->first_missing.message,
-                     roster->missing_count == MOST_MISSING ? "at least " : "",
-                     format_count((int64_t)roster->missing_count - 1).text);
+                     manifest->first_missing.message,
+                     manifest->missing_count == MOST_MISSING ? "at least " : "",
+                     format_count((int64_t)manifest->missing_count - 1).text);
     return err->status;
 }
 
-static enum status note_missing(struct roster *roster, const char *name, size_t number,
+static enum status note_missing(struct manifest *manifest, const char *name, size_t number,
                                 struct error *err)
 {
-    const struct source *source = roster->source;
+    const struct source *source = manifest->source;
     struct path root = source->root ? path_format("%s", source->root) : path_folder(source->path);
     struct path path = path_join(*name == '/' ? "" : root.text, name);
-    if (roster->missing_count++ > 0)
-        return roster->missing_count < MOST_MISSING ? STATUS_OK : refuse_missing(roster, err);
+    if (manifest->missing_count++ > 0)
+        return manifest->missing_count < MOST_MISSING ? STATUS_OK : refuse_missing(manifest, err);
     if (stat(path.text, &(struct stat){0}) == 0)
         errno = EISDIR;
     if (isalpha((unsigned char)name[0]) && name[1] == ':')
-        error_format(&roster->first_missing, ERR_INPUT,
+        error_format(&manifest->first_missing, ERR_INPUT,
                      "%s %zu: %s is on a Windows drive; make the paths relative to this file",
-                     roster->unit, number, name);
+                     manifest->unit, number, name);
     else
-        error_format_system(&roster->first_missing,
+        error_format_system(&manifest->first_missing,
                             errno == EIO || errno == ESTALE ? ERR_IO : ERR_INPUT, "%s %zu: %s",
-                            roster->unit, number, path.text);
+                            manifest->unit, number, path.text);
     return STATUS_OK;
 }
 
-static enum status keep_labels(struct roster *roster, struct sample *sample, size_t count,
+static enum status keep_labels(struct manifest *manifest, struct sample *sample, size_t count,
                                struct error *err)
 {
-    struct source *source = roster->source;
+    struct source *source = manifest->source;
     int *labels = pool_alloc(&source->pool, count + 1, sizeof *labels);
     if (!labels)
         return error_memory(err);
     for (size_t i = 0; i < count; i++) {
-        labels[i] = roster->pending[i];
-        hash_add_string(&roster->hash, source->classes[labels[i]]);
+        labels[i] = manifest->pending[i];
+        hash_add_string(&manifest->hash, source->classes[labels[i]]);
     }
     labels[count] = UNSET;
     sample->labels = labels;
@@ -107,31 +107,31 @@ static enum status keep_labels(struct roster *roster, struct sample *sample, siz
     return STATUS_OK;
 }
 
-enum status roster_add(struct roster *roster, const char *name, const char *group, size_t number,
-                       double share, struct error *err)
+enum status manifest_add(struct manifest *manifest, const char *name, const char *group,
+                         size_t number, double share, struct error *err)
 {
-    struct source *source = roster->source;
-    size_t count = roster->pending_count;
+    struct source *source = manifest->source;
+    size_t count = manifest->pending_count;
     struct found found;
-    while (roster->pending_count > 0)
-        roster->is_pending[roster->pending[--roster->pending_count]] = false;
+    while (manifest->pending_count > 0)
+        manifest->is_pending[manifest->pending[--manifest->pending_count]] = false;
     source->names_images |= source->root || image_is_named(name);
     if (number % 256 == 0)
-        TRY(progress_report(roster->inquiry.progress, "finding the images", (int)(1000 * share),
+        TRY(progress_report(manifest->inquiry.progress, "finding the images", (int)(1000 * share),
                             1000, err));
     if (names_are_litter(name))
         return STATUS_OK;
-    if (!source->root && roster->missing_count < MOST_SEARCHES)
-        TRY(roster_settle_root(roster, name, err));
-    if (!source->root || !roster_find_file(roster, name, &found))
-        return note_missing(roster, name, number, err);
+    if (!source->root && manifest->missing_count < MOST_SEARCHES)
+        TRY(manifest_settle_root(manifest, name, err));
+    if (!source->root || !manifest_find_file(manifest, name, &found))
+        return note_missing(manifest, name, number, err);
 
     TRY(source_add_sample(source, found.name.text, 0, err));
     struct sample *sample = &source->samples[source->sample_count - 1];
     sample->group = group && *group ? hash_of_string(group) : 0;
-    hash_add_integer(&roster->hash, found.bytes);
-    TRY(keep_labels(roster, sample, count, err));
-    return roster_note_repeat(roster, number, err);
+    hash_add_integer(&manifest->hash, found.bytes);
+    TRY(keep_labels(manifest, sample, count, err));
+    return manifest_note_repeat(manifest, number, err);
 }
 
 /* Numbers go by their values, so that 10 comes after 9. */
@@ -141,13 +141,13 @@ static int by_name(const void *a, const void *b, void *classes)
     return strverscmp(names[*(const int *)a], names[*(const int *)b]);
 }
 
-static enum status sort_classes(struct roster *roster, struct error *err)
+static enum status sort_classes(struct manifest *manifest, struct error *err)
 {
-    struct source *source = roster->source;
+    struct source *source = manifest->source;
     size_t count = source->class_count;
-    int *order = pool_alloc(&roster->pool, count, sizeof *order),
-        *places = pool_alloc(&roster->pool, count, sizeof *places);
-    const char **names = pool_alloc(&roster->pool, count, sizeof *names);
+    int *order = pool_alloc(&manifest->pool, count, sizeof *order),
+        *places = pool_alloc(&manifest->pool, count, sizeof *places);
+    const char **names = pool_alloc(&manifest->pool, count, sizeof *names);
     if (!order || !places || !names)
         return error_memory(err);
     for (size_t i = 0; i < count; i++) {
@@ -167,10 +167,10 @@ static enum status sort_classes(struct roster *roster, struct error *err)
 }
 
 /* Each image stands for the rarest of its labels, so that rare ones are dealt out evenly. */
-static enum status choose_labels(struct roster *roster, struct error *err)
+static enum status choose_labels(struct manifest *manifest, struct error *err)
 {
-    struct source *source = roster->source;
-    size_t *counts = pool_alloc(&roster->pool, source->class_count, sizeof *counts);
+    struct source *source = manifest->source;
+    size_t *counts = pool_alloc(&manifest->pool, source->class_count, sizeof *counts);
     struct sample *end = source->samples + source->sample_count;
     if (!counts)
         return error_memory(err);
@@ -207,11 +207,12 @@ static void drop_unlabelled(struct source *source)
 }
 
 /* Two classes as [1, 0] and [0, 1] would give every image both. */
-static bool are_all_both_flags(const struct roster *roster)
+static bool are_all_both_flags(const struct manifest *manifest)
 {
-    const struct source *source = roster->source;
-    if (source->class_count != 2 || roster->has_fixed_classes ||
-        dictionary_find(&roster->classes, "0") < 0 || dictionary_find(&roster->classes, "1") < 0)
+    const struct source *source = manifest->source;
+    if (source->class_count != 2 || manifest->has_fixed_classes ||
+        dictionary_find(&manifest->classes, "0") < 0 ||
+        dictionary_find(&manifest->classes, "1") < 0)
         return false;
     for (size_t i = 0; i < source->sample_count; i++)
         if (source->samples[i].labels[0] == UNSET || source->samples[i].labels[1] == UNSET)
@@ -227,50 +228,50 @@ static bool are_classes_flags(const struct source *source)
     return true;
 }
 
-static enum status finish(struct roster *roster, struct error *err)
+static enum status finish(struct manifest *manifest, struct error *err)
 {
-    struct source *source = roster->source;
-    if (roster->missing_count > 0)
-        return refuse_missing(roster, err);
-    if (roster->has_label_twice && are_classes_flags(source))
+    struct source *source = manifest->source;
+    if (manifest->missing_count > 0)
+        return refuse_missing(manifest, err);
+    if (manifest->has_label_twice && are_classes_flags(source))
         return error_set(err, ERR_INPUT, "an image has the label 0 or 1 twice%s", one_hot_advice);
-    if (are_all_both_flags(roster))
+    if (are_all_both_flags(manifest))
         return error_set(err, ERR_INPUT, "every image has the labels 0 and 1%s", one_hot_advice);
-    TRY(roster_settle_repeats(roster, err));
-    source->contents = hash_end(&roster->hash);
+    TRY(manifest_settle_repeats(manifest, err));
+    source->contents = hash_end(&manifest->hash);
     source->is_multi_label &= source->class_count > 0;
-    if (!source->is_multi_label && !roster->keeps_unlabelled)
+    if (!source->is_multi_label && !manifest->keeps_unlabelled)
         drop_unlabelled(source);
     if (source->sample_count == 0)
         return STATUS_OK;
-    if (!roster->has_fixed_classes)
-        TRY(sort_classes(roster, err));
-    return choose_labels(roster, err);
+    if (!manifest->has_fixed_classes)
+        TRY(sort_classes(manifest, err));
+    return choose_labels(manifest, err);
 }
 
-enum status roster_read(struct source *source, struct inquiry inquiry,
-                        enum status (*parse)(struct roster *roster, struct error *err),
-                        struct error *err)
+enum status manifest_read(struct source *source, struct inquiry inquiry,
+                          enum status (*parse)(struct manifest *manifest, struct error *err),
+                          struct error *err)
 {
-    struct roster roster = {source, inquiry, "line",
-                            .keeps_unlabelled = inquiry_keeps_unlabelled(inquiry, source)};
-    hash_begin(&roster.hash);
-    enum status status = inquiry_read_text(inquiry, source->path, &roster.contents, err);
+    struct manifest manifest = {source, inquiry, "line",
+                                .keeps_unlabelled = inquiry_keeps_unlabelled(inquiry, source)};
+    hash_begin(&manifest.hash);
+    enum status status = inquiry_read_text(inquiry, source->path, &manifest.contents, err);
     source->is_text = true;
     source->may_name_images = names_are_workbook(source->path);
     source->names_images = status != STATUS_OK && !source->may_name_images;
     if (status == STATUS_OK &&
-        (parse(&roster, err) != STATUS_OK || finish(&roster, err) != STATUS_OK))
+        (parse(&manifest, err) != STATUS_OK || finish(&manifest, err) != STATUS_OK))
         status = string_after(err->message, path_format("%.400s: ", source->path).text)
                      ? err->status
                      : error_prefix(err, "%s", source->path);
-    listing_free(&roster.beside);
-    text_free(&roster.contents);
-    dictionary_free(&roster.classes);
-    dictionary_free(&roster.files);
-    dictionary_free(&roster.labelled_later);
-    pool_free(&roster.pool);
-    free(roster.pending);
-    free(roster.is_pending);
+    listing_free(&manifest.beside);
+    text_free(&manifest.contents);
+    dictionary_free(&manifest.classes);
+    dictionary_free(&manifest.files);
+    dictionary_free(&manifest.labelled_later);
+    pool_free(&manifest.pool);
+    free(manifest.pending);
+    free(manifest.is_pending);
     return status;
 }

@@ -1,4 +1,4 @@
-#include "data/image/tones.h"
+#include "data/image/levels.h"
 
 #include <string.h>
 
@@ -17,7 +17,7 @@ static size_t colours_of(const struct image *image)
     return image->shape.channels < 3 ? 1 : 3;
 }
 
-struct extremes tones_measure(const struct image *image, int lowest)
+struct extremes levels_measure(const struct image *image, int lowest)
 {
     size_t channels = (size_t)image->shape.channels, colours = colours_of(image);
     int least = UINT16_MAX, most = 0, before[3] = {0};
@@ -45,7 +45,7 @@ struct extremes tones_measure(const struct image *image, int lowest)
 
 /* A sensor's range is from zero to a power of two. Samples that lie far from zero, as temperatures
  * do, or below it, get their own range and an eighth of it more on each side. */
-struct levels tones_choose_levels(struct extremes extremes)
+struct levels levels_choose_levels(struct extremes extremes)
 {
     if (!extremes.are_known)
         return whole_levels;
@@ -59,7 +59,7 @@ struct levels tones_choose_levels(struct extremes extremes)
                            MIN(extremes.most + margin, UINT16_MAX)};
 }
 
-struct levels tones_guess_depth(const struct image *image, int lowest)
+struct levels levels_guess_depth(const struct image *image, int lowest)
 {
     size_t channels = (size_t)image->shape.channels, colours = colours_of(image);
     int most = 0;
@@ -72,7 +72,7 @@ struct levels tones_guess_depth(const struct image *image, int lowest)
                                                : UINT16_MAX};
 }
 
-void tones_narrow(struct image *image, int lowest, struct levels levels)
+void levels_narrow(struct image *image, int lowest, struct levels levels)
 {
     size_t channels = (size_t)image->shape.channels, colours = colours_of(image);
     int range = levels.white - levels.black;
@@ -100,7 +100,7 @@ static bool is_hidden_by_white(const struct image *image)
     return 4 * pale > shown;
 }
 
-void tones_lay_over(struct image *image, enum background background)
+void levels_lay_over(struct image *image, enum background background)
 {
     static const int shades[] = {[BACKGROUND_AUTO] = WHITE,
                                  [BACKGROUND_WHITE] = WHITE,

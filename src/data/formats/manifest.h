@@ -4,7 +4,7 @@
 #include "base/dictionary.h"
 #include "data/formats/formats.h"
 
-struct roster {
+struct manifest {
     struct source *source;
     struct inquiry inquiry;
     const char *unit;       /* what an entry's number counts, for messages */
@@ -36,20 +36,20 @@ struct roster {
 
 /* Reads the source's file, has `parse` go through it, and completes the source. Errors get the
  * file's name. */
-enum status roster_read(struct source *source, struct inquiry inquiry,
-                        enum status (*parse)(struct roster *roster, struct error *err),
-                        struct error *err);
+enum status manifest_read(struct source *source, struct inquiry inquiry,
+                          enum status (*parse)(struct manifest *manifest, struct error *err),
+                          struct error *err);
 
-enum status roster_declare(struct roster *roster, const char *class, struct error *err);
+enum status manifest_declare(struct manifest *manifest, const char *class, struct error *err);
 
 /* Gives the next image a label. */
-enum status roster_label(struct roster *roster, const char *class, struct error *err);
+enum status manifest_label(struct manifest *manifest, const char *class, struct error *err);
 
 /* `group` may be NULL. `number` is the entry's, and `share` how far through the file it is. */
-enum status roster_add(struct roster *roster, const char *name, const char *group, size_t number,
-                       double share, struct error *err);
+enum status manifest_add(struct manifest *manifest, const char *name, const char *group,
+                         size_t number, double share, struct error *err);
 
-/* whereabouts.c: from a name in the file to an image on disk. */
+/* locate.c: from a name in the file to an image on disk. */
 
 struct found {
     struct path name; /* under the root */
@@ -58,16 +58,16 @@ struct found {
 
 /* The file that a name leads to: beside the list, in a folder beside it, or from its parent. Empty
  * if there is none. */
-struct path roster_locate(struct roster *roster, const char *name);
+struct path manifest_locate(struct manifest *manifest, const char *name);
 
 /* If the name leads to a file in that way, makes the source's root the folder that it starts from.
  */
-enum status roster_settle_root(struct roster *roster, const char *name, struct error *err);
+enum status manifest_settle_root(struct manifest *manifest, const char *name, struct error *err);
 
 /* Once there is a root. */
-bool roster_find_file(const struct roster *roster, const char *name, struct found *found);
+bool manifest_find_file(const struct manifest *manifest, const char *name, struct found *found);
 
 /* repeats.c: images that several entries name. The first is told of each new sample, and the
  * second may then make one sample of each image's. */
-enum status roster_note_repeat(struct roster *roster, size_t number, struct error *err);
-enum status roster_settle_repeats(struct roster *roster, struct error *err);
+enum status manifest_note_repeat(struct manifest *manifest, size_t number, struct error *err);
+enum status manifest_settle_repeats(struct manifest *manifest, struct error *err);

@@ -5,9 +5,9 @@
 
 /* Look-alikes beyond this many may be no copies but a kind of picture, such as one part under one
  * camera. */
-enum { LIKENESS_MOST_COPIES = 4 };
+enum { SIMILARITY_MOST_COPIES = 4 };
 
-struct likeness_search {
+struct similarity_search {
     const struct thumbnail *const *thumbnails; /* a NULL one is passed over */
     int count;
     void (*meet)(void *context, int first, int second); /* may be told of a pair more than once */
@@ -15,8 +15,8 @@ struct likeness_search {
 };
 
 /* Finds nearly all the pairs whose thumbnails are alike, in time that grows about linearly. */
-enum status likeness_find(struct likeness_search search, struct error *err);
+enum status similarity_find(struct similarity_search search, struct error *err);
 
 /* A closer look at two files: whether they share their shades and fine detail too, as copies do and
  * two shots of one scene do not. One that cannot be read is like nothing. */
-bool likeness_confirm(const char *first, const char *second, struct image_tools *tools);
+bool similarity_confirm(const char *first, const char *second, struct image_tools *tools);

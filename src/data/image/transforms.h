@@ -33,4 +33,4 @@ enum retouch {
 void retouch(struct canvas canvas, enum retouch kind, double amount);
 
 /* Moves the picture by whole pixels, and blackens what it leaves. */
-void retouch_slide(struct canvas canvas, int down, int right);
+void transform_slide(struct canvas canvas, int down, int right);
