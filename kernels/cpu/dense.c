@@ -54,26 +54,27 @@ static struct packing packing_for(const struct plan *plan, int slice)
                : packing_of(args, plan->method, (struct span){0, args->channels}, own);
 }
 
-static struct planes take_planes(const struct plan *plan, int columns, struct room *room)
+static struct planes take_planes(const struct plan *plan, int columns, struct workspace *workspace)
 {
     struct planes planes = {.row = row_stride((size_t)columns)};
     planes.plane = row_stride((size_t)plan->block_bands * (size_t)plan->across * planes.row);
-    planes.data = room_floats(room, (size_t)plan->method->planes * planes.plane + LANES);
+    planes.data = workspace_floats(workspace, (size_t)plan->method->planes * planes.plane + LANES);
     return planes;
 }
 
 static struct worker worker_for(const struct plan *plan, const struct packing *packing, int share,
-                                struct room *room)
+                                struct workspace *workspace)
 {
     const struct window_args *args = &plan->args;
     const struct window window = args->window;
     const int tile = plan->method->tile;
     struct worker worker = {args,       plan->method, share,       plan->across,
                             plan->down, packing->in,  packing->out};
-    worker.inputs = take_planes(plan, packing->terms, room);
-    worker.outputs = take_planes(plan, packing->out.count, room);
+    worker.inputs = take_planes(plan, packing->terms, workspace);
+    worker.outputs = take_planes(plan, packing->out.count, workspace);
     if (tile > 1)
-        worker.band = room_floats(room, (size_t)(tile * args->out_width) * worker.outputs.row);
+        worker.band =
+            workspace_floats(workspace, (size_t)(tile * args->out_width) * worker.outputs.row);
     if (plan->method == &method_pointwise)
         return worker;
 
@@ -84,9 +85,9 @@ static struct worker worker_for(const struct plan *plan, const struct packing *p
         (plan->across * tile - 1) * window.stride + window.width +
             divide_up(LANES, packing->in.count)};
     if (window_reads_x(args))
-        worker.x = lines_place(shape, args, room);
+        worker.x = lines_place(shape, args, workspace);
     if (args->wants_dx)
-        worker.dx = lines_place(shape, args, room);
+        worker.dx = lines_place(shape, args, workspace);
     return worker;
 }
 
@@ -134,24 +135,26 @@ static void plan_for(const struct window_args *given, struct plan *plan)
     plan->packed_floats = widest.floats;
     for (int slice = 0; slice < plan->division.slices; slice++) {
         struct packing packing = packing_for(plan, slice);
-        struct room room = {0};
-        worker_for(plan, &packing, 0, &room);
-        plan->worker_bytes = room.used > plan->worker_bytes ? room.used : plan->worker_bytes;
+        struct workspace workspace = {0};
+        worker_for(plan, &packing, 0, &workspace);
+        plan->worker_bytes =
+            workspace.used > plan->worker_bytes ? workspace.used : plan->worker_bytes;
         plan->packed_floats =
             packing.floats > plan->packed_floats ? packing.floats : plan->packed_floats;
     }
 
     size_t shares = (size_t)division_shares(plan->division);
-    struct room room = {args->workspace};
+    struct workspace workspace = {args->workspace};
     if (window_reads_weights(args))
-        plan->weights = room_floats(&room, (size_t)plan->division.slices * plan->packed_floats);
+        plan->weights =
+            workspace_floats(&workspace, (size_t)plan->division.slices * plan->packed_floats);
     if (args->wants_dweights) {
-        plan->gradients = room_floats(&room, shares * plan->packed_floats);
-        plan->bias_sums =
-            room_floats(&room, (size_t)plan->division.groups * (size_t)args->out_channels);
+        plan->gradients = workspace_floats(&workspace, shares * plan->packed_floats);
+        plan->bias_sums = workspace_floats(&workspace, (size_t)plan->division.groups *
+                                                           (size_t)args->out_channels);
     }
-    plan->workers = room_take(&room, shares, plan->worker_bytes);
-    plan->bytes = room.used;
+    plan->workers = workspace_take(&workspace, shares, plan->worker_bytes);
+    plan->bytes = workspace.used;
 }
 
 static struct patch output_patch(const struct worker *worker, size_t pixel, int pixels, float *data)
@@ -195,7 +198,7 @@ struct pass {
     struct packing packing;
     float *weights, *gradient;
     bool has_gradient; /* from an earlier block */
-    struct forecast forecast;
+    struct prefetch prefetch;
 };
 
 /* How many rows of an image matrix lie before a band's, roughly. */
@@ -217,23 +220,23 @@ static void foresee(struct pass *pass, struct footprint footprint, bool is_input
     size_t first = rows_before(worker, block.band, height, width);
     size_t end = rows_before(worker, block.band + (size_t)block.bands, height, width);
     if ((is_input ? worker->in : worker->out).count == channels)
-        forecast_add(&pass->forecast, footprint, (size_t)channels * (args->bf16 ? 2 : 4), first,
+        prefetch_add(&pass->prefetch, footprint, (size_t)channels * (args->bf16 ? 2 : 4), first,
                      end - first);
 }
 
 /* While a block is multiplied, what is fetched is where it will go, and then the next one. */
-static void make_forecast(struct pass *pass, struct block block, struct block next)
+static void make_prefetch(struct pass *pass, struct block block, struct block next)
 {
     const struct worker *worker = &pass->worker;
     const struct window_args *args = worker->args;
     const struct outlet *outlet = args->is_backward ? &args->dx : &args->y;
-    pass->forecast.count = 0;
+    pass->prefetch.count = 0;
     foresee(pass, inlet_footprint(&args->x), true, next);
     foresee(pass, inlet_footprint(&args->dy), false, next);
     foresee(pass, footprint_with(outlet->footprint, outlet->data), args->is_backward, block);
     size_t products =
         (size_t)worker->method->planes * (args->wants_dx && args->wants_dweights ? 2 : 1);
-    forecast_spread(&pass->forecast,
+    prefetch_spread(&pass->prefetch,
                     products * multiply_steps(block.bands * worker->across, pass->packing.terms,
                                               worker->out.count));
 }
@@ -256,7 +259,7 @@ static void forward_block(struct pass *pass, struct block block)
             block.bands * worker->across, pass->packing.terms, worker->out.count,
             plane_of(worker->inputs, plane).data, worker->inputs.row, 1,
             packing_plane(&pass->packing, pass->weights, plane), plane_of(worker->outputs, plane),
-            .forecast = &pass->forecast, far_floats(pass, plane)});
+            .prefetch = &pass->prefetch, far_floats(pass, plane)});
     worker->method->emit(worker, block);
 }
 
@@ -275,12 +278,12 @@ static void backward_block(struct pass *pass, struct block block)
             multiply(&(struct multiplication){worker->out.count, tiles, terms, outputs.data, 1,
                                               outputs.row, inputs,
                                               packing_plane(&pass->packing, pass->gradient, plane),
-                                              pass->has_gradient, &pass->forecast});
+                                              pass->has_gradient, &pass->prefetch});
         if (pass->weights)
             multiply(&(struct multiplication){
                 tiles, worker->out.count, terms, outputs.data, outputs.row, 1,
                 packing_plane(&pass->packing, pass->weights, plane), inputs,
-                .forecast = &pass->forecast, far_floats(pass, plane)});
+                .prefetch = &pass->prefetch, far_floats(pass, plane)});
     }
     pass->has_gradient = true;
     if (pass->weights)
@@ -303,15 +306,15 @@ static void run_share(const void *context, int share)
     const struct plan *plan = context;
     const struct window_args *args = &plan->args;
     const int slice = share % plan->division.slices, group = share / plan->division.slices;
-    struct room room = {plan->workers + (size_t)share * plan->worker_bytes};
+    struct workspace workspace = {plan->workers + (size_t)share * plan->worker_bytes};
     struct pass pass = {.packing = packing_for(plan, slice),
                         packed_at(plan, plan->weights, slice),
                         packed_at(plan, plan->gradients, share)};
     struct worker *worker = &pass.worker;
-    *worker = worker_for(plan, &pass.packing, share, &room);
+    *worker = worker_for(plan, &pass.packing, share, &workspace);
     /* Lanes past the last column reach no result, but stale bits there might be slow denormals. */
     if (pass.packing.terms % LANES || worker->out.count % LANES)
-        memset(room.base, 0, room.used);
+        memset(workspace.base, 0, workspace.used);
     if (args->dbias && slice == 0)
         worker->bias_sums = memset(plan->bias_sums + group * args->out_channels, 0,
                                    (size_t)args->out_channels * sizeof(float));
@@ -325,7 +328,7 @@ static void run_share(const void *context, int share)
         lines_begin(&worker->dx, units.begin, share);
     for (struct block block = block_from(plan, band, end), next; block.bands > 0; block = next) {
         next = block_from(plan, block.band + (size_t)block.bands, end);
-        make_forecast(&pass, block, next);
+        make_prefetch(&pass, block, next);
         (args->is_backward ? backward_block : forward_block)(&pass, block);
     }
     if (worker->dx.ring)

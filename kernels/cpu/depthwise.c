@@ -169,20 +169,20 @@ static void visit(const void *job, const struct position *position)
         visit_as(job, position, 1, 1);
 }
 
-static struct job job_for(const struct window_args *args, struct room *room)
+static struct job job_for(const struct window_args *args, struct workspace *workspace)
 {
     struct job job = {row_stride((size_t)round_up(args->channels, PATCH_GRAIN))};
     job.floats = (size_t)window_places(args) * job.stride;
-    job.filters = room_floats(room, job.floats);
-    job.sums = room_floats(room, (size_t)args->threads * job.floats);
+    job.filters = workspace_floats(workspace, job.floats);
+    job.sums = workspace_floats(workspace, (size_t)args->threads * job.floats);
     return job;
 }
 
 static size_t workspace_bytes(const struct window_args *args)
 {
-    struct room room = {NULL, slide_bytes(args)};
-    job_for(args, &room);
-    return room.used;
+    struct workspace workspace = {NULL, slide_bytes(args)};
+    job_for(args, &workspace);
+    return workspace.used;
 }
 
 static void turn_filters(const struct window_args *args, const struct job *job)
@@ -208,7 +208,7 @@ static void collect_gradient(const struct window_args *args, const struct job *j
 static void run(const struct window_args *args)
 {
     assert(args->workspace);
-    struct job job = job_for(args, &(struct room){args->workspace, slide_bytes(args)});
+    struct job job = job_for(args, &(struct workspace){args->workspace, slide_bytes(args)});
     if (window_reads_weights(args))
         turn_filters(args, &job);
     if (args->wants_dweights)

@@ -49,11 +49,11 @@ VECTOR_INLINE vec column_sum(struct patch x, struct patch dy, int c, int lanes)
 static void sum_image(const struct gate_streams *job, const struct outlet *sums, struct patch whole,
                       size_t image)
 {
-    struct chunk_room rooms[2], totals;
+    struct chunk_workspace workspaces[2], totals;
     memset(totals.floats, 0, (size_t)round_up(whole.channels, LANES) * sizeof(float));
     for (struct patch chunk = {0}; patch_next_chunk(whole, &chunk);) {
-        struct patch x = inlet_view(&job->x, patch_in(chunk, rooms[0].floats));
-        struct patch dy = inlet_view(&job->dy, patch_in(chunk, rooms[1].floats));
+        struct patch x = inlet_view(&job->x, patch_in(chunk, workspaces[0].floats));
+        struct patch dy = inlet_view(&job->dy, patch_in(chunk, workspaces[1].floats));
         float *total = totals.floats + (chunk.channel - whole.channel);
         for (int c = 0; c < chunk.channels; c += LANES) {
             vec sum = chunk.channels - c >= LANES ? column_sum(x, dy, c, LANES)

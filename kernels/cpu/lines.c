@@ -5,12 +5,13 @@ static size_t line_floats(const struct lines *lines)
     return row_stride((size_t)lines->length * lines->stride);
 }
 
-struct lines lines_place(struct lines lines, const struct window_args *args, struct room *room)
+struct lines lines_place(struct lines lines, const struct window_args *args,
+                         struct workspace *workspace)
 {
     lines.args = args;
     lines.length = most(lines.length, args->window.padding + args->width);
-    lines.ring = room_floats(room, (size_t)(lines.count + 1) * line_floats(&lines));
-    lines.under = room_take(room, (size_t)lines.count, sizeof *lines.under);
+    lines.ring = workspace_floats(workspace, (size_t)(lines.count + 1) * line_floats(&lines));
+    lines.under = workspace_take(workspace, (size_t)lines.count, sizeof *lines.under);
     return lines;
 }
 

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "kernels/cpu/patch.h"
-#include "kernels/cpu/room.h"
+#include "kernels/cpu/workspace.h"
 
 /* How many threads are worth waking for this much work. */
 static inline int window_threads(const struct window_args *args)
@@ -32,7 +32,8 @@ struct lines {
 #define lines_finish FOR_ISA(lines_finish)
 
 /* Gives memory to lines whose first members are filled in. */
-struct lines lines_place(struct lines lines, const struct window_args *args, struct room *room);
+struct lines lines_place(struct lines lines, const struct window_args *args,
+                         struct workspace *workspace);
 
 void lines_begin(struct lines *lines, size_t image, int share);
 

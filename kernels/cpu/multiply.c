@@ -10,21 +10,21 @@ enum {
 /* One panel, to a depth that fits the cache. */
 struct part {
     struct multiplication product;
-    struct stretch next_b; /* the following part's, which comes before any forecast */
+    struct stretch next_b; /* the following part's, which comes before any prefetch */
 };
 
 VECTOR_INLINE struct stretch what_to_fetch(struct part *part, int rows)
 {
-    struct forecast *forecast = part->product.forecast;
+    struct prefetch *prefetch = part->product.prefetch;
     const size_t steps = (size_t)part->product.depth;
     if (part->next_b.bytes > 0)
         return stretch_take(&part->next_b, CACHE_LINE / 2, steps);
-    while (forecast->count > 0 && forecast->stretches[forecast->count - 1].bytes == 0)
-        forecast->count--;
-    if (forecast->count == 0)
+    while (prefetch->count > 0 && prefetch->stretches[prefetch->count - 1].bytes == 0)
+        prefetch->count--;
+    if (prefetch->count == 0)
         return (struct stretch){(const char *)part, 0};
-    return stretch_take(&forecast->stretches[forecast->count - 1],
-                        forecast->pace * (size_t)divide_up(rows, USUAL_ROWS), steps);
+    return stretch_take(&prefetch->stretches[prefetch->count - 1],
+                        prefetch->pace * (size_t)divide_up(rows, USUAL_ROWS), steps);
 }
 
 /* A product whose sums all fit in registers. The last two arguments are constants. */

@@ -1,8 +1,8 @@
 /* The product of two matrices that are in the cache, or on their way. */
 #pragma once
 
-#include "kernels/cpu/forecast.h"
 #include "kernels/cpu/patch.h"
+#include "kernels/cpu/prefetch.h"
 
 /* The columns and rows that are summed at once, which fill the registers. */
 enum { PANEL = LANES == 16 ? 4 * LANES : 2 * LANES, USUAL_ROWS = 6 };
@@ -21,7 +21,7 @@ struct multiplication {
     size_t a_row, a_column; /* its strides */
     struct panels b, c;
     bool adds; /* to c */
-    struct forecast *forecast;
+    struct prefetch *prefetch;
     size_t b_floats; /* from b.data to the end of its array, if it is packed and not in the cache */
 };
 

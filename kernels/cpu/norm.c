@@ -8,7 +8,7 @@
  * Sums are floats within a strip and doubles between strips. */
 #include "kernels/cpu/activation.h"
 #include "kernels/cpu/patch.h"
-#include "kernels/cpu/room.h"
+#include "kernels/cpu/workspace.h"
 
 /* Each channel has one of each. With z = (x - MEAN) SCALE + BETA and g its gradient,
  * dx = SCALE (g - OFFSET - (x - MEAN) SLOPE). */
@@ -171,9 +171,10 @@ static double *sums_of(const struct job *job, int share)
     return job->sums + 2 * (size_t)share * job->padded;
 }
 
-static struct patch view(const struct inlet *inlet, struct patch chunk, struct chunk_room *room)
+static struct patch view(const struct inlet *inlet, struct patch chunk,
+                         struct chunk_workspace *workspace)
 {
-    return inlet_view(inlet, patch_in(chunk, room->floats));
+    return inlet_view(inlet, patch_in(chunk, workspace->floats));
 }
 
 static void tap_x(const void *context, struct patch patch, int share)
@@ -186,9 +187,9 @@ static void tap_x(const void *context, struct patch patch, int share)
 static void make_y(const void *context, struct patch patch)
 {
     const struct job *job = context;
-    struct chunk_room room;
+    struct chunk_workspace workspace;
     for (struct patch y = {0}; patch_next_chunk(patch, &y);)
-        visit((struct chunk){job, inlet_view(&job->in.x, y), view(&job->in.residual, y, &room),
+        visit((struct chunk){job, inlet_view(&job->in.x, y), view(&job->in.residual, y, &workspace),
                              .out = y},
               output_strip, job->in.activation);
 }
@@ -197,9 +198,10 @@ static void make_y(const void *context, struct patch patch)
 static void sum_gradient(const struct job *job, struct patch dy, struct patch out, int share)
 {
     const struct norm_streams *in = &job->in;
-    struct chunk_room rooms[3];
-    visit((struct chunk){job, view(&in->x, dy, &rooms[0]), view(&in->residual, dy, &rooms[1]), dy,
-                         view(&in->more_dy, dy, &rooms[2]), out, sums_of(job, share)},
+    struct chunk_workspace workspaces[3];
+    visit((struct chunk){job, view(&in->x, dy, &workspaces[0]),
+                         view(&in->residual, dy, &workspaces[1]), dy,
+                         view(&in->more_dy, dy, &workspaces[2]), out, sums_of(job, share)},
           sum_gradient_strip, in->activation);
     outlet_write(&(struct outlet){in->kept, in->x.channels, in->x.bf16}, out, share);
 }
@@ -214,10 +216,11 @@ static void make_dx(const void *context, struct patch patch)
 {
     const struct job *job = context;
     const struct norm_streams *in = &job->in;
-    struct chunk_room rooms[3];
+    struct chunk_workspace workspaces[3];
     for (struct patch dx = {0}; patch_next_chunk(patch, &dx);)
-        visit((struct chunk){job, view(&in->x, dx, &rooms[0]), view(&in->residual, dx, &rooms[1]),
-                             inlet_view(&in->dy, dx), view(&in->more_dy, dx, &rooms[2]), dx},
+        visit((struct chunk){job, view(&in->x, dx, &workspaces[0]),
+                             view(&in->residual, dx, &workspaces[1]), inlet_view(&in->dy, dx),
+                             view(&in->more_dy, dx, &workspaces[2]), dx},
               input_gradient_strip, in->activation);
 }
 
@@ -225,42 +228,43 @@ static void sum_x_body(const void *context, struct team team)
 {
     const struct job *job = context;
     struct patch whole = patch_of_share(team, job->in.rows, job->in.x.channels);
-    struct chunk_room room;
+    struct chunk_workspace workspace;
     for (struct patch chunk = {0}; patch_next_chunk(whole, &chunk);)
-        tap_x(job, view(&job->in.x, chunk, &room), team.rank);
+        tap_x(job, view(&job->in.x, chunk, &workspace), team.rank);
 }
 
 static void sum_dy_body(const void *context, struct team team)
 {
     const struct job *job = context;
     struct patch whole = patch_of_share(team, job->in.rows, job->in.x.channels);
-    struct chunk_room room;
+    struct chunk_workspace workspace;
     for (struct patch chunk = {0}; patch_next_chunk(whole, &chunk);)
-        sum_gradient(job, view(&job->in.dy, chunk, &room), patch_in(chunk, room.floats), team.rank);
+        sum_gradient(job, view(&job->in.dy, chunk, &workspace), patch_in(chunk, workspace.floats),
+                     team.rank);
 }
 
 /* Fills in `job`, and returns its own place. */
-static struct job *lay_out(struct job *job, int channels, int threads, struct room *room)
+static struct job *lay_out(struct job *job, int channels, int threads, struct workspace *workspace)
 {
-    struct job *place = room_take(room, 1, sizeof *place);
+    struct job *place = workspace_take(workspace, 1, sizeof *place);
     job->padded = (size_t)round_up(channels, PATCH_GRAIN);
-    job->constants = room_floats(room, CONSTANT_COUNT * job->padded);
-    job->sums = room_take(room, 2 * (size_t)threads * job->padded, sizeof *job->sums);
+    job->constants = workspace_floats(workspace, CONSTANT_COUNT * job->padded);
+    job->sums = workspace_take(workspace, 2 * (size_t)threads * job->padded, sizeof *job->sums);
     return place;
 }
 
 static size_t workspace_bytes(int channels, int threads)
 {
-    struct room room = {0};
-    lay_out(&(struct job){0}, channels, threads, &room);
-    return room.used;
+    struct workspace workspace = {0};
+    lay_out(&(struct job){0}, channels, threads, &workspace);
+    return workspace.used;
 }
 
 static struct job *begin(const struct norm_streams *in)
 {
-    struct room room = {in->workspace};
-    struct job job = {*in}, *place = lay_out(&job, in->x.channels, in->threads, &room);
-    memset(place, 0, room.used);
+    struct workspace workspace = {in->workspace};
+    struct job job = {*in}, *place = lay_out(&job, in->x.channels, in->threads, &workspace);
+    memset(place, 0, workspace.used);
     *place = job;
     return place;
 }

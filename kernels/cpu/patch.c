@@ -88,10 +88,10 @@ static void store_body(const void *context, struct team team)
         inlet_read(job->inlet, whole);
         return;
     }
-    struct chunk_room room;
+    struct chunk_workspace workspace;
     for (struct patch chunk = {0}; patch_next_chunk(whole, &chunk);) {
-        inlet_read(job->inlet, patch_in(chunk, room.floats));
-        outlet_write(outlet, patch_in(chunk, room.floats), team.rank);
+        inlet_read(job->inlet, patch_in(chunk, workspace.floats));
+        outlet_write(outlet, patch_in(chunk, workspace.floats), team.rank);
     }
 }
 

@@ -19,9 +19,9 @@ struct patch inlet_view(const struct inlet *inlet, struct patch patch);
 void outlet_write(const struct outlet *outlet, struct patch patch, int share);
 
 /* The same rows and channels, packed into `room`. */
-static inline struct patch patch_in(struct patch patch, float *room)
+static inline struct patch patch_in(struct patch patch, float *workspace)
 {
-    patch.data = room;
+    patch.data = workspace;
     patch.stride = (size_t)round_up(patch.channels, LANES);
     return patch;
 }
@@ -50,7 +50,7 @@ VECTOR_INLINE vec patch_load(struct patch patch, int row, int channel, int lanes
 /* A chunk is a patch that fits on the stack, and in the first-level cache with a few more. */
 enum { CHUNK_FLOATS = 2048, CHUNK_MOST_CHANNELS = 128, CHUNK_MOST_ROWS = 64 };
 
-struct chunk_room {
+struct chunk_workspace {
     _Alignas(64) float floats[CHUNK_FLOATS];
 };
 

@@ -21,7 +21,7 @@ static size_t unit_lines(const struct window_args *args)
     return args->wants_dx ? (size_t)args->out_height : 1;
 }
 
-static struct buffers buffers_for(const struct slide *slide, int slice, struct room *room)
+static struct buffers buffers_for(const struct slide *slide, int slice, struct workspace *workspace)
 {
     const struct window_args *args = slide->args;
     struct span own = division_channels(slide->division, slice);
@@ -29,12 +29,12 @@ static struct buffers buffers_for(const struct slide *slide, int slice, struct r
                           args->window.height,
                           (args->out_width - 1) * args->window.stride + args->window.width};
     struct buffers buffers = {{0, args->out_width, own.first, own.count,
-                               room_floats(room, (size_t)args->out_width * shape.stride),
+                               workspace_floats(workspace, (size_t)args->out_width * shape.stride),
                                shape.stride}};
     if (window_reads_x(args))
-        buffers.x = lines_place(shape, args, room);
+        buffers.x = lines_place(shape, args, workspace);
     if (args->wants_dx)
-        buffers.dx = lines_place(shape, args, room);
+        buffers.dx = lines_place(shape, args, workspace);
     return buffers;
 }
 
@@ -44,9 +44,9 @@ static struct slide slide_for(const struct window_args *args)
     slide.division = division_choose((struct division_work){
         window_threads(args), (size_t)args->batch * (size_t)args->out_height / unit_lines(args),
         args->channels, PATCH_GRAIN, .unit_cost = PATCH_GRAIN});
-    struct room room = {0};
-    buffers_for(&slide, 0, &room);
-    slide.share_bytes = room.used;
+    struct workspace workspace = {0};
+    buffers_for(&slide, 0, &workspace);
+    slide.share_bytes = workspace.used;
     return slide;
 }
 
@@ -62,8 +62,8 @@ static void run_share(const void *context, int share)
     const struct window_args *args = slide->args;
     const size_t height = (size_t)args->out_height;
     assert(args->workspace);
-    struct room room = {(char *)args->workspace + (size_t)share * slide->share_bytes};
-    struct buffers buffers = buffers_for(slide, share % slide->division.slices, &room);
+    struct workspace workspace = {(char *)args->workspace + (size_t)share * slide->share_bytes};
+    struct buffers buffers = buffers_for(slide, share % slide->division.slices, &workspace);
     struct share units = division_units(slide->division, share / slide->division.slices);
     size_t first = units.begin * unit_lines(args), end = units.end * unit_lines(args);
     memset(buffers.out.data, 0, (size_t)buffers.out.rows * buffers.out.stride * sizeof(float));

@@ -222,8 +222,9 @@ void address_hide_secrets(char *line, size_t size)
         if (!address_has_secrets(found.text))
             continue;
         struct path shown = address_public(found.text);
-        size_t room = size - 1 - (size_t)(url - line), taken = MIN(strlen(shown.text), room);
-        size_t kept = MIN(strlen(url + length), room - taken);
+        size_t capacity = size - 1 - (size_t)(url - line),
+               taken = MIN(strlen(shown.text), capacity);
+        size_t kept = MIN(strlen(url + length), capacity - taken);
         memmove(url + taken, url + length, kept);
         memcpy(url, shown.text, taken);
         url[taken + kept] = '\0';

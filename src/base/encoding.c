@@ -21,12 +21,12 @@ static enum status convert(struct text *text, const char *encoding, int *stray, 
     size_t left = text->length;
     for (bool goes_on = true; goes_on;) {
         char block[16384], *to = block;
-        size_t room = sizeof block;
+        size_t capacity = sizeof block;
         /* The second call gives up a last letter that was held back in case an accent followed. */
-        goes_on = iconv(converter, &from, &left, &to, &room) == (size_t)-1
+        goes_on = iconv(converter, &from, &left, &to, &capacity) == (size_t)-1
                       ? errno == E2BIG
-                      : iconv(converter, NULL, NULL, &to, &room) == (size_t)-1;
-        text_append(&result, block, sizeof block - room);
+                      : iconv(converter, NULL, NULL, &to, &capacity) == (size_t)-1;
+        text_append(&result, block, sizeof block - capacity);
     }
     iconv_close(converter);
     *stray = left > 0 ? (unsigned char)*from : -1;

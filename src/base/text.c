@@ -9,7 +9,7 @@
 #include "base/memory.h"
 #include "base/strings.h"
 
-static bool make_room(struct text *text, size_t count)
+static bool reserve(struct text *text, size_t count)
 {
     if (!text->failed && !memory_reserve(&text->data, &text->capacity, text->length + count + 1, 1))
         text->failed = true;
@@ -18,7 +18,7 @@ static bool make_room(struct text *text, size_t count)
 
 void text_append(struct text *text, const void *bytes, size_t count)
 {
-    if (!make_room(text, count))
+    if (!reserve(text, count))
         return;
     memcpy(text->data + text->length, bytes, count);
     text->length += count;
@@ -36,7 +36,7 @@ void text_printf(struct text *text, const char *format, ...)
     va_start(arguments, format);
     int count = vsnprintf(NULL, 0, format, arguments);
     va_end(arguments);
-    if (count < 0 || !make_room(text, (size_t)count))
+    if (count < 0 || !reserve(text, (size_t)count))
         return;
     va_start(arguments, format);
     vsnprintf(text->data + text->length, (size_t)count + 1, format, arguments);

@@ -287,7 +287,7 @@ enum status experiment_steer(struct experiment *experiment, struct setting setti
 }
 
 enum status experiment_add_steering(struct experiment *experiment, int64_t step,
-                                    const char *command, struct pool *room, struct error *err)
+                                    const char *command, struct pool *pool, struct error *err)
 {
     const struct field *field;
     TRY(schema_find_field(&experiment_section, NULL, "steering", &field, err));
@@ -296,7 +296,7 @@ enum status experiment_add_steering(struct experiment *experiment, int64_t step,
         return error_set(err, ERR_INPUT, "a run can be steered at most %d times", count);
 
     struct steering_spec entry = {step, pool_string(experiment->pool, command)};
-    struct steering_spec *entries = pool_alloc(room, (size_t)count + 1, sizeof entry);
+    struct steering_spec *entries = pool_alloc(pool, (size_t)count + 1, sizeof entry);
     if (!entry.command || !entries)
         return error_memory(err);
     int before = 0;

@@ -42,10 +42,10 @@ enum status experiment_steer(struct experiment *experiment, struct setting setti
 /* Whether a live run may change this key. */
 bool experiment_is_steerable(const char *key);
 
-/* Adds a steering entry after all those at or before its step. The list is made anew, in `room`, so
+/* Adds a steering entry after all those at or before its step. The list is made anew, in `pool`, so
  * that copies of the experiment keep theirs. */
 enum status experiment_add_steering(struct experiment *experiment, int64_t step,
-                                    const char *command, struct pool *room, struct error *err);
+                                    const char *command, struct pool *pool, struct error *err);
 
 /* The data is now at `path`: the folder of a named set, `data.path`, the only split, or the splits'
  * parent. A generated set has no folder, so the data there takes its place. */

@@ -14,7 +14,7 @@ struct translation {
     const char **names; /* of the trace's values */
     bool *is_folded;    /* of its nodes */
     struct onnx_contents contents;
-    struct pool room; /* for one node */
+    struct pool workspace; /* for one node */
     struct error failure;
 };
 
@@ -45,12 +45,12 @@ static struct attribute pads_of(struct window window)
 
 #define WINDOW(window) kernel_of(window), strides_of(window), pads_of(window)
 
-static void *room_for(struct site site, size_t count, size_t each)
+static void *workspace_for(struct site site, size_t count, size_t each)
 {
-    void *room = pool_alloc(&site.translation->room, count, each);
-    if (!room)
+    void *workspace = pool_alloc(&site.translation->workspace, count, each);
+    if (!workspace)
         error_memory(&site.translation->failure);
-    return room;
+    return workspace;
 }
 
 static const char *unary(struct site site, const char *type, const char *x)
@@ -116,7 +116,7 @@ static const char *dequantize_rows(struct site site, struct tensor_desc desc, co
                                    const float *steps)
 {
     struct shape rows = SHAPE(desc.shape.dims[0]);
-    const void *zeros = room_for(site, shape_count(&rows), dtype_bytes(desc.dtype));
+    const void *zeros = workspace_for(site, shape_count(&rows), dtype_bytes(desc.dtype));
     if (!zeros)
         return "";
     const char *values = encoder_constant(site.encoder, desc, levels);
@@ -132,7 +132,7 @@ static const char *product(struct site site)
 {
     struct translation *translation = site.translation;
     struct deployed_product own;
-    if (deployment_product(&translation->deployment, site.node, &translation->room, &own,
+    if (deployment_product(&translation->deployment, site.node, &translation->workspace, &own,
                            &translation->failure) != STATUS_OK)
         return "";
     struct shape rows = SHAPE(own.shape.dims[0]);
@@ -162,14 +162,15 @@ static const char *batch_norm(struct site site)
 {
     static const enum norm_input vectors[] = {NORM_GAMMA, NORM_BETA, NORM_MEAN, NORM_VARIANCE};
     const char *operands[2 + COUNT_OF(vectors)] = {site.x};
-    float *room = room_for(site, (size_t)tensor_channels(&site.node->op.outputs[0]), sizeof *room);
-    if (!room || *folded_flag(site, site.node))
+    float *workspace =
+        workspace_for(site, (size_t)tensor_channels(&site.node->op.outputs[0]), sizeof *workspace);
+    if (!workspace || *folded_flag(site, site.node))
         return site.x;
     for (int i = 0; i < COUNT_OF(vectors); i++) {
-        int count =
-            deployment_slice(&site.translation->deployment, site.node->inputs[vectors[i]], room);
-        operands[1 + i] =
-            encoder_constant(site.encoder, (struct tensor_desc){DTYPE_F32, SHAPE(count)}, room);
+        int count = deployment_slice(&site.translation->deployment, site.node->inputs[vectors[i]],
+                                     workspace);
+        operands[1 + i] = encoder_constant(
+            site.encoder, (struct tensor_desc){DTYPE_F32, SHAPE(count)}, workspace);
         site.translation->contents.parameters += vectors[i] <= NORM_BETA ? (size_t)count : 0;
     }
     return encoder_node(site.encoder, "BatchNormalization", operands,
@@ -290,7 +291,7 @@ static enum status translate(struct translation *translation, struct error *err)
         encoder->layer = node->label;
         translation->names[node->outputs[0]] = translators[node->op.kind](
             (struct site){translation, encoder, node, translation->names[node->inputs[0]]});
-        pool_free(&translation->room);
+        pool_free(&translation->workspace);
         if (translation->failure.status != STATUS_OK) {
             *err = translation->failure;
             return err->status;

@@ -215,15 +215,15 @@ enum status saved_model_write(const struct saved_model *saved, const char *path,
     return status;
 }
 
-static enum status read_arena(const struct saved_model *saved, float *arena, float *room,
+static enum status read_arena(const struct saved_model *saved, float *arena, float *workspace,
                               struct error *err)
 {
     for (size_t i = 0; i < saved->model->tensor_count; i++) {
         const struct model_tensor *tensor = &saved->model->tensors[i];
         if (!saved->matches[i].source)
             continue;
-        TRY(matching_read(&saved->pretrained, &saved->matches[i], room, err));
-        model_import_tensor(tensor, room, arena + tensor->offset);
+        TRY(matching_read(&saved->pretrained, &saved->matches[i], workspace, err));
+        model_import_tensor(tensor, workspace, arena + tensor->offset);
     }
     return STATUS_OK;
 }

@@ -231,14 +231,14 @@ static enum status compress(struct trainer *trainer, const struct progress *prog
     unsigned moved =
         compression_state_advance(&trainer->state.compressed, trainer->parts.experiment,
                                   trainer->steps_per_epoch, trainer->state.step);
-    float *room = calloc(3 * model->arena_floats, sizeof *room);
-    if (!room)
+    float *workspace = calloc(3 * model->arena_floats, sizeof *workspace);
+    if (!workspace)
         return error_memory(err);
     enum status status =
-        apply_levels((struct host_copy){trainer, model, room, room + model->arena_floats,
-                                        room + 2 * model->arena_floats},
+        apply_levels((struct host_copy){trainer, model, workspace, workspace + model->arena_floats,
+                                        workspace + 2 * model->arena_floats},
                      moved, progress, err);
-    free(room);
+    free(workspace);
     return status;
 }
 

@@ -82,12 +82,14 @@ static enum status restore(struct transfer transfer, struct error *err)
     return STATUS_OK;
 }
 
-static enum status relay(struct backend *backend, const struct buffer *buffer, void *room,
+static enum status relay(struct backend *backend, const struct buffer *buffer, void *workspace,
                          struct error *err)
 {
-    TRY(comm_agree(comm_leads() ? buffer_download(backend, buffer, room, err) : STATUS_OK, err));
-    comm_broadcast(room, buffer->bytes);
-    return comm_agree(comm_leads() ? STATUS_OK : buffer_upload(backend, buffer, room, err), err);
+    TRY(comm_agree(comm_leads() ? buffer_download(backend, buffer, workspace, err) : STATUS_OK,
+                   err));
+    comm_broadcast(workspace, buffer->bytes);
+    return comm_agree(comm_leads() ? STATUS_OK : buffer_upload(backend, buffer, workspace, err),
+                      err);
 }
 
 enum status trainer_share_state(struct trainer *trainer, struct error *err)
@@ -96,14 +98,15 @@ enum status trainer_share_state(struct trainer *trainer, struct error *err)
     size_t largest = 1;
     for (int i = 0; i < store->learner_count; i++)
         largest = MAX(largest, store->learners[i].buffers[LEARNER_WEIGHTS].bytes);
-    void *room = malloc(largest);
-    enum status status = comm_agree(room ? trainer_allocate(trainer, err) : error_memory(err), err);
+    void *workspace = malloc(largest);
+    enum status status =
+        comm_agree(workspace ? trainer_allocate(trainer, err) : error_memory(err), err);
     for (int i = 0; i < store->learner_count; i++)
         for (int which = 0; which < LEARNER_KEPT_COUNT && status == STATUS_OK; which++)
             if (store->learners[i].buffers[which].bytes > 0)
-                status =
-                    relay(trainer->parts.backend, &store->learners[i].buffers[which], room, err);
-    free(room);
+                status = relay(trainer->parts.backend, &store->learners[i].buffers[which],
+                               workspace, err);
+    free(workspace);
     return status == STATUS_OK ? comm_agree(trainer_clear_reports(trainer, err), err) : status;
 }
 

@@ -135,12 +135,12 @@ static enum status visit_member(struct walk *walk, const struct pickled *key, st
 {
     if (!may_hold_tensors(value)) /* it is counted, and needs no name */
         return visit(walk, value, err);
-    size_t length = strlen(walk->name), room = sizeof walk->name - length;
+    size_t length = strlen(walk->name), capacity = sizeof walk->name - length;
     const char *dot = length ? "." : "";
     if (pickled_is(key, PICKLED_INTEGER))
-        string_format(walk->name + length, room, "%s%" PRId64, dot, key->integer);
+        string_format(walk->name + length, capacity, "%s%" PRId64, dot, key->integer);
     else if (!is_unspoken(text_of(key, PICKLED_STRING)))
-        string_format(walk->name + length, room, "%s%s", dot, text_of(key, PICKLED_STRING));
+        string_format(walk->name + length, capacity, "%s%s", dot, text_of(key, PICKLED_STRING));
 
     if (walk->depth == 1)
         walk->entry_length = strlen(walk->name);

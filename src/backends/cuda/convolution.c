@@ -164,9 +164,10 @@ static unsigned long long unwanted_notes(bool bf16)
 }
 
 static bool read_attribute(descriptor from, cudnnBackendAttributeName_t name,
-                           cudnnBackendAttributeType_t type, int64_t room, int64_t *count, void *to)
+                           cudnnBackendAttributeType_t type, int64_t capacity, int64_t *count,
+                           void *to)
 {
-    return cudnnBackendGetAttribute(from, name, type, room, count, to) == CUDNN_STATUS_SUCCESS;
+    return cudnnBackendGetAttribute(from, name, type, capacity, count, to) == CUDNN_STATUS_SUCCESS;
 }
 
 static bool engine_suits(const struct choice *choice, descriptor configuration)
@@ -235,16 +236,16 @@ static enum status list_candidates(const struct choice *choice, descriptor *heur
     TRY(cudnn_check(cudnnBackendGetAttribute(*heuristics, CUDNN_ATTR_ENGINEHEUR_RESULTS,
                                              CUDNN_TYPE_BACKEND_DESCRIPTOR, 0, count, NULL),
                     err));
-    int64_t room = MIN(*count, MOST_CANDIDATES);
-    for (int64_t i = 0; i < room; i++)
+    int64_t capacity = MIN(*count, MOST_CANDIDATES);
+    for (int64_t i = 0; i < capacity; i++)
         TRY(cudnn_check(
             cudnnBackendCreateDescriptor(CUDNN_BACKEND_ENGINECFG_DESCRIPTOR, &candidates[i]), err));
-    if (room > 0)
+    if (capacity > 0)
         TRY(cudnn_check(cudnnBackendGetAttribute(*heuristics, CUDNN_ATTR_ENGINEHEUR_RESULTS,
-                                                 CUDNN_TYPE_BACKEND_DESCRIPTOR, room, count,
+                                                 CUDNN_TYPE_BACKEND_DESCRIPTOR, capacity, count,
                                                  candidates),
                         err));
-    *count = MIN(*count, room);
+    *count = MIN(*count, capacity);
     return STATUS_OK;
 }
 

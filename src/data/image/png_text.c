@@ -22,14 +22,14 @@ static struct bytes after(struct bytes bytes, int mark)
     return (struct bytes){bytes.at + passed, bytes.length - passed};
 }
 
-static void read_exif(struct bytes text, uint8_t *room, struct orientation_tags *tags)
+static void read_exif(struct bytes text, uint8_t *workspace, struct orientation_tags *tags)
 {
-    (void)room;
+    (void)workspace;
     exif_read(text.at, text.length, ORIENTATION_ANY, tags);
 }
 
 /* ImageMagick's: an empty line, the profile's name, its length, and then lines of hexadecimal. */
-static void read_profile(struct bytes text, uint8_t *room, struct orientation_tags *tags)
+static void read_profile(struct bytes text, uint8_t *workspace, struct orientation_tags *tags)
 {
     static const char digits[16] = "0123456789abcdef";
     text = after(after(after(text, '\n'), '\n'), '\n');
@@ -39,22 +39,23 @@ static void read_profile(struct bytes text, uint8_t *room, struct orientation_ta
             text.at[i] > ' ' ? memchr(digits, text.at[i] | 0x20, sizeof digits) : NULL;
         if (!digit)
             continue;
-        room[count / 2] = (uint8_t)((count % 2 ? room[count / 2] << 4 : 0) | (digit - digits));
+        workspace[count / 2] =
+            (uint8_t)((count % 2 ? workspace[count / 2] << 4 : 0) | (digit - digits));
         count++;
     }
-    exif_read(room, count / 2, ORIENTATION_ANY, tags);
+    exif_read(workspace, count / 2, ORIENTATION_ANY, tags);
 }
 
-static void read_xmp(struct bytes text, uint8_t *room, struct orientation_tags *tags)
+static void read_xmp(struct bytes text, uint8_t *workspace, struct orientation_tags *tags)
 {
-    (void)room;
+    (void)workspace;
     exif_read_xmp(text.at, text.length, ORIENTATION_ANY, tags);
 }
 
-/* The text may lie at the start of `room`, which has MOST_INFLATED bytes. */
+/* The text may lie at the start of `workspace`, which has MOST_INFLATED bytes. */
 static const struct keyword {
     const char *name;
-    void (*read)(struct bytes text, uint8_t *room, struct orientation_tags *tags);
+    void (*read)(struct bytes text, uint8_t *workspace, struct orientation_tags *tags);
 } keywords[] = {
     {"exif", read_exif},
     {"Raw profile type exif", read_profile},
@@ -72,17 +73,17 @@ static enum status read_chunk(char kind, struct bytes text, const struct keyword
         text = after(after(text, 0), 0);
 
     struct libdeflate_decompressor *inflater = libdeflate_alloc_decompressor();
-    uint8_t *room = malloc(MOST_INFLATED);
-    enum status status = inflater && room ? STATUS_OK : error_memory(err);
+    uint8_t *workspace = malloc(MOST_INFLATED);
+    enum status status = inflater && workspace ? STATUS_OK : error_memory(err);
     size_t length;
     if (status == STATUS_OK && !is_deflated)
-        keyword->read(text, room, tags);
+        keyword->read(text, workspace, tags);
     else if (status == STATUS_OK &&
-             libdeflate_zlib_decompress(inflater, text.at, text.length, room, MOST_INFLATED,
+             libdeflate_zlib_decompress(inflater, text.at, text.length, workspace, MOST_INFLATED,
                                         &length) == LIBDEFLATE_SUCCESS)
-        keyword->read((struct bytes){room, length}, room, tags);
+        keyword->read((struct bytes){workspace, length}, workspace, tags);
     libdeflate_free_decompressor(inflater);
-    free(room);
+    free(workspace);
     return status;
 }
 

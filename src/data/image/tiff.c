@@ -228,13 +228,13 @@ static enum status read_samples(const struct page *page, struct decoding *decodi
                       (struct image_shape){(int)page->block_height, (int)page->block_width,
                                            page->samples / page->planes * howmany(page->bits, 8)},
                       err));
-    tmsize_t room = (tmsize_t)image_bytes(block->shape);
+    tmsize_t capacity = (tmsize_t)image_bytes(block->shape);
     uint32_t number = 0;
     for (int plane = 0; plane < page->planes; plane++) {
         for (uint32_t top = 0; top < page->height; top += page->block_height) {
             for (uint32_t left = 0; left < page->width; left += page->block_width) {
                 tmsize_t count = (TIFFIsTiled(tiff) ? TIFFReadEncodedTile : TIFFReadEncodedStrip)(
-                    tiff, number++, block->pixels, room);
+                    tiff, number++, block->pixels, capacity);
                 if (count <= 0 || *page->stream->damage)
                     return refuse(page->stream, err);
                 put_block(page, block->pixels, top, left, plane, decoding);

@@ -91,19 +91,19 @@ enum status run_apply_given_settings(struct run *run, struct error *err)
 /* The entries that are still to come must work after this one too, or the file could not replay. */
 static enum status record(struct run *run, const struct command *command, struct error *err)
 {
-    struct pool room = {0};
+    struct pool pool = {0};
     struct experiment recorded = run->recorded;
     enum status status =
-        experiment_add_steering(&recorded, run_step(run), command->text, &room, err);
+        experiment_add_steering(&recorded, run_step(run), command->text, &pool, err);
     if (status == STATUS_OK && run->next_steering < run->recorded.steering.count)
         status = steering_check(&recorded, run->trainer, err);
     if (status == STATUS_OK)
         status = folder_write_experiment(run_path(run), &recorded, err);
     if (status != STATUS_OK) {
-        pool_free(&room);
+        pool_free(&pool);
         return status;
     }
-    replace_pool(&run->steering_pool, room);
+    replace_pool(&run->steering_pool, pool);
     run->recorded = recorded;
     run->next_steering++;
     return STATUS_OK;
@@ -114,19 +114,19 @@ enum status run_steer(struct run *run, const struct command *command, bool is_re
 {
     int64_t step = run_step(run);
     struct setting setting = command_setting(command);
-    struct pool room = {0};
+    struct pool pool = {0};
     struct experiment changed = run->live;
-    changed.pool = &room;
+    changed.pool = &pool;
     enum status status = steering_apply(&changed, setting, run->trainer, step, err);
     if (status == STATUS_OK && !is_recorded)
         status = record(run, command, err);
     if (status != STATUS_OK) {
-        pool_free(&room);
+        pool_free(&pool);
         return status;
     }
 
     double before = trainer_rates(run->trainer, &run->live, step + 1).lr;
-    replace_pool(&run->live_pool, room);
+    replace_pool(&run->live_pool, pool);
     run->live = changed;
     run->live.pool = &run->live_pool;
     run->live.steering = run->recorded.steering;

@@ -12,19 +12,19 @@ static inline size_t row_stride(size_t floats)
 }
 
 /* Hands out a workspace. One with no `base` gives NULL, and only counts the bytes. */
-struct room {
+struct workspace {
     char *base;
     size_t used;
 };
 
-static inline void *room_take(struct room *room, size_t count, size_t item_bytes)
+static inline void *workspace_take(struct workspace *workspace, size_t count, size_t item_bytes)
 {
-    size_t at = room->used;
-    room->used += (count * item_bytes + 63) / 64 * 64;
-    return room->base ? room->base + at : NULL;
+    size_t at = workspace->used;
+    workspace->used += (count * item_bytes + 63) / 64 * 64;
+    return workspace->base ? workspace->base + at : NULL;
 }
 
-static inline float *room_floats(struct room *room, size_t count)
+static inline float *workspace_floats(struct workspace *workspace, size_t count)
 {
-    return room_take(room, count, sizeof(float));
+    return workspace_take(workspace, count, sizeof(float));
 }

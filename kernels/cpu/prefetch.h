@@ -6,7 +6,7 @@
 
 enum { CACHE_LINE = 64 };
 
-struct forecast {
+struct prefetch {
     struct stretch {
         const char *next;
         size_t bytes;
@@ -16,21 +16,21 @@ struct forecast {
 };
 
 /* Whole rows of each matrix. */
-static inline void forecast_add(struct forecast *forecast, struct footprint footprint,
+static inline void prefetch_add(struct prefetch *prefetch, struct footprint footprint,
                                 size_t row_bytes, size_t row, size_t rows)
 {
     for (int i = 0; i < footprint.count && rows > 0; i++)
-        forecast->stretches[forecast->count++] = (struct stretch){
+        prefetch->stretches[prefetch->count++] = (struct stretch){
             (const char *)footprint.matrices[i] + row * row_bytes, rows * row_bytes};
 }
 
 /* Spreads it all over so many steps, as far as that can be done. */
-static inline void forecast_spread(struct forecast *forecast, size_t steps)
+static inline void prefetch_spread(struct prefetch *prefetch, size_t steps)
 {
     size_t bytes = 0;
-    for (int i = 0; i < forecast->count; i++)
-        bytes += forecast->stretches[i].bytes;
-    forecast->pace = bytes / steps + 1;
+    for (int i = 0; i < prefetch->count; i++)
+        bytes += prefetch->stretches[i].bytes;
+    prefetch->pace = bytes / steps + 1;
 }
 
 /* Takes what `steps` will fetch, at `pace`. The result's `bytes` are those of one step. */
