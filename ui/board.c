@@ -68,13 +68,13 @@ static void take_eval(struct board *board, const struct event *event)
                             .metric = scores_metric(scores, eval->metric),
                         });
     if (eval->is_best)
-        board->best = (struct verdict){event->step, event->epoch, eval->variant,
-                                       scores_metric(scores, eval->metric), *scores};
+        board->best = (struct eval_result){event->step, event->epoch, eval->variant,
+                                           scores_metric(scores, eval->metric), *scores};
 }
 
 static void take_sweep(struct board *board, const struct event *event)
 {
-    board->findings = event->findings;
+    board->search = event->search;
 }
 
 static void take_checkpoint(struct board *board, const struct event *event)

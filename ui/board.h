@@ -55,9 +55,9 @@ struct board {
     struct progress_event progress; /* within the state; no total if there is none */
     struct usage_event usage;
     struct eval_event validation, test;
-    struct findings findings;
+    struct search_result search;
     struct compression_state compressed;
-    struct verdict best;
+    struct eval_result best;
     struct message message, error;
 
     struct series tracks[TRACK_COUNT];

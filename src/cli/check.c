@@ -58,7 +58,7 @@ static enum status preview(const struct workload *workload, const char *path, st
     TRY(loader_new(workload->dataset, trainer_loader_options(workload->trainer), &loader, err));
     enum status status = loader_get(loader, 0, &batch, err);
     bool is_mixed =
-        status == STATUS_OK && batch.mix.mask && batch.mix.chance < workload->experiment->mix.prob;
+        status == STATUS_OK && batch.mix.mask && batch.mix.draw < workload->experiment->mix.prob;
     if (status == STATUS_OK)
         status = preview_write(path, &batch, workload->dataset->framing.shape,
                                is_mixed ? &batch.mix : NULL, err);

@@ -83,7 +83,7 @@ static void write_training(const struct inspection *inspection, struct text *tex
 {
     const struct train_state *state = &inspection->state;
     const char *metric = json_string(json_member(inspection->experiment, "eval"), "metric", "top1");
-    const struct verdict *verdicts[] = {&state->latest, &state->best};
+    const struct eval_result *verdicts[] = {&state->latest, &state->best};
     add_line(text, "run", json_string(inspection->experiment, "name", ""));
     text_printf(text, "step        %s, after %.4g epochs\n", format_count(state->step).text,
                 (double)state->step / (double)MAX(state->steps_per_epoch, 1));

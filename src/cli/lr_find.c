@@ -5,11 +5,11 @@
 #include "train/search.h"
 
 /* Prints the row of a point that has been added, or of a trial that has ended. */
-static void print_news(const struct findings *findings, FILE *stream)
+static void print_news(const struct search_result *result, FILE *stream)
 {
-    const struct sweep *sweep = &findings->sweep;
-    const struct trials *trials = &findings->trials;
-    if (findings->mode == SEARCH_RANGE) {
+    const struct sweep *sweep = &result->sweep;
+    const struct trials *trials = &result->trials;
+    if (result->mode == SEARCH_RANGE) {
         int last = sweep->count - 1;
         if (last == 0)
             cli_print_line(stream, "%5s  %8s  %8s  %8s", "batch", "rate", "loss", "smoothed");
@@ -22,7 +22,7 @@ static void print_news(const struct findings *findings, FILE *stream)
     if (trial->state == TRIAL_RUNNING)
         return;
     if (trials->count == 1)
-        cli_print_line(stream, "%5s  %8s  %7s  %s", "trial", "rate", metric_names[findings->metric],
+        cli_print_line(stream, "%5s  %8s  %7s  %s", "trial", "rate", metric_names[result->metric],
                        "state");
     char score[16] = "";
     if (trial->looks > 0)
@@ -46,22 +46,22 @@ static enum status find(struct workload *workload, const struct arguments *argum
         TRY(search_advance(*search, workload->trainer, workload->experiment, NULL, &news, err));
         cli_tell_corrupt(workload->dataset);
         if (news == SEARCH_HAS_NEWS)
-            print_news(&(*search)->findings, arguments->given[OPTION_JSON] ? stderr : stdout);
+            print_news(&(*search)->result, arguments->given[OPTION_JSON] ? stderr : stdout);
     }
     return search_end(*search, workload->trainer, NULL, err);
 }
 
-static void write_result(const struct findings *findings, bool as_json, struct text *text)
+static void write_result(const struct search_result *result, bool as_json, struct text *text)
 {
     struct json_writer writer = {text, .pretty = true};
     if (as_json) {
         json_begin_object(&writer, NULL);
-        findings_write(findings, &writer);
+        search_result_write(result, &writer);
         json_end_object(&writer);
     } else {
-        for (int mark = 0; mark < MARK_COUNT && findings->sweep.marks[mark] > 0; mark++)
-            text_printf(text, "%-11s%.2e\n", sweep_mark_names[mark], findings->sweep.marks[mark]);
-        findings_describe(findings, text);
+        for (int mark = 0; mark < MARK_COUNT && result->sweep.marks[mark] > 0; mark++)
+            text_printf(text, "%-11s%.2e\n", sweep_mark_names[mark], result->sweep.marks[mark]);
+        search_result_describe(result, text);
     }
     text_add(text, "\n");
 }
@@ -78,7 +78,7 @@ static int run(const struct arguments *arguments)
         workload_open(&workload, experiment, &cli_progress, &err) == STATUS_OK &&
         find(&workload, arguments, &search, &err) == STATUS_OK;
     if (ended)
-        write_result(&search->findings, arguments->given[OPTION_JSON], &text);
+        write_result(&search->result, arguments->given[OPTION_JSON], &text);
     search_free(search);
     workload_close(&workload);
     experiment_free(experiment);

@@ -15,8 +15,8 @@ struct prediction {
 
 static double probability_of(const struct saved_model *saved, const float *logits, int class)
 {
-    return predictions_chance(logits, saved->model->classes, class,
-                              loss_is_binary(&saved->experiment->loss));
+    return predictions_probability(logits, saved->model->classes, class,
+                                   loss_is_binary(&saved->experiment->loss));
 }
 
 static void write_json(struct prediction *prediction, const char *file, const float *logits,

@@ -48,7 +48,7 @@ static int run(const struct arguments *arguments)
         experiment_set(experiment, (struct setting){"runtime.device", "ref"}, &err) == STATUS_OK &&
         workload_open(&workload, experiment, &cli_progress, &err) == STATUS_OK &&
         print_rows(workload.trainer, &err) == STATUS_OK;
-    if (printed && schedule_plateau((struct timetable){experiment}))
+    if (printed && schedule_plateau((struct scheduler){experiment}))
         cli_print_line(
             stderr,
             "stoker: warning: a plateau's cuts depend on the run; only a forced one is shown");

@@ -129,7 +129,7 @@ void mix_plan_draw(struct mix_plan *plan, const struct mix_spec *spec, struct ra
     static void (*const masks[MIX_COUNT])(struct mix_plan *, const struct mix_spec *,
                                           struct random *) = {
         [MIX_MIXUP] = mixup, [MIX_CUTMIX] = cutmix, [MIX_FMIX] = fmix};
-    plan->chance = random_uniform(random, 0, 1);
+    plan->draw = random_uniform(random, 0, 1);
     plan->lambda = (float)random_beta(random, spec->alpha);
     masks[spec->type](plan, spec, random); /* first, so that ranks with unequal shares draw alike */
     for (int i = 0; i < plan->batch_size; i++) {

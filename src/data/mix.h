@@ -10,7 +10,7 @@
 struct mix_plan {
     struct image_shape shape;
     int batch_size;
-    double chance;     /* it is used if this is below mix.prob, which may change meanwhile */
+    double draw;       /* it is used if this is below mix.prob, which may change meanwhile */
     float lambda;      /* the mask's mean */
     float *mask;       /* each pixel's share of its own image */
     int32_t *partners; /* a permutation of the batch */

@@ -16,10 +16,10 @@ struct evaluator {
     struct buffer weights; /* stands for whichever arena is being evaluated; not owned */
     struct evaluator_taps taps;
     size_t tap_offsets[EVALUATOR_MOST_TAPS], embedding_offset;
-    /* A parcel is a batch's answers, and then a flag for each image that is corrupt. There is one
+    /* A packet is a batch's answers, and then a flag for each image that is corrupt. There is one
      * for each pass that can be under way, and then the leader has one for each rank. */
-    char *parcels;
-    size_t parcel_bytes;
+    char *packets;
+    size_t packet_bytes;
 };
 
 /* Gives the last op's output the next place among the answers, and returns that. */
@@ -67,7 +67,7 @@ static enum status plan(struct evaluator *evaluator, enum dtype dtype, struct er
         evaluator->tap_offsets[tap] = keep_output(evaluator, &graph, tap_floats(evaluator, tap));
     }
     free(outputs);
-    evaluator->parcel_bytes = memory_align(evaluator->answers.bytes + (size_t)size);
+    evaluator->packet_bytes = memory_align(evaluator->answers.bytes + (size_t)size);
     graph_fuse(&graph);
     return program_new(evaluator->backend, &graph, &evaluator->program, err);
 }
@@ -95,7 +95,7 @@ void evaluator_free(struct evaluator *evaluator)
     program_free(evaluator->program);
     buffer_release(evaluator->backend, &evaluator->pixels);
     buffer_release(evaluator->backend, &evaluator->answers);
-    free(evaluator->parcels);
+    free(evaluator->packets);
     free(evaluator);
 }
 
@@ -132,8 +132,8 @@ static enum status start(struct evaluator *evaluator, const struct evaluation *e
         TRY(buffer_allocate(evaluator->backend, &evaluator->pixels, err));
     if (!evaluator->answers.data)
         TRY(buffer_allocate(evaluator->backend, &evaluator->answers, err));
-    size_t parcels = ROUTINE_GPU_DEPTH + (size_t)(comm_leads() ? comm_ranks().count : 0);
-    if (!evaluator->parcels && !(evaluator->parcels = calloc(parcels, evaluator->parcel_bytes)))
+    size_t packets = ROUTINE_GPU_DEPTH + (size_t)(comm_leads() ? comm_ranks().count : 0);
+    if (!evaluator->packets && !(evaluator->packets = calloc(packets, evaluator->packet_bytes)))
         return error_memory(err);
     evaluator->weights = *evaluation->weights;
     return program_start(evaluator->program, evaluation->scratch,
@@ -147,27 +147,27 @@ enum status evaluator_start(struct evaluator *evaluator, const struct evaluation
     return start(evaluator, evaluation, err);
 }
 
-static char *parcel_at(const struct evaluator *evaluator, int place)
+static char *packet_at(const struct evaluator *evaluator, int place)
 {
-    return evaluator->parcels + (size_t)place * evaluator->parcel_bytes;
+    return evaluator->packets + (size_t)place * evaluator->packet_bytes;
 }
 
-static const float *floats_at(const char *parcel, size_t offset, int item, size_t each)
+static const float *floats_at(const char *packet, size_t offset, int item, size_t each)
 {
-    return (const float *)(const void *)(parcel + offset) + (size_t)item * each;
+    return (const float *)(const void *)(packet + offset) + (size_t)item * each;
 }
 
 static struct answer answer_of(const struct evaluator *evaluator, int rank, int item)
 {
-    const char *parcel = parcel_at(evaluator, ROUTINE_GPU_DEPTH + rank);
-    struct answer answer = {rank, floats_at(parcel, 0, item, (size_t)evaluator->model->classes)};
+    const char *packet = packet_at(evaluator, ROUTINE_GPU_DEPTH + rank);
+    struct answer answer = {rank, floats_at(packet, 0, item, (size_t)evaluator->model->classes)};
     if (evaluator->taps.embedding)
-        answer.embedding = floats_at(parcel, evaluator->embedding_offset, item,
+        answer.embedding = floats_at(packet, evaluator->embedding_offset, item,
                                      (size_t)evaluator->model->feature_count);
     for (int tap = 0; tap < evaluator->taps.count; tap++) {
         answer.feature_counts[tap] = tap_floats(evaluator, tap);
         answer.features[tap] =
-            floats_at(parcel, evaluator->tap_offsets[tap], item, answer.feature_counts[tap]);
+            floats_at(packet, evaluator->tap_offsets[tap], item, answer.feature_counts[tap]);
     }
     return answer;
 }
@@ -186,14 +186,14 @@ static enum status compute_round(struct evaluator *evaluator, struct rounds *rou
          rounds->submitted++) {
         struct batch batch;
         TRY(loader_get(rounds->loader, rounds->submitted, &batch, err));
-        memcpy(parcel_at(evaluator, rounds->submitted % ROUTINE_GPU_DEPTH) +
+        memcpy(packet_at(evaluator, rounds->submitted % ROUTINE_GPU_DEPTH) +
                    evaluator->answers.bytes,
                batch.is_unreadable, (size_t)batch.count);
         TRY(program_submit(evaluator->program, (const void *[]){batch.pixels}, err));
     }
     return round < rounds->own
                ? program_collect(evaluator->program,
-                                 parcel_at(evaluator, round % ROUTINE_GPU_DEPTH), err)
+                                 packet_at(evaluator, round % ROUTINE_GPU_DEPTH), err)
                : STATUS_OK;
 }
 
@@ -204,7 +204,7 @@ static enum status tell_round(const struct evaluator *evaluator, const struct ro
         int rank = at / evaluator->batch_size, item = at % evaluator->batch_size;
         struct answer answer = answer_of(evaluator, rank, item);
         bool is_unreadable =
-            parcel_at(evaluator, ROUTINE_GPU_DEPTH + rank)[evaluator->answers.bytes + (size_t)item];
+            packet_at(evaluator, ROUTINE_GPU_DEPTH + rank)[evaluator->answers.bytes + (size_t)item];
         TRY(listener.hear(listener.context, first + at, is_unreadable ? NULL : &answer, err));
     }
     return STATUS_OK;
@@ -221,8 +221,8 @@ static enum status run_rounds(struct evaluator *evaluator, const struct evaluati
                                      rounds->count, err);
         TRY(comm_agree(status == STATUS_OK ? compute_round(evaluator, rounds, round, err) : status,
                        err));
-        comm_gather(parcel_at(evaluator, round % ROUTINE_GPU_DEPTH), evaluator->parcel_bytes,
-                    parcel_at(evaluator, ROUTINE_GPU_DEPTH));
+        comm_gather(packet_at(evaluator, round % ROUTINE_GPU_DEPTH), evaluator->packet_bytes,
+                    packet_at(evaluator, ROUTINE_GPU_DEPTH));
         if (comm_leads())
             status = tell_round(evaluator, rounds, first, listener, err);
     }

@@ -8,7 +8,7 @@
 #include "comm/comm.h"
 #include "eval/distances.h"
 
-double predictions_chance(const float *logits, int classes, int label, bool is_binary)
+double predictions_probability(const float *logits, int classes, int label, bool is_binary)
 {
     if (is_binary)
         return 1 / (1 + exp(-(double)logits[label]));
@@ -88,11 +88,11 @@ enum status predictions_add(struct predictions *predictions, int sample,
                                   predictions->likeliest, predictions->count);
     for (int i = 0; i < count; i++) {
         int c = predictions->likeliest[i];
-        double chance =
-            predictions_chance(answer->logits, dataset->class_count, c, predictions->is_binary);
+        double probability = predictions_probability(answer->logits, dataset->class_count, c,
+                                                     predictions->is_binary);
         text_add(row, ",");
         text_add_cell(row, dataset->classes[c]);
-        text_printf(row, ",%.6g", chance);
+        text_printf(row, ",%.6g", probability);
     }
     text_add(row, "\n");
     TRY(text_check(row, err));

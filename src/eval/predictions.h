@@ -9,7 +9,7 @@
 struct predictions {
     const struct dataset *dataset;
     const struct split *split;
-    bool is_binary; /* each class has a chance of its own */
+    bool is_binary; /* each class has a probability of its own */
     int count;      /* of labels a row */
     struct durable_file *files;
     int file_count;
@@ -27,4 +27,4 @@ enum status predictions_add(struct predictions *predictions, int sample,
 enum status predictions_end(struct predictions *predictions, bool keeps, struct error *err);
 
 /* By the sigmoid or by the softmax. */
-double predictions_chance(const float *logits, int classes, int label, bool is_binary);
+double predictions_probability(const float *logits, int classes, int label, bool is_binary);

@@ -53,9 +53,9 @@ static enum status hear(void *context, int sample, const struct answer *answer, 
     struct review_case found =
         (dataset->is_multi_label ? worst_label : likeliest_class)(review, sample, answer->logits);
     if (found.badness > 0 && is_worth_keeping(review, found.badness)) {
-        found.chance = predictions_chance(answer->logits, dataset->class_count,
-                                          found.predicted == UNSET ? found.truth : found.predicted,
-                                          review->is_binary);
+        found.probability = predictions_probability(
+            answer->logits, dataset->class_count,
+            found.predicted == UNSET ? found.truth : found.predicted, review->is_binary);
         keep(review, found);
     }
     return STATUS_OK;
@@ -154,7 +154,7 @@ void review_write(const struct review *review, struct json_writer *writer)
             json_put_string(writer, "truth", found->truth == UNSET ? NULL : classes[found->truth]);
             json_put_string(writer, "predicted",
                             found->predicted == UNSET ? NULL : classes[found->predicted]);
-            json_put_number(writer, "chance", found->chance);
+            json_put_number(writer, "chance", found->probability);
         }
         json_end_object(writer);
     }

@@ -16,7 +16,7 @@ struct review {
         double badness;
         int position;
         int truth, predicted; /* of multi-label data, one of them is UNSET */
-        double chance;
+        double probability;
         int nearest_count, nearest[REVIEW_NEAREST];
     } cases[REVIEW_MOST_CASES]; /* the worst first */
 };

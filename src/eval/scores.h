@@ -14,8 +14,8 @@ struct scores {
     int unreadable; /* images that were left out, and are not among those */
     double loss; /* plain cross-entropy; for multi-label data binary, and summed over the classes */
     double top1, mean_class_top1, macro_f1, map;
-    /* For multi-label data a class is predicted from a chance of 0.5, and an image is right in the
-     * top k if any of its labels is there. */
+    /* For multi-label data a class is predicted from a probability of 0.5, and an image is right in
+     * the top k if any of its labels is there. */
     bool is_multi_label;
     double precision, recall, f1; /* pooled over the classes */
     /* For re-identification the samples are queries and the top ks the CMC; there is no loss. */

@@ -46,9 +46,9 @@ static const struct section layer = {"layer", FIELDS(
     [LAYER_GLOBAL_AVG_POOL] = {"global_avg_pool", "The mean of each channel over the whole image."},
     [LAYER_FLATTEN] = {"flatten", "Makes each image a vector, in channel, row, column order."},
     [LAYER_DROPOUT] = {"dropout", "In training, zeroes values at random and scales up the rest.", FIELDS(
-        {"prob", FIELD_NUMBER, AT(dropout_prob), "0.5", "The chance that a value is zeroed.", RANGE(0, 0.999)})},
+        {"prob", FIELD_NUMBER, AT(dropout_prob), "0.5", "The probability that a value is zeroed.", RANGE(0, 0.999)})},
     [LAYER_STOCHASTIC_DEPTH] = {"stochastic_depth", "Dropout of whole samples, for the end of a residual's layers.", FIELDS(
-        {"prob", FIELD_NUMBER, AT(dropout_prob), "0.1", "The chance that a sample is zeroed.", RANGE(0, 0.999)})},
+        {"prob", FIELD_NUMBER, AT(dropout_prob), "0.1", "The probability that a sample is zeroed.", RANGE(0, 0.999)})},
     [LAYER_SQUEEZE_EXCITE] = {"squeeze_excite", "Gates each channel by the image's means, through `fc1`, ReLU, `fc2` and a sigmoid.", FIELDS(
         {"reduction", FIELD_INTEGER, AT(reduction), "4", "The channels over those between `fc1` and `fc2`.", RANGE(1, 65536)})},
     [LAYER_RESIDUAL] = {"residual", "Adds its input to the output of its layers.", FIELDS(
@@ -69,7 +69,7 @@ static const struct section model = {"model", FIELDS(
     {"last_stride", FIELD_INTEGER, AT(last_stride), "2", "Of the fourth stage of resnet18, resnet34 or resnet50.", RANGE(1, 2)},
     {"neck", FIELD_FLAG, AT(neck), "false", "Puts a batch norm, `neck`, before an `arch`'s classifier, which loses its bias."},
     {"dropout", FIELD_NUMBER, AT(dropout), OPEN, "Before an `arch`'s classifier. Left open, it is torchvision's.", RANGE(0, 0.999)},
-    {"stochastic_depth", FIELD_NUMBER, AT(stochastic_depth), OPEN, "The chance of skipping an `arch`'s block rises to this with depth. Left open, it is torchvision's.",
+    {"stochastic_depth", FIELD_NUMBER, AT(stochastic_depth), OPEN, "The probability of skipping an `arch`'s block rises to this with depth. Left open, it is torchvision's.",
      RANGE(0, 0.999)})};
 #undef IN
 

@@ -19,7 +19,7 @@ static const char *const sampler_names[] = {"shuffle", "balanced", NULL};
 static const char *const corrupt_names[] = {"skip", "error", NULL};
 
 #define IN augment_spec
-#define PROB(usual) {"prob", FIELD_NUMBER, AT(prob), usual, "The chance that an image gets it.", RANGE(0, 1)}
+#define PROB(usual) {"prob", FIELD_NUMBER, AT(prob), usual, "The probability that an image gets it.", RANGE(0, 1)}
 #define BOX(usual_scale, usual_ratio) \
     {"scale", FIELD_NUMBER, LIST_AT(box.scale), usual_scale, "The least and the most of the image's area.", RANGE(0.001, 1), .most_items = 2}, \
     {"ratio", FIELD_NUMBER, LIST_AT(box.ratio), usual_ratio, "The least and the most width over height.", RANGE(0.01, 100), .most_items = 2}

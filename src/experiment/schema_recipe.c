@@ -147,7 +147,7 @@ const struct section schedule_section = {"schedule", FIELDS(
 #define IN mix_spec
 #define MIX_KEYS \
     {"alpha", FIELD_NUMBER, AT(alpha), "1", "An image's own share, lambda, is drawn from Beta(alpha, alpha).", RANGE(0.01, 1000)}, \
-    {"prob", FIELD_NUMBER, AT(prob), "1", "The chance that a batch is mixed.", RANGE(0, 1), .steerable = true}
+    {"prob", FIELD_NUMBER, AT(prob), "1", "The probability that a batch is mixed.", RANGE(0, 1), .steerable = true}
 const struct section mix_section = {"mix", .kinds = (const struct kind[MIX_COUNT + 1]){
     [MIX_NONE] = {"none", "No mixing."},
     [MIX_MIXUP] = {"mixup", "Blends each image with another.", FIELDS(MIX_KEYS)},

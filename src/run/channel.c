@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "run/gap.h"
+#include "run/backlog.h"
 
 /* The room that a longer backlog took is given back once it has been read. */
 enum { MOST_KEPT_BYTES = 1000000 };
@@ -23,13 +23,13 @@ struct channel {
     size_t command_count, command_capacity;
     struct text published;
     struct records records; /* just after the last event */
-    struct gap gap;         /* which follows those */
+    struct backlog backlog; /* which follows those */
     bool finished;
 
     /* The watcher swaps the two texts, so the lock is never held while events are handled. */
     struct text reading;
     size_t read_at;
-    struct gap missed;
+    struct backlog missed;
     bool told_finished;
     int wakeups;
 };
@@ -68,8 +68,8 @@ void channel_free(struct channel *channel)
     free(channel->commands);
     text_free(&channel->published);
     text_free(&channel->reading);
-    gap_free(&channel->gap);
-    gap_free(&channel->missed);
+    backlog_free(&channel->backlog);
+    backlog_free(&channel->missed);
     free(channel);
 }
 
@@ -171,18 +171,18 @@ void channel_wake(struct channel *channel)
 void channel_rely_on(struct channel *channel, const char *records)
 {
     pthread_mutex_lock(&channel->lock);
-    channel->records.path = channel->gap.records.path = path_format("%s", records);
+    channel->records.path = channel->backlog.records.path = path_format("%s", records);
     pthread_mutex_unlock(&channel->lock);
 }
 
 /* With the lock held. */
 static void enqueue(struct channel *channel, const struct event *event)
 {
-    if (!channel->gap.is_open && *channel->records.path.text &&
+    if (!channel->backlog.is_open && *channel->records.path.text &&
         channel->published.length > MOST_QUEUED_BYTES)
-        channel->gap = (struct gap){true, .records = channel->records};
-    if (channel->gap.is_open)
-        gap_add(&channel->gap, event);
+        channel->backlog = (struct backlog){true, .records = channel->records};
+    if (channel->backlog.is_open)
+        backlog_add(&channel->backlog, event);
     else
         text_append(&channel->published, event, event_bytes(event->type));
     channel->records.offset = event->records_end;
@@ -215,7 +215,7 @@ static bool take_published(struct channel *channel)
         text_free(&channel->reading);
     channel->read_at = 0;
     if (channel->missed.is_open)
-        gap_read(&channel->missed, &channel->reading);
+        backlog_read(&channel->missed, &channel->reading);
     if (channel->reading.length > 0)
         return false;
 
@@ -224,9 +224,9 @@ static bool take_published(struct channel *channel)
     struct text emptied = channel->reading;
     channel->reading = channel->published;
     channel->published = emptied;
-    if (channel->gap.is_open) {
-        channel->missed = channel->gap;
-        channel->gap = (struct gap){0};
+    if (channel->backlog.is_open) {
+        channel->missed = channel->backlog;
+        channel->backlog = (struct backlog){0};
     }
     bool finished = channel->finished;
     pthread_mutex_unlock(&channel->lock);

@@ -1,5 +1,5 @@
 /* The two queues between the engine thread and everyone else. Publishing never waits for the
- * reader, and behind a frozen terminal it takes no more memory: see run/gap.h. */
+ * reader, and behind a frozen terminal it takes no more memory: see run/backlog.h. */
 #pragma once
 
 #include "run/command.h"

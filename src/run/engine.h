@@ -33,7 +33,7 @@ struct outcome {
     int64_t step, total_steps, saved_step; /* the last may be UNSET */
     struct hash_text weights_hash;
     struct environment environment;
-    struct verdict best, test;
+    struct eval_result best, test;
     enum metric metric;
 };
 

@@ -5,10 +5,10 @@
 #include "comm/comm.h"
 #include "run/checkpoint.h"
 #include "run/checkpoint_folder.h"
-#include "run/compatibility.h"
 #include "run/device.h"
 #include "run/follower.h"
 #include "run/provenance.h"
+#include "run/validate.h"
 
 static bool is_of_plan(struct setting setting)
 {
@@ -168,7 +168,7 @@ static enum status check_suitable(struct eval_job *job, const struct eval_job_re
         return error_set(
             err, ERR_INPUT,
             "re-identification takes the input of the last layer, which must therefore be linear");
-    return dataset->is_reid ? compatibility_enable_reid(job->plan, err) : STATUS_OK;
+    return dataset->is_reid ? validate_enable_reid(job->plan, err) : STATUS_OK;
 }
 
 static void close_model(struct eval_job *job)

@@ -110,12 +110,12 @@ static void read_eval(const cJSON *record, struct event *event)
 
 static void write_sweep(const struct event *event, struct json_writer *writer)
 {
-    findings_write(&event->findings, writer);
+    search_result_write(&event->search, writer);
 }
 
 static void read_sweep(const cJSON *record, struct event *event)
 {
-    findings_read(record, &event->findings);
+    search_result_read(record, &event->search);
 }
 
 static void write_checkpoint(const struct event *event, struct json_writer *writer)
@@ -209,7 +209,7 @@ static void write_plan(const struct event *event, struct json_writer *writer)
     json_put_string(writer, "metric", metric_names[plan->metric]);
     json_put_string(writer, "methods", plan->methods);
     json_begin_object(writer, "best");
-    verdict_write(&plan->best, writer);
+    eval_result_write(&plan->best, writer);
     json_end_object(writer);
     json_begin_array(writer, "lr");
     for (int i = 0; i < PLAN_POINTS; i++)
@@ -226,7 +226,7 @@ static void read_plan(const cJSON *record, struct event *event)
                                 json_number(record, "lr_factor", 0),
                                 json_number(record, "ema_decay", 0),
                                 cJSON_IsNumber(json_member(record, "ema_decay")),
-                                verdict_read(json_member(record, "best")),
+                                eval_result_read(json_member(record, "best")),
                                 (enum metric)json_choice(record, "metric", metric_names)};
     plan->total_steps = plan->epochs * plan->steps_per_epoch;
     READ_STRING(plan->methods, record, "methods");
@@ -322,7 +322,7 @@ static const struct {
 } types[EVENT_TYPE_COUNT] = {
     [EVENT_STEP] = {"step", USES(update), write_update, read_update},
     [EVENT_EVAL] = {"eval", USES(eval), write_eval, read_eval},
-    [EVENT_SWEEP_END] = {"lr-find", USES(findings), write_sweep, read_sweep},
+    [EVENT_SWEEP_END] = {"lr-find", USES(search), write_sweep, read_sweep},
     [EVENT_CHECKPOINT] = {"checkpoint", USES(checkpoint), write_checkpoint, read_checkpoint},
     [EVENT_COMPRESSION] = {"compression", USES(compressed), write_compression, read_compression},
     [EVENT_COMMAND] = {"command", USES(command), write_command, read_command},
@@ -330,7 +330,7 @@ static const struct {
     [EVENT_PLAN] = {"plan", USES(plan), write_plan, read_plan},
     [EVENT_STATE] = {"state", USES(state), write_state, read_state},
     [EVENT_PROGRESS] = {"progress", USES(progress), write_progress, read_progress},
-    [EVENT_SWEEP_POINT] = {"lr-point", USES(findings), write_sweep, read_sweep},
+    [EVENT_SWEEP_POINT] = {"lr-point", USES(search), write_sweep, read_sweep},
     [EVENT_NOTICE] = {"notice", USES(notice), write_notice, read_notice},
     [EVENT_USAGE] = {"usage", USES(usage), write_usage, read_usage},
     [EVENT_REWOUND] = {"rewound", USES(time)},

@@ -6,7 +6,7 @@
 
 #include "base/path.h"
 #include "ops/backend.h"
-#include "train/findings.h"
+#include "train/search_result.h"
 #include "train/state.h"
 
 enum run_state {
@@ -71,7 +71,7 @@ struct eval_event {
 struct checkpoint_event {
     char file[64];
     bool is_best, by_hand;
-    struct verdict best;
+    struct eval_result best;
 };
 
 enum { COMMAND_LONGEST = 1024 };
@@ -102,7 +102,7 @@ struct plan_event {
     double base_lr, lr_factor; /* the second is the schedule's, for the next update */
     double ema_decay;
     bool has_ema;
-    struct verdict best; /* what there is to beat */
+    struct eval_result best; /* what there is to beat */
     enum metric metric;
     char methods[200];     /* in a few words each: how it trains now, beyond the ordinary */
     float lr[PLAN_POINTS]; /* from step 1 to the last, evenly spaced; NaN if it is not known */
@@ -136,7 +136,7 @@ struct event {
     union {
         struct update_event update;
         struct eval_event eval;
-        struct findings findings;
+        struct search_result search;
         struct checkpoint_event checkpoint;
         struct compression_state compressed;
         struct command_event command;

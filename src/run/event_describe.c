@@ -54,12 +54,12 @@ static void describe_eval(const struct event *event, struct text *line)
 
 static void describe_sweep(const struct event *event, struct text *line)
 {
-    findings_describe(&event->findings, line);
+    search_result_describe(&event->search, line);
 }
 
 static void describe_checkpoint(const struct event *event, struct text *line)
 {
-    const struct verdict *best = &event->checkpoint.best;
+    const struct eval_result *best = &event->checkpoint.best;
     text_printf(line, "saved step %" PRId64, event->step);
     if (best->step > 0)
         text_printf(line, " (best: %s, %.2f%% at step %" PRId64 ")", variant_word(best->variant),

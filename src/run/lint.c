@@ -5,7 +5,7 @@
 
 #include "run/steering.h"
 
-static void lint_schedule(struct timetable table, struct text *warnings)
+static void lint_schedule(struct scheduler table, struct text *warnings)
 {
     const struct experiment *experiment = table.experiment;
     struct schedule_list entries = experiment_learner(experiment, table.learner).schedule;
@@ -56,7 +56,7 @@ static void lint_learner(const struct experiment *experiment, const struct model
                     "one is enough\n",
                     key.text);
     if (learner.optimizer.nesterov && learner.optimizer.momentum == 0 &&
-        !schedule_cycles_momentum((struct timetable){experiment, .learner = index}))
+        !schedule_cycles_momentum((struct scheduler){experiment, .learner = index}))
         text_printf(warnings, "%soptimizer.nesterov does nothing with momentum 0\n", key.text);
     if (model_learning(model, false, true).end == 0)
         text_printf(warnings,
@@ -83,7 +83,7 @@ void lint_experiment(const struct workload *workload, const struct experiment *e
             text_printf(warnings, "steering.%d comes after the run's last step, %" PRId64 "\n", i,
                         total);
     for (int i = 0; i <= last.aux_models.count; i++) {
-        lint_schedule((struct timetable){&last, trainer->steps_per_epoch, i}, warnings);
+        lint_schedule((struct scheduler){&last, trainer->steps_per_epoch, i}, warnings);
         lint_learner(&last, workload->models[i], i, warnings);
     }
     pool_free(&scratch);

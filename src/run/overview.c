@@ -48,7 +48,7 @@ static void read_summary(const cJSON *summary, struct overview *overview)
     plan->total_steps = MAX(json_integer(summary, "total_steps", 0), 0);
     plan->steps_per_epoch = MAX(json_integer(summary, "steps_per_epoch", 1), 1);
     plan->epochs = (int)(plan->total_steps / plan->steps_per_epoch);
-    plan->best = verdict_read(json_member(summary, "best"));
+    plan->best = eval_result_read(json_member(summary, "best"));
 }
 
 static void read_experiment(struct experiment *experiment, int64_t step, struct overview *overview)

@@ -4,10 +4,10 @@
 
 #include "base/strings.h"
 #include "run/command.h"
-#include "run/compatibility.h"
+#include "run/validate.h"
 #include "train/compression.h"
 
-static bool plateau_is_new(struct timetable before, struct timetable after)
+static bool plateau_is_new(struct scheduler before, struct scheduler after)
 {
     const struct schedule_spec *was = schedule_plateau(before), *is = schedule_plateau(after);
     return !was || !is || was->plateau.metric != is->plateau.metric || was->param != is->param;
@@ -17,9 +17,9 @@ enum status steering_apply(struct experiment *experiment, struct setting setting
                            const struct trainer *trainer, int64_t step, struct error *err)
 {
     struct experiment changed = *experiment;
-    struct timetable table = {&changed, trainer->steps_per_epoch};
+    struct scheduler table = {&changed, trainer->steps_per_epoch};
     TRY(experiment_steer(&changed, setting, err));
-    TRY(compatibility_check_schedules(&changed, trainer->parts.dataset, err));
+    TRY(validate_schedules(&changed, trainer->parts.dataset, err));
     int64_t total = table.steps_per_epoch * changed.train.epochs;
     if (changed.train.epochs != experiment->train.epochs && total <= step)
         return error_set(err, ERR_INPUT,
@@ -39,7 +39,7 @@ enum status steering_apply(struct experiment *experiment, struct setting setting
     if (string_equal(setting.key, "train.epochs"))
         changed.steered_at.length = step;
     for (; table.learner <= changed.aux_models.count; table.learner++)
-        if (plateau_is_new((struct timetable){experiment, .learner = table.learner}, table))
+        if (plateau_is_new((struct scheduler){experiment, .learner = table.learner}, table))
             changed.steered_at.plateaus[table.learner] = step;
     *experiment = changed;
     return STATUS_OK;

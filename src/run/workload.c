@@ -4,12 +4,12 @@
 
 #include "base/system.h"
 #include "comm/comm.h"
-#include "run/compatibility.h"
 #include "run/device.h"
 #include "run/folder.h"
 #include "run/follower.h"
 #include "run/inherit.h"
 #include "run/provenance.h"
+#include "run/validate.h"
 #include "train/compression.h"
 #include "train/fit.h"
 #include "train/workers.h"
@@ -56,11 +56,11 @@ static void close_pretrained(struct workload *workload)
 static enum status open_models(struct workload *workload, struct error *err)
 {
     struct experiment *experiment = workload->experiment;
-    TRY(compatibility_check_data(experiment, workload->dataset, err));
+    TRY(validate_data(experiment, workload->dataset, err));
     for (int i = 0; i <= experiment->aux_models.count; i++)
         if (model_new(experiment, i, &workload->models[i], err) != STATUS_OK)
             return error_prefix(err, "%smodel", experiment_learner_key(i).text);
-    return compatibility_check_models(experiment, workload->models, err);
+    return validate_models(experiment, workload->models, err);
 }
 
 static void note_environment(struct workload *workload)

@@ -135,34 +135,35 @@ static const struct {
 };
 
 /* False before the entry begins. `done` counts the run's updates. */
-static bool locate(struct timetable table, const struct schedule_spec *entry, int64_t done,
+static bool locate(struct scheduler scheduler, const struct schedule_spec *entry, int64_t done,
                    struct position *at)
 {
-    double per_epoch = (double)table.steps_per_epoch;
+    double per_epoch = (double)scheduler.steps_per_epoch;
     double unit = entry->unit == UNIT_EPOCH ? per_epoch : 1, begin = round(entry->begin * unit);
-    double end =
-        isnan(entry->end) ? per_epoch * table.experiment->train.epochs : round(entry->end * unit);
+    double end = isnan(entry->end) ? per_epoch * scheduler.experiment->train.epochs
+                                   : round(entry->end * unit);
     double move = entry->update == UNIT_EPOCH ? per_epoch : 1, first = floor(begin / move);
-    *at = (struct position){.length = fmax(ceil(end / move) - first, 1), unit / move, table.cuts};
+    *at =
+        (struct position){.length = fmax(ceil(end / move) - first, 1), unit / move, scheduler.cuts};
     at->done = fmin(floor((double)done / move) - first, at->length);
     return (double)done >= begin;
 }
 
-static struct schedule_list entries_of(struct timetable table)
+static struct schedule_list entries_of(struct scheduler scheduler)
 {
-    return experiment_learner(table.experiment, table.learner).schedule;
+    return experiment_learner(scheduler.experiment, scheduler.learner).schedule;
 }
 
-struct rates schedule_rates(struct timetable table, int64_t step)
+struct rates schedule_rates(struct scheduler scheduler, int64_t step)
 {
-    struct learner_spec learner = experiment_learner(table.experiment, table.learner);
+    struct learner_spec learner = experiment_learner(scheduler.experiment, scheduler.learner);
     const struct optimizer_spec *base = &learner.optimizer;
     double product[] = {[PARAM_LR] = 1, [PARAM_MOMENTUM] = 1, [PARAM_WEIGHT_DECAY] = 1};
     double momentum = base->momentum;
     for (int i = 0; i < learner.schedule.count; i++) {
         const struct schedule_spec *entry = &learner.schedule.items[i];
         struct position at;
-        if (!locate(table, entry, step - 1, &at))
+        if (!locate(scheduler, entry, step - 1, &at))
             continue;
         product[entry->param] *= schedules[entry->type].factor(entry, at);
         if (entry->cycle.cycle_momentum)
@@ -173,56 +174,57 @@ struct rates schedule_rates(struct timetable table, int64_t step)
                           product[PARAM_WEIGHT_DECAY]};
 }
 
-bool schedule_cycles_momentum(struct timetable table)
+bool schedule_cycles_momentum(struct scheduler scheduler)
 {
-    struct schedule_list entries = entries_of(table);
+    struct schedule_list entries = entries_of(scheduler);
     for (int i = 0; i < entries.count; i++)
         if (entries.items[i].cycle.cycle_momentum)
             return true;
     return false;
 }
 
-struct rates schedule_bases(struct timetable table)
+struct rates schedule_bases(struct scheduler scheduler)
 {
-    struct optimizer_spec base = experiment_learner(table.experiment, table.learner).optimizer;
+    struct optimizer_spec base =
+        experiment_learner(scheduler.experiment, scheduler.learner).optimizer;
     double momentum =
-        schedule_cycles_momentum(table) ? (high_momentum + low_momentum) / 2 : base.momentum;
+        schedule_cycles_momentum(scheduler) ? (high_momentum + low_momentum) / 2 : base.momentum;
     return (struct rates){base.lr, momentum, base.weight_decay, 1, 1};
 }
 
 /* A factor is zero for good, or else only at the start of a rise, which lasts an epoch at most. */
-bool schedule_still_learns(struct timetable table, int64_t done)
+bool schedule_still_learns(struct scheduler scheduler, int64_t done)
 {
-    int64_t last = table.steps_per_epoch * table.experiment->train.epochs;
-    return schedule_rates(table, done + 1).lr > 0 ||
-           schedule_rates(table, MIN(done + 2, last)).lr > 0 ||
-           schedule_rates(table, MIN(done + 1 + table.steps_per_epoch, last)).lr > 0;
+    int64_t last = scheduler.steps_per_epoch * scheduler.experiment->train.epochs;
+    return schedule_rates(scheduler, done + 1).lr > 0 ||
+           schedule_rates(scheduler, MIN(done + 2, last)).lr > 0 ||
+           schedule_rates(scheduler, MIN(done + 1 + scheduler.steps_per_epoch, last)).lr > 0;
 }
 
-bool schedule_is_rising(struct timetable table, int64_t done)
+bool schedule_is_rising(struct scheduler scheduler, int64_t done)
 {
-    struct schedule_list entries = entries_of(table);
+    struct schedule_list entries = entries_of(scheduler);
     for (int i = 0; i < entries.count; i++) {
         const struct schedule_spec *entry = &entries.items[i];
         struct position at;
-        locate(table, entry, done, &at);
+        locate(scheduler, entry, done, &at);
         if (schedules[entry->type].is_rising && schedules[entry->type].is_rising(entry, at))
             return true;
     }
     return false;
 }
 
-const struct schedule_spec *schedule_plateau(struct timetable table)
+const struct schedule_spec *schedule_plateau(struct scheduler scheduler)
 {
-    struct schedule_list entries = entries_of(table);
+    struct schedule_list entries = entries_of(scheduler);
     for (int i = 0; i < entries.count; i++)
         if (entries.items[i].type == SCHEDULE_PLATEAU)
             return &entries.items[i];
     return NULL;
 }
 
-bool schedule_is_open(struct timetable table, const struct schedule_spec *entry, int64_t done)
+bool schedule_is_open(struct scheduler scheduler, const struct schedule_spec *entry, int64_t done)
 {
     struct position at;
-    return locate(table, entry, done - 1, &at) && at.done < at.length;
+    return locate(scheduler, entry, done - 1, &at) && at.done < at.length;
 }

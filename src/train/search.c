@@ -16,7 +16,7 @@ static void plan_trials(struct search *search, const struct trainer *trainer)
                               ? spec->steps
                               : MAX(spec->epochs, 1) * trainer->steps_per_epoch;
     int looks = (int)MIN(CLAMP(spec->epochs, FEWEST_LOOKS, TRIAL_MOST_LOOKS), search->trial_steps);
-    trials_begin(&search->findings.trials, spec, looks);
+    trials_begin(&search->result.trials, spec, looks);
 }
 
 enum status search_new(struct trainer *trainer, const struct experiment *live,
@@ -34,12 +34,12 @@ enum status search_new(struct trainer *trainer, const struct experiment *live,
     search->point_batches = 1;
     search->random = random_stream(random_key((uint64_t)live->seed, RANDOM_TRIAL, 0),
                                    (uint64_t)trainer->state.step, 0);
-    search->findings.mode = mode;
-    search->findings.metric = (enum metric)live->eval.metric;
-    search->findings.sweep.range = live->lr_search;
-    search->findings.sweep.least_loss = -live->loss.confidence_penalty * log(live->model.classes);
+    search->result.mode = mode;
+    search->result.metric = (enum metric)live->eval.metric;
+    search->result.sweep.range = live->lr_search;
+    search->result.sweep.least_loss = -live->loss.confidence_penalty * log(live->model.classes);
     if (live->lr_search.steps == UNSET)
-        search->findings.sweep.range.steps = USUAL_SWEEP_STEPS;
+        search->result.sweep.range.steps = USUAL_SWEEP_STEPS;
     if (mode != SEARCH_RANGE)
         plan_trials(search, trainer);
 
@@ -74,7 +74,7 @@ static enum status step_at(const struct search *search, struct trainer *trainer,
 static enum status end_or_lengthen(struct search *search, struct trainer *trainer,
                                    enum search_news *news, struct error *err)
 {
-    struct sweep *sweep = &search->findings.sweep;
+    struct sweep *sweep = &search->result.sweep;
     sweep_conclude(sweep);
     *news = SEARCH_IS_OVER;
     if (!*sweep->reason || search->spec.steps != UNSET ||
@@ -91,7 +91,7 @@ static enum status advance_sweep(struct search *search, struct trainer *trainer,
                                  const struct experiment *live, enum search_news *news,
                                  struct error *err)
 {
-    struct sweep *sweep = &search->findings.sweep;
+    struct sweep *sweep = &search->result.sweep;
     struct step_result result;
     enum status status =
         step_at(search, trainer, live, sweep_rate(sweep, sweep->count), &result, err);
@@ -110,19 +110,19 @@ static enum status advance_sweep(struct search *search, struct trainer *trainer,
 
 static enum status begin_trial(struct search *search, struct trainer *trainer, struct error *err)
 {
-    if (search->findings.mode == SEARCH_GRID)
-        trials_add_by_grid(&search->findings.trials, &search->spec);
+    if (search->result.mode == SEARCH_GRID)
+        trials_add_by_grid(&search->result.trials, &search->spec);
     else
-        trials_add_by_tpe(&search->findings.trials, &search->spec, &search->random);
+        trials_add_by_tpe(&search->result.trials, &search->spec, &search->random);
     return trainer_restore(trainer, &search->start, err);
 }
 
-static enum status score_trial(struct findings *findings, struct trainer *trainer,
+static enum status score_trial(struct search_result *result, struct trainer *trainer,
                                const struct progress *progress, struct error *err)
 {
     struct scores scores;
     TRY(trainer_validate(trainer, progress, &scores, err));
-    trials_look(&findings->trials, scores_metric(&scores, findings->metric), scores_loss(&scores));
+    trials_look(&result->trials, scores_metric(&scores, result->metric), scores_loss(&scores));
     return STATUS_OK;
 }
 
@@ -130,10 +130,10 @@ enum status search_advance(struct search *search, struct trainer *trainer,
                            const struct experiment *live, const struct progress *progress,
                            enum search_news *news, struct error *err)
 {
-    struct trials *trials = &search->findings.trials;
+    struct trials *trials = &search->result.trials;
     struct trial *trial = &trials->items[MAX(trials->count - 1, 0)];
     *news = SEARCH_HAS_NEWS;
-    if (search->findings.mode == SEARCH_RANGE)
+    if (search->result.mode == SEARCH_RANGE)
         return advance_sweep(search, trainer, live, news, err);
     if (trial->state != TRIAL_RUNNING && trials->count == trials->planned) {
         *news = SEARCH_IS_OVER;
@@ -144,7 +144,7 @@ enum status search_advance(struct search *search, struct trainer *trainer,
 
     int64_t done = trainer->state.step - search->start.state.step;
     if (done >= search->trial_steps * (trial->looks + 1) / trials->looks)
-        return score_trial(&search->findings, trainer, progress, err);
+        return score_trial(&search->result, trainer, progress, err);
     TRY(progress_report(progress, "on trial", (int)(1 + 99 * done / search->trial_steps), 100,
                         err));
     enum status status = step_at(search, trainer, live, trial->lr, &(struct step_result){0}, err);
@@ -159,14 +159,14 @@ enum status search_advance(struct search *search, struct trainer *trainer,
 enum status search_end(struct search *search, struct trainer *trainer, const char *why,
                        struct error *err)
 {
-    struct findings *findings = &search->findings;
-    struct trials *trials = &findings->trials;
+    struct search_result *result = &search->result;
+    struct trials *trials = &result->trials;
     TRY(trainer_restore(trainer, &search->start, err));
-    findings->cancelled = why != NULL;
+    result->cancelled = why != NULL;
     if (trials->count > 0 && trials->items[trials->count - 1].state == TRIAL_RUNNING)
         trials->items[trials->count - 1].state = TRIAL_CANCELLED;
-    if (why || findings->mode != SEARCH_RANGE)
-        string_copy(findings->sweep.reason, sizeof findings->sweep.reason,
+    if (why || result->mode != SEARCH_RANGE)
+        string_copy(result->sweep.reason, sizeof result->sweep.reason,
                     why ? why : "every trial diverged: lower lr_search.min");
     return STATUS_OK;
 }

@@ -2,11 +2,11 @@
  * goes a step at a time, so that its caller can attend to other things in between. */
 #pragma once
 
-#include "train/findings.h"
+#include "train/search_result.h"
 #include "train/trainer.h"
 
 struct search {
-    struct findings findings;
+    struct search_result result;
     struct snapshot start;
     struct lr_search_spec spec;
     struct random random;

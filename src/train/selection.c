@@ -33,25 +33,24 @@ enum status selection_resolve(const struct dataset *dataset, enum split_kind kin
     return STATUS_OK;
 }
 
-void selection_rate(struct verdict *verdict, enum metric metric, struct resolution resolution)
+void selection_rate(struct eval_result *result, enum metric metric, struct resolution resolution)
 {
-    double samples = MAX(verdict->scores.samples, 1),
-           value = scores_metric(&verdict->scores, metric);
+    double samples = MAX(result->scores.samples, 1), value = scores_metric(&result->scores, metric);
     if (resolution.samples == 0)
         resolution = (struct resolution){1 / samples, samples};
-    verdict->value = value;
-    verdict->margin = fmax(margin_images * resolution.one_image,
-                           margin_errors * sqrt(value * (1 - value) / resolution.samples));
+    result->value = value;
+    result->margin = fmax(margin_images * resolution.one_image,
+                          margin_errors * sqrt(value * (1 - value) / resolution.samples));
 }
 
 /* Equal losses mean equal weights, but mAP can tie at 100% while a model still learns. */
-static bool has_lower_loss(const struct verdict *challenger, const struct verdict *holder)
+static bool has_lower_loss(const struct eval_result *challenger, const struct eval_result *holder)
 {
     double fall = scores_loss(&holder->scores) - scores_loss(&challenger->scores);
     return fall > 0 || (fall == 0 && challenger->scores.is_reid);
 }
 
-bool selection_prefers(const struct verdict *challenger, const struct verdict *holder)
+bool selection_prefers(const struct eval_result *challenger, const struct eval_result *holder)
 {
     if (!scores_are_sound(&challenger->scores) || !scores_are_sound(&holder->scores))
         return scores_are_sound(&challenger->scores);
@@ -63,7 +62,7 @@ bool selection_prefers(const struct verdict *challenger, const struct verdict *h
 
 bool selection_take_latest(struct train_state *state)
 {
-    const struct verdict *latest = &state->latest, *best = &state->best;
+    const struct eval_result *latest = &state->latest, *best = &state->best;
     if (!scores_are_sound(&latest->scores))
         return false;
     state->highest = best->step > 0 ? fmax(state->highest, latest->value) : latest->value;
@@ -75,14 +74,14 @@ bool selection_take_latest(struct train_state *state)
     return true;
 }
 
-bool selection_improves(struct record *record, const struct verdict *verdict)
+bool selection_improves(struct record *record, const struct eval_result *result)
 {
-    double loss = scores_loss(&verdict->scores), lead = verdict->value - record->value;
+    double loss = scores_loss(&result->scores), lead = result->value - record->value;
     bool has_fallen = loss < record->loss - fmax(least_relative_fall * record->loss, least_fall);
-    if (!scores_are_sound(&verdict->scores) ||
-        (record->is_set && lead <= verdict->margin && !(lead >= -verdict->margin && has_fallen)))
+    if (!scores_are_sound(&result->scores) ||
+        (record->is_set && lead <= result->margin && !(lead >= -result->margin && has_fallen)))
         return false;
     *record = (struct record){
-        true, record->is_set ? fmax(record->value, verdict->value) : verdict->value, loss};
+        true, record->is_set ? fmax(record->value, result->value) : result->value, loss};
     return true;
 }

@@ -15,15 +15,15 @@ struct resolution {
 enum status selection_resolve(const struct dataset *dataset, enum split_kind kind,
                               enum metric metric, struct resolution *resolution, struct error *err);
 
-/* Fills in the verdict's value and margin from its scores. */
-void selection_rate(struct verdict *verdict, enum metric metric, struct resolution resolution);
+/* Fills in the result's value and margin from its scores. */
+void selection_rate(struct eval_result *result, enum metric metric, struct resolution resolution);
 
 /* Of two sets of weights at one step. */
-bool selection_prefers(const struct verdict *challenger, const struct verdict *holder);
+bool selection_prefers(const struct eval_result *challenger, const struct eval_result *holder);
 
 /* Makes the latest validation the best if it is, and says whether. It is measured against the
  * highest value so far, so that small falls cannot add up. */
 bool selection_take_latest(struct train_state *state);
 
-/* Whether the verdict is a clear gain on the record, which then moves up to it. */
-bool selection_improves(struct record *record, const struct verdict *verdict);
+/* Whether the result is a clear gain on the record, which then moves up to it. */
+bool selection_improves(struct record *record, const struct eval_result *result);

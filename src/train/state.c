@@ -4,7 +4,7 @@
 
 void train_state_forget_scores(struct train_state *state)
 {
-    state->best = (struct verdict){0};
+    state->best = (struct eval_result){0};
     state->latest.step = 0;
     state->record.is_set = false;
     state->stale = 0;
@@ -41,13 +41,13 @@ const char *snapshot_find_unsound(const struct snapshot *snapshot)
     return NULL;
 }
 
-void verdict_write(const struct verdict *verdict, struct json_writer *writer)
+void eval_result_write(const struct eval_result *result, struct json_writer *writer)
 {
-    json_put_integer(writer, "step", verdict->step);
-    json_put_integer(writer, "epoch", verdict->epoch);
-    json_put_string(writer, "variant", variant_names[verdict->variant]);
-    json_put_number(writer, "value", verdict->value);
-    scores_write(&verdict->scores, writer);
+    json_put_integer(writer, "step", result->step);
+    json_put_integer(writer, "epoch", result->epoch);
+    json_put_string(writer, "variant", variant_names[result->variant]);
+    json_put_number(writer, "value", result->value);
+    scores_write(&result->scores, writer);
 }
 
 static void write_record(struct record record, struct json_writer *writer)
@@ -68,10 +68,10 @@ void train_state_write(const struct train_state *state, struct json_writer *writ
     json_put_number(writer, "epoch_correct", state->epoch_sums.correct);
     json_put_number(writer, "epoch_samples", state->epoch_sums.samples);
     json_begin_object(writer, "latest");
-    verdict_write(&state->latest, writer);
+    eval_result_write(&state->latest, writer);
     json_end_object(writer);
     json_begin_object(writer, "best");
-    verdict_write(&state->best, writer);
+    eval_result_write(&state->best, writer);
     json_end_object(writer);
     json_put_number(writer, "highest", state->highest);
     json_begin_object(writer, "patience");
@@ -97,15 +97,16 @@ void train_state_write(const struct train_state *state, struct json_writer *writ
     json_end_object(writer);
 }
 
-struct verdict verdict_read(const cJSON *object)
+struct eval_result eval_result_read(const cJSON *object)
 {
-    return (struct verdict){json_integer(object, "step", 0), (int)json_integer(object, "epoch", 0),
-                            (enum variant)json_choice(object, "variant", variant_names),
-                            json_number(object, "value", 0), scores_read(object)};
+    return (struct eval_result){json_integer(object, "step", 0),
+                                (int)json_integer(object, "epoch", 0),
+                                (enum variant)json_choice(object, "variant", variant_names),
+                                json_number(object, "value", 0), scores_read(object)};
 }
 
 /* What 1.0.0 did not save, here and below, is the best model's. */
-static struct record read_record(const cJSON *object, const struct verdict *best)
+static struct record read_record(const cJSON *object, const struct eval_result *best)
 {
     return (struct record){object ? json_member(object, "best") != NULL : best->step > 0,
                            json_number(object, "best", best->value),
@@ -121,8 +122,8 @@ struct train_state train_state_read(const cJSON *object)
         .epoch_sums = {json_number(object, "epoch_loss", 0),
                        json_number(object, "epoch_correct", 0),
                        json_number(object, "epoch_samples", 0)},
-        .latest = verdict_read(json_member(object, "latest")),
-        .best = verdict_read(json_member(object, "best")),
+        .latest = eval_result_read(json_member(object, "latest")),
+        .best = eval_result_read(json_member(object, "best")),
         .stale = (int)json_integer(object, "stale", 0),
         .compressed = compression_state_read(json_member(object, "compression")),
     };

@@ -8,7 +8,7 @@
 #include "weights/sealed.h"
 
 /* What one validation found for the better of the raw and the averaged weights. */
-struct verdict {
+struct eval_result {
     int64_t step; /* 0 if there has been none */
     int epoch;
     enum variant variant;
@@ -38,7 +38,7 @@ struct train_state {
     struct {
         double loss, correct, samples;
     } epoch_sums;
-    struct verdict latest, best;
+    struct eval_result latest, best;
     double highest; /* of the values since there has been a best, which may lie a margin below */
     struct plateau plateaus[SPEC_MOST_MODELS];
     struct record record; /* as of the last validation that renewed patience */
@@ -64,8 +64,8 @@ struct hash_text snapshot_weights_hash(const struct snapshot *snapshot);
 const char *snapshot_find_unsound(const struct snapshot *snapshot);
 
 /* As members of the object that is being written, or read. */
-void verdict_write(const struct verdict *verdict, struct json_writer *writer);
-struct verdict verdict_read(const cJSON *object);
+void eval_result_write(const struct eval_result *result, struct json_writer *writer);
+struct eval_result eval_result_read(const cJSON *object);
 
 /* As an object of its own. */
 void train_state_write(const struct train_state *state, struct json_writer *writer);

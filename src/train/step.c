@@ -69,10 +69,10 @@ static enum status collect(struct trainer *trainer, struct step_report *reports,
 static struct rates rates_for(const struct trainer *trainer, struct step_options options,
                               int learner, int64_t step)
 {
-    struct timetable table = timetable_of(&trainer->state, options.live, learner);
+    struct scheduler scheduler = scheduler_of(&trainer->state, options.live, learner);
     if (options.fixed_lr == 0)
-        return schedule_rates(table, step);
-    struct rates rates = schedule_bases(table);
+        return schedule_rates(scheduler, step);
+    struct rates rates = schedule_bases(scheduler);
     double main_lr = options.live->optimizer.lr;
     rates.lr = options.fixed_lr * (learner > 0 && main_lr > 0 ? rates.lr / main_lr : 1);
     return rates;
@@ -94,8 +94,8 @@ static enum status gather_inputs(struct trainer *trainer, const struct work *wor
                        ? STATUS_OK
                        : loader_get(trainer->loader, work->step - 1, &trainer->batch, err),
                    err));
-    *inputs = (struct step_inputs){batch, batch->mix.chance < work->mix_prob ? &batch->mix
-                                                                             : &trainer->unmixed};
+    *inputs = (struct step_inputs){batch, batch->mix.draw < work->mix_prob ? &batch->mix
+                                                                           : &trainer->unmixed};
     for (int index = 0; index < trainer->store.learner_count; index++) {
         const float *class_weights = trainer->class_weights[index];
         double total = class_weights ? 0 : trainer->batch_size;

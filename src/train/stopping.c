@@ -31,10 +31,10 @@ static void judge_plateau(const struct train_state *state, const struct schedule
 static void close_plateau(struct train_state *state, const struct experiment *live, int learner,
                           bool was_evaluated)
 {
-    struct timetable table = timetable_of(state, live, learner);
-    const struct schedule_spec *entry = schedule_plateau(table);
+    struct scheduler scheduler = scheduler_of(state, live, learner);
+    const struct schedule_spec *entry = schedule_plateau(scheduler);
     struct plateau *plateau = &state->plateaus[learner];
-    if (!entry || !schedule_is_open(table, entry, state->step))
+    if (!entry || !schedule_is_open(scheduler, entry, state->step))
         return;
     if (plateau->since != live->steered_at.plateaus[learner])
         *plateau = (struct plateau){.since = live->steered_at.plateaus[learner]};
@@ -51,10 +51,10 @@ static void close_plateau(struct train_state *state, const struct experiment *li
  * past an early stop starts its count afresh. */
 static void judge_patience(struct train_state *state, const struct experiment *live)
 {
-    struct timetable table = timetable_of(state, live, 0);
+    struct scheduler scheduler = scheduler_of(state, live, 0);
     int patience = live->train.early_stop.patience;
-    bool counts =
-        !schedule_is_rising(table, state->step) && (!schedule_plateau(table) || table.cuts > 0);
+    bool counts = !schedule_is_rising(scheduler, state->step) &&
+                  (!schedule_plateau(scheduler) || scheduler.cuts > 0);
     bool improves = selection_improves(&state->record, &state->latest);
     state->stale = counts && !improves ? state->stale % patience + 1 : 0;
 }

@@ -13,11 +13,11 @@ void stopping_close_epoch(struct train_state *state, const struct experiment *li
 bool stopping_is_due(const struct train_state *state, const struct experiment *live);
 
 /* A learner's schedule, with the cuts that its plateau has made so far. */
-static inline struct timetable timetable_of(const struct train_state *state,
+static inline struct scheduler scheduler_of(const struct train_state *state,
                                             const struct experiment *live, int learner)
 {
     const struct plateau *plateau = &state->plateaus[learner];
-    return (struct timetable){live, state->steps_per_epoch, learner,
+    return (struct scheduler){live, state->steps_per_epoch, learner,
                               plateau->since == live->steered_at.plateaus[learner] ? plateau->cuts
                                                                                    : 0};
 }

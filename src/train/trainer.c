@@ -125,7 +125,7 @@ int trainer_epoch(const struct trainer *trainer, int64_t step)
 struct rates trainer_rates(const struct trainer *trainer, const struct experiment *live,
                            int64_t step)
 {
-    return schedule_rates(timetable_of(&trainer->state, live, 0), step);
+    return schedule_rates(scheduler_of(&trainer->state, live, 0), step);
 }
 
 /* Balanced weights are scikit-learn's: the samples, over the classes times the class's samples. */

@@ -171,14 +171,14 @@ static void check_schedules(const char *name, const struct tensor_set *set, cons
         int steps = want->desc.shape.dims[0];
         struct train_state now = {.steps_per_epoch = steps / experiment->train.epochs};
         for (const struct schedule_row *row = want->data; ++now.step <= steps; row++) {
-            struct rates rates = schedule_rates(timetable_of(&now, experiment, 0), now.step);
+            struct rates rates = schedule_rates(scheduler_of(&now, experiment, 0), now.step);
             struct path what = path_format("%s at step %d", want->name, (int)now.step);
             assert_near(what.text, rates.lr, row->lr, 1e-12);
             assert_near(what.text, rates.momentum, row->momentum, 1e-12);
             assert_near(what.text, rates.weight_decay, row->weight_decay, 1e-12);
             /* With a loss that stands still, the margin is PyTorch's threshold. */
-            now.latest = (struct verdict){.value = row->score,
-                                          .margin = 2e-4 * now.plateaus[0].record.value};
+            now.latest = (struct eval_result){.value = row->score,
+                                              .margin = 2e-4 * now.plateaus[0].record.value};
             now.epoch_sums.loss = 1 - row->score;
             now.epoch_sums.samples = 1;
             if (now.step % now.steps_per_epoch == 0)

@@ -44,7 +44,7 @@ static void check_learner(const struct experiment *experiment, int learner)
     if (accepts(model_new(experiment, learner, &model, &err), ""))
         assert_true(model->parameter_count > 0);
     model_free(model);
-    struct timetable table = {experiment, STEPS_PER_EPOCH, learner};
+    struct scheduler table = {experiment, STEPS_PER_EPOCH, learner};
     int64_t last = (int64_t)STEPS_PER_EPOCH * experiment->train.epochs;
     for (int64_t step = 1; step <= last; step += 1 + last / 8)
         assert_true(schedule_rates(table, step).lr >= 0);

@@ -4,17 +4,17 @@
 #include "tests/support/support.h"
 #include "train/selection.h"
 
-static struct verdict rated(int step, int right, int samples, double loss)
+static struct eval_result rated(int step, int right, int samples, double loss)
 {
-    struct verdict verdict = {step,
-                              .scores = {samples, .loss = loss, .top1 = (double)right / samples}};
-    selection_rate(&verdict, METRIC_TOP1, (struct resolution){0});
-    return verdict;
+    struct eval_result result = {
+        step, .scores = {samples, .loss = loss, .top1 = (double)right / samples}};
+    selection_rate(&result, METRIC_TOP1, (struct resolution){0});
+    return result;
 }
 
-static bool take(struct train_state *training, struct verdict verdict)
+static bool take(struct train_state *training, struct eval_result result)
 {
-    training->latest = verdict;
+    training->latest = result;
     return selection_take_latest(training);
 }
 
@@ -24,8 +24,8 @@ TEST(a_tie_or_one_image_leaves_it_to_the_loss)
     for (int round = 0; round < 2000; round++) {
         int samples = 2 + random_below(&random, round % 2 ? 30 : 50000),
             right = 1 + random_below(&random, samples - 1);
-        struct verdict lower = rated(2, right + random_below(&random, 3) - 1, samples, 0.5);
-        struct verdict higher = rated(1, right, samples, 0.6);
+        struct eval_result lower = rated(2, right + random_below(&random, 3) - 1, samples, 0.5);
+        struct eval_result higher = rated(1, right, samples, 0.6);
         assert_true(selection_prefers(&lower, &higher));
         assert_false(selection_prefers(&higher, &lower));
         struct train_state training = {0};
@@ -37,10 +37,10 @@ TEST(a_tie_or_one_image_leaves_it_to_the_loss)
 
 TEST(a_clear_lead_wins_whatever_the_loss)
 {
-    struct verdict ahead = rated(2, 2830, 3000, 0.9), behind = rated(1, 2790, 3000, 0.2);
+    struct eval_result ahead = rated(2, 2830, 3000, 0.9), behind = rated(1, 2790, 3000, 0.2);
     assert_true(selection_prefers(&ahead, &behind));
     assert_false(selection_prefers(&behind, &ahead));
-    struct verdict broken = rated(3, 3000, 3000, (double)NAN);
+    struct eval_result broken = rated(3, 3000, 3000, (double)NAN);
     assert_false(selection_prefers(&broken, &behind));
     assert_true(selection_prefers(&behind, &broken));
     assert_false(take(&(struct train_state){0}, broken));
@@ -63,8 +63,10 @@ TEST(the_rarest_class_sets_the_margin_of_a_mean_over_classes)
     struct resolution resolution;
     struct error err;
     assert_ok(selection_resolve(&dataset, SPLIT_VAL, METRIC_MEAN_CLASS_TOP1, &resolution, &err));
-    struct verdict lucky = {.scores = {41, .loss = 0.7, .mean_class_top1 = (0.6 + 0.6 + 1) / 3}};
-    struct verdict better = {.scores = {41, .loss = 0.5, .mean_class_top1 = (0.7 + 0.7 + 0) / 3}};
+    struct eval_result lucky = {
+        .scores = {41, .loss = 0.7, .mean_class_top1 = (0.6 + 0.6 + 1) / 3}};
+    struct eval_result better = {
+        .scores = {41, .loss = 0.5, .mean_class_top1 = (0.7 + 0.7 + 0) / 3}};
     selection_rate(&lucky, METRIC_MEAN_CLASS_TOP1, resolution);
     selection_rate(&better, METRIC_MEAN_CLASS_TOP1, resolution);
     assert_true(selection_prefers(&better, &lucky));
@@ -82,8 +84,8 @@ TEST(only_a_clear_gain_renews_patience)
     };
     struct record record = {0};
     for (int i = 0; i < COUNT_OF(rows); i++) {
-        struct verdict verdict = rated(i + 1, rows[i].right, 20, rows[i].loss);
-        assert_int_equal(selection_improves(&record, &verdict), rows[i].improves);
+        struct eval_result result = rated(i + 1, rows[i].right, 20, rows[i].loss);
+        assert_int_equal(selection_improves(&record, &result), rows[i].improves);
     }
 }
 

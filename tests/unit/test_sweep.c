@@ -72,7 +72,7 @@ TEST(a_quadratic_warm_up_is_squares)
         "{\"lr\": 0.05},"
         " \"schedule\": [{\"type\": \"quadratic_warmup\", \"unit\": \"step\", \"end\": 5}]}");
     for (int i = 0; i < COUNT_OF(want); i++)
-        assert_near("the rate", schedule_rates((struct timetable){experiment, 100}, i + 1).lr,
+        assert_near("the rate", schedule_rates((struct scheduler){experiment, 100}, i + 1).lr,
                     want[i], 1e-15);
     experiment_free(experiment);
 }

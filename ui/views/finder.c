@@ -30,7 +30,8 @@ static struct point on_curve(const struct sweep *sweep, double rate)
 /* Until it is moved, the cursor is on the suggestion. 0 if it is nowhere. */
 static double cursor_rate(const struct app *app)
 {
-    return app->finder_cursor > 0 ? app->finder_cursor : findings_suggestion(&app->board->findings);
+    return app->finder_cursor > 0 ? app->finder_cursor
+                                  : search_result_suggestion(&app->board->search);
 }
 
 /* The end of a sweep explodes, so the axis keeps to the descent, with some room around it. */
@@ -48,7 +49,7 @@ static struct axis loss_axis(const struct sweep *sweep, int rows)
 
 static void draw_curve(const struct app *app, struct area area)
 {
-    const struct sweep *sweep = &app->board->findings.sweep;
+    const struct sweep *sweep = &app->board->search.sweep;
     struct chart chart = chart_begin(
         area, axis_logarithmic(sweep->range.min, sweep->range.max, chart_ticks_across(area)),
         loss_axis(sweep, chart_rows(area)));
@@ -75,13 +76,13 @@ static void draw_curve(const struct app *app, struct area area)
 
 static void draw_marks(const struct board *board, struct area area)
 {
-    const struct sweep *sweep = &board->findings.sweep;
+    const struct sweep *sweep = &board->search.sweep;
     struct pen pen = {area};
     if (board->state == STATE_SEARCHING) {
         pen_write_fitted(&pen, STYLE_FAINT,
                          "Searching. The weights go back to what they were when it ends.");
-    } else if (trials_best(&board->findings.trials) != UNSET) {
-        pen_printf(&pen, STYLE_STRONG, "★ %.1e", findings_suggestion(&board->findings));
+    } else if (trials_best(&board->search.trials) != UNSET) {
+        pen_printf(&pen, STYLE_STRONG, "★ %.1e", search_result_suggestion(&board->search));
         pen_write_fitted(&pen, STYLE_PLAIN, " scored best, at a constant rate and with no EMA");
     } else if (!has_marks(sweep)) {
         pen_write(&pen, STYLE_WARNING, "None: ");
@@ -101,7 +102,7 @@ static void draw_notes(const struct app *app, struct area area)
     const struct plan_event *plan = &board->plan;
     double cursor = cursor_rate(app);
     struct panel panel = panel_begin(area, "Suggestions");
-    panel_end(&panel, has_marks(&board->findings.sweep) ? "★ recommended" : NULL);
+    panel_end(&panel, has_marks(&board->search.sweep) ? "★ recommended" : NULL);
     draw_marks(board, panel.inside);
 
     struct pen pen = {panel.inside, 0, 1};
@@ -113,14 +114,14 @@ static void draw_notes(const struct app *app, struct area area)
     pen = (struct pen){panel.inside, 0, 2};
     pen_field(&pen, "cursor  base ", STYLE_LR, "%.1e", cursor);
     pen_field(&pen, ", which the schedule makes ", STYLE_LR, "%.1e", cursor * plan->lr_factor);
-    if (board->findings.mode == SEARCH_RANGE)
+    if (board->search.mode == SEARCH_RANGE)
         pen_field(&pen, "; loss ", STYLE_PLAIN, "%s",
-                  format_loss(on_curve(&board->findings.sweep, cursor).y).text);
+                  format_loss(on_curve(&board->search.sweep, cursor).y).text);
 }
 
 void finder_draw(const struct app *app, struct area area)
 {
-    const struct sweep *sweep = &app->board->findings.sweep;
+    const struct sweep *sweep = &app->board->search.sweep;
     bool has_sweep = sweep->range.steps > 0;
     int width = area.rect.width, height = area.rect.height - (has_sweep ? NOTES_HEIGHT : 0);
     struct panel panel =
@@ -133,12 +134,12 @@ void finder_draw(const struct app *app, struct area area)
         panel_end(&panel, NULL);
         return;
     }
-    if (app->board->findings.mode == SEARCH_RANGE) {
+    if (app->board->search.mode == SEARCH_RANGE) {
         pen_field(&panel.title, "  loss by rate, batch ", STYLE_PLAIN, "%d/%d", sweep->count,
                   sweep->range.steps);
         draw_curve(app, panel.inside);
     } else {
-        trials_draw(&app->board->findings, cursor_rate(app), &panel);
+        trials_draw(&app->board->search, cursor_rate(app), &panel);
     }
     panel_end(&panel, NULL);
     draw_notes(app, area_within(area, (struct rect){0, height, width, NOTES_HEIGHT}));
@@ -146,8 +147,8 @@ void finder_draw(const struct app *app, struct area area)
 
 void finder_move(struct app *app, uint32_t key)
 {
-    const struct sweep *sweep = &app->board->findings.sweep;
-    const struct trials *trials = &app->board->findings.trials;
+    const struct sweep *sweep = &app->board->search.sweep;
+    const struct trials *trials = &app->board->search.trials;
     int by = key == PRESS_RIGHT || key == PRESS_DOWN ? 1 : -1;
     if (trials->count > 0)
         app->finder_cursor = trials_neighbour(trials, cursor_rate(app), by);
@@ -162,9 +163,9 @@ void finder_move(struct app *app, uint32_t key)
 void finder_next_mark(struct app *app, uint32_t key)
 {
     (void)key;
-    const double *marks = app->board->findings.sweep.marks;
+    const double *marks = app->board->search.sweep.marks;
     double cursor = cursor_rate(app), first = (double)INFINITY, next = (double)INFINITY;
-    if (!has_marks(&app->board->findings.sweep))
+    if (!has_marks(&app->board->search.sweep))
         return;
     for (int mark = 0; mark < MARK_COUNT; mark++) {
         first = fmin(first, marks[mark]);

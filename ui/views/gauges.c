@@ -48,7 +48,7 @@ static void draw_distance(const struct board *board, const struct panel *panel, 
 void gauge_draw_ema(const struct app *app, struct area area)
 {
     const struct board *board = app->board;
-    const struct verdict *best = &board->best;
+    const struct eval_result *best = &board->best;
     struct panel panel = panel_begin(area, "EMA");
     if (board->plan.has_ema)
         pen_field(&panel.title, "  decay ", STYLE_EMA, "%g", board->plan.ema_decay);

@@ -34,15 +34,15 @@ static void draw_row(const struct trials *trials, int index, bool is_chosen, str
               trial_score(trial));
 }
 
-void trials_draw(const struct findings *findings, double cursor, struct panel *panel)
+void trials_draw(const struct search_result *search, double cursor, struct panel *panel)
 {
-    const struct trials *trials = &findings->trials;
+    const struct trials *trials = &search->trials;
     int rows = panel->inside.rect.height - 1, chosen = trial_at(trials, cursor);
     int first = list_first(chosen, trials->count, rows);
     pen_field(&panel->title, "  trials by ", STYLE_PLAIN, "%s, %d/%d",
-              search_mode_names[findings->mode], trials->count, trials->planned);
+              search_mode_names[search->mode], trials->count, trials->planned);
     pen_printf(&(struct pen){panel->inside}, STYLE_FAINT, "%5s  %8s  %-9s %-6s %s", "trial", "rate",
-               "state", "looks", metric_names[findings->metric]);
+               "state", "looks", metric_names[search->metric]);
     for (int i = first; i < MIN(trials->count, first + rows); i++)
         draw_row(trials, i, trials->items[i].lr == cursor,
                  (struct pen){panel->inside, 0, 1 + i - first});

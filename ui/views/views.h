@@ -74,7 +74,7 @@ void finder_leave(struct app *app, uint32_t key);
 
 /* trials.c: the finder's table, and the rate of the trial `by` rows from the cursor's. */
 struct panel;
-void trials_draw(const struct findings *findings, double cursor, struct panel *panel);
+void trials_draw(const struct search_result *search, double cursor, struct panel *panel);
 double trials_neighbour(const struct trials *trials, double cursor, int by);
 
 /* checkpoints.c */

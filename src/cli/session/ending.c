@@ -24,13 +24,13 @@ static int print_summary(const char *folder, int exit_status)
     return cli_emit(&text, exit_status);
 }
 
-static void print_verdict(const char *label, const struct verdict *verdict, enum metric metric)
+static void print_verdict(const char *label, const struct eval_result *result, enum metric metric)
 {
-    if (verdict->scores.samples > 0)
+    if (result->scores.samples > 0)
         cli_print_line(stdout, "  %-9s%s (%s weights of step %s)", label,
-                       scores_describe(&verdict->scores, metric).text,
-                       verdict->variant == VARIANT_EMA ? "EMA" : "raw",
-                       format_count(verdict->step).text);
+                       scores_describe(&result->scores, metric).text,
+                       result->variant == VARIANT_EMA ? "EMA" : "raw",
+                       format_count(result->step).text);
 }
 
 static void print_outcome(const struct outcome *outcome, const char *folder)

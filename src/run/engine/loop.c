@@ -75,10 +75,10 @@ static enum status close_epoch(struct run *run, bool was_evaluated, struct error
     struct train_state *state = &run->trainer->state;
     struct experiment then;
     TRY(run_before_steering(run, &then, err));
-    int cuts = timetable_of(state, &then, 0).cuts;
+    int cuts = scheduler_of(state, &then, 0).cuts;
     state->validation_due = false;
     stopping_close_epoch(state, &then, was_evaluated);
-    if (timetable_of(state, &then, 0).cuts > cuts)
+    if (scheduler_of(state, &then, 0).cuts > cuts)
         run_notice(run, NOTICE_INFO, "a plateau after epoch %d: the rate is now %.3g",
                    trainer_epoch(run->trainer, state->step),
                    trainer_rates(run->trainer, &run->live, state->step + 1).lr);
@@ -199,8 +199,7 @@ static void idle(struct run *run)
 /* However short the time limit, a session makes one step, so that a requeued job gets somewhere. */
 static bool is_out_of_time(const struct run *run)
 {
-    return clock_seconds() >= run->options.deadline &&
-           (run->pace.steps_timed > 0 || !may_work(run));
+    return clock_seconds() >= run->options.deadline && (run->eta.steps_timed > 0 || !may_work(run));
 }
 
 static enum status turn(struct run *run, struct error *err)
@@ -284,7 +283,7 @@ static void *engine_thread(void *context)
 
     /* The folder is complete before anyone hears that the run is over. */
     run->state = run->outcome.state;
-    if (run->outcome.started && !run->folder->is_gone && run->pace.steps_timed > 0 &&
+    if (run->outcome.started && !run->folder->is_gone && run->eta.steps_timed > 0 &&
         run->outcome.error.status != ERR_BACKEND)
         run_write_model_view(run);
     if (run->outcome.started && !run->folder->is_gone) {

@@ -36,8 +36,8 @@ void run_describe_methods(const struct run *run, struct text *words)
         text_add(item(words),
                  compression_state_is_pending(&state->compressed) ? "compressing" : "compressed");
     describe_peers(live->aux_models.count, phase, words);
-    if (schedule_plateau(timetable_of(state, live, 0)))
-        text_printf(item(words), "plateau cuts %d", timetable_of(state, live, 0).cuts);
+    if (schedule_plateau(scheduler_of(state, live, 0)))
+        text_printf(item(words), "plateau cuts %d", scheduler_of(state, live, 0).cuts);
     if (live->train.early_stop.enabled)
         text_printf(item(words), "patience %d/%d", state->stale, live->train.early_stop.patience);
 

@@ -181,7 +181,7 @@ void run_report_step(struct run *run, const struct step_result *result)
     const struct step_report *report = &result->reports[0];
     struct rates rates = result->rates;
     const struct train_state *state = &run->trainer->state;
-    pace_add_step(&run->pace, result->seconds);
+    eta_add_step(&run->eta, result->seconds);
     struct update_event update = {
         .loss = report->loss,
         .accuracy = report->correct / (float)run->trainer->batch_size,
@@ -193,7 +193,7 @@ void run_report_step(struct run *run, const struct step_result *result)
         .momentum = rates.momentum,
         .seconds = (float)result->seconds,
         .data_seconds = (float)result->data_seconds,
-        .seconds_left = pace_seconds_left(&run->pace, run->trainer, &run->live),
+        .seconds_left = eta_seconds_left(&run->eta, run->trainer, &run->live),
         .peers = run->live.aux_models.count,
     };
     for (int i = 0; i <= update.peers; i++) {

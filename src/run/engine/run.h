@@ -6,8 +6,8 @@
 
 #include "run/checkpoint.h"
 #include "run/engine.h"
+#include "run/engine/eta.h"
 #include "run/engine/journal.h"
-#include "run/engine/pace.h"
 #include "run/server.h"
 #include "train/search.h"
 
@@ -59,7 +59,7 @@ struct run {
     struct snapshot unsaved_best;        /* one that the disk refused */
     struct text validation, test, peers; /* in full, as JSON */
 
-    struct pace pace;
+    struct eta eta;
     struct {
         double progress_at, usage_at, model_at, cpu_seconds;
         struct path folder;

@@ -67,7 +67,7 @@ static void tidy_checkpoints(struct run *run)
 
 static void announce(struct run *run, bool by_hand)
 {
-    const struct verdict *best = &run->trainer->state.best;
+    const struct eval_result *best = &run->trainer->state.best;
     struct event event = {EVENT_CHECKPOINT,
                           .checkpoint = {.is_best = best->step > 0 && best->step == run_step(run),
                                          .by_hand = by_hand,
@@ -115,7 +115,7 @@ enum status run_save(struct run *run, bool by_hand, struct error *err)
     double start = clock_seconds();
     enum status status = save(run, &snapshot, by_hand, err);
     run->saved_at = clock_seconds();
-    run->pace.saving_seconds = run->saved_at - start;
+    run->eta.saving_seconds = run->saved_at - start;
     if (status == ERR_IO && state->best.step == state->step && run->saved_step != state->step) {
         snapshot_free(&run->unsaved_best);
         run->unsaved_best = snapshot;

@@ -10,7 +10,7 @@
 struct scoring {
     struct event event;
     struct tally *tally;
-    struct verdict verdict;
+    struct eval_result result;
     struct review review;
 };
 
@@ -38,43 +38,44 @@ static enum status score(struct run *run, enum variant variant, struct scoring *
         &tally, err));
     run_report_corrupt(run);
     eval->scores[variant] = tally_scores(tally);
-    run->pace.scoring_seconds =
+    run->eta.scoring_seconds =
         (clock_seconds() - start) / run->workload.dataset->splits[eval->split].count;
 
-    struct verdict verdict = {eval->weights_step, trainer_epoch(run->trainer, eval->weights_step),
-                              variant, .scores = eval->scores[variant]};
-    selection_rate(&verdict, eval->metric, resolution);
-    if (scoring->tally && !selection_prefers(&verdict, &scoring->verdict)) {
+    struct eval_result result = {eval->weights_step,
+                                 trainer_epoch(run->trainer, eval->weights_step), variant,
+                                 .scores = eval->scores[variant]};
+    selection_rate(&result, eval->metric, resolution);
+    if (scoring->tally && !selection_prefers(&result, &scoring->result)) {
         tally_free(tally);
         return STATUS_OK;
     }
     tally_free(scoring->tally);
     scoring->tally = tally;
-    scoring->verdict = verdict;
+    scoring->result = result;
     scoring->review = review;
     eval->variant = variant;
     return STATUS_OK;
 }
 
 /* Also writes the whole of it into `json`. */
-static struct verdict conclude(const struct run *run, const struct scoring *scoring,
-                               struct text *json)
+static struct eval_result conclude(const struct run *run, const struct scoring *scoring,
+                                   struct text *json)
 {
     const struct dataset *dataset = run->workload.dataset;
     struct json_writer writer = {json, .pretty = true};
     text_clear(json);
     json_begin_object(&writer, NULL);
-    verdict_write(&scoring->verdict, &writer);
+    eval_result_write(&scoring->result, &writer);
     tally_write_details(scoring->tally, dataset->classes, dataset->class_count, &writer);
     json_end_object(&writer);
     if (json->failed)
         text_free(json);
-    return scoring->verdict;
+    return scoring->result;
 }
 
 void run_check_best(struct run *run)
 {
-    struct verdict *best = &run->trainer->state.best;
+    struct eval_result *best = &run->trainer->state.best;
     if (best->step == 0 || best->step == run_step(run) ||
         best->step == run->unsaved_best.state.step ||
         path_exists(checkpoint_folder_path(run_path(run), best->step).text))
@@ -83,7 +84,7 @@ void run_check_best(struct run *run)
                "the best model so far, step %" PRId64
                ", is no longer kept; the choice starts afresh",
                best->step);
-    *best = (struct verdict){0};
+    *best = (struct eval_result){0};
 }
 
 static void judge(struct run *run, struct scoring *scoring)

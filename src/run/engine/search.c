@@ -3,8 +3,8 @@
 
 static void report_findings(struct run *run, enum event_type type)
 {
-    run_emit(run, &(struct event){type, .ticket = run->search_ticket,
-                                  .findings = run->search->findings});
+    run_emit(run,
+             &(struct event){type, .ticket = run->search_ticket, .result = run->search->result});
 }
 
 enum status run_search_begin(struct run *run, enum search_mode mode, struct error *err)

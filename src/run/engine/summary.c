@@ -33,7 +33,7 @@ static void write_summary(const struct run *run, struct text *text)
     if (outcome->best.step > 0) {
         json_begin_object(&writer, "best");
         json_put_string(&writer, "metric", metric_names[outcome->metric]);
-        verdict_write(&outcome->best, &writer);
+        eval_result_write(&outcome->best, &writer);
         json_end_object(&writer);
     } else {
         json_put_null(&writer, "best");

@@ -1,17 +1,17 @@
-#include "run/engine/pace.h"
+#include "run/engine/eta.h"
 
 enum { STEPS_REMEMBERED = 100 };
 
 /* The first step also pays for warming caches, so the second replaces it. */
-void pace_add_step(struct pace *pace, double seconds)
+void eta_add_step(struct eta *eta, double seconds)
 {
-    int64_t weight = CLAMP(pace->steps_timed, 1, STEPS_REMEMBERED);
-    pace->step_seconds += (seconds - pace->step_seconds) / (double)weight;
-    pace->steps_timed++;
+    int64_t weight = CLAMP(eta->steps_timed, 1, STEPS_REMEMBERED);
+    eta->step_seconds += (seconds - eta->step_seconds) / (double)weight;
+    eta->steps_timed++;
 }
 
-double pace_seconds_left(const struct pace *pace, const struct trainer *trainer,
-                         const struct experiment *live)
+double eta_seconds_left(const struct eta *eta, const struct trainer *trainer,
+                        const struct experiment *live)
 {
     const struct split *splits = trainer->parts.dataset->splits;
     int64_t step = trainer->state.step, per_epoch = trainer->steps_per_epoch;
@@ -24,8 +24,8 @@ double pace_seconds_left(const struct pace *pace, const struct trainer *trainer,
     double scored =
         splits[SPLIT_TEST].count + (double)validations * each * (live->ema.enabled ? 2 : 1);
     /* A forward pass is about a third of a step. */
-    double scoring = pace->scoring_seconds > 0 ? pace->scoring_seconds
-                                               : pace->step_seconds / 3 / trainer->batch_size;
-    return (double)(last * per_epoch - step) * pace->step_seconds + scored * scoring +
-           (last - over) * pace->saving_seconds;
+    double scoring = eta->scoring_seconds > 0 ? eta->scoring_seconds
+                                              : eta->step_seconds / 3 / trainer->batch_size;
+    return (double)(last * per_epoch - step) * eta->step_seconds + scored * scoring +
+           (last - over) * eta->saving_seconds;
 }

@@ -1,18 +1,18 @@
-#include "run/gap.h"
+#include "run/backlog.h"
 
 #include <string.h>
 
 enum { BYTES_AT_A_TIME = 100000 };
 
-void gap_add(struct gap *gap, const struct event *event)
+void backlog_add(struct backlog *backlog, const struct event *event)
 {
     enum event_type type = event->type;
-    gap->end = event->records_end;
-    gap->was_rewound |= type == EVENT_REWOUND;
+    backlog->end = event->records_end;
+    backlog->was_rewound |= type == EVENT_REWOUND;
     if (type == EVENT_STARTED || type == EVENT_PLAN || type == EVENT_STATE ||
         type == EVENT_NOTICE || type == EVENT_SETTLED) {
-        text_clear(&gap->latest[type]);
-        text_append(&gap->latest[type], event, event_bytes(type));
+        text_clear(&backlog->latest[type]);
+        text_append(&backlog->latest[type], event, event_bytes(type));
     }
 }
 
@@ -31,25 +31,25 @@ static bool take_record(void *context, const struct event *record)
 }
 
 /* If the records cannot be read, the watcher misses them, but the run does not. */
-void gap_read(struct gap *gap, struct text *events)
+void backlog_read(struct backlog *backlog, struct text *events)
 {
-    if (gap->was_rewound) {
+    if (backlog->was_rewound) {
         text_append(events, &(struct event){EVENT_REWOUND, .is_past = true},
                     event_bytes(EVENT_REWOUND));
-        gap->records.offset = 0;
-        gap->was_rewound = false;
+        backlog->records.offset = 0;
+        backlog->was_rewound = false;
     }
-    records_read(&gap->records, gap->end, take_record, events, &(struct error){0});
+    records_read(&backlog->records, backlog->end, take_record, events, &(struct error){0});
     if (events->length >= BYTES_AT_A_TIME)
         return;
     for (int type = 0; type < EVENT_TYPE_COUNT; type++)
-        text_append(events, text_string(&gap->latest[type]), gap->latest[type].length);
-    gap_free(gap);
+        text_append(events, text_string(&backlog->latest[type]), backlog->latest[type].length);
+    backlog_free(backlog);
 }
 
-void gap_free(struct gap *gap)
+void backlog_free(struct backlog *backlog)
 {
     for (int type = 0; type < EVENT_TYPE_COUNT; type++)
-        text_free(&gap->latest[type]);
-    *gap = (struct gap){0};
+        text_free(&backlog->latest[type]);
+    *backlog = (struct backlog){0};
 }

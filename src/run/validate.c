@@ -1,4 +1,4 @@
-#include "run/compatibility.h"
+#include "run/validate.h"
 
 #include "base/strings.h"
 #include "eval/scores.h"
@@ -30,12 +30,12 @@ static enum status check_learner(const struct experiment *experiment, int index,
     return STATUS_OK;
 }
 
-enum status compatibility_check_schedules(const struct experiment *experiment,
-                                          const struct dataset *dataset, struct error *err)
+enum status validate_schedules(const struct experiment *experiment, const struct dataset *dataset,
+                               struct error *err)
 {
     for (int index = 0; index <= experiment->aux_models.count; index++) {
         const struct schedule_spec *plateau =
-            schedule_plateau((struct timetable){experiment, .learner = index});
+            schedule_plateau((struct scheduler){experiment, .learner = index});
         if (plateau && plateau->plateau.metric == PLATEAU_VAL &&
             dataset->splits[SPLIT_VAL].count == 0)
             return error_set(err, ERR_INPUT,
@@ -46,7 +46,7 @@ enum status compatibility_check_schedules(const struct experiment *experiment,
     return STATUS_OK;
 }
 
-enum status compatibility_enable_reid(struct experiment *experiment, struct error *err)
+enum status validate_enable_reid(struct experiment *experiment, struct error *err)
 {
     return experiment->reid.enabled
                ? STATUS_OK
@@ -66,7 +66,7 @@ static enum status check_task(struct experiment *experiment, const struct datase
                          experiment->reid.enabled ? "reid" : "eval.metric rank1");
     if (!dataset->is_reid)
         return STATUS_OK;
-    TRY(compatibility_enable_reid(experiment, err));
+    TRY(validate_enable_reid(experiment, err));
     const struct train_spec *train = &experiment->train;
     if (metric != UNSET && metric != METRIC_MAP && metric != METRIC_RANK1)
         return error_set(err, ERR_INPUT, "eval.metric: re-identification has map and rank1");
@@ -80,8 +80,8 @@ static enum status check_task(struct experiment *experiment, const struct datase
     return STATUS_OK;
 }
 
-enum status compatibility_check_data(struct experiment *experiment, const struct dataset *dataset,
-                                     struct error *err)
+enum status validate_data(struct experiment *experiment, const struct dataset *dataset,
+                          struct error *err)
 {
     TRY(check_task(experiment, dataset, err));
     int *classes = &experiment->model.classes;
@@ -105,7 +105,7 @@ enum status compatibility_check_data(struct experiment *experiment, const struct
                          "train.early_stop: it needs validation data; raise data.val_fraction");
     for (int index = 0; index <= experiment->aux_models.count; index++)
         TRY(check_learner(experiment, index, dataset, err));
-    return compatibility_check_schedules(experiment, dataset, err);
+    return validate_schedules(experiment, dataset, err);
 }
 
 /* `key` is the pattern's. Only layers with parameters count, since only those can learn. */
@@ -138,8 +138,8 @@ static bool is_main_group(const struct experiment *experiment, const char *patte
     return false;
 }
 
-enum status compatibility_check_models(const struct experiment *experiment,
-                                       struct model *const *models, struct error *err)
+enum status validate_models(const struct experiment *experiment, struct model *const *models,
+                            struct error *err)
 {
     for (int i = 0; i < experiment->train.open_layers.count; i++)
         TRY(find_layer(models[0], "train.open_layers", experiment->train.open_layers.items[i],

@@ -1,4 +1,4 @@
-#include "train/findings.h"
+#include "train/search_result.h"
 
 #include <math.h>
 
@@ -8,28 +8,27 @@ const char *const search_mode_names[] = {"range", "grid", "tpe", NULL};
 
 static const char *const mark_keys[MARK_COUNT] = {"steepest", "minimum_over_10", "valley"};
 
-double findings_suggestion(const struct findings *findings)
+double search_result_suggestion(const struct search_result *result)
 {
-    int best = trials_best(&findings->trials);
-    return best == UNSET ? findings->sweep.marks[findings->sweep.recommended]
-                         : findings->trials.items[best].lr;
+    int best = trials_best(&result->trials);
+    return best == UNSET ? result->sweep.marks[result->sweep.recommended]
+                         : result->trials.items[best].lr;
 }
 
-void findings_describe(const struct findings *findings, struct text *line)
+void search_result_describe(const struct search_result *result, struct text *line)
 {
-    int best = trials_best(&findings->trials);
-    double rate = findings_suggestion(findings);
+    int best = trials_best(&result->trials);
+    double rate = search_result_suggestion(result);
     if (best != UNSET)
         text_printf(line, "the trials suggest a rate of %.1e (%s %.2f%%)", rate,
-                    metric_names[findings->metric],
-                    100 * trial_score(&findings->trials.items[best]));
+                    metric_names[result->metric], 100 * trial_score(&result->trials.items[best]));
     else if (rate > 0)
         text_printf(line, "the sweep suggests a rate of %.1e (%s)", rate,
-                    sweep_mark_names[findings->sweep.recommended]);
+                    sweep_mark_names[result->sweep.recommended]);
     else
         text_printf(line, "the %s nothing: %s",
-                    findings->mode == SEARCH_RANGE ? "sweep suggests" : "trials suggest",
-                    findings->sweep.reason);
+                    result->mode == SEARCH_RANGE ? "sweep suggests" : "trials suggest",
+                    result->sweep.reason);
 }
 
 static void write_sweep(const struct sweep *sweep, struct json_writer *writer)
@@ -72,21 +71,21 @@ static void write_trials(const struct trials *trials, struct json_writer *writer
     json_end_array(writer);
 }
 
-void findings_write(const struct findings *findings, struct json_writer *writer)
+void search_result_write(const struct search_result *result, struct json_writer *writer)
 {
-    double rate = findings_suggestion(findings);
-    json_put_string(writer, "mode", search_mode_names[findings->mode]);
-    json_put_number(writer, "min", findings->sweep.range.min);
-    json_put_number(writer, "max", findings->sweep.range.max);
-    json_put_flag(writer, "cancelled", findings->cancelled);
+    double rate = search_result_suggestion(result);
+    json_put_string(writer, "mode", search_mode_names[result->mode]);
+    json_put_number(writer, "min", result->sweep.range.min);
+    json_put_number(writer, "max", result->sweep.range.max);
+    json_put_flag(writer, "cancelled", result->cancelled);
     json_put_number(writer, "suggestion", rate > 0 ? rate : (double)NAN);
-    json_put_string(writer, "reason", rate > 0 ? NULL : findings->sweep.reason);
-    if (findings->mode == SEARCH_RANGE) {
-        write_sweep(&findings->sweep, writer);
+    json_put_string(writer, "reason", rate > 0 ? NULL : result->sweep.reason);
+    if (result->mode == SEARCH_RANGE) {
+        write_sweep(&result->sweep, writer);
         return;
     }
-    json_put_string(writer, "metric", metric_names[findings->metric]);
-    write_trials(&findings->trials, writer);
+    json_put_string(writer, "metric", metric_names[result->metric]);
+    write_trials(&result->trials, writer);
 }
 
 static const cJSON *first_of(const cJSON *object, const char *key)
@@ -129,12 +128,12 @@ static void read_trials(const cJSON *object, struct trials *trials)
     }
 }
 
-void findings_read(const cJSON *object, struct findings *findings)
+void search_result_read(const cJSON *object, struct search_result *result)
 {
-    *findings =
-        (struct findings){(enum search_mode)json_choice(object, "mode", search_mode_names),
-                          json_flag(object, "cancelled"),
-                          .metric = (enum metric)json_choice(object, "metric", metric_names)};
-    read_sweep(object, &findings->sweep);
-    read_trials(object, &findings->trials);
+    *result =
+        (struct search_result){(enum search_mode)json_choice(object, "mode", search_mode_names),
+                               json_flag(object, "cancelled"),
+                               .metric = (enum metric)json_choice(object, "metric", metric_names)};
+    read_sweep(object, &result->sweep);
+    read_trials(object, &result->trials);
 }

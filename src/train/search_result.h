@@ -8,7 +8,7 @@
 enum search_mode { SEARCH_RANGE, SEARCH_GRID, SEARCH_TPE };
 extern const char *const search_mode_names[];
 
-struct findings {
+struct search_result {
     enum search_mode mode;
     bool cancelled;
     struct sweep sweep; /* for trials, only its range and its reason */
@@ -17,11 +17,11 @@ struct findings {
 };
 
 /* 0 if there is none; the sweep's `reason` then says why. */
-double findings_suggestion(const struct findings *findings);
+double search_result_suggestion(const struct search_result *result);
 
 /* One line, with no end. */
-void findings_describe(const struct findings *findings, struct text *line);
+void search_result_describe(const struct search_result *result, struct text *line);
 
 /* As members of the object that is being written, or read. */
-void findings_write(const struct findings *findings, struct json_writer *writer);
-void findings_read(const cJSON *object, struct findings *findings);
+void search_result_write(const struct search_result *result, struct json_writer *writer);
+void search_result_read(const cJSON *object, struct search_result *result);

@@ -4,15 +4,15 @@
 #include "train/trainer.h"
 
 /* A zeroed one knows nothing yet. */
-struct pace {
+struct eta {
     double step_seconds;
     int64_t steps_timed;
     double scoring_seconds; /* for one sample and one set of weights; 0 until it has been timed */
     double saving_seconds;
 };
 
-void pace_add_step(struct pace *pace, double seconds);
+void eta_add_step(struct eta *eta, double seconds);
 
 /* Of steps, validations, checkpoints and the test. */
-double pace_seconds_left(const struct pace *pace, const struct trainer *trainer,
-                         const struct experiment *live);
+double eta_seconds_left(const struct eta *eta, const struct trainer *trainer,
+                        const struct experiment *live);

@@ -6,17 +6,17 @@
 #include "run/records.h"
 
 /* A zeroed one is closed. */
-struct gap {
+struct backlog {
     bool is_open, was_rewound;
     struct records records; /* from the first that is missed */
     int64_t end;
     struct text latest[EVENT_TYPE_COUNT];
 };
 
-void gap_add(struct gap *gap, const struct event *event);
+void backlog_add(struct backlog *backlog, const struct event *event);
 
 /* Appends the next few of an open gap's events, each as its event_bytes(). It closes after the
  * last. */
-void gap_read(struct gap *gap, struct text *events);
+void backlog_read(struct backlog *backlog, struct text *events);
 
-void gap_free(struct gap *gap);
+void backlog_free(struct backlog *backlog);
