@@ -4,7 +4,7 @@ stoker_library(cmocka cmocka.h cmocka)
 
 file(GLOB support_sources CONFIGURE_DEPENDS support/*.c)
 add_library(support STATIC ${support_sources})
-target_link_libraries(support PUBLIC ui cmocka cjson ZLIB::ZLIB m)
+target_link_libraries(support PUBLIC ui engine inference cmocka cjson ZLIB::ZLIB m)
 target_compile_definitions(support PRIVATE FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures")
 
 file(GLOB programs CONFIGURE_DEPENDS unit/test_*.c conformance/test_*.c faults/test_*.c)
@@ -30,7 +30,7 @@ foreach(call malloc calloc reallocarray strndup posix_memalign pread write fsync
 endforeach()
 target_link_libraries(test_sabotage PRIVATE saboteur)
 add_executable(stoker-sabotaged $<TARGET_OBJECTS:cli>)
-target_link_libraries(stoker-sabotaged PRIVATE saboteur ui)
+target_link_libraries(stoker-sabotaged PRIVATE saboteur ui engine inference)
 
 add_subdirectory(fuzz)
 

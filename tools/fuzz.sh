@@ -5,13 +5,13 @@ fuzz_packages=(clang libclang-rt-dev libcmocka-dev libomp-dev llvm) # llvm names
 
 # A target's dictionary is the words that these sources quote, so it keeps up with them.
 declare -A fuzz_vocabulary=(
-    [command]='src/run/command.c src/experiment/*.c'
+    [command]='src/protocol/command.c src/experiment/*.c'
     [experiment]='src/experiment/*.c'
     [lists]='src/data/formats/*.c src/base/encoding.c'
-    [metrics]='src/run/event.c src/eval/scores.c src/train/*.c'
+    [metrics]='src/protocol/event.c src/metrics/*.c src/state/*.c'
     [pickle]='src/weights/*.c'
-    [safetensors]='src/weights/*.c src/tensor/tensor.c src/run/checkpoint.c src/train/state.c'
-    [script]='ui/script/parse.c ui/key.c src/run/event.c'
+    [safetensors]='src/weights/*.c src/tensor/tensor.c src/folder/checkpoint.c src/state/state.c'
+    [script]='ui/script/parse.c ui/key.c src/protocol/event.c'
 )
 
 fuzz_dictionary() {

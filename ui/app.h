@@ -1,7 +1,7 @@
 /* The workbench apart from where its keys come from: a terminal and a script both drive this. */
 #pragma once
 
-#include "run/link.h"
+#include "remote/link.h"
 #include "ui/board.h"
 #include "ui/catalog.h"
 #include "ui/comparison.h"

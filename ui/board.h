@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/format.h"
-#include "run/event.h"
+#include "protocol/event.h"
 #include "ui/series.h"
 
 enum track {

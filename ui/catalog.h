@@ -2,7 +2,7 @@
  * drawing. A zeroed catalog is an empty one, and what cannot be read is left out. */
 #pragma once
 
-#include "run/overview.h"
+#include "folder/overview.h"
 
 struct catalog_entry {
     const struct overview *run; /* NULL for an experiment */

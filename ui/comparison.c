@@ -2,8 +2,8 @@
 
 #include <stdlib.h>
 
-#include "run/overview.h"
-#include "run/records.h"
+#include "folder/overview.h"
+#include "protocol/records.h"
 
 static bool take(void *board, const struct event *event)
 {

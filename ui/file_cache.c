@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
-#include "run/checkpoint_folder.h"
+#include "folder/checkpoint_folder.h"
 
 enum { LARGEST_DOCUMENT = 200000000, MOST_LOG_BYTES = 4000000 };
 

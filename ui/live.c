@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "run/folder.h"
+#include "folder/folder.h"
 #include "ui/app.h"
 #include "ui/terminal.h"
 

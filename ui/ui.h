@@ -4,7 +4,7 @@
 
 #include <stdatomic.h>
 
-#include "run/channel.h"
+#include "protocol/channel.h"
 
 /* Set by whoever takes the process's signals, who then wakes the channel. */
 struct ui_signals {

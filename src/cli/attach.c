@@ -5,9 +5,9 @@
 #include "cli/session/session.h"
 #include "cli/session/signals.h"
 #include "cli/session/supervisor.h"
-#include "run/link.h"
-#include "run/overview.h"
-#include "run/plain_log.h"
+#include "folder/overview.h"
+#include "protocol/plain_log.h"
+#include "remote/link.h"
 
 static enum run_state print_standing(const char *folder)
 {

@@ -2,7 +2,7 @@
 #include "base/json_writer.h"
 #include "cli/session/recorded.h"
 #include "data/sampler.h"
-#include "run/folder.h"
+#include "folder/folder.h"
 
 struct listing_of_batch {
     struct recorded recorded;

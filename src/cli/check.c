@@ -5,9 +5,9 @@
 #include "cli/cli.h"
 #include "data/doctor.h"
 #include "data/preview.h"
-#include "run/lint.h"
-#include "run/steering.h"
-#include "run/workload.h"
+#include "workload/lint.h"
+#include "workload/steering.h"
+#include "workload/workload.h"
 
 struct checkup {
     struct workload workload;

@@ -3,9 +3,9 @@
 #include <unistd.h>
 
 #include "cli/cli.h"
-#include "run/command.h"
-#include "run/overview.h"
-#include "run/wire.h"
+#include "folder/overview.h"
+#include "protocol/command.h"
+#include "remote/wire.h"
 
 enum { RETRY_MICROSECONDS = 50000 };
 

@@ -5,8 +5,8 @@
 #include "base/json_writer.h"
 #include "cli/cli.h"
 #include "export/encoder.h"
-#include "run/checkpoint.h"
-#include "run/saved_model.h"
+#include "folder/checkpoint.h"
+#include "inference/saved_model.h"
 #include "weights/sealed.h"
 
 static bool is_onnx(const char *path)

@@ -4,8 +4,8 @@
 #include "base/system.h"
 #include "cli/cli.h"
 #include "fetch/fetch.h"
-#include "run/advice.h"
-#include "run/gpu.h"
+#include "workload/advice.h"
+#include "workload/gpu.h"
 
 enum { SECONDS_OF_READING = 20, LONGEST_NAME = 64 };
 

@@ -5,7 +5,7 @@
 #include "base/path.h"
 #include "cli/cli.h"
 #include "experiment/secrets.h"
-#include "train/state.h"
+#include "state/state.h"
 #include "weights/pretrained.h"
 #include "weights/sealed.h"
 

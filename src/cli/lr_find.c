@@ -1,8 +1,8 @@
 #include "base/format.h"
 #include "base/strings.h"
 #include "cli/cli.h"
-#include "run/workload.h"
 #include "train/search.h"
+#include "workload/workload.h"
 
 /* Prints the row of a point that has been added, or of a trial that has ended. */
 static void print_news(const struct search_result *result, FILE *stream)

@@ -8,9 +8,9 @@
 #include "cli/cli.h"
 #include "cli/help/help.h"
 #include "cli/subcommands.h"
-#include "run/follower.h"
 #include "train/workers.h"
 #include "ui/ui.h"
+#include "workload/follower.h"
 
 static int print_version(void)
 {

@@ -4,8 +4,8 @@
 #include "data/named.h"
 #include "eval/features.h"
 #include "experiment/shipped.h"
-#include "run/folder.h"
-#include "run/saved_model.h"
+#include "folder/folder.h"
+#include "inference/saved_model.h"
 #include "weights/sealed.h"
 
 /* A recipe for a named set may be given that set's folder, or other data in its place. */

@@ -5,7 +5,7 @@
 
 #include "base/clock.h"
 #include "base/strings.h"
-#include "train/search_result.h"
+#include "state/search_result.h"
 #include "weights/sealed.h"
 
 static enum status take_set(struct arguments *arguments, char *value, struct error *err)

@@ -1,7 +1,7 @@
 #include "cli/cli.h"
 #include "eval/features.h"
 #include "eval/predictions.h"
-#include "run/predictor.h"
+#include "inference/predictor.h"
 
 struct prediction {
     const struct arguments *arguments;

@@ -1,7 +1,7 @@
 /* `stoker resume`, and `stoker fork`, which resumes a copy. */
 #include "cli/session/recorded.h"
 #include "cli/session/session.h"
-#include "run/fork.h"
+#include "folder/fork.h"
 
 /* What --set asks of a run that has begun, besides its runtime. */
 struct steering {

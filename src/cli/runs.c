@@ -5,7 +5,7 @@
 
 #include "base/format.h"
 #include "cli/cli.h"
-#include "run/overview.h"
+#include "folder/overview.h"
 #include "ui/picture/plot.h"
 
 static struct formatted percent(double share)

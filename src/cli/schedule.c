@@ -1,8 +1,8 @@
 #include <inttypes.h>
 
 #include "cli/cli.h"
-#include "run/steering.h"
-#include "run/workload.h"
+#include "workload/steering.h"
+#include "workload/workload.h"
 
 static void put_number(struct text *text, double value)
 {

@@ -3,7 +3,7 @@
 #include "cli/session/recorded.h"
 #include "cli/session/session.h"
 #include "experiment/shipped.h"
-#include "run/starting_weights.h"
+#include "folder/starting_weights.h"
 
 /* A rewind sets later steering aside, so `given` may match the run as it was before one. */
 static bool matches_set_aside(const struct experiment *given, struct folder *folder)

@@ -3,8 +3,8 @@
 #pragma once
 
 #include "data/dataset.h"
-#include "eval/scores.h"
 #include "graph/program.h"
+#include "metrics/scores.h"
 #include "model/model.h"
 
 struct evaluator;

@@ -3,7 +3,7 @@
 
 #include "base/progress.h"
 #include "eval/distances.h"
-#include "eval/scores.h"
+#include "metrics/scores.h"
 
 /* An image or a tracklet. */
 struct reid_item {

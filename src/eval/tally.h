@@ -2,7 +2,7 @@
  * thread uses a tally. */
 #pragma once
 
-#include "eval/scores.h"
+#include "metrics/scores.h"
 
 struct tally;
 

@@ -1,7 +1,10 @@
 /* The part of an experiment that says how a model learns. See spec.h. */
 #pragma once
 
+#include <math.h>
 #include <stdbool.h>
+
+#include "base/macros.h"
 
 #define LIST_OF(type) \
     struct { \
@@ -32,6 +35,14 @@ struct loss_spec {
 static inline bool loss_has_cosine_head(const struct loss_spec *loss)
 {
     return loss->type == LOSS_AM_SOFTMAX || loss->type == LOSS_AM_BINARY;
+}
+
+/* 0 for a loss that has no cosine head. */
+static inline float loss_cosine_scale(const struct loss_spec *loss, int classes)
+{
+    if (!loss_has_cosine_head(loss))
+        return 0;
+    return (float)(isnan(loss->scale) ? CLAMP(sqrt(5) * log(classes - 1), 7, 30) : loss->scale);
 }
 
 /* Whether each class is a question of its own, as multi-label data needs. */

@@ -400,3 +400,8 @@ extern const char *const rounding_names[];
 extern const char *const architecture_names[];
 extern const char *const metric_names[];
 extern const char *const precision_names[];
+
+static inline const char *model_spec_name(const struct model_spec *spec)
+{
+    return spec->arch == UNSET ? "custom net" : architecture_names[spec->arch];
+}

@@ -1,6 +1,5 @@
 #include "model/model.h"
 
-#include <math.h>
 #include <stdlib.h>
 
 #include "base/format.h"
@@ -110,13 +109,6 @@ static enum status declare(struct model *model, struct error *err)
     return STATUS_OK;
 }
 
-float model_cosine_scale(const struct loss_spec *loss, int classes)
-{
-    if (!loss_has_cosine_head(loss))
-        return 0;
-    return (float)(isnan(loss->scale) ? CLAMP(sqrt(5) * log(classes - 1), 7, 30) : loss->scale);
-}
-
 enum status model_new(const struct experiment *experiment, int index, struct model **out,
                       struct error *err)
 {
@@ -131,7 +123,7 @@ enum status model_new(const struct experiment *experiment, int index, struct mod
         .input = experiment->data,
         .open_layers = experiment->train.open_layers,
         .classes = classes,
-        .cosine_scale = model_cosine_scale(&learner.loss, classes),
+        .cosine_scale = loss_cosine_scale(&learner.loss, classes),
         .norm_momentum = usual_norm_momentum,
         .is_quantized = index == 0 && experiment_compression(experiment, COMPRESSION_QUANTIZATION),
         .is_reid = experiment->reid.enabled,
@@ -170,9 +162,4 @@ enum status model_find_layer(const struct model *model, const char *name, size_t
                      "the model has no layer \"%s\"; the nearest is \"%s\", and the one before the "
                      "last is \"%s\", which \"embedding\" also names",
                      name, nearest.best, model->layers[*layer].name);
-}
-
-const char *model_spec_name(const struct model_spec *spec)
-{
-    return spec->arch == UNSET ? "custom net" : architecture_names[spec->arch];
 }

@@ -85,11 +85,6 @@ enum status model_new(const struct experiment *experiment, int index, struct mod
                       struct error *err);
 void model_free(struct model *model);
 
-const char *model_spec_name(const struct model_spec *spec);
-
-/* 0 for a loss that has no cosine head. */
-float model_cosine_scale(const struct loss_spec *loss, int classes);
-
 static inline const char *model_name(const struct model *model)
 {
     return model_spec_name(&model->spec);

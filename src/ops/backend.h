@@ -7,6 +7,7 @@
  * bits. */
 #pragma once
 
+#include "base/gpu_usage.h"
 #include "ops/op.h"
 
 /* One op with its operands' addresses; those of absent operands are NULL. */
@@ -100,12 +101,6 @@ struct routine_api {
      * backend_depth() passes may be under way. Neither allocates. */
     enum status (*submit)(struct routine *routine, const void *const *inputs, struct error *err);
     enum status (*collect)(struct routine *routine, void *output, struct error *err);
-};
-
-/* What a GPU does not tell is NaN. */
-struct gpu_usage {
-    double load; /* the share of the time that it is busy */
-    double used_bytes, total_bytes, celsius, watts;
 };
 
 /* The most that a backend's threads can do in a second, between them. */

@@ -4,7 +4,7 @@
 
 #include "base/text.h"
 #include "model/channels.h"
-#include "train/compression_state.h"
+#include "state/compression_state.h"
 
 /* A zeroed one is closed. */
 struct pruner {

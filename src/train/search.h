@@ -2,7 +2,7 @@
  * goes a step at a time, so that its caller can attend to other things in between. */
 #pragma once
 
-#include "train/search_result.h"
+#include "state/search_result.h"
 #include "train/trainer.h"
 
 struct search {

@@ -4,7 +4,7 @@
 #pragma once
 
 #include "data/dataset.h"
-#include "train/state.h"
+#include "state/state.h"
 
 /* What a split lets its metric tell apart. It is zeroed where every image counts alike. */
 struct resolution {

@@ -1,8 +1,8 @@
 /* What follows from an epoch's result: a plateau's cuts, and stopping early. */
 #pragma once
 
+#include "state/state.h"
 #include "train/schedule.h"
-#include "train/state.h"
 
 /* After an epoch's last step, and its validation if it has one. `was_evaluated` is whether one was
  * due, even if there is no data for it. */

@@ -6,9 +6,6 @@
 
 #include "base/strings.h"
 
-const char *const variant_names[] = {"raw", "ema", NULL};
-const char *const variant_prefixes[] = {"model.", "ema.", NULL};
-
 static const char format_key[] = "stoker_format", checksum_key[] = "checksum";
 
 static int by_key(const void *a, const void *b)

@@ -2,14 +2,11 @@
  * a checksum of all its other metadata and all its tensors. */
 #pragma once
 
+#include "tensor/variant.h"
 #include "weights/safetensors.h"
 #include "weights/tensor_file.h"
 
 enum { SEALED_FORMAT = 1, SEALED_MOST_ENTRIES = 16 };
-
-/* The weights of a checkpoint, by the prefix of their names. */
-enum variant { VARIANT_RAW, VARIANT_EMA, VARIANT_COUNT };
-extern const char *const variant_names[], *const variant_prefixes[];
 
 enum status sealed_write(const char *path, const struct tensor_set *set,
                          const struct safetensors_entry *metadata, int metadata_count,

@@ -5,8 +5,8 @@
 
 #include "backends/cpu/cpu.h"
 #include "backends/ref/ref.h"
-#include "run/gpu.h"
 #include "tests/conformance/judge.h"
+#include "workload/gpu.h"
 
 static const struct shape images[] = {
     {4, {2, 1, 3, 1}},  {4, {3, 5, 4, 3}},   {4, {2, 4, 4, 8}},    {4, {2, 7, 5, 15}},

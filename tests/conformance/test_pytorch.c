@@ -5,8 +5,8 @@
 #include <string.h>
 
 #include "backends/cpu/cpu.h"
-#include "run/gpu.h"
 #include "tests/support/support.h"
+#include "workload/gpu.h"
 
 struct setup {
     const char *device, *precision;

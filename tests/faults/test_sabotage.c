@@ -5,8 +5,8 @@
 #include <string.h>
 
 #include "base/file.h"
-#include "run/checkpoint.h"
-#include "run/saved_model.h"
+#include "folder/checkpoint.h"
+#include "inference/saved_model.h"
 #include "tests/faults/saboteur.h"
 #include "tests/support/support.h"
 
@@ -100,7 +100,8 @@ static enum status save_at(struct scene *scene, const char *path, struct error *
 {
     struct snapshot snapshot = {0};
     enum status status = trainer_capture(scene->workload.trainer, &snapshot, err);
-    struct checkpoint_contents contents = {&snapshot, scene->experiment, &scene->workload, ""};
+    struct checkpoint_contents contents = {&snapshot, scene->experiment, scene->workload.dataset,
+                                           &scene->workload.environment, ""};
     if (status == STATUS_OK)
         status = checkpoint_write(path, &contents, err);
     snapshot_free(&snapshot);

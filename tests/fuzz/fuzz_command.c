@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "run/command.h"
+#include "protocol/command.h"
 #include "tests/fuzz/fuzz.h"
 
 enum { MOST_LINES = 4 };

@@ -2,7 +2,7 @@
  * and goes to the workbench's board, which is then drawn. */
 #include <stdlib.h>
 
-#include "run/records.h"
+#include "protocol/records.h"
 #include "tests/fuzz/fuzz.h"
 #include "ui/app.h"
 #include "ui/script/capture.h"

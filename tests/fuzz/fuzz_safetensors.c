@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "run/checkpoint.h"
+#include "folder/checkpoint.h"
 #include "tests/fuzz/fuzz.h"
 #include "weights/sealed.h"
 

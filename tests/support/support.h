@@ -11,7 +11,7 @@
 #include "base/path.h"
 #include "base/random.h"
 #include "base/strings.h"
-#include "run/workload.h"
+#include "workload/workload.h"
 
 #include "experiment/experiment.h"
 

@@ -1,8 +1,8 @@
 /* The range sweep on made-up curves, and the one schedule that PyTorch does not have. */
 #include <math.h>
 
+#include "state/sweep.h"
 #include "tests/support/support.h"
-#include "train/sweep.h"
 
 /* Level, then falling between rates of 1e-3 and 0.1, then exploding past 1. */
 static double usual(double rate)

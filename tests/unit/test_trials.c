@@ -1,8 +1,8 @@
 /* The searches by grid and by TPE, on made-up scores. */
 #include <math.h>
 
+#include "state/trials.h"
 #include "tests/support/support.h"
-#include "train/trials.h"
 
 static const struct lr_search_spec logarithmic = {1e-6, 10, (double)NAN, .trials = 30};
 

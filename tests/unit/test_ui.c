@@ -137,15 +137,14 @@ TEST(every_size_draws)
     static const int heights[] = {1, 2, 3, 17, 18, 19, 24, 31, 32, 70};
     start_run(300, 100, 3e38f);
     struct event search = {
-        EVENT_SWEEP_END,
-        .findings = {.sweep = {{1e-6, 10, .steps = 100}, 1, {2}, {2}}, {30, 3, 30}}};
-    for (int i = 0; i < search.findings.trials.count; i++)
-        search.findings.trials.items[i] =
+        EVENT_SWEEP_END, .search = {.sweep = {{1e-6, 10, .steps = 100}, 1, {2}, {2}}, {30, 3, 30}}};
+    for (int i = 0; i < search.search.trials.count; i++)
+        search.search.trials.items[i] =
             (struct trial){1e-5 * (i + 1), (enum trial_state)(i % TRIAL_CANCELLED), 1, {0.5f}};
     for (int i = 0; i < COUNT_OF(widths) * COUNT_OF(heights); i++) {
         int width = widths[i / COUNT_OF(heights)], height = heights[i % COUNT_OF(heights)];
         virtual_screen_resize(width, height);
-        search.findings.mode = i % 3 ? SEARCH_RANGE : SEARCH_TPE;
+        search.search.mode = i % 3 ? SEARCH_RANGE : SEARCH_TPE;
         board_take(bench.app->board, &search);
         for (enum focus focus = 0; focus < FOCUS_COUNT; focus++) {
             bench.app->focus = focus;

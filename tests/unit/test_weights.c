@@ -5,6 +5,7 @@
 #include "tests/support/support.h"
 #include "weights/matching.h"
 #include "weights/names.h"
+#include "weights/sealed.h"
 
 static void add(struct tensor_set *set, const char *name, struct shape shape, float value)
 {

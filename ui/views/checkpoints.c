@@ -1,7 +1,7 @@
 /* The Checkpoints view. */
 #include <math.h>
 
-#include "run/checkpoint_folder.h"
+#include "folder/checkpoint_folder.h"
 #include "ui/views/views.h"
 #include "ui/widgets/list.h"
 #include "ui/widgets/panel.h"

@@ -2,7 +2,7 @@
  * zeroed prompt is an empty one. */
 #pragma once
 
-#include "run/command.h"
+#include "protocol/command.h"
 #include "ui/paint.h"
 
 enum { PROMPT_HISTORY = 16 };

@@ -1,5 +1,5 @@
 /* The CUDA backend: cuDNN for convolutions, cuBLAS for linear layers, kernels/cuda for everything
- * else. It is a module of its own, which run/gpu.c loads. Shared among its files. */
+ * else. It is a module of its own, which workload/gpu.c loads. Shared among its files. */
 #pragma once
 
 #include <cublas_v2.h>

@@ -5,8 +5,8 @@
 #include "base/system.h"
 #include "cli/bench/profile.h"
 #include "cli/cli.h"
-#include "run/workload.h"
 #include "train/start.h"
+#include "workload/workload.h"
 
 enum { WARM_UP_STEPS = 3, FEWEST_STEPS = 3, DEFAULT_SECONDS = 5 };
 

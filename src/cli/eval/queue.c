@@ -7,7 +7,7 @@
 #include "base/clock.h"
 #include "base/encoding.h"
 #include "base/file.h"
-#include "run/overview.h"
+#include "folder/overview.h"
 
 enum { LARGEST_LIST = 10000000, POLL_MICROSECONDS = 100000 };
 

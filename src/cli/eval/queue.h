@@ -3,7 +3,7 @@
 
 #include "base/path.h"
 #include "cli/cli.h"
-#include "run/checkpoint_folder.h"
+#include "folder/checkpoint_folder.h"
 
 /* Set `arguments`, and leave the rest zero. */
 struct eval_queue {

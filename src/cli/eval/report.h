@@ -3,7 +3,7 @@
 
 #include "base/path.h"
 #include "cli/cli.h"
-#include "run/eval_job.h"
+#include "inference/eval_job.h"
 
 enum { EVAL_MOST_METRICS = 32 };
 

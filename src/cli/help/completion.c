@@ -6,7 +6,7 @@
 #include "cli/subcommands.h"
 #include "experiment/schema.h"
 #include "experiment/shipped.h"
-#include "run/command.h"
+#include "protocol/command.h"
 
 static void add_experiments(struct text *script)
 {

@@ -6,7 +6,7 @@
 #include "cli/options.h"
 #include "cli/subcommands.h"
 #include "experiment/shipped.h"
-#include "run/command.h"
+#include "protocol/command.h"
 
 struct term help_term(const char *name, const char *rest)
 {

@@ -1,7 +1,7 @@
 #include "cli/session/recorded.h"
 
-#include "run/event.h"
-#include "run/folder.h"
+#include "folder/folder.h"
+#include "protocol/event.h"
 
 enum status recorded_set_runtime(struct recorded *recorded, struct setting setting,
                                  struct error *err)

@@ -5,7 +5,7 @@
 #include "cli/session/signals.h"
 #include "cli/session/supervisor.h"
 #include "comm/comm.h"
-#include "run/plain_log.h"
+#include "protocol/plain_log.h"
 
 enum status session_begin(struct session *session, const struct arguments *arguments,
                           struct error *err)

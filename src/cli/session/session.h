@@ -3,7 +3,7 @@
 #pragma once
 
 #include "cli/cli.h"
-#include "run/engine.h"
+#include "engine/engine.h"
 #include "ui/ui.h"
 
 #define SESSION_OPTIONS \

@@ -1,0 +1,145 @@
+/* When and how the engine saves. Older checkpoints go only once the new one is safe. */
+#include <inttypes.h>
+
+#include "base/clock.h"
+#include "base/durable.h"
+#include "base/strings.h"
+#include "engine/run.h"
+#include "folder/checkpoint_folder.h"
+
+static const double seconds_between_model_views = 30;
+
+enum status run_follow_folder(struct run *run, struct error *err)
+{
+    const char *path = run_path(run);
+    run->folder_seen_at = clock_seconds();
+    if (run->folder->is_gone)
+        return error_set(err, ERR_IO,
+                         "%s: the run's folder has been deleted, or moved to another file system, "
+                         "so nothing more can be saved",
+                         run->folder->path.text);
+    if (run->outcome.started && !string_equal(path, run->reported.folder.text))
+        run_report_started(run);
+    return STATUS_OK;
+}
+
+/* Someone who is short of room may delete what a live run has saved. */
+static enum status mend_folder(struct run *run, struct error *err)
+{
+    TRY(durable_make_folder(folder_file(run->folder, FOLDER_CHECKPOINTS).text, err));
+    TRY(journal_restore(&run->journal, err));
+    return folder_is_run(run_path(run))
+               ? STATUS_OK
+               : folder_write_experiment(run_path(run), &run->recorded, err);
+}
+
+static enum status write_snapshot(struct run *run, const struct snapshot *snapshot,
+                                  const char *validation, bool by_hand, struct error *err)
+{
+    struct checkpoint_contents contents = {
+        snapshot,   &run->recorded, run->workload.dataset, &run->workload.environment,
+        validation, by_hand};
+    return checkpoint_write(checkpoint_folder_path(run_path(run), snapshot->state.step).text,
+                            &contents, err);
+}
+
+/* A best model that could not be written waits in memory for the next chance. */
+static enum status write_unsaved_best(struct run *run, struct error *err)
+{
+    const struct snapshot *waiting = &run->unsaved_best;
+    int64_t best = run->trainer->state.best.step;
+    if (waiting->tensors.count > 0 && waiting->state.step == best && best != run_step(run))
+        TRY(write_snapshot(run, waiting, "", false, err));
+    snapshot_free(&run->unsaved_best);
+    return STATUS_OK;
+}
+
+static void tidy_checkpoints(struct run *run)
+{
+    int keep = run->live.checkpoint.keep;
+    struct error err;
+    if (checkpoint_folder_link(run_path(run), run->saved_step, run_best_step(run), &err) !=
+        STATUS_OK)
+        run_notice(run, NOTICE_WARNING, "%s", err.message);
+    if (keep != UNSET &&
+        checkpoint_folder_prune(run_path(run), keep, run_best_step(run), &err) != STATUS_OK)
+        run_notice(run, NOTICE_WARNING, "%s", err.message);
+}
+
+static void announce(struct run *run, bool by_hand)
+{
+    const struct eval_result *best = &run->trainer->state.best;
+    struct event event = {EVENT_CHECKPOINT,
+                          .checkpoint = {.is_best = best->step > 0 && best->step == run_step(run),
+                                         .by_hand = by_hand,
+                                         .best = *best}};
+    string_format(event.checkpoint.file, sizeof event.checkpoint.file, FOLDER_CHECKPOINTS "/%s",
+                  checkpoint_folder_file_name(run_step(run)).text);
+    run_emit(run, &event);
+}
+
+static enum status save(struct run *run, struct snapshot *snapshot, bool by_hand, struct error *err)
+{
+    TRY(trainer_capture(run->trainer, snapshot, err));
+    const char *unsound = snapshot_find_unsound(snapshot);
+    if (unsound)
+        return error_set(err, ERR_DIVERGED, "diverged at step %" PRId64 ": %s is not finite",
+                         run_step(run), unsound);
+
+    bool keeps = by_hand || (run->saved_step == run_step(run) && run->saved_by_hand);
+    TRY(journal_sync(&run->journal, err));
+    TRY(mend_folder(run, err));
+    TRY(write_unsaved_best(run, err));
+    TRY(write_snapshot(run, snapshot, text_string(&run->validation), keeps, err));
+    run->saved_step = run_step(run);
+    run->saved_by_hand = keeps;
+    run->saved_before_validation = snapshot->state.validation_due;
+
+    tidy_checkpoints(run);
+    run_summarise(run, snapshot);
+    if (clock_seconds() - run->reported.model_at >= seconds_between_model_views)
+        run_write_model_view(run);
+    announce(run, by_hand);
+    return STATUS_OK;
+}
+
+enum status run_save(struct run *run, bool by_hand, struct error *err)
+{
+    const struct train_state *state = &run->trainer->state;
+    TRY(run_follow_folder(run, err));
+    if (!by_hand && run->saved_step == state->step &&
+        run->saved_before_validation == state->validation_due &&
+        path_exists(checkpoint_folder_path(run_path(run), state->step).text))
+        return STATUS_OK;
+
+    struct snapshot snapshot = {0};
+    double start = clock_seconds();
+    enum status status = save(run, &snapshot, by_hand, err);
+    run->saved_at = clock_seconds();
+    run->eta.saving_seconds = run->saved_at - start;
+    if (status == ERR_IO && state->best.step == state->step && run->saved_step != state->step) {
+        snapshot_free(&run->unsaved_best);
+        run->unsaved_best = snapshot;
+    } else {
+        snapshot_free(&snapshot);
+    }
+    return status;
+}
+
+enum status run_try_save(struct run *run, struct error *err)
+{
+    enum status status = run_save(run, false, err);
+    if ((status != ERR_IO && status != ERR_MEMORY) || run->folder->is_gone)
+        return status;
+    run_notice(run, NOTICE_WARNING, "step %" PRId64 " was not saved, and training goes on: %s",
+               run_step(run), err->message);
+    return STATUS_OK;
+}
+
+bool run_save_is_due(const struct run *run, int64_t step)
+{
+    const struct checkpoint_spec *spec = &run->live.checkpoint;
+    return step % run->trainer->steps_per_epoch == 0 ||
+           (spec->every_steps > 0 && step % spec->every_steps == 0) ||
+           (spec->every_minutes > 0 && clock_seconds() - run->saved_at >= 60 * spec->every_minutes);
+}

@@ -1,0 +1,224 @@
+/* Validation, the choice of the best model, and the final test. */
+#include <inttypes.h>
+
+#include "base/clock.h"
+#include "engine/run.h"
+#include "folder/checkpoint_folder.h"
+#include "train/selection.h"
+
+/* Scores of one or both sets of weights, and the tally of the better. */
+struct scoring {
+    struct event event;
+    struct tally *tally;
+    struct eval_result result;
+    struct review review;
+};
+
+static struct scoring scoring_of(const struct run *run, enum split_kind split, bool by_hand)
+{
+    return (struct scoring){
+        {EVENT_EVAL, .eval = {split, (enum metric)run->live.eval.metric,
+                              .weights_step = run_step(run), .by_hand = by_hand}}};
+}
+
+static enum status score(struct run *run, enum variant variant, struct scoring *scoring,
+                         struct error *err)
+{
+    struct eval_event *eval = &scoring->event.eval;
+    struct progress progress = {eval->by_hand ? run_report_unless_cancelled : run_report_progress,
+                                run};
+    struct tally *tally;
+    double start = clock_seconds();
+    struct review review;
+    struct resolution resolution;
+    TRY(selection_resolve(run->workload.dataset, eval->split, eval->metric, &resolution, err));
+    TRY(trainer_evaluate(
+        run->trainer,
+        (struct trainer_evaluation){eval->learner, eval->split, variant, &progress, &review},
+        &tally, err));
+    run_report_corrupt(run);
+    eval->scores[variant] = tally_scores(tally);
+    run->eta.scoring_seconds =
+        (clock_seconds() - start) / run->workload.dataset->splits[eval->split].count;
+
+    struct eval_result result = {eval->weights_step,
+                                 trainer_epoch(run->trainer, eval->weights_step), variant,
+                                 .scores = eval->scores[variant]};
+    selection_rate(&result, eval->metric, resolution);
+    if (scoring->tally && !selection_prefers(&result, &scoring->result)) {
+        tally_free(tally);
+        return STATUS_OK;
+    }
+    tally_free(scoring->tally);
+    scoring->tally = tally;
+    scoring->result = result;
+    scoring->review = review;
+    eval->variant = variant;
+    return STATUS_OK;
+}
+
+/* Also writes the whole of it into `json`. */
+static struct eval_result conclude(const struct run *run, const struct scoring *scoring,
+                                   struct text *json)
+{
+    const struct dataset *dataset = run->workload.dataset;
+    struct json_writer writer = {json, .pretty = true};
+    text_clear(json);
+    json_begin_object(&writer, NULL);
+    eval_result_write(&scoring->result, &writer);
+    tally_write_details(scoring->tally, dataset->classes, dataset->class_count, &writer);
+    json_end_object(&writer);
+    if (json->failed)
+        text_free(json);
+    return scoring->result;
+}
+
+void run_check_best(struct run *run)
+{
+    struct eval_result *best = &run->trainer->state.best;
+    if (best->step == 0 || best->step == run_step(run) ||
+        best->step == run->unsaved_best.state.step ||
+        path_exists(checkpoint_folder_path(run_path(run), best->step).text))
+        return;
+    run_notice(run, NOTICE_WARNING,
+               "the best model so far, step %" PRId64
+               ", is no longer kept; the choice starts afresh",
+               best->step);
+    *best = (struct eval_result){0};
+}
+
+static void judge(struct run *run, struct scoring *scoring)
+{
+    struct train_state *state = &run->trainer->state;
+    state->latest = conclude(run, scoring, &run->validation);
+    state->compressed.last_value = state->latest.value;
+    state->compressed.scored_at = state->step;
+    run_check_best(run);
+    scoring->event.eval.is_best =
+        !compression_state_is_pending(&state->compressed) && selection_take_latest(state);
+}
+
+static enum status score_both(struct run *run, struct scoring *scoring, struct error *err)
+{
+    TRY(score(run, VARIANT_RAW, scoring, err));
+    return run->live.ema.enabled ? score(run, VARIANT_EMA, scoring, err) : STATUS_OK;
+}
+
+/* All is scored before anything is published or judged, so that a stop leaves all of it to do. */
+enum status run_validate(struct run *run, bool by_hand, struct error *err)
+{
+    struct scoring scoring = scoring_of(run, SPLIT_VAL, by_hand),
+                   test = scoring_of(run, SPLIT_TEST, by_hand);
+    enum run_state before = run->state;
+    run_set_state(run, STATE_EVALUATING);
+    enum status status = run_has_split(run, SPLIT_VAL) ? score_both(run, &scoring, err) : STATUS_OK;
+    if (status == STATUS_OK && run->live.eval.show_test)
+        status = score_both(run, &test, err);
+    test.event.eval.is_interim = true;
+    const struct scoring *shown = scoring.tally ? &scoring : &test;
+    if (status == STATUS_OK)
+        run_write_eval_view(run, &shown->event.eval, shown->tally, &shown->review);
+    if (status == STATUS_OK && test.tally)
+        run_emit(run, &test.event);
+    tally_free(test.tally);
+    if (status == STATUS_OK && scoring.tally && !by_hand)
+        judge(run, &scoring);
+    if (status == STATUS_OK && scoring.tally)
+        run_emit(run, &scoring.event);
+    tally_free(scoring.tally);
+    run_set_state(run, before);
+    return status;
+}
+
+/* Scores weights that the trainer has left behind, and then gives it its own back. */
+static enum status score_earlier(struct run *run, const struct snapshot *earlier,
+                                 struct scoring *scoring, struct error *err)
+{
+    struct snapshot now = {0};
+    enum status status = trainer_capture(run->trainer, &now, err);
+    if (status != STATUS_OK) {
+        snapshot_free(&now);
+        return status;
+    }
+    status = trainer_restore(run->trainer, earlier, err);
+    run->trainer->state = now.state;
+    scoring->event.eval.weights_step = earlier->state.step;
+    if (status == STATUS_OK)
+        status = score(run, now.state.best.variant, scoring, err);
+
+    struct error failure;
+    if (trainer_restore(run->trainer, &now, &failure) != STATUS_OK)
+        status = error_set(err, ERR_BACKEND, "%s", failure.message);
+    snapshot_free(&now);
+    return status;
+}
+
+/* The chosen weights are the best ones, or with no validation the last. */
+static enum status score_chosen(struct run *run, struct scoring *scoring, struct error *err)
+{
+    const struct train_state *state = &run->trainer->state;
+    if (state->best.step == 0 || state->best.step == state->step)
+        return score(run, state->best.variant, scoring, err);
+    if (run->unsaved_best.state.step == state->best.step)
+        return score_earlier(run, &run->unsaved_best, scoring, err);
+
+    struct checkpoint best;
+    enum status status = checkpoint_folder_read(run_path(run), state->best.step, &best, err);
+    if (status == STATUS_OK) {
+        status = score_earlier(run, &best.snapshot, scoring, err);
+    } else if (status == ERR_INPUT) {
+        run_notice(run, NOTICE_WARNING, "testing the last weights in place of the best: %s",
+                   err->message);
+        status = score(run, state->latest.variant, scoring, err);
+    }
+    checkpoint_free(&best);
+    return status;
+}
+
+enum status run_test(struct run *run, struct error *err)
+{
+    struct scoring scoring = scoring_of(run, SPLIT_TEST, false);
+    run_set_state(run, STATE_EVALUATING);
+    enum status status = score_chosen(run, &scoring, err);
+    if (status == STATUS_OK) {
+        run->outcome.test = conclude(run, &scoring, &run->test);
+        run_write_eval_view(run, &scoring.event.eval, scoring.tally, &scoring.review);
+        run_emit(run, &scoring.event);
+    }
+    tally_free(scoring.tally);
+    return status;
+}
+
+static enum status score_peer(struct run *run, int learner, enum split_kind split,
+                              struct json_writer *writer, struct error *err)
+{
+    struct scoring scoring = scoring_of(run, split, false);
+    scoring.event.eval.learner = learner;
+    TRY(score(run, VARIANT_RAW, &scoring, err));
+    tally_free(scoring.tally);
+    run_emit(run, &scoring.event);
+    json_begin_object(writer, split_names[split]);
+    scores_write(&scoring.event.eval.scores[VARIANT_RAW], writer);
+    json_end_object(writer);
+    return STATUS_OK;
+}
+
+enum status run_score_peers(struct run *run, struct error *err)
+{
+    struct json_writer writer = {&run->peers, .pretty = true};
+    enum status status = STATUS_OK;
+    text_clear(&run->peers);
+    json_begin_array(&writer, NULL);
+    for (int learner = 1; learner <= run->live.aux_models.count; learner++) {
+        run_set_state(run, STATE_EVALUATING);
+        json_begin_object(&writer, NULL);
+        for (enum split_kind split = SPLIT_VAL; split < SPLIT_COUNT && status == STATUS_OK; split++)
+            if (run_has_split(run, split))
+                status = score_peer(run, learner, split, &writer, err);
+        json_end_object(&writer);
+    }
+    json_end_array(&writer);
+    if (status != STATUS_OK || run->peers.failed)
+        text_free(&run->peers);
+    return status;
+}

@@ -1,0 +1,150 @@
+/* The files under views/, from which the workbench shows an evaluation and the model's layers,
+ * wherever it runs. Nothing depends on them, so a failure to write one is only a warning. */
+#include <math.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+
+#include "base/clock.h"
+#include "base/dictionary.h"
+#include "base/durable.h"
+#include "engine/run.h"
+
+/* Unlike durable_make_folder(), mkdir() does not bring back a run folder that has been moved. */
+static void save(struct run *run, const char *name, struct text *json)
+{
+    text_add(json, "\n");
+    mkdir(folder_file(run->folder, FOLDER_VIEWS).text, 0777);
+    struct error err;
+    if (durable_save(folder_file(run->folder, name).text, json, &err) != STATUS_OK)
+        run_notice(run, NOTICE_WARNING, "a view is out of date: %s", err.message);
+    text_free(json);
+}
+
+void run_write_eval_view(struct run *run, const struct eval_event *eval, const struct tally *tally,
+                         const struct review *review)
+{
+    const struct dataset *dataset = run->workload.dataset;
+    struct text json = {0};
+    struct json_writer writer = {&json};
+    json_begin_object(&writer, NULL);
+    json_put_string(&writer, "split", split_names[eval->split]);
+    json_put_integer(&writer, "step", eval->weights_step);
+    json_put_string(&writer, "variant", variant_names[eval->variant]);
+    scores_write(&eval->scores[eval->variant], &writer);
+    tally_write_details(tally, dataset->classes, dataset->class_count, &writer);
+    review_write(review, &writer);
+    json_end_object(&writer);
+    save(run, FOLDER_VIEW_EVAL, &json);
+}
+
+struct figures {
+    double weights, gradients; /* their sums of squares */
+    double seconds;
+    bool is_frozen;
+};
+
+struct survey {
+    const struct model *model;
+    struct dictionary layers; /* of several with one name, the first */
+    struct figures *figures;
+    float *arena;
+    double seconds; /* of whole steps */
+};
+
+static struct figures *figures_of(const struct survey *survey, const struct model_tensor *tensor)
+{
+    int layer = dictionary_find(&survey->layers, path_stem(tensor->name).text);
+    return layer >= 0 && !tensor->is_buffer ? &survey->figures[layer] : NULL;
+}
+
+static enum status sum_squares(const struct run *run, struct survey *survey,
+                               enum learner_buffer which, struct error *err)
+{
+    const struct model *model = survey->model;
+    bool base_is_frozen = phase_of(&run->live, MAX(trainer_epoch(run->trainer, run_step(run)), 1)) &
+                          PHASE_BASE_FROZEN;
+    TRY(buffer_download(run->workload.backend, &run->trainer->store.learners->buffers[which],
+                        survey->arena, err));
+    for (const struct model_tensor *tensor = model->tensors;
+         tensor < model->tensors + model->tensor_count; tensor++) {
+        struct figures *figures = figures_of(survey, tensor);
+        double sum = 0;
+        if (!figures)
+            continue;
+        for (const float *value = survey->arena + tensor->offset,
+                         *end = value + shape_count(&tensor->shape);
+             value < end; value++)
+            sum += (double)(*value * *value);
+        *(which == LEARNER_WEIGHTS ? &figures->weights : &figures->gradients) += sum;
+        figures->is_frozen = base_is_frozen && tensor->is_base;
+    }
+    return STATUS_OK;
+}
+
+static void sum_seconds(const struct program *step, struct survey *survey)
+{
+    const struct graph *graph = program_graph(step);
+    for (size_t node = 0; node < graph->node_count; node++) {
+        int layer = dictionary_find(&survey->layers, graph->nodes[node].label);
+        survey->seconds += program_seconds(step)[node];
+        if (layer >= 0)
+            survey->figures[layer].seconds += program_seconds(step)[node];
+    }
+}
+
+static enum status take_survey(const struct run *run, struct survey *survey, struct error *err)
+{
+    const struct model *model = survey->model;
+    survey->figures = calloc(model->layer_count, sizeof *survey->figures);
+    survey->arena = calloc(model->arena_floats, sizeof(float));
+    if (!survey->figures || !survey->arena)
+        return error_memory(err);
+    for (size_t i = 0; i < model->layer_count; i++)
+        if (dictionary_find(&survey->layers, model->layers[i].name) < 0)
+            TRY(dictionary_add(&survey->layers, model->layers[i].name, (int)i, err));
+    if (run->trainer->step)
+        sum_seconds(run->trainer->step, survey);
+    TRY(sum_squares(run, survey, LEARNER_WEIGHTS, err));
+    return run->has_gradients ? sum_squares(run, survey, LEARNER_GRADIENTS, err) : STATUS_OK;
+}
+
+static void write_layer(const struct survey *survey, size_t index, struct json_writer *writer)
+{
+    const struct model_layer *layer = &survey->model->layers[index];
+    const struct figures *figures = &survey->figures[index];
+    json_begin_object(writer, NULL);
+    json_put_string(writer, "name", layer->name);
+    json_put_string(writer, "type", layer->type);
+    json_put_string(writer, "output", shape_format(&layer->output).text);
+    json_put_integer(writer, "parameters", (int64_t)layer->parameters);
+    json_put_number(writer, "flops", layer->flops);
+    json_put_flag(writer, "frozen", figures->is_frozen);
+    json_put_number(writer, "weight_norm",
+                    layer->parameters ? sqrt(figures->weights) : (double)NAN);
+    json_put_number(writer, "gradient_norm",
+                    figures->gradients > 0 && !figures->is_frozen ? sqrt(figures->gradients)
+                                                                  : (double)NAN);
+    json_put_number(writer, "time_share", figures->seconds / survey->seconds);
+    json_end_object(writer);
+}
+
+void run_write_model_view(struct run *run)
+{
+    struct survey survey = {run->workload.models[0]};
+    struct text json = {0};
+    struct json_writer writer = {&json};
+    run->reported.model_at = clock_seconds();
+    if (!run->search && take_survey(run, &survey, &(struct error){0}) == STATUS_OK) {
+        json_begin_object(&writer, NULL);
+        json_put_integer(&writer, "step", run_step(run));
+        json_begin_array(&writer, "layers");
+        for (size_t i = 0; i < survey.model->layer_count; i++)
+            write_layer(&survey, i, &writer);
+        json_end_array(&writer);
+        json_end_object(&writer);
+        save(run, FOLDER_VIEW_MODEL, &json);
+    }
+    dictionary_free(&survey.layers);
+    free(survey.figures);
+    free(survey.arena);
+}

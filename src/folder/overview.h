@@ -1,0 +1,37 @@
+/* What a run's folder says of it, short of its history; and finding runs. None of it needs the
+ * lock, so any thread of any process may call it. */
+#pragma once
+
+#include "base/file.h"
+#include "folder/folder.h"
+#include "protocol/event.h"
+
+struct overview {
+    enum run_state state; /* a run that was killed is `stopped`, whatever its summary says */
+    bool is_live;         /* or may be, on another machine */
+    int64_t step;
+    double modified;          /* Unix */
+    struct started_event run; /* with its folder */
+    struct plan_event plan;   /* with no rates ahead */
+    double test;              /* of the plan's metric, or NaN */
+    char weights_hash[32], error[400];
+};
+
+/* What cannot be read is left zero. */
+void overview_read(const char *folder, struct overview *overview);
+
+/* As members of the object that is being written. */
+void overview_write(const struct overview *overview, struct json_writer *writer);
+
+/* The state of a run with this summary, which may be NULL. */
+enum run_state overview_find_state(const char *folder, const cJSON *summary, bool *is_live);
+
+/* A zeroed one is empty. */
+struct overviews {
+    struct overview *items;
+    size_t count, capacity;
+};
+
+/* Adds the runs in `parent`, other than those that it has, and sorts them all by name. */
+enum status overviews_gather(struct overviews *overviews, const char *parent, struct error *err);
+void overviews_free(struct overviews *overviews);

@@ -1,0 +1,251 @@
+#include "inference/eval_job.h"
+
+#include <stdlib.h>
+
+#include "comm/comm.h"
+#include "folder/checkpoint.h"
+#include "folder/checkpoint_folder.h"
+#include "folder/provenance.h"
+#include "workload/device.h"
+#include "workload/follower.h"
+#include "workload/validate.h"
+
+static bool is_of_plan(struct setting setting)
+{
+    const char *of_data = string_after(setting.key, "data.");
+    return of_data ? string_index(card_data_keys, of_data) < 0
+                   : string_after(setting.key, "reid") || string_equal(setting.key, "eval.topk");
+}
+
+static enum status open_model(struct eval_job *job, struct saved_model_request request,
+                              struct error *err)
+{
+    struct setting *settings = calloc((size_t)request.setting_count + 1, sizeof *settings);
+    if (!settings)
+        return error_memory(err);
+    int count = 0;
+    for (int i = 0; i < request.setting_count; i++)
+        if (!is_of_plan(request.settings[i]))
+            settings[count++] = request.settings[i];
+    request.settings = settings;
+    request.setting_count = count;
+    enum status status = saved_model_open(&job->saved, request, err);
+    free(settings);
+    return status;
+}
+
+/* A checkpoint's own experiment says where its data is. Other weights know of none. */
+static enum status read_plan(struct eval_job *job, struct error *err)
+{
+    const struct tensor_file *file = &job->saved.pretrained.file;
+    struct train_state state;
+    struct text json = {0};
+    job->step = checkpoint_peek_state(file, &state) ? state.step : UNSET;
+    if (job->step != UNSET)
+        text_add(&json, json_string(file->metadata, "experiment", ""));
+    else
+        experiment_write(job->saved.experiment, false, &json);
+    enum status status = text_check(&json, err);
+    if (status == STATUS_OK)
+        status = experiment_parse_stored(text_string(&json), json.length, file->name, NULL, NULL, 0,
+                                         &job->plan, err);
+    text_free(&json);
+    return status;
+}
+
+static enum status make_plan(struct eval_job *job, const struct eval_job_request *request,
+                             struct error *err)
+{
+    TRY(read_plan(job, err));
+    struct data_spec *data = &job->plan->data;
+    if (request->data) {
+        bool is_named = data->dataset != UNSET && data->dataset != DATASET_SHAPES;
+        data->limit = UNSET;
+        if (request->split == UNSET) /* it is other data, and all of it counts */
+            TRY(experiment_set(job->plan, (struct setting){"data.formats", "null"}, err));
+        TRY(experiment_set(
+            job->plan, (struct setting){is_named ? "data.root" : "data.path", request->data}, err));
+    }
+    for (int i = 0; i < request->model.setting_count; i++)
+        if (is_of_plan(request->model.settings[i]))
+            TRY(experiment_set(job->plan, request->model.settings[i], err));
+    if (job->step == UNSET && data->path && string_equal(data->path, "/"))
+        return error_set(err, ERR_INPUT,
+                         "%s: only a checkpoint says where its data is; give --data PATH",
+                         job->saved.pretrained.file.name);
+    const struct data_spec *prepared = &job->saved.experiment->data;
+    data->size = prepared->size;
+    data->channels = prepared->channels;
+    data->mean = prepared->mean;
+    data->std = prepared->std;
+    data->resize = prepared->resize;
+    data->crop_fraction = prepared->crop_fraction;
+    data->crop_rounding = prepared->crop_rounding;
+    data->interpolation = prepared->interpolation;
+    data->orientation = prepared->orientation;
+    data->levels = prepared->levels;
+    data->background = prepared->background;
+    return STATUS_OK;
+}
+
+/* Checkpoints of one run differ only in their steering, and in what they have seen. */
+static enum status find_key(const struct eval_job *job, struct hash_text *key, struct error *err)
+{
+    struct experiment plan = *job->plan;
+    struct text json = {0};
+    struct hash hash;
+    plan.steering.count = 0;
+    experiment_write(&plan, false, &json);
+    hash_begin(&hash);
+    hash_add_string(&hash, text_string(&json));
+    for (int i = 0; i < job->saved.model->classes; i++)
+        hash_add_string(&hash, job->saved.classes[i]);
+    hash_add_string(&hash, json_string(job->saved.pretrained.file.metadata, EXPOSURE_KEY, ""));
+    *key = hash_end(&hash);
+    enum status status = text_check(&json, err);
+    text_free(&json);
+    return status;
+}
+
+static enum status open_data(struct eval_job *job, const struct eval_job_request *request,
+                             int split, struct eval_job_data *data, struct error *err)
+{
+    struct hash_text key;
+    TRY(find_key(job, &key, err));
+    if (data->dataset && string_equal(key.text, data->key.text))
+        return STATUS_OK;
+    dataset_free(data->dataset);
+    *data = (struct eval_job_data){NULL, key};
+    job->has_new_data = true;
+
+    struct text rows = {0};
+    struct path run = checkpoint_folder_find_run(job->saved.pretrained.file.name);
+    enum status status =
+        request->data || !*run.text ? STATUS_OK : folder_read_split(run.text, &rows, err);
+    struct data_spec spec = job->plan->data;
+    struct dataset_purpose purpose = {job->saved.classes, job->saved.model->classes, split,
+                                      request->data && split == UNSET};
+    struct exposure exposure = {0};
+    struct dataset_options options = {&spec,
+                                      job->plan->pool,
+                                      request->model.progress,
+                                      rows.data,
+                                      &job->plan->reid,
+                                      &purpose,
+                                      &exposure,
+                                      .has_begun = job->step != UNSET && !request->data};
+    if (status == STATUS_OK)
+        status = provenance_find(&job->saved.pretrained,
+                                 (struct provenance_hint){request->data, split == SPLIT_VAL},
+                                 options.progress, &exposure, err);
+    if (status == STATUS_OK)
+        status = dataset_open(options, &data->dataset, err);
+    exposure_free(&exposure);
+    text_free(&rows);
+    return status;
+}
+
+static enum status check_suitable(struct eval_job *job, const struct eval_job_request *request,
+                                  struct error *err)
+{
+    const struct dataset *dataset = job->data.dataset;
+    for (int i = 0; i < request->model.setting_count && !dataset->is_reid; i++)
+        if (string_after(request->model.settings[i].key, "reid"))
+            return error_set(err, ERR_INPUT,
+                             "%s is for re-identification, and this data has no query and gallery",
+                             request->model.settings[i].key);
+    if (request->tuning_split != UNSET &&
+        (!dataset->is_multi_label || dataset->class_count > SCORES_MOST_DETAILED_CLASSES))
+        return error_set(err, ERR_INPUT,
+                         "thresholds are tuned only for multi-label data, of at most %d classes",
+                         SCORES_MOST_DETAILED_CLASSES);
+    if (request->tuning_split == (int)dataset->scored)
+        return error_set(err, ERR_INPUT,
+                         "thresholds that are tuned on the %s split would flatter its own score; "
+                         "tune them on another, or give --split",
+                         split_names[dataset->scored]);
+    if (dataset->is_reid && job->saved.model->feature_count == 0)
+        return error_set(
+            err, ERR_INPUT,
+            "re-identification takes the input of the last layer, which must therefore be linear");
+    return dataset->is_reid ? validate_enable_reid(job->plan, err) : STATUS_OK;
+}
+
+static void close_model(struct eval_job *job)
+{
+    predictor_close(&job->predictor);
+    experiment_free(job->plan);
+    saved_model_close(&job->saved);
+    free(job->thresholds);
+    *job = (struct eval_job){.data = job->data, job->tuning};
+}
+
+enum status eval_job_open(struct eval_job *job, const struct eval_job_request *request,
+                          struct error *err)
+{
+    struct evaluator_taps taps = {0};
+    close_model(job);
+    TRY(open_model(job, request->model, err));
+    TRY(predictor_find_taps(job->saved.model, request->features, &taps, err));
+    TRY(make_plan(job, request, err));
+    TRY(open_data(job, request, request->split, &job->data, err));
+    TRY(check_suitable(job, request, err));
+    if (request->tuning_split != UNSET)
+        TRY(open_data(job, request, request->tuning_split, &job->tuning, err));
+    const struct dataset *dataset = job->data.dataset;
+    taps.embedding = dataset->is_reid;
+    return predictor_open(&job->predictor, &job->saved,
+                          MIN(request->batch_size, dataset->splits[dataset->scored].count), taps,
+                          err);
+}
+
+void eval_job_close(struct eval_job *job)
+{
+    close_model(job);
+    dataset_free(job->data.dataset);
+    dataset_free(job->tuning.dataset);
+    *job = (struct eval_job){0};
+}
+
+void eval_job_keep_decoded(struct eval_job *job)
+{
+    dataset_keep_decoded(job->data.dataset, device_cache_bytes(&job->saved.experiment->runtime, 0));
+}
+
+static struct judgement judgement_of(const struct eval_job *job, const struct dataset *dataset,
+                                     const struct progress *progress)
+{
+    return (struct judgement){{dataset, dataset->scored, &job->predictor.weights,
+                               &job->predictor.scratch, progress, "evaluating"},
+                              &job->plan->eval,
+                              &job->plan->reid,
+                              job->thresholds};
+}
+
+enum status eval_job_tune(struct eval_job *job, const struct progress *progress, struct error *err)
+{
+    struct tally *tally;
+    if (!job->tuning.dataset)
+        return STATUS_OK;
+    struct judgement judgement = judgement_of(job, job->tuning.dataset, progress);
+    TRY(follower_check_data(job->tuning.dataset, err));
+    enum status status = judge_split(job->predictor.evaluator, &judgement, &tally, err);
+    if (tally && (job->thresholds = calloc((size_t)job->saved.model->classes, sizeof(float))))
+        tally_tune_thresholds(tally, job->thresholds);
+    else if (tally)
+        status = error_memory(err);
+    tally_free(tally);
+    return comm_agree(status, err);
+}
+
+enum status eval_job_run(struct eval_job *job, struct listener listener,
+                         struct ranking_watcher watcher, const struct progress *progress,
+                         struct tally **out, struct error *err)
+{
+    struct judgement judgement = judgement_of(job, job->data.dataset, progress);
+    judgement.listener = listener;
+    judgement.watcher = watcher;
+    *out = NULL;
+    TRY(follower_check_data(job->data.dataset, err));
+    return judge_split(job->predictor.evaluator, &judgement, out, err);
+}

@@ -1,0 +1,22 @@
+/* A saved model on a device, ready to answer for images. The thread that opens it is the only one
+ * that may use it. */
+#pragma once
+
+#include "eval/evaluator.h"
+#include "inference/saved_model.h"
+
+/* A zeroed one is closed. */
+struct predictor {
+    struct backend *backend;
+    struct evaluator *evaluator;
+    struct buffer weights, scratch;
+};
+
+/* `list` names layers, with commas between, and may be NULL. */
+enum status predictor_find_taps(const struct model *model, const char *list,
+                                struct evaluator_taps *taps, struct error *err);
+
+/* Borrows the model. Call predictor_close() whatever the result. */
+enum status predictor_open(struct predictor *predictor, const struct saved_model *saved,
+                           int batch_size, struct evaluator_taps taps, struct error *err);
+void predictor_close(struct predictor *predictor);

@@ -1,8 +1,0 @@
-/* Warnings about the parts of a sound experiment that cannot do what they seem meant to. */
-#pragma once
-
-#include "run/workload.h"
-
-/* Adds a line for each. The workload's steering must have passed steering_check(). */
-void lint_experiment(const struct workload *workload, const struct experiment *experiment,
-                     struct text *warnings);

@@ -1,0 +1,139 @@
+#include "state/state.h"
+
+#include <math.h>
+
+void train_state_forget_scores(struct train_state *state)
+{
+    state->best = (struct eval_result){0};
+    state->latest.step = 0;
+    state->record.is_set = false;
+    state->stale = 0;
+    for (int i = 0; i < SPEC_MOST_MODELS; i++)
+        state->plateaus[i].record.is_set = false;
+}
+
+void snapshot_free(struct snapshot *snapshot)
+{
+    tensor_set_free(&snapshot->tensors);
+    *snapshot = (struct snapshot){0};
+}
+
+struct hash_text snapshot_weights_hash(const struct snapshot *snapshot)
+{
+    struct hash hash;
+    hash_begin(&hash);
+    for (int variant = 0; variant < VARIANT_COUNT; variant++)
+        tensor_set_hash(&snapshot->tensors, variant_prefixes[variant], &hash);
+    return hash_end(&hash);
+}
+
+const char *snapshot_find_unsound(const struct snapshot *snapshot)
+{
+    for (size_t t = 0; t < snapshot->tensors.count; t++) {
+        const struct named_tensor *tensor = &snapshot->tensors.tensors[t];
+        const float *values = tensor->data;
+        int unsound = 0;
+        for (size_t i = 0, count = tensor_count(&tensor->desc); i < count; i++)
+            unsound |= !isfinite(values[i]);
+        if (unsound)
+            return tensor->name;
+    }
+    return NULL;
+}
+
+void eval_result_write(const struct eval_result *result, struct json_writer *writer)
+{
+    json_put_integer(writer, "step", result->step);
+    json_put_integer(writer, "epoch", result->epoch);
+    json_put_string(writer, "variant", variant_names[result->variant]);
+    json_put_number(writer, "value", result->value);
+    scores_write(&result->scores, writer);
+}
+
+static void write_record(struct record record, struct json_writer *writer)
+{
+    if (!record.is_set)
+        return;
+    json_put_number(writer, "best", record.value);
+    json_put_number(writer, "best_loss", record.loss);
+}
+
+void train_state_write(const struct train_state *state, struct json_writer *writer)
+{
+    json_begin_object(writer, NULL);
+    json_put_integer(writer, "step", state->step);
+    json_put_integer(writer, "steps_per_epoch", state->steps_per_epoch);
+    json_put_flag(writer, "validation_due", state->validation_due);
+    json_put_number(writer, "epoch_loss", state->epoch_sums.loss);
+    json_put_number(writer, "epoch_correct", state->epoch_sums.correct);
+    json_put_number(writer, "epoch_samples", state->epoch_sums.samples);
+    json_begin_object(writer, "latest");
+    eval_result_write(&state->latest, writer);
+    json_end_object(writer);
+    json_begin_object(writer, "best");
+    eval_result_write(&state->best, writer);
+    json_end_object(writer);
+    json_put_number(writer, "highest", state->highest);
+    json_begin_object(writer, "patience");
+    write_record(state->record, writer);
+    json_end_object(writer);
+    json_put_integer(writer, "stale", state->stale);
+    if (state->compressed.is_used) {
+        json_begin_object(writer, "compression");
+        compression_state_write(&state->compressed, writer);
+        json_end_object(writer);
+    }
+    json_begin_array(writer, "plateaus");
+    for (const struct plateau *plateau = state->plateaus;
+         plateau < state->plateaus + SPEC_MOST_MODELS; plateau++) {
+        json_begin_object(writer, NULL);
+        write_record(plateau->record, writer);
+        json_put_integer(writer, "stale", plateau->stale);
+        json_put_integer(writer, "cuts", plateau->cuts);
+        json_put_integer(writer, "since", plateau->since);
+        json_end_object(writer);
+    }
+    json_end_array(writer);
+    json_end_object(writer);
+}
+
+struct eval_result eval_result_read(const cJSON *object)
+{
+    return (struct eval_result){json_integer(object, "step", 0),
+                                (int)json_integer(object, "epoch", 0),
+                                (enum variant)json_choice(object, "variant", variant_names),
+                                json_number(object, "value", 0), scores_read(object)};
+}
+
+/* What 1.0.0 did not save, here and below, is the best model's. */
+static struct record read_record(const cJSON *object, const struct eval_result *best)
+{
+    return (struct record){object ? json_member(object, "best") != NULL : best->step > 0,
+                           json_number(object, "best", best->value),
+                           json_number(object, "best_loss", scores_loss(&best->scores))};
+}
+
+struct train_state train_state_read(const cJSON *object)
+{
+    struct train_state state = {
+        .step = json_integer(object, "step", 0),
+        .steps_per_epoch = json_integer(object, "steps_per_epoch", 0),
+        .validation_due = json_flag(object, "validation_due"),
+        .epoch_sums = {json_number(object, "epoch_loss", 0),
+                       json_number(object, "epoch_correct", 0),
+                       json_number(object, "epoch_samples", 0)},
+        .latest = eval_result_read(json_member(object, "latest")),
+        .best = eval_result_read(json_member(object, "best")),
+        .stale = (int)json_integer(object, "stale", 0),
+        .compressed = compression_state_read(json_member(object, "compression")),
+    };
+    state.highest = json_number(object, "highest", state.best.value);
+    state.record = read_record(json_member(object, "patience"), &state.best);
+    for (int i = 0; i < SPEC_MOST_MODELS; i++) {
+        const cJSON *plateau = cJSON_GetArrayItem(json_member(object, "plateaus"), i);
+        state.plateaus[i] = (struct plateau){
+            read_record(plateau, &state.best), (int)json_integer(plateau, "stale", 0),
+            (int)json_integer(plateau, "cuts", 0), json_integer(plateau, "since", 0)};
+    }
+    return state;
+}

@@ -1,0 +1,72 @@
+/* All training state as one value. Checkpoints, resuming, rewinding and sweeps go through this and
+ * nothing else: what is not here, or derived from the experiment, does not survive them. */
+#pragma once
+
+#include "metrics/scores.h"
+#include "state/compression_state.h"
+#include "tensor/tensor_set.h"
+#include "tensor/variant.h"
+
+/* What one validation found for the better of the raw and the averaged weights. */
+struct eval_result {
+    int64_t step; /* 0 if there has been none */
+    int epoch;
+    enum variant variant;
+    double value; /* eval.metric, to four decimals */
+    struct scores scores;
+    double margin; /* of noise, which counts only at its own step; see train/selection.h */
+};
+
+/* What there is to beat, for a plateau or for patience. */
+struct record {
+    bool is_set;
+    double value, loss;
+};
+
+struct plateau {
+    struct record record;
+    int stale; /* evaluations since that, or since the last cut */
+    int cuts;
+    int64_t since; /* all that counts only if this is the experiment's steered_at.plateaus */
+};
+
+/* The part that is not tensors. The position in the data follows from the step. */
+struct train_state {
+    int64_t step;            /* updates made */
+    int64_t steps_per_epoch; /* as it was then; the data may have changed since */
+    bool validation_due;     /* that step ended an epoch whose validation is still to do */
+    struct {
+        double loss, correct, samples;
+    } epoch_sums;
+    struct eval_result latest, best;
+    double highest; /* of the values since there has been a best, which may lie a margin below */
+    struct plateau plateaus[SPEC_MOST_MODELS];
+    struct record record; /* as of the last validation that renewed patience */
+    int stale;            /* validations that have used it up */
+    struct compression_state compressed;
+};
+
+/* A zeroed snapshot is an empty one. */
+struct snapshot {
+    struct train_state state;
+    struct tensor_set tensors; /* under the prefixes of struct learner */
+};
+
+/* For when the data has changed, so that later validations cannot be compared with earlier ones. */
+void train_state_forget_scores(struct train_state *state);
+
+void snapshot_free(struct snapshot *snapshot);
+
+/* Of the model's weights and buffers and their average. */
+struct hash_text snapshot_weights_hash(const struct snapshot *snapshot);
+
+/* The first tensor that holds a value that is not finite, or NULL. */
+const char *snapshot_find_unsound(const struct snapshot *snapshot);
+
+/* As members of the object that is being written, or read. */
+void eval_result_write(const struct eval_result *result, struct json_writer *writer);
+struct eval_result eval_result_read(const cJSON *object);
+
+/* As an object of its own. */
+void train_state_write(const struct train_state *state, struct json_writer *writer);
+struct train_state train_state_read(const cJSON *object);

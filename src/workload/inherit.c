@@ -1,0 +1,164 @@
+#include "workload/inherit.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "base/json_writer.h"
+#include "base/path.h"
+#include "base/strings.h"
+#include "experiment/experiment.h"
+#include "experiment/schema.h"
+
+static const cJSON *their_data(const struct pretrained *pretrained)
+{
+    return json_member(pretrained->card.experiment, "data");
+}
+
+static enum status inherit(struct experiment *experiment, const cJSON *theirs, const char *key,
+                           struct error *err)
+{
+    struct text value = {0};
+    json_put_tree(&(struct json_writer){&value}, NULL, theirs);
+    enum status status = text_check(&value, err);
+    if (status == STATUS_OK)
+        status = experiment_set(
+            experiment, (struct setting){path_format("data.%s", key).text, value.data}, err);
+    text_free(&value);
+    return status;
+}
+
+static enum status inherit_open(struct experiment *experiment, const cJSON *theirs,
+                                struct text *taken, struct error *err)
+{
+    const struct data_spec ours = experiment->data;
+    bool alike = ours.channels == UNSET || ours.channels == json_integer(theirs, "channels", 0);
+    const struct {
+        const char *key;
+        bool is_open;
+    } keys[] = {
+        {"size", ours.size.count == 0},
+        {"resize", ours.resize == UNSET},
+        {"crop_fraction", isnan(ours.crop_fraction)},
+        {"crop_rounding", ours.crop_rounding == UNSET},
+        {"interpolation", ours.interpolation == UNSET},
+        {"background", ours.background == UNSET},
+        {"channels", alike},
+        {"mean", alike && ours.mean.count == 0},
+        {"std", alike && ours.std.count == 0},
+    };
+    for (int i = 0; i < COUNT_OF(keys); i++) {
+        const cJSON *value = json_member(theirs, keys[i].key);
+        if (!keys[i].is_open || !value)
+            continue;
+        TRY(inherit(experiment, value, keys[i].key, err));
+        text_add_item(taken, ", ", keys[i].key);
+        text_add(taken, " ");
+        json_put_tree(&(struct json_writer){taken}, NULL, value);
+    }
+    return STATUS_OK;
+}
+
+static bool is_for_imagenet(int arch)
+{
+    return arch != UNSET && arch != ARCH_RESNET20 && arch != ARCH_RESNET56 &&
+           arch != ARCH_WRN16_4 && arch != ARCH_WRN28_10;
+}
+
+/* Whether the weights are for an architecture that was made for it, and read colour images. */
+static bool is_from_imagenet(const struct experiment *experiment,
+                             const struct pretrained *pretrained)
+{
+    for (int i = 0; i <= experiment->aux_models.count; i++) {
+        struct model_spec model = experiment_learner(experiment, i).model;
+        if (model.weights && !is_for_imagenet(model.arch))
+            return false;
+    }
+    for (size_t i = 0; i < pretrained->file.count; i++) {
+        const struct shape *shape = &pretrained->file.tensors[i].desc.shape;
+        if (shape->rank == 4 && shape->dims[1] == 3)
+            return true;
+    }
+    return false;
+}
+
+static enum status inherit_imagenets(struct experiment *experiment, struct text *taken,
+                                     struct error *err)
+{
+    static const char json[] = "{" CARD_IMAGENET_COLOURS "}";
+    cJSON *colours;
+    size_t before = taken->length;
+    TRY(json_parse(json, strlen(json), JSON_STRICT, &colours, err));
+    enum status status = inherit_open(experiment, colours, taken, err);
+    if (taken->length > before)
+        text_add(taken, " (ImageNet's, since their file is silent)");
+    cJSON_Delete(colours);
+    return status;
+}
+
+/* A card that states no levels is of weights that were given the whole range. */
+static struct levels their_levels(const struct pretrained *pretrained)
+{
+    const cJSON *levels = json_member(their_data(pretrained), "levels");
+    if (cJSON_GetArraySize(levels) != 2)
+        return their_data(pretrained) ? whole_levels : (struct levels){0};
+    return (struct levels){CLAMP(levels->child->valueint, INT16_MIN, UINT16_MAX),
+                           CLAMP(levels->child->next->valueint, INT16_MIN, UINT16_MAX)};
+}
+
+enum status inherit_preparation(struct experiment *experiment, const struct pretrained *pretrained,
+                                struct text *taken, struct error *err)
+{
+    struct levels earlier = experiment->data.levels_of_weights;
+    if (!their_data(pretrained) && is_from_imagenet(experiment, pretrained))
+        TRY(inherit_imagenets(experiment, taken, err));
+    if (inherit_open(experiment, their_data(pretrained), taken, err) != STATUS_OK)
+        return error_prefix(err, "as stated by %s", pretrained->file.name);
+    experiment->data.levels_of_weights =
+        earlier.black < earlier.white ? earlier : their_levels(pretrained);
+    return STATUS_OK;
+}
+
+static void warn(const struct pretrained *pretrained, const char *doubt, struct text *warnings)
+{
+    text_add_printable(warnings, pretrained->file.name);
+    text_printf(warnings, ": %s\n", doubt);
+}
+
+void inherit_compare_masks(const struct experiment *experiment, const struct pretrained *pretrained,
+                           struct text *warnings)
+{
+    const cJSON *theirs = json_member(pretrained->card.experiment, "compression");
+    for (const cJSON *item = theirs ? theirs->child : NULL; item; item = item->next) {
+        for (enum compression_type type = COMPRESSION_SPARSITY; type < COMPRESSION_COUNT; type++) {
+            const struct compression_spec *ours = experiment_compression(experiment, type);
+            const char *name = schema_compression_name(type);
+            if (string_equal(json_string(item, "type", ""), name) &&
+                !(ours && ours->begin == 0 && (ours->end == 0 || ours->initial > 0)))
+                warn(pretrained,
+                     path_format("training may fill in the zeros that its %s made; to keep them, "
+                                 "give compression that type again, with \"end\": 0",
+                                 name)
+                         .text,
+                     warnings);
+        }
+    }
+}
+
+void inherit_compare(const struct data_spec *ours, bool is_measured,
+                     const struct pretrained *pretrained, struct dataset *dataset)
+{
+    const cJSON *theirs = their_data(pretrained);
+    if (pretrained_is_open(pretrained) && is_measured && !json_member(theirs, "mean"))
+        warn(pretrained,
+             "it does not say what data.mean and data.std it was trained with, so the data's own "
+             "are used",
+             &dataset->warnings);
+    bool differs = false;
+    for (int c = 0; c < ours->channels; c++) {
+        double mean = cJSON_GetNumberValue(cJSON_GetArrayItem(json_member(theirs, "mean"), c));
+        double std = cJSON_GetNumberValue(cJSON_GetArrayItem(json_member(theirs, "std"), c));
+        differs |= fabs(ours->mean.items[c] - mean) + fabs(ours->std.items[c] - std) > std / 10;
+    }
+    if (differs)
+        warn(pretrained, "it was trained with another data.mean and data.std", &dataset->warnings);
+}
