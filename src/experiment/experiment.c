@@ -12,14 +12,6 @@
 
 enum { LARGEST_FILE = 4000000 };
 
-struct learner_key experiment_learner_key(int index)
-{
-    struct learner_key key = {""};
-    if (index > 0)
-        string_format(key.text, sizeof key.text, "aux_models.%d.", index - 1);
-    return key;
-}
-
 static const char *const peer_keys[] = {"model", "loss", "optimizer", "schedule"};
 
 /* Leaves open each section of a peer that is the main model's, so that it follows a change. */

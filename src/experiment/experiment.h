@@ -1,4 +1,7 @@
-/* Loading, changing and writing experiments. An experiment belongs to one thread at a time. */
+/* Loading, changing and writing experiments. An experiment belongs to one thread at a time.
+ *
+ * Each file calls only those listed after it: compare.c, experiment.c, the files of rules.h,
+ * migrate.c, and the files of schema.h. */
 #pragma once
 
 #include "base/json.h"
@@ -52,7 +55,8 @@ enum status experiment_add_steering(struct experiment *experiment, int64_t step,
 enum status experiment_move_data(struct experiment *experiment, const char *path,
                                  struct error *err);
 
-/* Replaces a learner's model.weights by the same address with a pin; see base/address.h. */
+/* aliases.c: replaces a learner's model.weights by the same address with a pin; see base/address.h.
+ */
 enum status experiment_pin_weights(struct experiment *experiment, int learner, const char *pinned,
                                    struct error *err);
 
@@ -63,6 +67,8 @@ void experiment_write(const struct experiment *experiment, bool pretty, struct t
 /* The caller deletes *out. */
 enum status experiment_to_document(const struct experiment *experiment, cJSON **out,
                                    struct error *err);
+
+/* compare.c */
 
 /* Names the first key in which `given` differs from what a run recorded of it, with both values, or
  * leaves `change` empty. The runtime, and what the run itself filled in or added, do not count. */

@@ -131,3 +131,58 @@ void schema_each_steerable(void (*visit)(void *context, const char *key), void *
 {
     visit_steerable(&experiment_section, "", visit, context);
 }
+
+struct visitor {
+    void (*visit)(void *context, const char *key, const char *value);
+    void *context;
+};
+
+static void visit_fields(const struct field *fields, const char *prefix, struct visitor visitor)
+{
+    for (const struct field *field = fields; field && field->key; field++) {
+        char key[64], inner[sizeof key + 8];
+        string_format(key, sizeof key, "%s%s", prefix, field->key);
+        for (int i = 0; field->choices && field->choices[i]; i++)
+            visitor.visit(visitor.context, key, field->choices[i]);
+        const struct section *section = field->most_items ? NULL : field->section;
+        if (!field->choices && (!section || section->switchable))
+            visitor.visit(visitor.context, key, "");
+        if (!section)
+            continue;
+        string_format(inner, sizeof inner, "%s.type", key);
+        for (const struct kind *kind = section->kinds; kind && kind->name; kind++)
+            visitor.visit(visitor.context, inner, kind->name);
+        string_format(inner, sizeof inner, "%s.", key);
+        visit_fields(section->fields, inner, visitor);
+        for (const struct kind *kind = section->kinds; kind && kind->name; kind++)
+            visit_fields(kind->fields, inner, visitor);
+    }
+}
+
+void schema_each_setting(void (*visit)(void *context, const char *key, const char *value),
+                         void *context)
+{
+    visit_fields(experiment_section.fields, "", (struct visitor){visit, context});
+}
+
+struct key_search {
+    const char *word;
+    struct dotted_key found;
+};
+
+static void match_ending(void *context, const char *key, const char *value)
+{
+    (void)value;
+    struct key_search *search = context;
+    const char *dot = strrchr(key, '.');
+    if (!*search->found.text && !string_equal(search->word, "type") &&
+        string_equal(dot ? dot + 1 : key, search->word))
+        string_copy(search->found.text, sizeof search->found.text, key);
+}
+
+struct dotted_key schema_complete_key(const char *word)
+{
+    struct key_search search = {word};
+    schema_each_setting(match_ending, &search);
+    return search.found;
+}

@@ -1,4 +1,5 @@
-/* What the schema's table cannot say: rules between keys, and defaults that follow other keys. */
+/* What the schema's table cannot say: rules between keys, and defaults that follow other keys.
+ * rules.c calls the other two files. */
 #pragma once
 
 #include "base/error.h"
@@ -8,7 +9,7 @@
  * with the key's path. */
 enum status rules_apply(struct experiment *experiment, struct error *err);
 
-/* The part of that which only refuses. */
+/* conflicts.c: the part of that which only refuses. */
 enum status rules_check_conflicts(const struct experiment *experiment, struct error *err);
 
 /* aliases.c: puts the experiment's `paths` in place in all its other paths, or in one that is meant

@@ -1,5 +1,8 @@
 /* The one table that says what an experiment file may hold. Reading, writing, `--set`, `set`, the
- * reference page and the JSON Schema all walk it, and know no key by name. */
+ * reference page and the JSON Schema all walk it, and know no key by name.
+ *
+ * The table is schema.c, with schema_data.c and schema_recipe.c. lookup.c searches it, and read.c,
+ * write.c, patch.c and publish.c stand on those. */
 #pragma once
 
 #include "base/json_writer.h"
