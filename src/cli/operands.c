@@ -1,7 +1,7 @@
 /* Opens what the operands name, with the options that bear on it. */
 #include "base/strings.h"
 #include "cli/cli.h"
-#include "data/named.h"
+#include "data/source.h"
 #include "eval/features.h"
 #include "experiment/shipped.h"
 #include "folder/folder.h"
@@ -12,7 +12,7 @@
 static enum status give_data(struct experiment *experiment, const char *path, struct error *err)
 {
     TRY(experiment_move_data(experiment, path, err));
-    return named_is_mistaken(&experiment->data, &cli_progress)
+    return sources_are_misnamed(&experiment->data, &cli_progress)
                ? experiment_set(experiment, (struct setting){"data.path", experiment->data.root},
                                 err)
                : STATUS_OK;

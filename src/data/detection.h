@@ -1,4 +1,5 @@
-/* The stages of sources_open(), shared by detect.c and layout.c. Nothing else includes this. */
+/* The stages of sources_open(). sources.c calls layout.c, and both call detect.c. Nothing else
+ * includes this. */
 #pragma once
 
 #include "data/formats/formats.h"
@@ -8,11 +9,17 @@ struct detection {
     struct source *sources;
 };
 
+/* detect.c */
+
 /* In the order in which they are tried, and then NULL. The last claims any file. */
 extern const struct format *const detection_formats[];
 
 /* One folder or file for the whole data set. */
 enum status detection_read_single(struct detection detection, const char *path, struct error *err);
+
+/* Fails if it has no labelled images. */
+enum status detection_read_required(struct detection detection, const char *path,
+                                    enum split_kind kind, struct error *err);
 
 /* A split that was only come across may lack labels, as a competition's test set does. */
 enum status detection_read_optional(struct detection detection, const char *path,

@@ -167,21 +167,11 @@ void named_name_classes(enum named_dataset dataset, struct source *source)
         source->classes[i] = sets[dataset].classes[i];
 }
 
-/* Data that cannot be opened is left to whoever needs it. */
-bool named_is_mistaken(const struct data_spec *spec, const struct progress *progress)
+bool named_is_source(const struct data_spec *spec, const struct source *train)
 {
-    if (spec->dataset == UNSET || !spec->root)
-        return false;
-    struct source sources[SPLIT_COUNT] = {{0}};
-    const struct source *train = &sources[SPLIT_TRAIN];
     struct path labels = {""};
-    bool is_open = sources_open((struct inquiry){spec, progress, SPEC_USUAL_FRAMES}, sources,
-                                &(struct error){0}) == STATUS_OK;
-    for (size_t i = 0; is_open && i < MIN(train->sample_count, CLASSES); i++)
+    for (size_t i = 0; i < MIN(train->sample_count, CLASSES); i++)
         labels = path_format("%s%d ", labels.text, train->samples[i].label);
-    bool is_it = train->pixels &&
-                 (spec->label || string_after(labels.text, sets[spec->dataset].first_labels));
-    for (int split = 0; split < SPLIT_COUNT; split++)
-        source_free(&sources[split]);
-    return is_open && !is_it;
+    return train->pixels &&
+           (spec->label || string_after(labels.text, sets[spec->dataset].first_labels));
 }

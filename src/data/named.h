@@ -14,5 +14,5 @@ void named_name_classes(enum named_dataset dataset, struct source *source);
 /* Whether the set can be had with no download. */
 bool named_is_here(enum named_dataset dataset);
 
-/* Whether the spec names a set, but its `root` holds some other data. */
-bool named_is_mistaken(const struct data_spec *spec, const struct progress *progress);
+/* Whether a training split is that of the set which the spec names. */
+bool named_is_source(const struct data_spec *spec, const struct source *train);

@@ -100,7 +100,10 @@ static inline bool inquiry_keeps_unlabelled(struct inquiry inquiry, const struct
     return inquiry.keeps_unlabelled || (inquiry.is_for_scoring && source->kind == SPLIT_TEST);
 }
 
-/* detect.c: fills the zeroed sources of the splits that the data has. Free them whatever the
+/* sources.c: fills the zeroed sources of the splits that the data has. Free them whatever the
  * result. */
 enum status sources_open(struct inquiry inquiry, struct source sources[SPLIT_COUNT],
                          struct error *err);
+
+/* Whether the spec names a public set, but its `root` holds some other data. */
+bool sources_are_misnamed(const struct data_spec *spec, const struct progress *progress);
