@@ -154,21 +154,3 @@ void columns_describe(const struct columns *columns, struct text *text)
     if (columns->label_count > COLUMNS_SEARCHED)
         text_printf(text, " and %d more", columns->label_count - COLUMNS_SEARCHED);
 }
-
-enum status columns_find(struct manifest *manifest, struct columns *columns, struct error *err)
-{
-    const struct sheet *sheet = columns->sheet;
-    const char *group = manifest->inquiry.spec->group;
-    columns->file = UNSET;
-    TRY(columns_find_rows(manifest, columns, err));
-    for (size_t row = columns->first_row - columns->has_header; row < sheet->row_count; row++)
-        columns->count = MAX(columns->count, sheet->rows[row].count);
-    if (!(columns->labels =
-              pool_alloc(&manifest->pool, (size_t)columns->count, sizeof *columns->labels)))
-        return error_memory(err);
-    columns->group = group ? columns_find_named(columns, group) : UNSET;
-    if (columns->first_row < sheet->row_count)
-        TRY(columns_find_file(manifest, columns, err));
-    TRY(columns_find_split(manifest, columns, err));
-    return columns_find_labels(manifest, columns, err);
-}

@@ -1,4 +1,5 @@
-/* What a sheet's rows and columns mean. */
+/* What a sheet's rows and columns mean. tables.c fills this in, by the last three files
+ * below. Each file calls only those that come before it here. */
 #pragma once
 
 #include "data/formats/manifest.h"
@@ -20,7 +21,7 @@ struct columns {
     bool are_flags; /* each is headed by a class, and says whether an image has it */
 };
 
-enum status columns_find(struct manifest *manifest, struct columns *columns, struct error *err);
+/* columns.c */
 
 /* Empty if there is none. */
 const char *columns_heading(const struct columns *columns, int column);
@@ -37,25 +38,6 @@ int columns_read_flag(const char *cell);
 
 /* For the log: which columns are used. */
 void columns_describe(const struct columns *columns, struct text *text);
-
-/* How many of the first `labels` a row may have a cell for. */
-int columns_count_labels(const struct columns *columns, size_t row);
-
-/* An enum split_kind, or UNSET. */
-int columns_read_split(const struct columns *columns, size_t row);
-
-/* The rest is for the stages of columns_find(), which are column_files.c, column_splits.c and
- * column_labels.c. */
-enum status columns_find_rows(struct manifest *manifest, struct columns *columns,
-                              struct error *err);
-enum status columns_find_file(struct manifest *manifest, struct columns *columns,
-                              struct error *err);
-enum status columns_find_split(struct manifest *manifest, struct columns *columns,
-                               struct error *err);
-enum status columns_find_labels(struct manifest *manifest, struct columns *columns,
-                                struct error *err);
-
-extern const char *const columns_label_headings[];
 
 /* What is left of a heading that begins with the word, or NULL. */
 const char *heading_after(const char *heading, const char *word);
@@ -78,3 +60,28 @@ enum status columns_count_values(const struct columns *columns, int column, size
 
 /* An error that goes on to list the columns. */
 enum status columns_refuse(const struct columns *columns, const char *problem, struct error *err);
+
+/* column_labels.c */
+
+extern const char *const columns_label_headings[];
+
+enum status columns_find_labels(struct manifest *manifest, struct columns *columns,
+                                struct error *err);
+
+/* How many of the first `labels` a row may have a cell for. */
+int columns_count_labels(const struct columns *columns, size_t row);
+
+/* column_splits.c */
+
+enum status columns_find_split(struct manifest *manifest, struct columns *columns,
+                               struct error *err);
+
+/* An enum split_kind, or UNSET. */
+int columns_read_split(const struct columns *columns, size_t row);
+
+/* column_files.c */
+
+enum status columns_find_rows(struct manifest *manifest, struct columns *columns,
+                              struct error *err);
+enum status columns_find_file(struct manifest *manifest, struct columns *columns,
+                              struct error *err);

@@ -190,13 +190,32 @@ static enum status take_rows(struct table *table, struct error *err)
     return STATUS_OK;
 }
 
+static enum status find_columns(struct manifest *manifest, struct columns *columns,
+                                struct error *err)
+{
+    const struct sheet *sheet = columns->sheet;
+    const char *group = manifest->inquiry.spec->group;
+    columns->file = UNSET;
+    TRY(columns_find_rows(manifest, columns, err));
+    for (size_t row = columns->first_row - columns->has_header; row < sheet->row_count; row++)
+        columns->count = MAX(columns->count, sheet->rows[row].count);
+    if (!(columns->labels =
+              pool_alloc(&manifest->pool, (size_t)columns->count, sizeof *columns->labels)))
+        return error_memory(err);
+    columns->group = group ? columns_find_named(columns, group) : UNSET;
+    if (columns->first_row < sheet->row_count)
+        TRY(columns_find_file(manifest, columns, err));
+    TRY(columns_find_split(manifest, columns, err));
+    return columns_find_labels(manifest, columns, err);
+}
+
 /* `status` is that of making the sheet, which this frees. */
 static enum status take_sheet(struct manifest *manifest, struct sheet *sheet, enum status status,
                               struct error *err)
 {
     struct table table = {manifest, {sheet}, {manifest}, UNSET, UNSET};
     if (status == STATUS_OK)
-        status = columns_find(manifest, &table.columns, err);
+        status = find_columns(manifest, &table.columns, err);
     if (status == STATUS_OK)
         status = take_rows(&table, err);
     cells_free(&table.cells);
