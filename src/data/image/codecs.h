@@ -17,8 +17,16 @@ struct decoding {
 };
 
 /* As image_reshape(), for a deep image. */
-enum status codec_reshape_deep(struct decoding *decoding, struct image_shape shape,
-                               struct error *err);
+static inline enum status codec_reshape_deep(struct decoding *decoding, struct image_shape shape,
+                                             struct error *err)
+{
+    struct image *image = &decoding->tools->decoded;
+    TRY(image_reshape(image, (struct image_shape){shape.height, shape.width, 2 * shape.channels},
+                      err));
+    image->shape = shape;
+    decoding->is_deep = true;
+    return STATUS_OK;
+}
 
 enum status codec_png(struct decoding *decoding, struct error *err);
 enum status codec_jpeg(struct decoding *decoding, struct error *err);

@@ -1,5 +1,7 @@
 /* Eight-bit images, grey or RGB, with their channels together. An image keeps its memory from one
- * use to the next; a zeroed one is empty. */
+ * use to the next; a zeroed one is empty.
+ *
+ * read.c calls the table in kinds.c, which names the codecs. image.c lies below them all. */
 #pragma once
 
 #include <stdint.h>
@@ -77,7 +79,7 @@ enum status image_reshape(struct image *image, struct image_shape shape, struct 
 
 struct framing;
 
-/* Reads a file, whatever its name says, into tools->decoded: upright, in eight bits and
+/* read.c: reads a file, whatever its name says, into tools->decoded: upright, in eight bits and
  * with no transparency. Given the framing that it is meant for, a large JPEG comes at a reduced
  * scale; and unless it is wanted `whole`, only the pixels that the framing reads are sure to be
  * there.
@@ -86,7 +88,7 @@ struct framing;
 enum status image_read(const char *path, const struct framing *framing, bool whole,
                        struct image_tools *tools, struct error *err);
 
-/* By its extension; and by its first bytes. */
+/* kinds.c: by its extension; and by its first bytes. */
 bool image_is_named(const char *name);
 bool image_is_inside(const char *path);
 
@@ -95,8 +97,8 @@ bool image_is_foreign(const char *path, unsigned skipped_formats);
 
 void image_tools_free(struct image_tools *tools);
 
-/* Replaces no file but one that it wrote. */
+/* png.c: replaces no file but one that it wrote. */
 enum status image_write_png(const char *path, const struct image *image, struct error *err);
 
-/* The versions of the libraries that decide what pixels a file has. */
+/* read.c: the versions of the libraries that decide what pixels a file has. */
 const char *image_decoders(void);
