@@ -1,5 +1,8 @@
 /* A data set, ready to train on: classes matched by name across its splits, the hold-out and the
- * limit applied, and one shape for all its images. Once open, any thread may read it. */
+ * limit applied, and one shape for all its images. Once open, any thread may read it.
+ *
+ * dataset.c opens one by the stages of opening.h. Those stand on labels.c and reading.c, which know
+ * only the struct and its sources. */
 #pragma once
 
 #include "data/census.h"

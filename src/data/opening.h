@@ -1,4 +1,6 @@
-/* The stages of dataset_open(), shared among the files that do them. Nothing else includes this. */
+/* The stages of dataset_open(), shared among the files that do them. Nothing else includes this.
+ * dataset.c runs them, and hold_out.c calls some of those below it here. No other stage calls a
+ * stage, except that survey.c reads images. */
 #pragma once
 
 #include "data/families.h"

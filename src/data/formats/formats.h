@@ -1,4 +1,11 @@
-/* The layouts that data comes in. */
+/* The layouts that data comes in. Each line's files call only those of later lines:
+ *
+ *     described.c, then candidates.c   choose among a folder's entries
+ *     folders.c, lists.c               the formats that may hand over to a table
+ *     tables.c, cifar.c, idx.c, reid.c, shapes.c, classes.c
+ *     cells.h, columns.h, sheet.h      what a table says
+ *     manifest.h                       from rows to samples
+ *     inquiry.c, names.c */
 #pragma once
 
 #include "base/file.h"
