@@ -243,3 +243,15 @@ struct path address_unescape(const char *text)
     }
     return plain;
 }
+
+struct path address_for_logs(const char *text)
+{
+    struct address address;
+    address_parse(text, &address);
+    return path_format("%s%s", address.scheme, address.place);
+}
+
+struct path address_local_path(const char *rest)
+{
+    return address_unescape(string_after(rest, "localhost/") ? rest + strlen("localhost") : rest);
+}

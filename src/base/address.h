@@ -47,3 +47,9 @@ bool address_is_usual_entry(const char *value);
 
 /* With each %XX as the byte that it stands for. */
 struct path address_unescape(const char *text);
+
+/* For naming a file in a message: a URL loses its user, its query and its pin. */
+struct path address_for_logs(const char *text);
+
+/* The file that a file:// URL names. `rest` is what follows those seven characters. */
+struct path address_local_path(const char *rest);

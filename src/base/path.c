@@ -7,7 +7,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/address.h"
 #include "base/strings.h"
 
 struct path path_format(const char *format, ...)
@@ -88,18 +87,6 @@ bool path_is_url(const char *path)
 {
     const char *colon = strchr(path, ':');
     return colon && colon < strchrnul(path, '/') && string_after(colon, "://");
-}
-
-struct path path_for_logs(const char *path)
-{
-    struct address address;
-    address_parse(path, &address);
-    return path_format("%s%s", address.scheme, address.place);
-}
-
-struct path path_from_file_url(const char *rest)
-{
-    return address_unescape(string_after(rest, "localhost/") ? rest + strlen("localhost") : rest);
 }
 
 struct path path_for_shell(const char *path)

@@ -31,12 +31,6 @@ struct path path_in_cache(const char *name);
 
 bool path_is_url(const char *path);
 
-/* For naming a file in a message: a URL loses its user, its query and its pin. See address.h. */
-struct path path_for_logs(const char *path);
-
-/* The file that a file:// URL names. `rest` is what follows those seven characters. */
-struct path path_from_file_url(const char *rest);
-
 /* For a command that a user may paste: quoted, if a shell would need that. */
 struct path path_for_shell(const char *path);
 

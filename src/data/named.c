@@ -7,6 +7,7 @@
 #include <sys/file.h>
 #include <unistd.h>
 
+#include "base/address.h"
 #include "base/durable.h"
 #include "base/strings.h"
 #include "fetch/download.h"
@@ -106,7 +107,7 @@ static enum status get_files(enum named_dataset dataset, struct download downloa
         struct path url = path_join(base.text, file->name);
         download.url = url.text;
         if (get_file(download, file, partial.text, err) != STATUS_OK)
-            return error_prefix(err, "%s", path_for_logs(url.text).text);
+            return error_prefix(err, "%s", address_for_logs(url.text).text);
     }
     return durable_move(partial.text, folder, err);
 }

@@ -1,6 +1,7 @@
 /* The user's own prefixes. One may lead to another, and the longest that fits wins. */
 #include <string.h>
 
+#include "base/address.h"
 #include "base/path.h"
 #include "base/strings.h"
 #include "experiment/experiment.h"
@@ -51,10 +52,10 @@ enum status rules_expand_data_path(const struct experiment *experiment, const ch
         return STATUS_OK;
     const char *rest = string_after(*path, "file://");
     if (rest)
-        return replace(experiment, path, path_resolve(NULL, path_from_file_url(rest).text), err);
+        return replace(experiment, path, path_resolve(NULL, address_local_path(rest).text), err);
     return error_set(err, ERR_INPUT,
                      "data: %s is not on this machine, and no prefix in `paths` leads there",
-                     path_for_logs(*path).text);
+                     address_for_logs(*path).text);
 }
 
 enum status experiment_pin_weights(struct experiment *experiment, int learner, const char *pinned,

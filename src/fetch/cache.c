@@ -3,6 +3,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/address.h"
 #include "base/file.h"
 #include "base/hash.h"
 #include "base/strings.h"
@@ -11,7 +12,7 @@
 struct path download_place(const char *url)
 {
     return path_format("%s/%016" PRIx64 "-%.100s", path_in_cache("stoker/downloads").text,
-                       hash_of_string(url), path_name(path_for_logs(url).text));
+                       hash_of_string(url), path_name(address_for_logs(url).text));
 }
 
 static void add_to_hash(void *hash, const void *bytes, size_t count)

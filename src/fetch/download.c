@@ -4,6 +4,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/address.h"
 #include "base/clock.h"
 #include "base/durable.h"
 #include "base/format.h"
@@ -98,7 +99,7 @@ static bool tick(void *context)
 /* The scheme, the host and the port. */
 static struct path origin_of(const char *url)
 {
-    struct path origin = path_for_logs(url);
+    struct path origin = address_for_logs(url);
     char *host = strstr(origin.text, "://") + strlen("://");
     host[strcspn(host, "/")] = '\0';
     return origin;
@@ -249,7 +250,7 @@ enum status download_get(struct download *download, struct error *err)
         (!download->sha256 || sha256_check_file(place.text, download->sha256, err) == STATUS_OK))
         return STATUS_OK;
     TRY(durable_make_folder(path_folder(place.text).text, err));
-    progress_note(download->progress, "downloading %s", path_for_logs(download->url).text);
+    progress_note(download->progress, "downloading %s", address_for_logs(download->url).text);
     struct transfer transfer = {download, place.text, .noted_at = clock_seconds()};
     enum status status = keep_trying(&transfer, err);
     if (status == STATUS_OK)

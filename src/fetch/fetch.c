@@ -57,7 +57,7 @@ static enum status fetch_local(struct fetch_request request, const char *path,
 static enum status fetch_file_url(struct fetch_request request, const char *rest,
                                   struct fetched *fetched, struct error *err)
 {
-    return fetch_local(request, path_from_file_url(rest).text, fetched, err);
+    return fetch_local(request, address_local_path(rest).text, fetched, err);
 }
 
 static enum status find_again(struct fetch_request request, struct fetched *fetched,
@@ -87,7 +87,7 @@ static enum status fetch_web(struct fetch_request request, const char *rest,
     enum status status = address_lacks_secrets(request.location) ? find_again(request, fetched, err)
                                                                  : download_get(&download, err);
     return status == STATUS_OK ? STATUS_OK
-                               : error_prefix(err, "%s", path_for_logs(request.location).text);
+                               : error_prefix(err, "%s", address_for_logs(request.location).text);
 }
 
 /* The longest prefix wins. An experiment has put its own `paths` in place before this. */
@@ -124,6 +124,6 @@ enum status fetch(struct fetch_request request, struct fetched *fetched, struct 
         return error_set(err, ERR_INPUT,
                          "%s: its prefix is not file://, http://, https:// or hf://, nor one of "
                          "the experiment's `paths`",
-                         path_for_logs(request.location).text);
+                         address_for_logs(request.location).text);
     return handler->fetch(request, request.location + strlen(handler->prefix), fetched, err);
 }

@@ -7,6 +7,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/address.h"
 #include "base/durable.h"
 #include "base/file.h"
 #include "base/strings.h"
@@ -116,7 +117,7 @@ static enum status explain(const struct hub *hub, const struct download *downloa
                          settings->revision.text);
     if (string_equal(reason, "GatedRepo"))
         return error_set(err, ERR_INPUT, "it is gated: ask for access at %s; %s",
-                         path_for_logs(settings->repository.text).text, token);
+                         address_for_logs(settings->repository.text).text, token);
     if (string_equal(reason, "RepoNotFound"))
         return error_set(err, ERR_INPUT, "there is no such repository, or it is private and %s",
                          token);
@@ -145,7 +146,7 @@ static enum status ask(struct hub *hub, struct download asking, struct wanted *w
             return explain(hub, &asking, wanted, err);
         if (!only_sends)
             progress_note(hub->request.progress, "%s: taking the copy in the cache: %s",
-                          path_for_logs(hub->request.location).text, err->message);
+                          address_for_logs(hub->request.location).text, err->message);
         hub->stops_asking = true;
         return STATUS_OK;
     }
@@ -288,7 +289,7 @@ static enum status get_config(struct hub *hub, struct fetched *fetched, struct e
         return error_prefix(err, HUB_CONFIG);
     progress_note(hub->request.progress,
                   "%s: without its " HUB_CONFIG " the mean, std and size are not known: %s",
-                  path_for_logs(hub->request.location).text, err->message);
+                  address_for_logs(hub->request.location).text, err->message);
     return STATUS_OK;
 }
 
@@ -314,6 +315,6 @@ enum status hub_fetch(struct fetch_request request, const char *rest, struct fet
                       struct error *err)
 {
     if (fetch_both(&(struct hub){request}, rest, fetched, err) != STATUS_OK)
-        return error_prefix(err, "%s", path_for_logs(request.location).text);
+        return error_prefix(err, "%s", address_for_logs(request.location).text);
     return STATUS_OK;
 }

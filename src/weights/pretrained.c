@@ -4,6 +4,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/address.h"
 #include "base/strings.h"
 #include "fetch/fetch.h"
 #include "weights/location.h"
@@ -97,7 +98,7 @@ static enum status choose_prefix(struct pretrained *pretrained, const char *key,
 static enum status open_file(struct tensor_file *file, const struct fetched *fetched,
                              const char *location, struct error *err)
 {
-    struct path name = path_is_url(location) ? path_for_logs(location) : fetched->file;
+    struct path name = path_is_url(location) ? address_for_logs(location) : fetched->file;
     enum status status = tensor_file_open(file, fetched->file.text, name.text, err);
     if (status == STATUS_OK && sealed_is_checkpoint(file))
         status = sealed_verify(file, err);
@@ -189,7 +190,7 @@ enum status pretrained_open(struct pretrained *pretrained, const char *address, 
     struct location location;
     *pretrained = (struct pretrained){0};
     if (location_parse(address, &location, err) != STATUS_OK)
-        return error_prefix(err, "%s", path_for_logs(location.file.text).text);
+        return error_prefix(err, "%s", address_for_logs(location.file.text).text);
     struct opening opening = {
         file, &location, {NULL, location.sha256, progress, .hash = location.address.hash}};
     const char *named;

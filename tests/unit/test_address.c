@@ -82,7 +82,7 @@ TEST(no_secret_shows_whatever_it_holds_and_however_short_the_line)
                                       random_secret(&random, "a1:/?%=.+").text);
         struct path shown = address_public(url.text);
         assert_string_equal(shown.text, "https://***@host/w?sig=***&a=***");
-        assert_string_equal(path_for_logs(url.text).text, "https://host/w");
+        assert_string_equal(address_for_logs(url.text).text, "https://host/w");
 
         if (strchr(password.text, '@')) /* if it is cut after that, the rest passes for a host */
             continue;
