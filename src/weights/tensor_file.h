@@ -68,7 +68,9 @@ enum status tensor_file_check_members(const struct tensor_file *file, struct err
 enum status tensor_file_hash(const struct tensor_file *file, uint64_t offset, uint64_t count,
                              struct hash *hash, struct error *err);
 
-/* For the formats. The name is copied. */
+/* tensor_index.c: for the formats, which call nothing above. */
+
+/* The name is copied. */
 enum status tensor_file_add(struct tensor_file *file, struct stored_tensor tensor,
                             struct error *err);
 enum status tensor_file_refuse_truncated(const struct tensor_file *file, uint64_t needed,
