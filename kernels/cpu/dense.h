@@ -59,7 +59,8 @@ struct method {
 
 extern const struct method method_pointwise, method_columns, method_winograd;
 
-/* Of the worker's output channels, with a stride of `outputs.row`. These see to the bias. */
+/* dense_outputs.c: of the worker's output channels, with a stride of `outputs.row`. These see to
+ * the bias. */
 void dense_write_y(const struct worker *worker, size_t pixel, int pixels, float *data);
 void dense_read_dy(const struct worker *worker, size_t pixel, int pixels, float *data);
 
