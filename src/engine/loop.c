@@ -16,27 +16,6 @@ struct engine {
     struct run run;
 };
 
-static void finish(struct run *run, enum run_state state)
-{
-    run->finished = true;
-    run->outcome.state = state;
-}
-
-enum status run_stop(struct run *run, struct error *err)
-{
-    if (run->state == STATE_DIVERGED) {
-        finish(run, STATE_DIVERGED);
-        return STATUS_OK;
-    }
-    if (run->search) {
-        TRY(run_search_end(run, "the run was stopped", err));
-        TRY(run_serve_waiting(run, err));
-    }
-    TRY(run_save(run, false, err));
-    finish(run, STATE_STOPPED);
-    return STATUS_OK;
-}
-
 static enum status complete(struct run *run, struct error *err)
 {
     /* If the data has shrunk, the end may have come before this step. */
@@ -56,7 +35,7 @@ static enum status complete(struct run *run, struct error *err)
     if (run_has_split(run, SPLIT_TEST))
         TRY(run_test(run, err));
     TRY(run_save(run, false, err));
-    finish(run, STATE_DONE);
+    run_finish(run, STATE_DONE);
     return STATUS_OK;
 }
 
@@ -241,7 +220,7 @@ static void diverge(struct run *run, const struct error *cause)
     if (run_is_attended(run) && !run->outcome.signal)
         run_summarise(run, NULL);
     else
-        finish(run, STATE_DIVERGED);
+        run_finish(run, STATE_DIVERGED);
 }
 
 /* Bad input or a failing disk leaves the state whole, and so worth saving. */
@@ -252,7 +231,7 @@ static void fail(struct run *run, const struct error *cause)
     if (run->outcome.started && !run->search && run->state != STATE_DIVERGED &&
         cause->status != ERR_BACKEND && workers_are_in_step())
         run_try_save(run, &(struct error){0});
-    finish(run, STATE_FAILED);
+    run_finish(run, STATE_FAILED);
 }
 
 static void work(struct run *run)
@@ -262,7 +241,7 @@ static void work(struct run *run)
     enum status status = run_start(run, &err);
     if (status == ERR_CANCELLED && channel_take(run->channel, COMMAND_BIT(COMMAND_STOP), &stop)) {
         run->outcome.signal = stop.signal;
-        finish(run, STATE_STOPPED);
+        run_finish(run, STATE_STOPPED);
     } else if (status != STATUS_OK) {
         fail(run, &err);
     }

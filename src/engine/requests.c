@@ -292,7 +292,8 @@ unsigned run_servable(const struct run *run)
     return types;
 }
 
-enum status run_serve_waiting(struct run *run, struct error *err)
+/* Before a stop: serves the checkpoints and settings that waited for a search to end. */
+static enum status serve_waiting(struct run *run, struct error *err)
 {
     const unsigned types = COMMAND_BIT(COMMAND_CHECKPOINT) | COMMAND_BIT(COMMAND_SET);
     for (struct command command; channel_take(run->channel, types, &command);) {
@@ -301,6 +302,21 @@ enum status run_serve_waiting(struct run *run, struct error *err)
         bool is_too_late = command.type == COMMAND_SET && run_steering_is_due(run, run_step(run));
         TRY(serve(request, is_too_late ? "the run was stopped first" : NULL, err));
     }
+    return STATUS_OK;
+}
+
+enum status run_stop(struct run *run, struct error *err)
+{
+    if (run->state == STATE_DIVERGED) {
+        run_finish(run, STATE_DIVERGED);
+        return STATUS_OK;
+    }
+    if (run->search) {
+        TRY(run_search_end(run, "the run was stopped", err));
+        TRY(serve_waiting(run, err));
+    }
+    TRY(run_save(run, false, err));
+    run_finish(run, STATE_STOPPED);
     return STATUS_OK;
 }
 

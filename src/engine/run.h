@@ -113,6 +113,12 @@ static inline bool run_is_attended(const struct run *run)
     return run->options.attended || run->watchers > 0;
 }
 
+static inline void run_finish(struct run *run, enum run_state state)
+{
+    run->finished = true;
+    run->outcome.state = state;
+}
+
 /* report.c: publishing. run_emit() stamps the event with the step and the time. */
 void run_emit(struct run *run, struct event *event);
 void run_notice(struct run *run, enum notice_level level, const char *format, ...)
@@ -215,11 +221,8 @@ enum status run_search_end(struct run *run, const char *why, struct error *err);
 /* requests.c: serves the steering that is due, and then the queue. */
 enum status run_serve_commands(struct run *run, struct error *err);
 
-/* Before a stop: serves the checkpoints and settings that waited for a search to end. */
-enum status run_serve_waiting(struct run *run, struct error *err);
-
 /* The command types that can be served now; the others wait. */
 unsigned run_servable(const struct run *run);
 
-/* loop.c: checkpoints and ends the run, short of its end. */
+/* Checkpoints and ends the run, short of its end. */
 enum status run_stop(struct run *run, struct error *err);
