@@ -247,12 +247,26 @@ enum status folder_write_experiment(const char *folder, const struct experiment 
     return status;
 }
 
+/* A run need not have a summary yet. */
+static enum status pin_weights(const char *folder, struct experiment *experiment, struct error *err)
+{
+    struct error unread;
+    cJSON *summary;
+    if (!starting_weights_have_url(experiment))
+        return STATUS_OK;
+    if (folder_read_summary(folder, &summary, &unread) != STATUS_OK)
+        return unread.status == ERR_MEMORY ? error_memory(err) : STATUS_OK;
+    enum status status = starting_weights_recall(summary, experiment, err);
+    cJSON_Delete(summary);
+    return status;
+}
+
 enum status folder_read_experiment(const char *folder, struct experiment **out, struct error *err)
 {
     *out = NULL;
     TRY(folder_expect_run(folder, err));
     TRY(experiment_load(path_join(folder, FOLDER_EXPERIMENT).text, out, err));
-    enum status status = starting_weights_recall(folder, *out, err);
+    enum status status = pin_weights(folder, *out, err);
     if (status != STATUS_OK) {
         experiment_free(*out);
         *out = NULL;

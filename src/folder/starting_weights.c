@@ -3,11 +3,10 @@
 #include <string.h>
 
 #include "folder/environment.h"
-#include "folder/folder.h"
 #include "weights/location.h"
 #include "weights/pretrained.h"
 
-static bool starts_from_a_url(const struct experiment *experiment)
+bool starting_weights_have_url(const struct experiment *experiment)
 {
     for (int i = 0; i <= experiment->aux_models.count; i++) {
         const char *weights = experiment_learner(experiment, i).model.weights;
@@ -17,18 +16,11 @@ static bool starts_from_a_url(const struct experiment *experiment)
     return false;
 }
 
-enum status starting_weights_recall(const char *folder, struct experiment *experiment,
+enum status starting_weights_recall(const cJSON *summary, struct experiment *experiment,
                                     struct error *err)
 {
     struct environment environment;
-    struct error unread;
-    cJSON *summary;
-    if (!starts_from_a_url(experiment))
-        return STATUS_OK;
-    if (folder_read_summary(folder, &summary, &unread) != STATUS_OK)
-        return unread.status == ERR_MEMORY ? error_memory(err) : STATUS_OK;
     environment_read(summary, &environment);
-    cJSON_Delete(summary);
     char *hashes = environment.items[ENVIRONMENT_STARTING_WEIGHTS];
     for (int i = 0; i <= experiment->aux_models.count && *hashes; i++) {
         const char *weights = experiment_learner(experiment, i).model.weights;

@@ -5,8 +5,10 @@
 #include "base/progress.h"
 #include "experiment/experiment.h"
 
-/* Pins the addresses in a run's experiment to the hashes in its summary, if it has one. */
-enum status starting_weights_recall(const char *folder, struct experiment *experiment,
+bool starting_weights_have_url(const struct experiment *experiment);
+
+/* Pins the addresses in a run's experiment to the hashes in its summary. */
+enum status starting_weights_recall(const cJSON *summary, struct experiment *experiment,
                                     struct error *err);
 
 /* For two experiments in which experiment_find_change() finds none. Their addresses may still
