@@ -7,7 +7,7 @@
 #include "folder/checkpoint_folder.h"
 #include "folder/provenance.h"
 #include "workload/device.h"
-#include "workload/follower.h"
+#include "workload/ranks.h"
 #include "workload/validate.h"
 
 static bool is_of_plan(struct setting setting)
@@ -228,7 +228,7 @@ enum status eval_job_tune(struct eval_job *job, const struct progress *progress,
     if (!job->tuning.dataset)
         return STATUS_OK;
     struct judgement judgement = judgement_of(job, job->tuning.dataset, progress);
-    TRY(follower_check_data(job->tuning.dataset, err));
+    TRY(ranks_check_data(job->tuning.dataset, err));
     enum status status = judge_split(job->predictor.evaluator, &judgement, &tally, err);
     if (tally && (job->thresholds = calloc((size_t)job->saved.model->classes, sizeof(float))))
         tally_tune_thresholds(tally, job->thresholds);
@@ -246,6 +246,6 @@ enum status eval_job_run(struct eval_job *job, struct listener listener,
     judgement.listener = listener;
     judgement.watcher = watcher;
     *out = NULL;
-    TRY(follower_check_data(job->data.dataset, err));
+    TRY(ranks_check_data(job->data.dataset, err));
     return judge_split(job->predictor.evaluator, &judgement, out, err);
 }

@@ -2,49 +2,10 @@
 
 #include <string.h>
 
-#include "base/strings.h"
 #include "comm/comm.h"
 #include "experiment/experiment.h"
 #include "train/workers.h"
-
-enum status follower_check_data(const struct dataset *dataset, struct error *err)
-{
-    struct fingerprint leaders = dataset->fingerprint;
-    comm_broadcast(&leaders, sizeof leaders);
-    return comm_agree(string_equal(leaders.text, dataset->fingerprint.text)
-                          ? STATUS_OK
-                          : error_set(err, ERR_INPUT, "its copy of the data differs from rank 0's"),
-                      err);
-}
-
-/* Every rank has opened the workload, or has failed to. */
-static enum status unite(struct workload *workload, enum status status, struct error *err)
-{
-    TRY(comm_agree(status, err));
-    TRY(follower_check_data(workload->dataset, err));
-    struct backend *backend = workload->backend;
-    backend->peers = (struct backend_peers){comm_ranks().rank, comm_ranks().count, comm_sum,
-                                            comm_broadcast, comm_agree};
-    return backend->api->join ? backend->api->join(backend, err) : STATUS_OK;
-}
-
-enum status follower_enlist(struct workload *workload, struct error *err)
-{
-    struct text experiment = {0}, rows = {0}, seen = {0};
-    experiment_write(workload->experiment, false, &experiment);
-    dataset_write_split(workload->dataset, &rows);
-    exposure_write(&workload->dataset->exposure, &seen);
-    workers_broadcast(&(struct work){WORK_OPEN});
-    enum status status = comm_broadcast_text(&experiment, err);
-    if (status == STATUS_OK)
-        status = comm_broadcast_text(&rows, err);
-    if (status == STATUS_OK)
-        status = comm_broadcast_text(&seen, err);
-    text_free(&seen);
-    text_free(&experiment);
-    text_free(&rows);
-    return status == STATUS_OK ? unite(workload, status, err) : status;
-}
+#include "workload/ranks.h"
 
 struct follower {
     struct text json, rows, seen, corrupt;
@@ -68,7 +29,7 @@ static enum status open_workload(struct follower *follower, struct error *err)
         status = workload_follow(&follower->workload, follower->experiment, follower->rows.data,
                                  &exposure, err);
     exposure_free(&exposure);
-    return unite(&follower->workload, status, err);
+    return ranks_join(&follower->workload, status, err);
 }
 
 static void tell_corrupt(struct follower *follower, const struct progress *progress)

@@ -10,8 +10,8 @@
 #include "train/fit.h"
 #include "train/workers.h"
 #include "workload/device.h"
-#include "workload/follower.h"
 #include "workload/inherit.h"
+#include "workload/ranks.h"
 #include "workload/validate.h"
 
 /* Says which experiment a complaint about its contents belongs to. */
@@ -159,7 +159,7 @@ static enum status open_workload(struct workload *workload, struct experiment *e
                      err);
     exposure_free(&exposure);
     if (status == STATUS_OK && comm_ranks().count > 1)
-        status = follower_enlist(workload, err);
+        status = ranks_enlist(workload, err);
     if (status == STATUS_OK) /* not before, since joining the others may load a library */
         note_environment(workload);
     text_free(&rows);

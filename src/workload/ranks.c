@@ -1,0 +1,44 @@
+#include "workload/ranks.h"
+
+#include "base/strings.h"
+#include "comm/comm.h"
+#include "experiment/experiment.h"
+#include "train/workers.h"
+
+enum status ranks_check_data(const struct dataset *dataset, struct error *err)
+{
+    struct fingerprint leaders = dataset->fingerprint;
+    comm_broadcast(&leaders, sizeof leaders);
+    return comm_agree(string_equal(leaders.text, dataset->fingerprint.text)
+                          ? STATUS_OK
+                          : error_set(err, ERR_INPUT, "its copy of the data differs from rank 0's"),
+                      err);
+}
+
+enum status ranks_join(struct workload *workload, enum status status, struct error *err)
+{
+    TRY(comm_agree(status, err));
+    TRY(ranks_check_data(workload->dataset, err));
+    struct backend *backend = workload->backend;
+    backend->peers = (struct backend_peers){comm_ranks().rank, comm_ranks().count, comm_sum,
+                                            comm_broadcast, comm_agree};
+    return backend->api->join ? backend->api->join(backend, err) : STATUS_OK;
+}
+
+enum status ranks_enlist(struct workload *workload, struct error *err)
+{
+    struct text experiment = {0}, rows = {0}, seen = {0};
+    experiment_write(workload->experiment, false, &experiment);
+    dataset_write_split(workload->dataset, &rows);
+    exposure_write(&workload->dataset->exposure, &seen);
+    workers_broadcast(&(struct work){WORK_OPEN});
+    enum status status = comm_broadcast_text(&experiment, err);
+    if (status == STATUS_OK)
+        status = comm_broadcast_text(&rows, err);
+    if (status == STATUS_OK)
+        status = comm_broadcast_text(&seen, err);
+    text_free(&seen);
+    text_free(&experiment);
+    text_free(&rows);
+    return status == STATUS_OK ? ranks_join(workload, status, err) : status;
+}
