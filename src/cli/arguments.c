@@ -7,15 +7,6 @@
 #include "cli/options.h"
 #include "experiment/schema.h"
 
-enum status arguments_add_setting(struct arguments *arguments, struct setting setting,
-                                  struct error *err)
-{
-    if (arguments->setting_count == MOST_SETTINGS)
-        return error_set(err, ERR_INPUT, "at most %d settings can be given", MOST_SETTINGS);
-    arguments->settings[arguments->setting_count++] = setting;
-    return STATUS_OK;
-}
-
 /* `stoker` alone has no name of its own. */
 static struct path command_line(const struct subcommand *subcommand)
 {

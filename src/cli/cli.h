@@ -122,8 +122,6 @@ struct subcommand {
  * reordered. */
 enum status arguments_parse(const struct subcommand *subcommand, char **words,
                             struct arguments *arguments, struct error *err);
-enum status arguments_add_setting(struct arguments *arguments, struct setting setting,
-                                  struct error *err);
 
 /* operands.c: loads an experiment file or a shipped one, with --set, --device and --data applied.
  */

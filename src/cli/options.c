@@ -8,6 +8,15 @@
 #include "state/search_result.h"
 #include "weights/sealed.h"
 
+enum status arguments_add_setting(struct arguments *arguments, struct setting setting,
+                                  struct error *err)
+{
+    if (arguments->setting_count == MOST_SETTINGS)
+        return error_set(err, ERR_INPUT, "at most %d settings can be given", MOST_SETTINGS);
+    arguments->settings[arguments->setting_count++] = setting;
+    return STATUS_OK;
+}
+
 static enum status take_set(struct arguments *arguments, char *value, struct error *err)
 {
     const char *key = strsep(&value, "=");

@@ -18,3 +18,6 @@ struct option {
 extern const struct option options[OPTION_COUNT];
 
 bool option_applies(const struct subcommand *subcommand, int id);
+
+enum status arguments_add_setting(struct arguments *arguments, struct setting setting,
+                                  struct error *err);
