@@ -20,6 +20,15 @@ static int print_version(void)
     return EXIT_DONE;
 }
 
+static int print_help(const char *name)
+{
+    const struct subcommand *named;
+    struct error err;
+    if (!name)
+        return help_print_overview(subcommands);
+    return subcommands_find(name, &named, &err) == STATUS_OK ? help_print(named) : cli_fail(&err);
+}
+
 /* Only the leader has an exit status to speak of, which the launcher passes on. */
 static int run(const struct subcommand *subcommand, const struct arguments *arguments)
 {
@@ -60,7 +69,7 @@ int main(int count, char **words)
     bool is_bare = count < 2 ? ui_has_terminal() : string_after(words[1], "--script") != NULL;
     static const char *const ways_to_ask[] = {"--help", "-h", "help", NULL};
     if (!is_bare && (count < 2 || string_index(ways_to_ask, words[1]) >= 0))
-        return help_print_overview(count > 2 && *words[2] != '-' ? words[2] : NULL);
+        return print_help(count > 2 && *words[2] != '-' ? words[2] : NULL);
     if (!is_bare && string_equal(words[1], "--version"))
         return print_version();
 

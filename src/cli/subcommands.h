@@ -1,4 +1,5 @@
-/* The one table of subcommands. Each is defined beside the code that carries it out. */
+/* The one table of subcommands. Each is defined beside the code that carries it out, but for
+ * the two that print the table itself. */
 #pragma once
 
 #include "cli/cli.h"

@@ -2,8 +2,8 @@
  * what may stand for an operand or follow an option. */
 #include <string.h>
 
+#include "cli/help/help.h"
 #include "cli/options.h"
-#include "cli/subcommands.h"
 #include "experiment/schema.h"
 #include "experiment/shipped.h"
 #include "protocol/command.h"
@@ -146,7 +146,7 @@ static const char bash_ending[] =
     "\n"
     "complete -F _stoker stoker\n";
 
-static void add_bash(struct text *script)
+static void add_bash(struct text *script, const struct subcommand *const *subcommands)
 {
     text_add(script, "# Completion for stoker, written by `stoker completion bash`.\n");
     add_offers(script);
@@ -215,7 +215,7 @@ static const char zsh_value[] =
     "    (( compstate[nmatches] ))\n"
     "}\n\n";
 
-static void add_zsh(struct text *script)
+static void add_zsh(struct text *script, const struct subcommand *const *subcommands)
 {
     text_add(script, "#compdef stoker\n# Written by `stoker completion zsh`.\n");
     add_offers(script);
@@ -235,25 +235,17 @@ static void add_zsh(struct text *script)
                      "else compdef _stoker stoker; fi\n");
 }
 
-static int run(const struct arguments *arguments)
+int help_print_completion(const struct subcommand *const *subcommands, const char *shell)
 {
     struct text script = {0};
     struct error err;
-    if (string_equal(arguments->operand, "bash")) {
-        add_bash(&script);
-    } else if (string_equal(arguments->operand, "zsh")) {
-        add_zsh(&script);
+    if (string_equal(shell, "bash")) {
+        add_bash(&script, subcommands);
+    } else if (string_equal(shell, "zsh")) {
+        add_zsh(&script, subcommands);
     } else {
-        error_format(&err, ERR_INPUT, "\"%s\" is not bash or zsh", arguments->operand);
+        error_format(&err, ERR_INPUT, "\"%s\" is not bash or zsh", shell);
         return cli_fail(&err);
     }
     return cli_emit(&script, EXIT_DONE);
 }
-
-const struct subcommand subcommand_completion = {
-    .name = "completion",
-    .operand = "SHELL",
-    .summary = "Print the completion script for bash or zsh",
-    .details = "Where it is not installed, use `source <(stoker completion bash)`.",
-    .run = run,
-};

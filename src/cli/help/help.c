@@ -4,7 +4,6 @@
 
 #include "base/strings.h"
 #include "cli/options.h"
-#include "cli/subcommands.h"
 #include "experiment/shipped.h"
 #include "protocol/command.h"
 
@@ -38,13 +37,8 @@ void help_add_engine_commands(struct page *page)
     }
 }
 
-int help_print_overview(const char *name)
+int help_print_overview(const struct subcommand *const *subcommands)
 {
-    const struct subcommand *named;
-    struct error err;
-    if (name)
-        return subcommands_find(name, &named, &err) == STATUS_OK ? help_print(named)
-                                                                 : cli_fail(&err);
     struct page page = {0};
     text_add(&page.text,
              "Stoker: a terminal workbench for training image models.\n\n"

@@ -5,9 +5,12 @@
 #include "cli/cli.h"
 #include "cli/help/page.h"
 
-/* Both return the exit status. The first is about every subcommand, unless `name` is one's. */
-int help_print_overview(const char *name);
+/* Each returns the exit status. `subcommands` ends in NULL, and `bare` is `stoker` alone. */
+int help_print_overview(const struct subcommand *const *subcommands);
 int help_print(const struct subcommand *subcommand);
+int help_print_manual(const struct subcommand *const *subcommands, const struct subcommand *bare,
+                      enum markup markup);
+int help_print_completion(const struct subcommand *const *subcommands, const char *shell);
 
 /* The parts that --help and the manual share. */
 void help_add_operands(struct page *page);

@@ -3,7 +3,6 @@
 #include "base/system.h"
 #include "cli/help/help.h"
 #include "cli/options.h"
-#include "cli/subcommands.h"
 
 struct entry {
     const char *term, *meaning;
@@ -80,12 +79,13 @@ static void add_subcommand(struct page *page, const struct subcommand *subcomman
     page->text.failed |= meaning->failed;
 }
 
-static void add_usage(struct page *page)
+static void add_usage(struct page *page, const struct subcommand *const *subcommands,
+                      const struct subcommand *bare)
 {
     struct text meaning = {0};
     help_add_operands(page);
     page_list(page, "command", "does");
-    add_subcommand(page, &subcommand_workbench, &meaning);
+    add_subcommand(page, bare, &meaning);
     for (const struct subcommand *const *each = subcommands; *each; each++)
         add_subcommand(page, *each, &meaning);
 
@@ -125,15 +125,15 @@ static void end_man_page(struct page *page)
     page_entry(page, "`share/stoker/experiment.schema.json`", "Their JSON Schema, for editors.");
 }
 
-static int run(const struct arguments *arguments)
+int help_print_manual(const struct subcommand *const *subcommands, const struct subcommand *bare,
+                      enum markup markup)
 {
-    struct page page = {.markup =
-                            arguments->given[OPTION_MARKDOWN] ? MARKUP_MARKDOWN : MARKUP_ROFF};
+    struct page page = {.markup = markup};
     if (page.markup == MARKUP_ROFF)
         begin_man_page(&page);
     else
         text_add(&page.text, "# Commands\n\nWritten by `stoker manual --markdown`.\n");
-    add_usage(&page);
+    add_usage(&page, subcommands, bare);
     page_heading(&page, "Engine commands");
     page_paragraph(&page, "A live run takes these from `stoker ctl`, and at the workbench's `:`.");
     help_add_engine_commands(&page);
@@ -144,11 +144,3 @@ static int run(const struct arguments *arguments)
         end_man_page(&page);
     return cli_emit(&page.text, EXIT_DONE);
 }
-
-const struct subcommand subcommand_manual = {
-    .name = "manual",
-    .summary = "Print the man page",
-    .details = "Where it is not installed, pipe this to `man -l -`.",
-    .options = OPTION_BIT(MARKDOWN),
-    .run = run,
-};
