@@ -170,15 +170,15 @@ static enum status open_sources(struct dataset *dataset, struct dataset_options 
                                 struct error *err)
 {
     struct data_spec *spec = options.spec;
-    struct inquiry inquiry = {
+    struct source_options source_options = {
         spec, options.progress,
         options.reid && options.reid->enabled ? options.reid->frames : SPEC_USUAL_FRAMES,
         options.purpose != NULL, options.purpose && options.purpose->takes_all};
-    inquiry.has_begun = options.has_begun || options.saved_split;
+    source_options.has_begun = options.has_begun || options.saved_split;
     if (options.purpose)
-        inquiry.known =
+        source_options.known =
             (struct known_classes){options.purpose->classes, options.purpose->class_count};
-    TRY(sources_open(inquiry, dataset->sources, err));
+    TRY(sources_open(source_options, dataset->sources, err));
     const struct source *train = &dataset->sources[SPLIT_TRAIN];
     const char *unused = spec->label && !train->uses_label ? "label"
                          : spec->file && !train->uses_file ? "file"

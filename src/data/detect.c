@@ -5,34 +5,34 @@ const struct format *const detection_formats[] = {&format_folders, &format_table
                                                   &format_cifar,   &format_idx,   NULL};
 
 /* The other splits are read in the light of the training split. */
-static struct inquiry inquiry_for(struct detection detection, enum split_kind kind)
+static struct source_options options_for(struct detection detection, enum split_kind kind)
 {
-    struct inquiry inquiry = detection.inquiry;
+    struct source_options options = detection.options;
     const struct source *train = &detection.sources[SPLIT_TRAIN];
     if (kind == SPLIT_TRAIN || train->sample_count == 0)
-        return inquiry;
-    inquiry.train = train;
-    if (!inquiry.known.names)
-        inquiry.known = (struct known_classes){train->classes, (int)train->class_count};
-    return inquiry;
+        return options;
+    options.train = train;
+    if (!options.known.names)
+        options.known = (struct known_classes){train->classes, (int)train->class_count};
+    return options;
 }
 
 static enum status read_split(struct detection detection, const char *path, enum split_kind kind,
                               struct error *err)
 {
     struct source *source = &detection.sources[kind];
-    struct inquiry inquiry = inquiry_for(detection, kind);
+    struct source_options options = options_for(detection, kind);
     const struct format *const *format = detection_formats;
     struct path table = {""};
     if (path_is_folder(path))
-        TRY(described_find_table(inquiry, path, kind, &table, err));
+        TRY(described_find_table(options, path, kind, &table, err));
     source->kind = kind;
     if (!(source->path = pool_string(&source->pool, *table.text ? table.text : path)))
         return error_memory(err);
     while (!(*format)->claims(source->path))
         format++;
-    TRY((*format)->read(source, inquiry, err));
-    TRY(classes_unify(source, inquiry, err));
+    TRY((*format)->read(source, options, err));
+    TRY(classes_unify(source, options, err));
     return text_check(&source->warnings, err);
 }
 

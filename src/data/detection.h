@@ -5,7 +5,7 @@
 #include "data/formats/formats.h"
 
 struct detection {
-    struct inquiry inquiry;
+    struct source_options options;
     struct source *sources;
 };
 

@@ -60,12 +60,12 @@ static bool has_split(const struct place *place, const struct format *format, en
 }
 
 /* Empty if there is none. With no format, it is the table that belongs to no split. */
-static enum status locate(struct inquiry inquiry, const struct place *place,
+static enum status locate(struct source_options options, const struct place *place,
                           const struct format *format, enum split_kind split, struct path *found,
                           struct error *err)
 {
     bool moved = false;
-    TRY(rivals_choose(inquiry, place->path, &place->listing, format, split, found, err));
+    TRY(rivals_choose(options, place->path, &place->listing, format, split, found, err));
     struct path inner = *found;
     if (*found->text && format == &format_folders) /* as in train/train/cat */
         TRY(unwrap_once(&inner, &moved, err));
@@ -116,7 +116,7 @@ static enum status read_splits(struct detection detection, const struct place *p
         /* A folder that turned out to have its own table is likely to be one of several. */
         bool is_described = format == &format_folders && train->is_text &&
                             has_split(place, &format_described, split);
-        TRY(locate(detection.inquiry, place, is_described ? &format_described : format, split,
+        TRY(locate(detection.options, place, is_described ? &format_described : format, split,
                    &found, err));
         if (*found.text)
             TRY(split == SPLIT_TRAIN ? detection_read_single(detection, found.text, err)
@@ -144,11 +144,11 @@ static enum status read_unless_bystander(struct detection detection, const struc
                                          const struct format *format, struct error *err)
 {
     struct source *train = &detection.sources[SPLIT_TRAIN];
-    bool has_begun = detection.inquiry.has_begun;
+    bool has_begun = detection.options.has_begun;
     enum status status = read_splits(detection, place, format, err);
     if (status != ERR_INPUT || (format != &format_table && format != &format_list) ||
         !train->path || train->sample_count > 0 || !has_classes(place) ||
-        detection.inquiry.spec->layout == LAYOUT_TABLE || (train->names_images && has_begun))
+        detection.options.spec->layout == LAYOUT_TABLE || (train->names_images && has_begun))
         return status;
     struct error cause = *err;
     if (train->names_images || (train->may_name_images && !train->only_describes && !has_begun))
@@ -156,7 +156,7 @@ static enum status read_unless_bystander(struct detection detection, const struc
                          "%s. Or if the folders beside it are the classes, add --set "
                          "data.layout=folders",
                          cause.message);
-    progress_note(detection.inquiry.progress, "taking the folders as the classes, and not %s",
+    progress_note(detection.options.progress, "taking the folders as the classes, and not %s",
                   cause.message);
     source_free(train);
     return STATUS_OK;
@@ -196,34 +196,35 @@ static enum status read_split_folders(struct detection detection, const struct p
                                       struct error *err)
 {
     static const struct format *const rivals[] = {&format_table, &format_list, NULL};
-    struct inquiry inquiry = detection.inquiry;
+    struct source_options options = detection.options;
     struct progress quiet;
     struct path train, table;
-    TRY(locate(inquiry_on_trial(inquiry, &quiet), place, &format_folders, SPLIT_TRAIN, &train,
+    TRY(locate(source_options_quiet(options, &quiet), place, &format_folders, SPLIT_TRAIN, &train,
                err));
     for (int i = 0; i < COUNT_OF(rivals); i++) {
         bool is_taken;
-        TRY(locate(inquiry_on_trial(inquiry, &quiet), place, rivals[i], SPLIT_TRAIN, &table, err));
+        TRY(locate(source_options_quiet(options, &quiet), place, rivals[i], SPLIT_TRAIN, &table,
+                   err));
         if (!rivals[i] && names_resemble_split(table.text, SPLIT_TRAIN))
             break; /* it has had its turn */
-        TRY(rivals_weigh_table(inquiry, table.text, train.text, SPLIT_TRAIN, &is_taken, err));
+        TRY(rivals_weigh_table(options, table.text, train.text, SPLIT_TRAIN, &is_taken, err));
         if (is_taken)
             return rivals[i] ? read_splits(detection, place, rivals[i], err)
                              : detection_read_single(detection, table.text, err);
     }
-    enum split_by_choice split_by = inquiry.spec->split_by;
+    enum split_by_choice split_by = options.spec->split_by;
     const char *fellow = split_by == SPLIT_BY_FOLDER ? NULL : find_fellow_class(place, train.text);
     if (fellow && split_by == SPLIT_BY_NONE)
         return detection_read_single(detection, place->path, err);
-    if (fellow && !inquiry.known.names) {
+    if (fellow && !options.known.names) {
         struct path doubt = path_format("its folder %s could be a split, or a class as %s is",
                                         path_name(train.text), fellow);
-        TRY(inquiry_ask(inquiry,
-                        (struct question){place->path,
-                                          doubt.text,
-                                          {"it is a split", "split_by", "folder"},
-                                          {"it is a class", "split_by", "none"}},
-                        err));
+        TRY(question_ask(options,
+                         (struct question){place->path,
+                                           doubt.text,
+                                           {"it is a split", "split_by", "folder"},
+                                           {"it is a class", "split_by", "none"}},
+                         err));
     }
     return read_splits(detection, place, &format_folders, err);
 }
@@ -233,13 +234,13 @@ static enum status read_split_folders(struct detection detection, const struct p
 static enum status read_layout(struct detection detection, const struct place *place,
                                struct error *err)
 {
-    const struct data_spec *spec = detection.inquiry.spec;
+    const struct data_spec *spec = detection.options.spec;
     bool has_folders = has_classes(place), wants_tables = spec->layout != LAYOUT_FOLDERS;
     bool takes_any =
-        detection.inquiry.is_for_scoring && !(has_folders && spec->split_by != SPLIT_BY_AUTO);
+        detection.options.is_for_scoring && !(has_folders && spec->split_by != SPLIT_BY_AUTO);
     enum split_kind end = takes_any ? SPLIT_COUNT : SPLIT_VAL;
     if (sightings_are_in(place->path))
-        return sightings_read(place->path, detection.inquiry, detection.sources, err);
+        return sightings_read(place->path, detection.options, detection.sources, err);
     if (has_split(place, &format_folders, SPLIT_TRAIN))
         return read_split_folders(detection, place, err);
     for (enum split_kind split = 0; split < end; split++)
@@ -250,7 +251,7 @@ static enum status read_layout(struct detection detection, const struct place *p
     if (has_folders || !wants_tables)
         return STATUS_OK;
     struct path table;
-    TRY(locate(detection.inquiry, place, NULL, SPLIT_TRAIN, &table, err));
+    TRY(locate(detection.options, place, NULL, SPLIT_TRAIN, &table, err));
     if (*table.text)
         return detection_read_single(detection, table.text, err);
     for (enum split_kind split = 0; split < end; split++)

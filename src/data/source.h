@@ -80,14 +80,14 @@ enum status source_add_class(struct source *source, const char *name, struct err
 void source_free(struct source *source);
 
 /* What a format is told, beside the path. */
-struct inquiry {
+struct source_options {
     const struct data_spec *spec;
     const struct progress *progress;
     int frames; /* that are used of a tracklet */
     /* Then there need be no training split, and a test split keeps its unlabelled images. */
     bool is_for_scoring;
     bool keeps_unlabelled; /* every split does */
-    bool has_begun;        /* the data is a run's, which is asked nothing: see inquiry_ask() */
+    bool has_begun;        /* the data is a run's, which is asked nothing: see question_ask() */
     struct known_classes { /* a model's, or else the training split's once it is read; or none */
         const char *const *names;
         int count;
@@ -95,14 +95,15 @@ struct inquiry {
     const struct source *train; /* once it is read */
 };
 
-static inline bool inquiry_keeps_unlabelled(struct inquiry inquiry, const struct source *source)
+static inline bool source_keeps_unlabelled(struct source_options options,
+                                           const struct source *source)
 {
-    return inquiry.keeps_unlabelled || (inquiry.is_for_scoring && source->kind == SPLIT_TEST);
+    return options.keeps_unlabelled || (options.is_for_scoring && source->kind == SPLIT_TEST);
 }
 
 /* sources.c: fills the zeroed sources of the splits that the data has. Free them whatever the
  * result. */
-enum status sources_open(struct inquiry inquiry, struct source sources[SPLIT_COUNT],
+enum status sources_open(struct source_options options, struct source sources[SPLIT_COUNT],
                          struct error *err);
 
 /* Whether the spec names a public set, but its `root` holds some other data. */

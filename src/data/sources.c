@@ -14,11 +14,11 @@ static enum status check_exists(const char *key, const char *path, struct error 
 
 static enum status read_named(struct detection detection, struct error *err)
 {
-    const struct data_spec *spec = detection.inquiry.spec;
+    const struct data_spec *spec = detection.options.spec;
     struct path folder = path_format("%s", spec->root ? spec->root : "");
     if (spec->root)
         TRY(check_exists("root", spec->root, err));
-    else if (named_get((enum named_dataset)spec->dataset, false, detection.inquiry.progress,
+    else if (named_get((enum named_dataset)spec->dataset, false, detection.options.progress,
                        &folder, err) != STATUS_OK)
         return error_prefix(err, "data.dataset");
     TRY(detection_read_whole(detection, folder.text, err));
@@ -30,7 +30,7 @@ static enum status read_named(struct detection detection, struct error *err)
 
 static enum status generate(struct detection detection, struct error *err)
 {
-    const struct data_spec *spec = detection.inquiry.spec;
+    const struct data_spec *spec = detection.options.spec;
     struct image_shape shape = {SHAPES_SIDE, SHAPES_SIDE, 3};
     if (spec->size.count > 0)
         shape =
@@ -61,7 +61,7 @@ static enum status check_obeyed(const struct data_spec *spec, const struct sourc
 
 static enum status read_all(struct detection detection, struct error *err)
 {
-    const struct data_spec *spec = detection.inquiry.spec;
+    const struct data_spec *spec = detection.options.spec;
     if (spec->dataset != UNSET)
         return (spec->dataset == DATASET_SHAPES ? generate : read_named)(detection, err);
     if (spec->path) {
@@ -78,11 +78,11 @@ static enum status read_all(struct detection detection, struct error *err)
     return detection_read_shared(detection, SPLIT_VAL, err);
 }
 
-enum status sources_open(struct inquiry inquiry, struct source sources[SPLIT_COUNT],
+enum status sources_open(struct source_options options, struct source sources[SPLIT_COUNT],
                          struct error *err)
 {
-    TRY(read_all((struct detection){inquiry, sources}, err));
-    return inquiry.is_for_scoring ? STATUS_OK : check_obeyed(inquiry.spec, sources, err);
+    TRY(read_all((struct detection){options, sources}, err));
+    return options.is_for_scoring ? STATUS_OK : check_obeyed(options.spec, sources, err);
 }
 
 /* Data that cannot be opened is left to whoever needs it. */
@@ -91,8 +91,8 @@ bool sources_are_misnamed(const struct data_spec *spec, const struct progress *p
     if (spec->dataset == UNSET || !spec->root)
         return false;
     struct source sources[SPLIT_COUNT] = {{0}};
-    bool is_misnamed = sources_open((struct inquiry){spec, progress, SPEC_USUAL_FRAMES}, sources,
-                                    &(struct error){0}) == STATUS_OK &&
+    bool is_misnamed = sources_open((struct source_options){spec, progress, SPEC_USUAL_FRAMES},
+                                    sources, &(struct error){0}) == STATUS_OK &&
                        !named_is_source(spec, &sources[SPLIT_TRAIN]);
     for (int split = 0; split < SPLIT_COUNT; split++)
         source_free(&sources[split]);

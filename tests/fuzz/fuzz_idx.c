@@ -54,7 +54,7 @@ static struct hash_text read_pair(const uint8_t *data, size_t size, enum packing
     struct hash hash;
     hash_begin(&hash);
     read_by_zlib = 0;
-    bool is_read = accepts(sources_open((struct inquiry){&spec}, sources, &err), "-idx");
+    bool is_read = accepts(sources_open((struct source_options){&spec}, sources, &err), "-idx");
     for (size_t i = 0; is_read && i < source->sample_count; i++) {
         assert_in_range(source->samples[i].label, 0, source->class_count - 1);
         assert_ok(source_read(source, &source->samples[i], NULL, true, &tools, &err));

@@ -53,9 +53,10 @@ static void read_as(const char *name, const uint8_t *data, size_t size, struct d
 
     /* Scoring keeps what has no label, and a run that has begun goes on past each doubt. */
     struct source sources[SPLIT_COUNT] = {{0}};
-    accepts(sources_open((struct inquiry){&spec, .keeps_unlabelled = true, .has_begun = true},
-                         sources, &err),
-            name);
+    accepts(
+        sources_open((struct source_options){&spec, .keeps_unlabelled = true, .has_begun = true},
+                     sources, &err),
+        name);
     for (int split = 0; split < SPLIT_COUNT; split++)
         source_free(&sources[split]);
 }

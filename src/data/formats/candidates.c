@@ -8,13 +8,13 @@
 
 /* Its being unfit is no error here, but leaves *is_sound false. Free `trial` whatever the result.
  */
-static enum status try_table(struct inquiry inquiry, const char *path, enum split_kind split,
+static enum status try_table(struct source_options options, const char *path, enum split_kind split,
                              struct source *trial, bool *is_sound, struct error *err)
 {
     const struct format *format = format_table.claims(path) ? &format_table : &format_list;
     struct progress quiet;
     *trial = (struct source){path, split};
-    enum status status = format->read(trial, inquiry_on_trial(inquiry, &quiet), err);
+    enum status status = format->read(trial, source_options_quiet(options, &quiet), err);
     *is_sound = status == STATUS_OK;
     return status == ERR_INPUT ? STATUS_OK : status;
 }
@@ -38,7 +38,7 @@ int rivals_resemble_labels(const struct listing_entry *entry)
 }
 
 struct contest {
-    struct inquiry inquiry;
+    struct source_options options;
     const char *folder;
     const struct format *format;
     enum split_kind split;
@@ -66,7 +66,7 @@ static enum status enter(struct contest *contest, const char *name, struct error
                    contest->format == &format_list,
          is_sound = false;
     enum status status =
-        is_text ? try_table(contest->inquiry, path.text, contest->split, &trial, &is_sound, err)
+        is_text ? try_table(contest->options, path.text, contest->split, &trial, &is_sound, err)
                 : STATUS_OK;
     bool is_fit = !is_text || (may_label_images(&trial, is_sound) && !trial.only_describes &&
                                !names_are_workbook(name));
@@ -84,16 +84,17 @@ static enum status enter(struct contest *contest, const char *name, struct error
     if ((is_sound && string_equal(contents.text, contest->contents.text)) ||
         file_is_same(path.text, contest->chosen->text))
         return STATUS_OK;
-    struct inquiry inquiry = contest->inquiry;
+    struct source_options options = contest->options;
     struct path doubt = path_format(
         "both %s and %s could be the %s", first, name,
         contest->format ? path_format("%s split", split_names[contest->split]).text : "labels");
-    return inquiry_ask(
-        inquiry,
-        (struct question){contest->folder,
-                          doubt.text,
-                          {"it is the first", "prefer", inquiry_preferring(inquiry, first).text},
-                          {"it is the second", "prefer", inquiry_preferring(inquiry, name).text}},
+    return question_ask(
+        options,
+        (struct question){
+            contest->folder,
+            doubt.text,
+            {"it is the first", "prefer", source_options_preferring(options, first).text},
+            {"it is the second", "prefer", source_options_preferring(options, name).text}},
         err);
 }
 
@@ -102,14 +103,14 @@ static int likeness(const struct contest *contest, const struct listing_entry *e
     enum { ABOVE_ALL = 100 };
     int usual = contest->format ? contest->format->resembles(contest->folder, entry, contest->split)
                                 : rivals_resemble_labels(entry);
-    return usual > 0 && inquiry_prefers(contest->inquiry, entry->name) ? ABOVE_ALL : usual;
+    return usual > 0 && source_options_prefer(contest->options, entry->name) ? ABOVE_ALL : usual;
 }
 
-enum status rivals_choose(struct inquiry inquiry, const char *folder, const struct listing *listing,
-                          const struct format *format, enum split_kind split, struct path *chosen,
-                          struct error *err)
+enum status rivals_choose(struct source_options options, const char *folder,
+                          const struct listing *listing, const struct format *format,
+                          enum split_kind split, struct path *chosen, struct error *err)
 {
-    struct contest contest = {inquiry, folder, format, split, chosen};
+    struct contest contest = {options, folder, format, split, chosen};
     int best = 0, count = 0;
     *chosen = (struct path){""};
     for (size_t i = 0; i < listing->count; i++) {
@@ -182,10 +183,10 @@ static enum status agrees_with_folders(const struct source *trial, bool is_sound
     return status;
 }
 
-enum status rivals_weigh_table(struct inquiry inquiry, const char *table, const char *folder,
+enum status rivals_weigh_table(struct source_options options, const char *table, const char *folder,
                                enum split_kind split, bool *is_taken, struct error *err)
 {
-    enum layout_choice layout = inquiry.spec->layout;
+    enum layout_choice layout = options.spec->layout;
     struct source trial;
     bool is_sound, agrees = true;
     *is_taken = false;
@@ -194,7 +195,7 @@ enum status rivals_weigh_table(struct inquiry inquiry, const char *table, const 
             return STATUS_OK;
     if (!*table || layout == LAYOUT_FOLDERS)
         return STATUS_OK;
-    enum status status = try_table(inquiry, table, split, &trial, &is_sound, err);
+    enum status status = try_table(options, table, split, &trial, &is_sound, err);
     if (status == STATUS_OK && may_label_images(&trial, is_sound)) {
         *is_taken = layout == LAYOUT_TABLE || (is_sound && (trial.uses_label || trial.uses_file));
         if (!*is_taken && !trial.only_describes)
@@ -207,10 +208,10 @@ enum status rivals_weigh_table(struct inquiry inquiry, const char *table, const 
     struct path doubt = path_format("its folders could be the classes, but %.300s %s", table,
                                     is_sound ? "labels their images otherwise"
                                              : "may hold other labels for their images");
-    return inquiry_ask(inquiry,
-                       (struct question){folder,
-                                         doubt.text,
-                                         {"the folders are the classes", "layout", "folders"},
-                                         {"that file has the labels", "layout", "table"}},
-                       err);
+    return question_ask(options,
+                        (struct question){folder,
+                                          doubt.text,
+                                          {"the folders are the classes", "layout", "folders"},
+                                          {"that file has the labels", "layout", "table"}},
+                        err);
 }

@@ -86,7 +86,7 @@ static const struct gap *find_gap(const char *word)
 static enum status find_gaps(struct survey *survey, struct error *err)
 {
     struct cells *cells = survey->cells;
-    struct inquiry inquiry = cells->manifest->inquiry;
+    struct source_options options = cells->manifest->options;
     bool are_numbers = true;
     for (const struct value *value = survey->values; value < survey->end; value++)
         are_numbers &= is_whole(value->text) || find_gap(value->text) ||
@@ -96,11 +96,11 @@ static enum status find_gaps(struct survey *survey, struct error *err)
         if (!gap || (gap->is_a_name && !are_numbers))
             continue;
         bool is_gap =
-            gap->is_error || (gap->is_likely && are_numbers && inquiry.spec->na == NA_AUTO);
+            gap->is_error || (gap->is_likely && are_numbers && options.spec->na == NA_AUTO);
         if (!is_gap)
-            TRY(inquiry_is_missing(inquiry, cells->manifest->source->path,
-                                   path_format("line %zu:", value->line).text, gap->word,
-                                   gap->is_likely, &is_gap, err));
+            TRY(question_is_missing(options, cells->manifest->source->path,
+                                    path_format("line %zu:", value->line).text, gap->word,
+                                    gap->is_likely, &is_gap, err));
         if (is_gap)
             TRY(dictionary_add(&cells->gaps, gap->word, 0, err));
     }
@@ -113,7 +113,7 @@ static enum status ask(const struct survey *survey, const struct value *value, c
 {
     const struct manifest *manifest = survey->cells->manifest;
     bool has_others = false;
-    if (manifest->inquiry.known.names)
+    if (manifest->options.known.names)
         return STATUS_OK;
     for (const struct value *other = survey->values; other < survey->end; other++)
         has_others |= strpbrk(other->text, ";|") != NULL;
@@ -124,11 +124,11 @@ static enum status ask(const struct survey *survey, const struct value *value, c
                             : path_format("%c%s", mark, has_others ? ";|" : "");
     struct reading_choice one = {"it is one", "separator", has_others ? ";|" : "none"},
                           several = {"it is several", "separator", marks.text};
-    return inquiry_ask(manifest->inquiry,
-                       (struct question){manifest->source->path, doubt.text,
-                                         is_several_first ? several : one,
-                                         is_several_first ? one : several},
-                       err);
+    return question_ask(manifest->options,
+                        (struct question){manifest->source->path, doubt.text,
+                                          is_several_first ? several : one,
+                                          is_several_first ? one : several},
+                        err);
 }
 
 /* What the values that have a comma or a space could all be, if they are numbers. */
@@ -300,7 +300,7 @@ static enum status check_other_marks(struct survey *survey, struct error *err)
 static enum status settle(struct survey *survey, struct error *err)
 {
     struct cells *cells = survey->cells;
-    const char *given = cells->manifest->inquiry.spec->separator;
+    const char *given = cells->manifest->options.spec->separator;
     struct numbers numbers = look_at_numbers(survey);
     TRY(find_gaps(survey, err));
     cells->has_amounts = numbers.are_amounts && numbers.is_round;
@@ -318,7 +318,7 @@ static enum status settle(struct survey *survey, struct error *err)
 
 enum status cells_survey(struct cells *cells, const struct columns *columns, struct error *err)
 {
-    struct known_classes known = cells->manifest->inquiry.known;
+    struct known_classes known = cells->manifest->options.known;
     struct survey survey = {cells, columns_heading(columns, columns->labels[0])};
     for (int i = 0; i < known.count; i++)
         if (dictionary_find(&cells->known, known.names[i]) < 0)

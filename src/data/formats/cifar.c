@@ -93,11 +93,12 @@ static enum status name_classes(const struct reader *reader, const char *path, s
 }
 
 /* The first training batch stands for all of them. */
-static enum status read_cifar(struct source *source, struct inquiry inquiry, struct error *err)
+static enum status read_cifar(struct source *source, struct source_options options,
+                              struct error *err)
 {
     struct path folder = path_folder(source->path);
     const char *name = path_name(source->path),
-               *level = inquiry.spec->label ? inquiry.spec->label : "fine";
+               *level = options.spec->label ? options.spec->label : "fine";
     bool is_ten = strstr(name, "_batch") != NULL;
     struct reader reader = {source, is_ten ? 1 : 2, !is_ten && string_equal(level, "fine")};
     source->shape = (struct image_shape){SIDE, SIDE, 3};

@@ -69,7 +69,7 @@ static struct path copy(const char *name)
 
 struct unification {
     struct source *source;
-    struct inquiry inquiry;
+    struct source_options options;
     struct pool pool;
     struct dictionary keys; /* to the first name that has each */
     size_t *sizes;          /* of the classes */
@@ -155,12 +155,12 @@ static enum status ask_of_alike(struct unification *work, struct error *err)
         struct path doubt = path_format(
             "the classes \"%.80s\", of %zu image(s), and \"%.80s\", of %zu, are spelt nearly alike",
             source->classes[first], work->sizes[first], source->classes[i], work->sizes[i]);
-        return inquiry_ask(work->inquiry,
-                           (struct question){source->path,
-                                             doubt.text,
-                                             {"they are two classes", "spellings", "keep"},
-                                             {"they are one", "spellings", "merge"}},
-                           err);
+        return question_ask(work->options,
+                            (struct question){source->path,
+                                              doubt.text,
+                                              {"they are two classes", "spellings", "keep"},
+                                              {"they are one", "spellings", "merge"}},
+                            err);
     }
     return STATUS_OK;
 }
@@ -194,12 +194,12 @@ static enum status ask_of_strays(const struct unification *work, struct error *e
         struct path doubt =
             path_format("the class \"%.80s\" has one image, and may be a slip for %.80s",
                         source->classes[i], meant);
-        return inquiry_ask(work->inquiry,
-                           (struct question){source->path,
-                                             doubt.text,
-                                             {"it is a class", "spellings", "keep"},
-                                             {"it is a slip", NULL, "correct it"}},
-                           err);
+        return question_ask(work->options,
+                            (struct question){source->path,
+                                              doubt.text,
+                                              {"it is a class", "spellings", "keep"},
+                                              {"it is a slip", NULL, "correct it"}},
+                            err);
     }
     return STATUS_OK;
 }
@@ -209,7 +209,7 @@ static enum status respell(struct unification *work, struct path (*key_of)(const
                            bool *is_matched, struct error *err)
 {
     struct source *source = work->source;
-    struct known_classes known = work->inquiry.known;
+    struct known_classes known = work->options.known;
     dictionary_free(&work->keys);
     for (int i = 0, first; i < known.count; i++)
         TRY(offer(work, key_of(known.names[i]).text, i, &first, err));
@@ -226,8 +226,8 @@ static enum status respell(struct unification *work, struct path (*key_of)(const
 
 static enum status unify(struct unification *work, struct error *err)
 {
-    enum merge_choice spellings = work->inquiry.spec->spellings;
-    if (!work->inquiry.known.names) {
+    enum merge_choice spellings = work->options.spec->spellings;
+    if (!work->options.known.names) {
         TRY(merge(work, spellings == MERGE_ALWAYS ? fold : compose, err));
         if (spellings != MERGE_AUTO)
             return STATUS_OK;
@@ -244,9 +244,9 @@ static enum status unify(struct unification *work, struct error *err)
     return merge(work, copy, err);
 }
 
-enum status classes_unify(struct source *source, struct inquiry inquiry, struct error *err)
+enum status classes_unify(struct source *source, struct source_options options, struct error *err)
 {
-    struct unification work = {source, inquiry};
+    struct unification work = {source, options};
     enum status status = source->class_count > 0 ? unify(&work, err) : STATUS_OK;
     dictionary_free(&work.keys);
     pool_free(&work.pool);

@@ -104,7 +104,7 @@ static bool is_headed_for_files(const struct columns *columns, int column)
 static bool may_name_files(const struct manifest *manifest, const struct columns *columns,
                            int column)
 {
-    const char *heading = columns_heading(columns, column), *label = manifest->inquiry.spec->label;
+    const char *heading = columns_heading(columns, column), *label = manifest->options.spec->label;
     if (column == columns->file || column == columns->group || columns_is_index(columns, column) ||
         heading_is_among(heading, columns_label_headings) ||
         (label && columns_find_named(columns, label) == column))
@@ -157,8 +157,8 @@ static enum status check_rival(struct manifest *manifest, const struct columns *
                     sheet->rows[row].line, columns_title(columns, columns->file).text,
                     sheet_cell(sheet, row, columns->file), columns_title(columns, column).text,
                     sheet_cell(sheet, row, column));
-    return inquiry_ask(
-        manifest->inquiry,
+    return question_ask(
+        manifest->options,
         (struct question){
             manifest->source->path,
             doubt.text,
@@ -169,7 +169,7 @@ static enum status check_rival(struct manifest *manifest, const struct columns *
 
 enum status columns_find_file(struct manifest *manifest, struct columns *columns, struct error *err)
 {
-    const char *named = manifest->inquiry.spec->file;
+    const char *named = manifest->options.spec->file;
     if ((manifest->source->uses_file = named != NULL)) {
         if ((columns->file = columns_find_named(columns, named)) == UNSET)
             return columns_refuse(

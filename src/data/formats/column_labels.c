@@ -51,7 +51,7 @@ static bool take_numbered(struct columns *columns)
 /* What is no label in the training split's table is none here. */
 static bool is_margin(const struct manifest *manifest, const struct columns *columns, int column)
 {
-    const struct source *train = manifest->inquiry.train;
+    const struct source *train = manifest->options.train;
     const char *heading = columns_heading(columns, column);
     if (!columns->has_header)
         return !*sheet_cell(columns->sheet, columns->first_row, column) && column < columns->file;
@@ -158,8 +158,8 @@ static enum status check_rival(const struct manifest *manifest, const struct col
     struct path doubt =
         path_format("%s and %s both look like labels, and they differ",
                     columns_title(columns, chosen).text, columns_title(columns, rival).text);
-    return inquiry_ask(
-        manifest->inquiry,
+    return question_ask(
+        manifest->options,
         (struct question){manifest->source->path,
                           doubt.text,
                           {"the first holds them", "label", columns_name(columns, chosen).text},
@@ -195,13 +195,13 @@ static enum status check_only_one(const struct manifest *manifest, const struct 
     struct path doubt = path_format(
         "its only other column, %s, has %zu values for %zu images, and may be no labels",
         columns_title(columns, columns->labels[0]).text, values, images);
-    return inquiry_ask(manifest->inquiry,
-                       (struct question){manifest->source->path,
-                                         doubt.text,
-                                         {"those are the classes", "label",
-                                          columns_name(columns, columns->labels[0]).text},
-                                         {"they are not", NULL, "give it a column \"label\""}},
-                       err);
+    return question_ask(manifest->options,
+                        (struct question){manifest->source->path,
+                                          doubt.text,
+                                          {"those are the classes", "label",
+                                           columns_name(columns, columns->labels[0]).text},
+                                          {"they are not", NULL, "give it a column \"label\""}},
+                        err);
 }
 
 static bool have_numbered_headings(const struct columns *columns)
@@ -238,13 +238,14 @@ static enum status check_several(const struct manifest *manifest, const struct c
     if (!stray || have_numbered_headings(columns) || count_flagged(columns) < 2)
         return STATUS_OK;
     struct path doubt = path_format("line %zu: \"%.80s\" is neither 0 nor 1", line, stray);
-    return inquiry_ask(manifest->inquiry,
-                       (struct question){manifest->source->path,
-                                         doubt.text,
-                                         {"the cells name the classes", NULL,
-                                          "head the columns label_1, label_2 and so on"},
-                                         {"each column is a class", NULL, "make that cell 0 or 1"}},
-                       err);
+    return question_ask(
+        manifest->options,
+        (struct question){
+            manifest->source->path,
+            doubt.text,
+            {"the cells name the classes", NULL, "head the columns label_1, label_2 and so on"},
+            {"each column is a class", NULL, "make that cell 0 or 1"}},
+        err);
 }
 
 static enum status guess(struct manifest *manifest, struct columns *columns, struct error *err)
@@ -253,7 +254,7 @@ static enum status guess(struct manifest *manifest, struct columns *columns, str
     bool must_have_labels = source->kind == SPLIT_TRAIN && !manifest->keeps_unlabelled;
     take_the_rest(manifest, columns);
     if (columns->label_count == 1)
-        return manifest->inquiry.known.names ? STATUS_OK : check_only_one(manifest, columns, err);
+        return manifest->options.known.names ? STATUS_OK : check_only_one(manifest, columns, err);
     if (columns->label_count == 0 ? !must_have_labels || columns->count < 2
                                   : are_flags(columns) || is_ragged(columns))
         return STATUS_OK;
@@ -276,7 +277,7 @@ static enum status guess(struct manifest *manifest, struct columns *columns, str
 
 static enum status choose(struct manifest *manifest, struct columns *columns, struct error *err)
 {
-    const char *named = manifest->inquiry.spec->label;
+    const char *named = manifest->options.spec->label;
     int headed = columns_find_heading(columns, columns_label_headings);
     if ((columns->are_named = manifest->source->uses_label = named != NULL)) {
         if (take_named(columns, named, err) != STATUS_OK && manifest->source->kind != SPLIT_TEST &&

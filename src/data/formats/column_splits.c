@@ -93,7 +93,7 @@ static enum status find_column(struct source *source, struct columns *columns, s
 static enum status find_in_paths(struct manifest *manifest, struct columns *columns,
                                  struct error *err)
 {
-    const struct data_spec *spec = manifest->inquiry.spec;
+    const struct data_spec *spec = manifest->options.spec;
     const char *path = manifest->source->path;
     struct columns by_paths = *columns;
     size_t odd;
@@ -110,14 +110,14 @@ static enum status find_in_paths(struct manifest *manifest, struct columns *colu
         return STATUS_OK;
     if (spec->split_by == SPLIT_BY_FOLDER)
         *columns = by_paths;
-    if (spec->split_by == SPLIT_BY_FOLDER || manifest->inquiry.is_for_scoring)
+    if (spec->split_by == SPLIT_BY_FOLDER || manifest->options.is_for_scoring)
         return STATUS_OK;
-    return inquiry_ask(manifest->inquiry,
-                       (struct question){path,
-                                         "its images are in folders that are named as splits are",
-                                         {"they are all for training", "split_by", "none"},
-                                         {"those are their splits", "split_by", "folder"}},
-                       err);
+    return question_ask(manifest->options,
+                        (struct question){path,
+                                          "its images are in folders that are named as splits are",
+                                          {"they are all for training", "split_by", "none"},
+                                          {"those are their splits", "split_by", "folder"}},
+                        err);
 }
 
 enum status columns_find_split(struct manifest *manifest, struct columns *columns,

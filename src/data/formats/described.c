@@ -27,36 +27,38 @@ static int resembles(const char *folder, const struct listing_entry *entry, enum
 const struct format format_described = {.resembles = resembles};
 
 /* Without a table, a folder that has no folders is only good for scoring. */
-static bool is_sure(struct inquiry inquiry, const char *folder, const char *table)
+static bool is_sure(struct source_options options, const char *folder, const char *table)
 {
-    return (inquiry.train && string_equal(path_name(inquiry.train->path), path_name(table))) ||
-           (!inquiry.is_for_scoring && folders_count(folder) == 0);
+    return (options.train && string_equal(path_name(options.train->path), path_name(table))) ||
+           (!options.is_for_scoring && folders_count(folder) == 0);
 }
 
-static enum status choose(struct inquiry inquiry, const char *folder, const struct listing *listing,
-                          enum split_kind split, struct path *table, struct error *err)
+static enum status choose(struct source_options options, const char *folder,
+                          const struct listing *listing, enum split_kind split, struct path *table,
+                          struct error *err)
 {
     struct progress quiet;
-    TRY(rivals_choose(inquiry_on_trial(inquiry, &quiet), folder, listing, NULL, split, table, err));
-    bool is_taken = *table->text && is_sure(inquiry, folder, table->text);
+    TRY(rivals_choose(source_options_quiet(options, &quiet), folder, listing, NULL, split, table,
+                      err));
+    bool is_taken = *table->text && is_sure(options, folder, table->text);
     if (!is_taken)
-        TRY(rivals_weigh_table(inquiry, table->text, folder, split, &is_taken, err));
+        TRY(rivals_weigh_table(options, table->text, folder, split, &is_taken, err));
     *table = (struct path){""};
-    return is_taken ? rivals_choose(inquiry, folder, listing, NULL, split, table, err) : STATUS_OK;
+    return is_taken ? rivals_choose(options, folder, listing, NULL, split, table, err) : STATUS_OK;
 }
 
-enum status described_find_table(struct inquiry inquiry, const char *folder, enum split_kind split,
-                                 struct path *table, struct error *err)
+enum status described_find_table(struct source_options options, const char *folder,
+                                 enum split_kind split, struct path *table, struct error *err)
 {
     *table = (struct path){""};
-    if (inquiry.spec->layout == LAYOUT_FOLDERS ||
+    if (options.spec->layout == LAYOUT_FOLDERS ||
         path_exists(path_join(folder, FORMAT_TINY_IMAGENET_TABLE).text) ||
-        (inquiry.train && string_equal(inquiry.train->path, folder)))
+        (options.train && string_equal(options.train->path, folder)))
         return STATUS_OK;
     struct listing listing;
     enum status status = listing_read(folder, &listing, err);
     if (status == STATUS_OK)
-        status = choose(inquiry, folder, &listing, split, table, err);
+        status = choose(options, folder, &listing, split, table, err);
     listing_free(&listing);
     return status;
 }

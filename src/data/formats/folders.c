@@ -11,7 +11,7 @@ enum { DEEPEST = 64 };
 
 struct scan {
     struct source *source;
-    struct inquiry inquiry;
+    struct source_options options;
     int done, total; /* of the top folder's entries */
     struct hash sizes;
     struct omission {
@@ -111,7 +111,7 @@ static bool holds_training(const struct scan *scan)
 static enum status set_aside(struct scan *scan, const char *path, bool *is_aside, struct error *err)
 {
     struct source *source = scan->source;
-    const struct data_spec *spec = scan->inquiry.spec;
+    const struct data_spec *spec = scan->options.spec;
     int split =
         spec->split_by == SPLIT_BY_FOLDER && holds_training(scan) ? find_split(path) : UNSET;
     *is_aside = true;
@@ -124,8 +124,8 @@ static enum status set_aside(struct scan *scan, const char *path, bool *is_aside
         return source->split_folders[split] ? STATUS_OK : error_memory(err);
     }
     if (names_say_unlabelled(path_name(path)))
-        TRY(inquiry_is_missing(scan->inquiry, source->path, "the folder", path_name(path),
-                               scan->inquiry.known.names != NULL, is_aside, err));
+        TRY(question_is_missing(scan->options, source->path, "the folder", path_name(path),
+                                scan->options.known.names != NULL, is_aside, err));
     if (*is_aside)
         text_add_line(&source->warnings, "%s: left out, since it is no class", path);
     return STATUS_OK;
@@ -150,7 +150,7 @@ static enum status scan_class(struct scan *scan, const char *name, const struct 
     if (source->sample_count > before)
         return STATUS_OK;
     source->class_count--;
-    if (scan->foreign.count > foreign && !scan->skipped_formats && !scan->inquiry.has_begun &&
+    if (scan->foreign.count > foreign && !scan->skipped_formats && !scan->options.has_begun &&
         !scan->keeps_unreadable)
         return error_set(err, ERR_INPUT,
                          "%s: none of this class's %s picture(s) is a " IMAGE_KINDS
@@ -165,7 +165,7 @@ static bool is_of_another_split(struct scan *scan, const struct listing_entry *e
 {
     struct source *source = scan->source;
     int split = entry->is_folder ? MAX(names_split(entry->name), SPLIT_TRAIN) : SPLIT_TRAIN;
-    if (scan->inquiry.spec->split_by != SPLIT_BY_FOLDER || !holds_training(scan))
+    if (scan->options.spec->split_by != SPLIT_BY_FOLDER || !holds_training(scan))
         return false;
     source->shares_file |= split != SPLIT_TRAIN;
     return split != (int)source->kind;
@@ -208,7 +208,7 @@ static enum status scan_entry(struct scan *scan, const char *relative,
     struct source *source = scan->source;
     bool at_top = *relative == '\0';
     struct path name = path_join(relative, entry->name);
-    bool is_in_class = !at_top && scan->inquiry.spec && !folder->parent->parent;
+    bool is_in_class = !at_top && scan->options.spec && !folder->parent->parent;
     if (names_are_litter(entry->name) || (is_in_class && is_of_another_split(scan, entry)))
         return STATUS_OK;
     if (entry->is_folder)
@@ -251,7 +251,7 @@ static enum status scan_folder(struct scan *scan, const char *relative,
             scan->total = (int)listing.count;
         }
         if (i % 1024 == 0)
-            status = progress_report(scan->inquiry.progress, "finding the images", scan->done,
+            status = progress_report(scan->options.progress, "finding the images", scan->done,
                                      scan->total, err);
         if (status == STATUS_OK)
             status = scan_entry(scan, relative, &listing.entries[i], &self, err);
@@ -303,28 +303,28 @@ static bool has_only_images(const struct source *source)
 }
 
 /* Its columns are the file, the class, and a box. */
-static enum status read_annotations(struct source *source, const char *path, struct inquiry inquiry,
-                                    struct error *err)
+static enum status read_annotations(struct source *source, const char *path,
+                                    struct source_options options, struct error *err)
 {
-    struct data_spec spec = *inquiry.spec;
+    struct data_spec spec = *options.spec;
     spec.label = spec.label ? spec.label : "2";
-    inquiry.spec = &spec;
+    options.spec = &spec;
     if (!(source->path = pool_string(&source->pool, path)))
         return error_memory(err);
-    return format_table.read(source, inquiry, err);
+    return format_table.read(source, options, err);
 }
 
-static enum status ask_of_class(struct inquiry inquiry, const struct source *source,
+static enum status ask_of_class(struct source_options options, const struct source *source,
                                 const char *name, struct error *err)
 {
     static const char *const containers[] = {"images", "imgs", "masks", "annotations", NULL};
     struct question question = {source->path};
     struct path doubt = path_format("its folder %s could be a class or a split", name);
-    if (inquiry.spec->split_by == SPLIT_BY_AUTO &&
+    if (options.spec->split_by == SPLIT_BY_AUTO &&
         find_split(path_join(source->path, name).text) != UNSET) {
         question.first = (struct reading_choice){"it is a class", "split_by", "none"};
         question.second = (struct reading_choice){"it is a split", "split_by", "folder"};
-    } else if (inquiry.spec->layout != LAYOUT_FOLDERS && names_include(containers, name)) {
+    } else if (options.spec->layout != LAYOUT_FOLDERS && names_include(containers, name)) {
         doubt = path_format("its folder %s is not named as a class is", name);
         question.first = (struct reading_choice){"it is a class", "layout", "folders"};
         question.second = (struct reading_choice){
@@ -333,18 +333,18 @@ static enum status ask_of_class(struct inquiry inquiry, const struct source *sou
         return STATUS_OK;
     }
     question.doubt = doubt.text;
-    return inquiry_ask(inquiry, question, err);
+    return question_ask(options, question, err);
 }
 
 static enum status ask_of_classes(const struct scan *scan, struct error *err)
 {
     const struct source *source = scan->source;
     for (size_t i = 0; source->class_count > 1 && i < source->class_count; i++)
-        TRY(ask_of_class(scan->inquiry, source, source->classes[i], err));
-    if (*scan->holder.text && scan->inquiry.spec->split_by != SPLIT_BY_NONE &&
+        TRY(ask_of_class(scan->options, source, source->classes[i], err));
+    if (*scan->holder.text && scan->options.spec->split_by != SPLIT_BY_NONE &&
         !*scan->inner_split.text)
-        TRY(inquiry_ask(
-            scan->inquiry,
+        TRY(question_ask(
+            scan->options,
             (struct question){
                 source->path,
                 path_format("its folder %.300s holds folders that are named as classes are",
@@ -354,28 +354,30 @@ static enum status ask_of_classes(const struct scan *scan, struct error *err)
                 {"it is a split or a fold", NULL,
                  "name the splits as data.train, data.val and data.test"}},
             err));
-    if (!*scan->inner_split.text || scan->inquiry.spec->split_by != SPLIT_BY_AUTO)
+    if (!*scan->inner_split.text || scan->options.spec->split_by != SPLIT_BY_AUTO)
         return STATUS_OK;
     struct path doubt = path_format("%.300s is named as a split is", scan->inner_split.text);
-    return inquiry_ask(scan->inquiry,
-                       (struct question){source->path,
-                                         doubt.text,
-                                         {"all inside a class is for training", "split_by", "none"},
-                                         {"each class holds its splits", "split_by", "folder"}},
-                       err);
+    return question_ask(
+        scan->options,
+        (struct question){source->path,
+                          doubt.text,
+                          {"all inside a class is for training", "split_by", "none"},
+                          {"each class holds its splits", "split_by", "folder"}},
+        err);
 }
 
-static enum status read_folders(struct source *source, struct inquiry inquiry, struct error *err)
+static enum status read_folders(struct source *source, struct source_options options,
+                                struct error *err)
 {
-    struct scan scan = {source, inquiry, .keeps_strays = inquiry_keeps_unlabelled(inquiry, source),
-                        .skipped_formats = rendering_of(inquiry.spec).skipped_formats,
+    struct scan scan = {source, options, .keeps_strays = source_keeps_unlabelled(options, source),
+                        .skipped_formats = rendering_of(options.spec).skipped_formats,
                         .is_shared =
-                            inquiry.train && string_equal(inquiry.train->path, source->path)};
+                            options.train && string_equal(options.train->path, source->path)};
     const char *root = source->path;
     if (has_only_images(source)) {
         struct path annotations = path_join(source->path, FORMAT_TINY_IMAGENET_TABLE);
         if (path_exists(annotations.text))
-            return read_annotations(source, annotations.text, inquiry, err);
+            return read_annotations(source, annotations.text, options, err);
         if (!scan.keeps_strays)
             return STATUS_OK;
         if (!(root = pool_string(&source->pool, path_join(source->path, "images").text)))
@@ -407,7 +409,7 @@ static enum status read_folders(struct source *source, struct inquiry inquiry, s
             err, ERR_INPUT,
             "%s: its folders are splits, but no training split has a folder for each class",
             source->path);
-    if (source->kind == SPLIT_TRAIN && !inquiry.known.names)
+    if (source->kind == SPLIT_TRAIN && !options.known.names)
         TRY(ask_of_classes(&scan, err));
     if (*scan.test_folder.text && source->kind == SPLIT_TRAIN)
         text_add_line(&source->warnings,

@@ -5,7 +5,7 @@
  *     tables.c, cifar.c, idx.c, reid.c, shapes.c, classes.c
  *     cells.h, columns.h, sheet.h      what a table says
  *     manifest.h                       from rows to samples
- *     inquiry.c, names.c */
+ *     options.c, names.c */
 #pragma once
 
 #include "base/file.h"
@@ -22,12 +22,12 @@ struct format {
      * more the surer it is. */
     int (*resembles)(const char *folder, const struct listing_entry *entry, enum split_kind split);
     /* Reads the split at source->path. One that has no labels is left with no samples. */
-    enum status (*read)(struct source *source, struct inquiry inquiry, struct error *err);
+    enum status (*read)(struct source *source, struct source_options options, struct error *err);
 };
 
 extern const struct format format_folders, format_list, format_table, format_cifar, format_idx;
 
-/* inquiry.c */
+/* options.c */
 
 struct reading_choice {
     const char *meaning;     /* what follows "if" */
@@ -43,38 +43,39 @@ struct question {
 
 /* Stops with an error that names both readings, and how to choose each. The one exception is a run
  * that has begun, which cannot change how its data is read, and only gets a note. */
-enum status inquiry_ask(struct inquiry inquiry, struct question question, struct error *err);
+enum status question_ask(struct source_options options, struct question question,
+                         struct error *err);
 
-/* The same inquiry for a first look: it asks nothing and says nothing. `quiet` must outlive it. */
-struct inquiry inquiry_on_trial(struct inquiry inquiry, struct progress *quiet);
+/* The same options for a first look: it asks nothing and says nothing. `quiet` must outlive it. */
+struct source_options source_options_quiet(struct source_options options, struct progress *quiet);
 
 /* Whether data.prefer has this path's name; and the value that would make it so. */
-bool inquiry_prefers(struct inquiry inquiry, const char *path);
-struct path inquiry_preferring(struct inquiry inquiry, const char *path);
+bool source_options_prefer(struct source_options options, const char *path);
+struct path source_options_preferring(struct source_options options, const char *path);
 
 /* Whether a word such as NA is a missing label. `is_likely` is the first reading. */
-enum status inquiry_is_missing(struct inquiry inquiry, const char *path, const char *place,
-                               const char *word, bool is_likely, bool *is_missing,
-                               struct error *err);
+enum status question_is_missing(struct source_options options, const char *path, const char *place,
+                                const char *word, bool is_likely, bool *is_missing,
+                                struct error *err);
 
 /* Reads a table or a list, as data.encoding says. */
-enum status inquiry_read_text(struct inquiry inquiry, const char *path, struct text *contents,
-                              struct error *err);
+enum status source_read_text(struct source_options options, const char *path, struct text *contents,
+                             struct error *err);
 
 /* classes.c: makes one class of the spellings of one name, and spells it as the known ones do. */
-enum status classes_unify(struct source *source, struct inquiry inquiry, struct error *err);
+enum status classes_unify(struct source *source, struct source_options options, struct error *err);
 
 /* candidates.c: the entries of a folder that could each be the data. */
 
 /* Of those that `resembles` likes best, the one to read; empty if there is none. `format` reads
  * them, and is NULL if they are tables and lists that belong to no split. */
-enum status rivals_choose(struct inquiry inquiry, const char *folder, const struct listing *listing,
-                          const struct format *format, enum split_kind split, struct path *chosen,
-                          struct error *err);
+enum status rivals_choose(struct source_options options, const char *folder,
+                          const struct listing *listing, const struct format *format,
+                          enum split_kind split, struct path *chosen, struct error *err);
 
 /* Whether a split's images, in `folder`, take their labels from `table` and not from their folders.
  */
-enum status rivals_weigh_table(struct inquiry inquiry, const char *table, const char *folder,
+enum status rivals_weigh_table(struct source_options options, const char *table, const char *folder,
                                enum split_kind split, bool *is_taken, struct error *err);
 
 /* How much an entry looks like a table of labels that belongs to no split; 0 if not at all. */
@@ -85,8 +86,8 @@ int rivals_resemble_labels(const struct listing_entry *entry);
 extern const struct format format_described;
 
 /* Empty unless the folder's images take their labels from a table in it. */
-enum status described_find_table(struct inquiry inquiry, const char *folder, enum split_kind split,
-                                 struct path *table, struct error *err);
+enum status described_find_table(struct source_options options, const char *folder,
+                                 enum split_kind split, struct path *table, struct error *err);
 
 /* names.c: what people call things. Letter case never matters. */
 
@@ -123,7 +124,7 @@ enum status folders_read_unlabelled(struct source *source, char *const *paths, i
 
 /* reid.c: a folder of re-identification data, whose query and gallery make one test split. */
 bool sightings_are_in(const char *folder);
-enum status sightings_read(const char *folder, struct inquiry inquiry,
+enum status sightings_read(const char *folder, struct source_options options,
                            struct source sources[SPLIT_COUNT], struct error *err);
 
 /* shapes.c: the generated set, drawn at `shape`. */

@@ -198,9 +198,9 @@ static enum status read_pair(struct source *source, struct array *images, struct
     return STATUS_OK;
 }
 
-static enum status read_idx(struct source *source, struct inquiry inquiry, struct error *err)
+static enum status read_idx(struct source *source, struct source_options options, struct error *err)
 {
-    (void)inquiry;
+    (void)options;
     struct array images = {0}, labels = {0};
     enum status status = read_pair(source, &images, &labels, err);
     source->pixels = images.bytes;

@@ -129,10 +129,11 @@ static enum status parse_json(struct manifest *manifest, struct error *err)
     return status;
 }
 
-static enum status read_list(struct source *source, struct inquiry inquiry, struct error *err)
+static enum status read_list(struct source *source, struct source_options options,
+                             struct error *err)
 {
     bool is_json = names_have_extension((const char *const[]){".json", NULL}, source->path);
-    return manifest_read(source, inquiry, is_json ? parse_json : parse_lines, err);
+    return manifest_read(source, options, is_json ? parse_json : parse_lines, err);
 }
 
 const struct format format_list = {claims, resembles, read_list};

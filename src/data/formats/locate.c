@@ -125,7 +125,7 @@ static bool look_beside(struct search *search, bool is_own, bool is_nested)
         if (!may_serve(&manifest->beside.entries[i], manifest->source->kind, is_own) ||
             !look_in_entry(&other, entry, is_nested))
             continue;
-        bool is_preferred = inquiry_prefers(manifest->inquiry, entry);
+        bool is_preferred = source_options_prefer(manifest->options, entry);
         if (!search->folder || is_preferred)
             *search = other;
         else if (!search->rival && !file_is_same(search->file.text, other.file.text) &&
@@ -195,7 +195,7 @@ bool manifest_find_file(const struct manifest *manifest, const char *name, struc
 enum status manifest_settle_root(struct manifest *manifest, const char *name, struct error *err)
 {
     struct source *source = manifest->source;
-    struct inquiry inquiry = manifest->inquiry;
+    struct source_options options = manifest->options;
     struct search search = {manifest, name};
     if (!look_everywhere(&search))
         return STATUS_OK;
@@ -206,12 +206,12 @@ enum status manifest_settle_root(struct manifest *manifest, const char *name, st
         return STATUS_OK;
     struct path doubt =
         path_format("%.200s is in both %s and %s", name, search.folder, search.rival);
-    return inquiry_ask(inquiry,
-                       (struct question){source->path,
-                                         doubt.text,
-                                         {"its images are in the first", "prefer",
-                                          inquiry_preferring(inquiry, search.folder).text},
-                                         {"they are in the second", "prefer",
-                                          inquiry_preferring(inquiry, search.rival).text}},
-                       err);
+    return question_ask(options,
+                        (struct question){source->path,
+                                          doubt.text,
+                                          {"its images are in the first", "prefer",
+                                           source_options_preferring(options, search.folder).text},
+                                          {"they are in the second", "prefer",
+                                           source_options_preferring(options, search.rival).text}},
+                        err);
 }

@@ -117,7 +117,7 @@ enum status manifest_add(struct manifest *manifest, const char *name, const char
         manifest->is_pending[manifest->pending[--manifest->pending_count]] = false;
     source->names_images |= source->root || image_is_named(name);
     if (number % 256 == 0)
-        TRY(progress_report(manifest->inquiry.progress, "finding the images", (int)(1000 * share),
+        TRY(progress_report(manifest->options.progress, "finding the images", (int)(1000 * share),
                             1000, err));
     if (names_are_litter(name))
         return STATUS_OK;
@@ -249,14 +249,14 @@ static enum status finish(struct manifest *manifest, struct error *err)
     return choose_labels(manifest, err);
 }
 
-enum status manifest_read(struct source *source, struct inquiry inquiry,
+enum status manifest_read(struct source *source, struct source_options options,
                           enum status (*parse)(struct manifest *manifest, struct error *err),
                           struct error *err)
 {
-    struct manifest manifest = {source, inquiry, "line",
-                                .keeps_unlabelled = inquiry_keeps_unlabelled(inquiry, source)};
+    struct manifest manifest = {source, options, "line",
+                                .keeps_unlabelled = source_keeps_unlabelled(options, source)};
     hash_begin(&manifest.hash);
-    enum status status = inquiry_read_text(inquiry, source->path, &manifest.contents, err);
+    enum status status = source_read_text(options, source->path, &manifest.contents, err);
     source->is_text = true;
     source->may_name_images = names_are_workbook(source->path);
     source->names_images = status != STATUS_OK && !source->may_name_images;

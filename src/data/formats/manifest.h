@@ -6,7 +6,7 @@
 
 struct manifest {
     struct source *source;
-    struct inquiry inquiry;
+    struct source_options options;
     const char *unit;       /* what an entry's number counts, for messages */
     struct text contents;   /* the file, as UTF-8 */
     bool has_fixed_classes; /* in the order in which they were declared */
@@ -36,7 +36,7 @@ struct manifest {
 
 /* Reads the source's file, has `parse` go through it, and completes the source. Errors get the
  * file's name. */
-enum status manifest_read(struct source *source, struct inquiry inquiry,
+enum status manifest_read(struct source *source, struct source_options options,
                           enum status (*parse)(struct manifest *manifest, struct error *err),
                           struct error *err);
 

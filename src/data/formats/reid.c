@@ -15,7 +15,7 @@ enum part { PART_TRAIN, PART_QUERY, PART_GALLERY, PART_COUNT };
 
 struct reader {
     struct source *source;
-    struct inquiry inquiry;
+    struct source_options options;
     struct dictionary identities;
     size_t capacity;
     struct hash hash;
@@ -83,7 +83,7 @@ static enum status add_frames(struct reader *reader, const char *name, struct li
         return error_set(err, ERR_INPUT, "%s: this tracklet has no frames",
                          path_join(reader->source->root, name).text);
     qsort(listing->entries, count, sizeof *listing->entries, in_time);
-    for (size_t i = 0, wanted = MIN(count, (size_t)reader->inquiry.frames); i < wanted; i++) {
+    for (size_t i = 0, wanted = MIN(count, (size_t)reader->options.frames); i < wanted; i++) {
         const struct listing_entry *frame = &listing->entries[(2 * i + 1) * count / (2 * wanted)];
         TRY(add_frame(reader, path_join(name, frame->name).text, frame->size, label, sighting,
                       err));
@@ -132,7 +132,7 @@ static enum status read_folder(struct reader *reader, const char *folder, struct
     struct listing listing;
     enum status status = listing_read(folder, &listing, err);
     for (size_t i = 0; status == STATUS_OK && i < listing.count; i++) {
-        status = progress_report(reader->inquiry.progress, "finding the images", (int)i,
+        status = progress_report(reader->options.progress, "finding the images", (int)i,
                                  (int)listing.count, err);
         if (status == STATUS_OK)
             status = add_entry(reader, folder, &listing.entries[i], err);
@@ -178,7 +178,7 @@ static enum status read_part(struct reader *reader, const char *path, struct err
     struct text contents = {0};
     bool is_folder = path_is_folder(path);
     enum status status = is_folder ? read_folder(reader, path, err)
-                                   : inquiry_read_text(reader->inquiry, path, &contents, err);
+                                   : source_read_text(reader->options, path, &contents, err);
     if (status == STATUS_OK && !is_folder && read_lines(reader, &contents, err) != STATUS_OK)
         status = error_prefix(err, "%s", path);
     text_free(&contents);
@@ -187,10 +187,11 @@ static enum status read_part(struct reader *reader, const char *path, struct err
     return status;
 }
 
-static enum status read_source(struct source *source, struct inquiry inquiry, const char *folder,
-                               enum part first, enum part last, struct error *err)
+static enum status read_source(struct source *source, struct source_options options,
+                               const char *folder, enum part first, enum part last,
+                               struct error *err)
 {
-    struct reader reader = {source, inquiry};
+    struct reader reader = {source, options};
     source->path = source->root = pool_string(&source->pool, folder);
     source->kind = first == PART_TRAIN ? SPLIT_TRAIN : SPLIT_TEST;
     enum status status = source->path ? STATUS_OK : error_memory(err);
@@ -204,20 +205,20 @@ static enum status read_source(struct source *source, struct inquiry inquiry, co
     return status;
 }
 
-enum status sightings_read(const char *folder, struct inquiry inquiry,
+enum status sightings_read(const char *folder, struct source_options options,
                            struct source sources[SPLIT_COUNT], struct error *err)
 {
     bool has_query = *find_part(folder, PART_QUERY).text,
          has_gallery = *find_part(folder, PART_GALLERY).text;
     bool has_train = *find_part(folder, PART_TRAIN).text;
-    if (has_query != has_gallery || (!has_train && !inquiry.is_for_scoring))
+    if (has_query != has_gallery || (!has_train && !options.is_for_scoring))
         return error_set(err, ERR_INPUT,
                          "%s: re-identification needs bounding_box_train, query and "
                          "bounding_box_test; or train.txt, query.txt and gallery.txt",
                          folder);
     if (has_train)
-        TRY(read_source(&sources[SPLIT_TRAIN], inquiry, folder, PART_TRAIN, PART_TRAIN, err));
+        TRY(read_source(&sources[SPLIT_TRAIN], options, folder, PART_TRAIN, PART_TRAIN, err));
     return has_query
-               ? read_source(&sources[SPLIT_TEST], inquiry, folder, PART_QUERY, PART_GALLERY, err)
+               ? read_source(&sources[SPLIT_TEST], options, folder, PART_QUERY, PART_GALLERY, err)
                : STATUS_OK;
 }

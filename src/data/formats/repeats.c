@@ -91,7 +91,7 @@ static enum status merge(struct manifest *manifest, struct error *err)
         sample.index = kept;
         source->samples[kept++] = sample;
     }
-    progress_note(manifest->inquiry.progress, "%s: its %s %ss label %s images", source->path,
+    progress_note(manifest->options.progress, "%s: its %s %ss label %s images", source->path,
                   format_count(count).text, manifest->unit, format_count(kept).text);
     source->sample_count = (size_t)kept;
     return STATUS_OK;
@@ -99,7 +99,7 @@ static enum status merge(struct manifest *manifest, struct error *err)
 
 static bool are_labels_of_one_image(const struct manifest *manifest)
 {
-    const struct source *train = manifest->inquiry.train;
+    const struct source *train = manifest->options.train;
     if (manifest->conflicts.count == 0 || manifest->has_annotators || manifest->files.count == 1)
         return false;
     return train ? train->is_multi_label
@@ -112,8 +112,8 @@ static enum status ask(const struct manifest *manifest, struct error *err)
         path_format("%s %zu: %.200s has other labels here than before, as in %s such case(s)",
                     manifest->unit, manifest->conflicts.number, manifest->conflicts.name,
                     format_count((int64_t)manifest->conflicts.count).text);
-    return inquiry_ask(
-        manifest->inquiry,
+    return question_ask(
+        manifest->options,
         (struct question){manifest->source->path,
                           doubt.text,
                           {"each is an opinion, and a sample of its own", "repeats", "keep"},
@@ -124,7 +124,7 @@ static enum status ask(const struct manifest *manifest, struct error *err)
 enum status manifest_settle_repeats(struct manifest *manifest, struct error *err)
 {
     struct source *source = manifest->source;
-    enum merge_choice choice = manifest->inquiry.spec->repeats;
+    enum merge_choice choice = manifest->options.spec->repeats;
     if (manifest->files.count == source->sample_count)
         return STATUS_OK;
     if (choice == MERGE_ALWAYS || (choice == MERGE_AUTO && are_labels_of_one_image(manifest)))

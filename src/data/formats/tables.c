@@ -62,12 +62,12 @@ static enum status check_widths(const struct table *table, struct error *err)
         if (is_last)
             return error_set(err, ERR_INPUT, "line %zu: %s; quote a cell that holds the delimiter",
                              cells->line, doubt);
-        return inquiry_ask(table->manifest->inquiry,
-                           (struct question){table->manifest->source->path,
-                                             path_format("line %zu: %s", cells->line, doubt).text,
-                                             {"the last are remarks", NULL, "give them a heading"},
-                                             {"a cell holds the delimiter", NULL, "quote it"}},
-                           err);
+        return question_ask(table->manifest->options,
+                            (struct question){table->manifest->source->path,
+                                              path_format("line %zu: %s", cells->line, doubt).text,
+                                              {"the last are remarks", NULL, "give them a heading"},
+                                              {"a cell holds the delimiter", NULL, "quote it"}},
+                            err);
     }
     return STATUS_OK;
 }
@@ -100,8 +100,9 @@ static enum status declare_flags(struct table *table, struct error *err)
         const char *heading = columns_heading(columns, columns->labels[i]);
         bool is_missing = false;
         if (names_say_unlabelled(heading) && has_flag(columns, columns->labels[i]))
-            TRY(inquiry_is_missing(manifest->inquiry, manifest->source->path, "the column", heading,
-                                   manifest->inquiry.known.names != NULL, &is_missing, err));
+            TRY(question_is_missing(manifest->options, manifest->source->path, "the column",
+                                    heading, manifest->options.known.names != NULL, &is_missing,
+                                    err));
         if (is_missing)
             table->unlabelled = columns->labels[i];
         else
@@ -156,7 +157,7 @@ static void tell_reading(const struct manifest *manifest, const struct columns *
                       "%s: left out %zu row(s) that name no file, such as line %zu", source->path,
                       nameless, line);
     columns_describe(columns, &used);
-    progress_note(manifest->inquiry.progress, "%s: %s%s, under %s", source->path,
+    progress_note(manifest->options.progress, "%s: %s%s, under %s", source->path,
                   text_string(&used), source->is_multi_label ? ", several an image" : "",
                   source->root);
     text_free(&used);
@@ -194,7 +195,7 @@ static enum status find_columns(struct manifest *manifest, struct columns *colum
                                 struct error *err)
 {
     const struct sheet *sheet = columns->sheet;
-    const char *group = manifest->inquiry.spec->group;
+    const char *group = manifest->options.spec->group;
     columns->file = UNSET;
     TRY(columns_find_rows(manifest, columns, err));
     for (size_t row = columns->first_row - columns->has_header; row < sheet->row_count; row++)
@@ -240,9 +241,10 @@ enum status tables_take_records(struct manifest *manifest, const cJSON *list, st
     return take_sheet(manifest, &sheet, status, err);
 }
 
-static enum status read_table(struct source *source, struct inquiry inquiry, struct error *err)
+static enum status read_table(struct source *source, struct source_options options,
+                              struct error *err)
 {
-    return manifest_read(source, inquiry, tables_parse, err);
+    return manifest_read(source, options, tables_parse, err);
 }
 
 const struct format format_table = {claims, resembles, read_table};
