@@ -20,7 +20,7 @@ struct work {
     const struct source *source;
     struct census *census;
     struct census_cache cache;
-    uint64_t *keys; /* of the imprints that are fit to keep */
+    uint64_t *keys; /* of the digests that are fit to keep */
     int count;
     double deadline;
     atomic_int next;
@@ -39,28 +39,27 @@ static uint64_t hash_pixels(const uint8_t *pixels, struct image_shape shape)
     return hash_of_bytes(pixels, image_bytes(shape)) + (uint64_t)shape.width;
 }
 
-static struct imprint read_file(struct work *work, int index, struct image_tools *tools)
+static struct image_digest read_file(struct work *work, int index, struct image_tools *tools)
 {
     struct error err;
     text_clear(&tools->file);
-    struct imprint imprint = {
+    struct image_digest digest = {
         .status = census_read(work->source, &work->source->samples[index], tools, &err)};
     work->cost += MAX(tools->file.length, LEAST_FILE_COST);
-    if (imprint.status != STATUS_OK && imprint.status != ERR_CORRUPT)
-        return imprint;
-    imprint.picture = imprint.contents =
-        hash_of_bytes(text_string(&tools->file), tools->file.length);
-    if (imprint.status != STATUS_OK)
-        return imprint;
-    imprint.extremes = tools->extremes;
+    if (digest.status != STATUS_OK && digest.status != ERR_CORRUPT)
+        return digest;
+    digest.picture = digest.contents = hash_of_bytes(text_string(&tools->file), tools->file.length);
+    if (digest.status != STATUS_OK)
+        return digest;
+    digest.extremes = tools->extremes;
     /* A deep image was brought to eight bits by levels of its own. */
-    imprint.picture = hash_pixels(tools->decoded.pixels, tools->decoded.shape) +
-                      ((uint64_t)imprint.extremes.least << 32) +
-                      ((uint64_t)imprint.extremes.most << 16);
-    imprint.shape = tools->stored;
-    imprint.status =
+    digest.picture = hash_pixels(tools->decoded.pixels, tools->decoded.shape) +
+                     ((uint64_t)digest.extremes.least << 32) +
+                     ((uint64_t)digest.extremes.most << 16);
+    digest.shape = tools->stored;
+    digest.status =
         framing_apply(&small, &tools->decoded, tools, work->census->thumbnails[index].levels, &err);
-    return imprint;
+    return digest;
 }
 
 /* In a random order if time may run out, so that any part is a fair sample; otherwise as they lie
@@ -74,17 +73,17 @@ static bool take_next(struct work *work, struct image_tools *tools)
     bool has_time = !work->is_over && clock_seconds() < work->deadline;
     if (!has_time && work->cache.bytes.length == 0)
         return false;
-    struct imprint *imprint = &work->census->imprints[index];
+    struct image_digest *digest = &work->census->digests[index];
     uint64_t key =
         census_cache_key(source_locate(work->source, &work->source->samples[index]).text);
     const struct census_entry *entry = census_cache_find(&work->cache, key);
     if (entry) {
-        *imprint = entry->imprint;
+        *digest = entry->digest;
         work->census->thumbnails[index] = entry->thumbnail;
     } else if (has_time) {
-        *imprint = read_file(work, index, tools);
+        *digest = read_file(work, index, tools);
     }
-    if (imprint->contents && (imprint->status == STATUS_OK || imprint->status == ERR_CORRUPT))
+    if (digest->contents && (digest->status == STATUS_OK || digest->status == ERR_CORRUPT))
         work->keys[index] = key;
     return true;
 }
@@ -114,8 +113,8 @@ static enum status take_all(struct work *work, const struct progress *progress, 
         pthread_join(workers[--count], NULL);
     /* Large images may fit in memory only one at a time. */
     for (int i = 0; i < work->count && status == STATUS_OK; i++)
-        if (work->census->imprints[i].status == ERR_MEMORY)
-            work->census->imprints[i] = read_file(work, i, &tools);
+        if (work->census->digests[i].status == ERR_MEMORY)
+            work->census->digests[i] = read_file(work, i, &tools);
     image_tools_free(&tools);
     return status;
 }
@@ -140,8 +139,8 @@ static enum status take_files(struct work *work, const struct progress *progress
 enum status census_take(const struct source *source, double seconds,
                         const struct progress *progress, struct census *census, struct error *err)
 {
-    *census = (struct census){calloc(source->sample_count + 1, sizeof *census->imprints)};
-    if (!census->imprints)
+    *census = (struct census){calloc(source->sample_count + 1, sizeof *census->digests)};
+    if (!census->digests)
         return error_memory(err);
     if (source->root)
         return take_files(&(struct work){source, census, .count = (int)source->sample_count,
@@ -153,14 +152,14 @@ enum status census_take(const struct source *source, double seconds,
             source->draw
                 ? hash_of_bytes((const size_t[]){source->kind, i}, 2 * sizeof i)
                 : hash_pixels(source->pixels + i * image_bytes(source->shape), source->shape);
-        census->imprints[i] = (struct imprint){hash, hash, source->shape};
+        census->digests[i] = (struct image_digest){hash, hash, source->shape};
     }
     return STATUS_OK;
 }
 
 void census_free(struct census *census)
 {
-    free(census->imprints);
+    free(census->digests);
     free(census->thumbnails);
     *census = (struct census){0};
 }

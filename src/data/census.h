@@ -4,7 +4,7 @@
 
 #include "data/source.h"
 
-struct imprint {
+struct image_digest {
     uint64_t contents;        /* a hash of its file; 0 if that was not read */
     uint64_t picture;         /* of its pixels; or if it has none, that again */
     struct image_shape shape; /* its own */
@@ -20,14 +20,14 @@ struct thumbnail {
 
 /* Each has an item for each of the source's samples. A zeroed one is empty. */
 struct census {
-    struct imprint *imprints;
+    struct image_digest *digests;
     struct thumbnail *thumbnails; /* only for files */
 };
 
 /* Whether there was time to try it. */
-static inline bool imprint_is_taken(const struct imprint *imprint)
+static inline bool digest_is_taken(const struct image_digest *digest)
 {
-    return imprint->contents != 0 || imprint->status != STATUS_OK;
+    return digest->contents != 0 || digest->status != STATUS_OK;
 }
 
 /* After `seconds` it makes do with a random part. Call census_free() whatever the result. */

@@ -80,7 +80,7 @@ void census_cache_write(const struct source *source, const struct census *census
         for (size_t i = 0; i < source->sample_count; i++)
             if (keys[i])
                 entries[count++] =
-                    (struct census_entry){keys[i], census->imprints[i], census->thumbnails[i]};
+                    (struct census_entry){keys[i], census->digests[i], census->thumbnails[i]};
         qsort(entries, count, sizeof *entries, hash_compare);
         durable_write(&file, entries, count * sizeof *entries);
         durable_write(&file, &(uint64_t){checksum(entries, count * sizeof *entries)},

@@ -6,7 +6,7 @@
 
 struct census_entry {
     uint64_t key;
-    struct imprint imprint;
+    struct image_digest digest;
     struct thumbnail thumbnail;
 };
 

@@ -100,7 +100,7 @@ static struct fingerprint fingerprint(const struct dataset *dataset)
             hash_add_integer(&hash, split->samples[i].index);
             hash_add_integer(&hash, split->samples[i].label);
             if (dataset->censuses[split->source - dataset->sources].thumbnails) {
-                hash_add_integer(&contents, (int64_t)dataset_imprint(dataset, split, i)->contents);
+                hash_add_integer(&contents, (int64_t)dataset_digest(dataset, split, i)->contents);
                 has_contents = true;
             }
         }

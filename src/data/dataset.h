@@ -84,12 +84,12 @@ void dataset_free(struct dataset *dataset);
 /* Whether one that was recorded is of the same data as one that has just been taken. */
 bool fingerprint_matches(const char *recorded, const char *taken);
 
-static inline const struct imprint *dataset_imprint(const struct dataset *dataset,
-                                                    const struct split *split, int position)
+static inline const struct image_digest *dataset_digest(const struct dataset *dataset,
+                                                        const struct split *split, int position)
 {
     const struct source *source = split->source;
     return &dataset->censuses[source - dataset->sources]
-                .imprints[split->samples[position].index - source->samples[0].index];
+                .digests[split->samples[position].index - source->samples[0].index];
 }
 
 /* labels.c */

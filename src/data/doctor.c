@@ -5,7 +5,7 @@
 struct finding {
     const struct split *split;
     const struct sample *sample;
-    struct imprint imprint;
+    struct image_digest digest;
 };
 
 static const char *name_of(struct diagnosis *diagnosis, const struct finding *finding)
@@ -20,13 +20,13 @@ static enum status gather_unreadable(struct diagnosis *diagnosis, struct finding
 {
     size_t failures = 0;
     for (int i = 0; i < diagnosis->examined; i++)
-        failures += findings[i].imprint.status != STATUS_OK;
+        failures += findings[i].digest.status != STATUS_OK;
     if (!(diagnosis->unreadable =
               pool_alloc(&diagnosis->pool, failures, sizeof *diagnosis->unreadable)))
         return error_memory(err);
     for (const struct finding *finding = findings; finding < findings + diagnosis->examined;
          finding++) {
-        if (finding->imprint.status == STATUS_OK) {
+        if (finding->digest.status == STATUS_OK) {
             findings[(*count)++] = *finding;
         } else if (census_read(finding->split->source, finding->sample, tools, err) != STATUS_OK) {
             struct unreadable unreadable = {name_of(diagnosis, finding),
@@ -55,8 +55,8 @@ static void find_lost_splits(struct diagnosis *diagnosis, const struct finding *
 
 static int by_area(const void *a, const void *b)
 {
-    struct image_shape first = ((const struct finding *)a)->imprint.shape;
-    struct image_shape second = ((const struct finding *)b)->imprint.shape;
+    struct image_shape first = ((const struct finding *)a)->digest.shape;
+    struct image_shape second = ((const struct finding *)b)->digest.shape;
     int options = first.height * first.width - second.height * second.width;
     return options ? options : first.width - second.width;
 }
@@ -64,18 +64,18 @@ static int by_area(const void *a, const void *b)
 static void gather_sizes(struct diagnosis *diagnosis, struct finding *findings, int count)
 {
     qsort(findings, (size_t)count, sizeof *findings, by_area);
-    diagnosis->smallest = findings[0].imprint.shape;
-    diagnosis->median = findings[count / 2].imprint.shape;
-    diagnosis->largest = findings[count - 1].imprint.shape;
+    diagnosis->smallest = findings[0].digest.shape;
+    diagnosis->median = findings[count / 2].digest.shape;
+    diagnosis->largest = findings[count - 1].digest.shape;
     for (int i = 0; i < count; i++)
-        diagnosis->grey += findings[i].imprint.shape.channels == 1;
+        diagnosis->grey += findings[i].digest.shape.channels == 1;
 }
 
 static int by_pixels(const void *a, const void *b)
 {
     const struct finding *first = a, *second = b;
-    if (first->imprint.picture != second->imprint.picture)
-        return first->imprint.picture < second->imprint.picture ? -1 : 1;
+    if (first->digest.picture != second->digest.picture)
+        return first->digest.picture < second->digest.picture ? -1 : 1;
     return first->split != second->split ? (int)(first->split - second->split)
                                          : first->sample->index - second->sample->index;
 }
@@ -87,13 +87,13 @@ static enum status gather_duplicates(struct diagnosis *diagnosis, struct finding
     size_t duplicates = 0;
     qsort(findings, (size_t)count, sizeof *findings, by_pixels);
     for (int i = 1; i < count; i++)
-        duplicates += findings[i].imprint.picture == findings[i - 1].imprint.picture;
+        duplicates += findings[i].digest.picture == findings[i - 1].digest.picture;
     if (!(diagnosis->duplicates =
               pool_alloc(&diagnosis->pool, duplicates, sizeof *diagnosis->duplicates)))
         return error_memory(err);
     for (const struct finding *original = findings, *finding = findings + 1;
          finding < findings + count; finding++) {
-        if (finding->imprint.picture != original->imprint.picture) {
+        if (finding->digest.picture != original->digest.picture) {
             original = finding;
             continue;
         }
@@ -138,9 +138,9 @@ static enum status examine(struct diagnosis *diagnosis, struct finding *findings
     for (const struct split *split = dataset->splits; split < dataset->splits + SPLIT_COUNT;
          split++)
         for (int i = 0; i < split->count + split->seen_count; i++)
-            if (imprint_is_taken(dataset_imprint(dataset, split, i)))
-                findings[diagnosis->examined++] = (struct finding){
-                    split, &split->samples[i], *dataset_imprint(dataset, split, i)};
+            if (digest_is_taken(dataset_digest(dataset, split, i)))
+                findings[diagnosis->examined++] =
+                    (struct finding){split, &split->samples[i], *dataset_digest(dataset, split, i)};
     int count = 0;
     TRY(gather_unreadable(diagnosis, findings, &count, tools, err));
     if (diagnosis->examined == diagnosis->images)

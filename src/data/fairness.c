@@ -9,10 +9,10 @@ static enum status record(struct dataset *dataset, struct error *err)
     const struct split *train = &dataset->splits[SPLIT_TRAIN];
     struct exposure *exposure = &dataset->exposure;
     for (int i = 0; i < train->count; i++)
-        TRY(pictures_add(&exposure->trained, dataset_imprint(dataset, train, i)->picture, err));
+        TRY(pictures_add(&exposure->trained, dataset_digest(dataset, train, i)->picture, err));
     for (size_t i = 0; dataset->is_held && i < train->source->sample_count; i++)
         if (dataset->is_held[i])
-            TRY(pictures_add(&exposure->held, dataset->censuses[SPLIT_TRAIN].imprints[i].picture,
+            TRY(pictures_add(&exposure->held, dataset->censuses[SPLIT_TRAIN].digests[i].picture,
                              err));
     pictures_sort(&exposure->trained);
     pictures_sort(&exposure->held);
@@ -24,10 +24,10 @@ static int sift(const struct dataset *dataset, struct split *split)
 {
     int unseen = 0;
     for (int i = 0; i < split->count; i++) {
-        const struct imprint *imprint = dataset_imprint(dataset, split, i);
+        const struct image_digest *digest = dataset_digest(dataset, split, i);
         struct sample sample = split->samples[i];
-        if (sample.label != UNSET && imprint->status == STATUS_OK &&
-            pictures_have(&dataset->exposure.trained, imprint->picture))
+        if (sample.label != UNSET && digest->status == STATUS_OK &&
+            pictures_have(&dataset->exposure.trained, digest->picture))
             continue;
         split->samples[i] = split->samples[unseen];
         split->samples[unseen++] = sample;
@@ -91,7 +91,7 @@ static void warn_of_seen(struct dataset *dataset)
     int seen = 0;
     for (int i = 0; i < split->count; i++)
         seen +=
-            pictures_have(&dataset->exposure.trained, dataset_imprint(dataset, split, i)->picture);
+            pictures_have(&dataset->exposure.trained, dataset_digest(dataset, split, i)->picture);
     if (seen > 0)
         text_add_line(
             &dataset->warnings,
@@ -129,7 +129,7 @@ static void count_fates(const struct dataset *dataset, const struct split *split
         for (int n = 0, c; (c = dataset_class_of(dataset, split, i, n)) != UNSET; n++) {
             struct class_fate *fate = &fates[c];
             fate->images++;
-            fate->unreadable += dataset_imprint(dataset, split, i)->status != STATUS_OK;
+            fate->unreadable += dataset_digest(dataset, split, i)->status != STATUS_OK;
             fate->example = i;
         }
     }
@@ -193,7 +193,7 @@ enum status dataset_check_census(const struct dataset *dataset, struct error *er
     for (const struct split *split = dataset->splits; split < dataset->splits + SPLIT_COUNT;
          split++) {
         for (int i = 0; i < split->count; i++) {
-            enum status status = dataset_imprint(dataset, split, i)->status;
+            enum status status = dataset_digest(dataset, split, i)->status;
             if (status == STATUS_OK || status == ERR_CORRUPT)
                 continue;
             if (read_again(split, i, err) == STATUS_OK)

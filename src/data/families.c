@@ -34,7 +34,7 @@ bool families_include(const struct families *families, const struct dataset *dat
     int member = position;
     do {
         if (pictures_have(pictures,
-                          dataset_imprint(dataset, &dataset->splits[SPLIT_TRAIN], member)->picture))
+                          dataset_digest(dataset, &dataset->splits[SPLIT_TRAIN], member)->picture))
             return true;
     } while ((member = families->next[member]) != position);
     return false;
@@ -94,7 +94,7 @@ enum status families_of_copies(const struct dataset *dataset, struct pool *pool,
     if (!entries || !begin(families, train->count, pool))
         return error_memory(err);
     for (int i = 0; i < train->count; i++)
-        entries[i] = (struct entry){dataset_imprint(dataset, train, i)->picture, i};
+        entries[i] = (struct entry){dataset_digest(dataset, train, i)->picture, i};
     qsort(entries, (size_t)train->count, sizeof *entries, hash_compare);
     for (int i = 1; i < train->count; i++)
         if (entries[i].key && entries[i].key == entries[i - 1].key)

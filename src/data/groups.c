@@ -201,7 +201,7 @@ static enum status mark_related(struct dataset *dataset, const struct split *spl
         if (!bsearch(&members[i], trained, count, sizeof *trained, hash_compare))
             continue;
         TRY(pictures_add(&dataset->exposure.trained,
-                         dataset_imprint(dataset, split, members[i].position)->picture, err));
+                         dataset_digest(dataset, split, members[i].position)->picture, err));
         leaks++;
     }
     if (leaks > 0)

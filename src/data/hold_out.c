@@ -16,7 +16,7 @@ static bool count_family(const struct draw *draw, int position, int way, int *co
     bool empties = false;
     int member = position;
     do {
-        if (dataset_imprint(dataset, train, member)->status != STATUS_OK)
+        if (dataset_digest(dataset, train, member)->status != STATUS_OK)
             continue;
         for (int n = 0, c; (c = dataset_class_of(dataset, train, member, n)) != UNSET; n++)
             empties |= (counts[c] += way) == 0;
@@ -171,7 +171,7 @@ static enum status hold_out_as_saved(struct draw *draw, const char *saved, struc
             !dataset->is_held[i] && !has_row(&rows, &train->samples[i], SPLIT_TRAIN, &row);
         if (is_new[i]) /* or renamed */
             dataset->is_held[i] =
-                pictures_have(&dataset->exposure.held, dataset_imprint(dataset, train, i)->picture);
+                pictures_have(&dataset->exposure.held, dataset_digest(dataset, train, i)->picture);
         status = text_check(&row, err);
     }
     dictionary_free(&rows);
@@ -187,7 +187,7 @@ static bool hold_out_as_recorded(struct dataset *dataset, const struct pictures 
     bool has_any = false;
     for (int i = 0; i < train->count; i++)
         has_any |= dataset->is_held[i] =
-            pictures_have(held, dataset_imprint(dataset, train, i)->picture);
+            pictures_have(held, dataset_digest(dataset, train, i)->picture);
     return has_any;
 }
 
@@ -206,7 +206,7 @@ static enum status give_up_if_lopsided(struct draw *draw, struct error *err)
     for (int i = 0; i < train->count; i++) {
         if (dataset->is_held[i])
             held.samples[held.count++] = train->samples[i];
-        else if (pictures_have(draw->seen, dataset_imprint(dataset, train, i)->picture))
+        else if (pictures_have(draw->seen, dataset_digest(dataset, train, i)->picture))
             seen.samples[seen.count++] = train->samples[i];
     }
     TRY(dataset_weigh_losses(dataset, SPLIT_VAL, held, seen, &is_lopsided, err));
@@ -255,7 +255,7 @@ static void warn_of_none(struct dataset *dataset, struct dataset_options options
     int seen = 0;
     for (int i = 0; i < train->count; i++)
         seen +=
-            pictures_have(&dataset->exposure.trained, dataset_imprint(dataset, train, i)->picture);
+            pictures_have(&dataset->exposure.trained, dataset_digest(dataset, train, i)->picture);
     if (options.saved_split)
         text_add(&dataset->warnings,
                  "none of the images that the run held out is there, so there is no validation\n");

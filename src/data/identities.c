@@ -31,7 +31,7 @@ enum status dataset_hold_out_identities(struct draw *draw, struct error *err)
         return error_memory(err);
     for (size_t i = 0; i < source->sample_count; i++)
         is_seen[source->samples[i].label] |=
-            pictures_have(draw->seen, dataset->censuses[SPLIT_TRAIN].imprints[i].picture);
+            pictures_have(draw->seen, dataset->censuses[SPLIT_TRAIN].digests[i].picture);
     uint64_t key = random_key((uint64_t)spec->split_seed, RANDOM_HOLD_OUT, 2);
     for (int label = 0; label < count; label++)
         lots[label] =

@@ -57,8 +57,8 @@ static enum status mark_split(struct dataset *dataset, enum split_kind kind, str
     TRY(similarity_find((struct similarity_search){thumbnails, count, meet, &comparison}, err));
     for (int i = 0; i < other->count; i++)
         if (is_copy(comparison, i, tools))
-            TRY(pictures_add(&dataset->exposure.trained,
-                             dataset_imprint(dataset, other, i)->picture, err));
+            TRY(pictures_add(&dataset->exposure.trained, dataset_digest(dataset, other, i)->picture,
+                             err));
     return STATUS_OK;
 }
 

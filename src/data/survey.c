@@ -57,7 +57,7 @@ static struct extremes find_extremes(const struct dataset *dataset, const struct
 {
     struct extremes all = {0};
     for (int i = 0; i < split->count; i++) {
-        struct extremes own = dataset_imprint(dataset, split, i)->extremes;
+        struct extremes own = dataset_digest(dataset, split, i)->extremes;
         if (own.are_known)
             all = all.are_known
                       ? (struct extremes){true, MIN(all.least, own.least), MAX(all.most, own.most)}
