@@ -57,8 +57,8 @@ static int by_area(const void *a, const void *b)
 {
     struct image_shape first = ((const struct finding *)a)->digest.shape;
     struct image_shape second = ((const struct finding *)b)->digest.shape;
-    int options = first.height * first.width - second.height * second.width;
-    return options ? options : first.width - second.width;
+    int order = first.height * first.width - second.height * second.width;
+    return order ? order : first.width - second.width;
 }
 
 static void gather_sizes(struct diagnosis *diagnosis, struct finding *findings, int count)

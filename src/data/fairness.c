@@ -118,19 +118,19 @@ enum status dataset_keep_unseen(struct dataset *dataset, struct dataset_options 
     return STATUS_OK;
 }
 
-struct class_fate {
+struct class_counts {
     int images, unreadable, example;
 };
 
-static void count_fates(const struct dataset *dataset, const struct split *split,
-                        struct class_fate *fates)
+static void count_unreadable(const struct dataset *dataset, const struct split *split,
+                             struct class_counts *by_class)
 {
     for (int i = 0; i < split->count; i++) {
         for (int n = 0, c; (c = dataset_class_of(dataset, split, i, n)) != UNSET; n++) {
-            struct class_fate *fate = &fates[c];
-            fate->images++;
-            fate->unreadable += dataset_digest(dataset, split, i)->status != STATUS_OK;
-            fate->example = i;
+            struct class_counts *counts = &by_class[c];
+            counts->images++;
+            counts->unreadable += dataset_digest(dataset, split, i)->status != STATUS_OK;
+            counts->example = i;
         }
     }
 }
@@ -145,9 +145,9 @@ static enum status read_again(const struct split *split, int position, struct er
 }
 
 static enum status refuse_class(const struct dataset *dataset, enum split_kind kind, int c,
-                                struct class_fate fate, struct error *err)
+                                struct class_counts counts, struct error *err)
 {
-    enum status status = read_again(&dataset->splits[kind], fate.example, err);
+    enum status status = read_again(&dataset->splits[kind], counts.example, err);
     if (status == STATUS_OK)
         return STATUS_OK;
     err->status = status == ERR_CORRUPT ? ERR_INPUT : status;
@@ -155,36 +155,36 @@ static enum status refuse_class(const struct dataset *dataset, enum split_kind k
                         "none of the %s %s image(s) of the class \"%s\" can be read, so the score "
                         "would leave it out; "
                         "mend or remove them, such as",
-                        format_count(fate.images).text, split_names[kind], dataset->classes[c]);
+                        format_count(counts.images).text, split_names[kind], dataset->classes[c]);
 }
 
 /* One bad image is no lost class, unless it was all that a class had to be learned from. What is
  * held out is a matter of chance, so there most of the class must be bad too. */
-static bool is_lost(const struct dataset *dataset, enum split_kind kind, struct class_fate fate,
-                    struct class_fate trained)
+static bool is_lost(const struct dataset *dataset, enum split_kind kind, struct class_counts counts,
+                    struct class_counts trained)
 {
-    if (fate.images == 0 || fate.unreadable < fate.images)
+    if (counts.images == 0 || counts.unreadable < counts.images)
         return false;
     if (kind == SPLIT_VAL && dataset->is_held)
         return 2 * trained.unreadable > trained.images;
-    return fate.images > 1 ||
+    return counts.images > 1 ||
            (kind == SPLIT_TRAIN && !dataset->is_multi_label && !dataset->is_reid);
 }
 
 enum status dataset_check_classes(const struct dataset *dataset, struct error *err)
 {
     int classes = dataset->class_count;
-    struct class_fate *fates = calloc((size_t)SPLIT_COUNT * (size_t)classes, sizeof *fates);
-    enum status status = fates ? STATUS_OK : error_memory(err);
+    struct class_counts *by_class = calloc((size_t)SPLIT_COUNT * (size_t)classes, sizeof *by_class);
+    enum status status = by_class ? STATUS_OK : error_memory(err);
     for (enum split_kind kind = 0;
          kind < (dataset->is_reid ? SPLIT_VAL : SPLIT_COUNT) && status == STATUS_OK; kind++) {
-        struct class_fate *own = fates + (size_t)kind * (size_t)classes;
-        count_fates(dataset, &dataset->splits[kind], own);
+        struct class_counts *own = by_class + (size_t)kind * (size_t)classes;
+        count_unreadable(dataset, &dataset->splits[kind], own);
         for (int c = 0; c < classes && status == STATUS_OK; c++)
-            if (is_lost(dataset, kind, own[c], fates[c]))
+            if (is_lost(dataset, kind, own[c], by_class[c]))
                 status = refuse_class(dataset, kind, c, own[c], err);
     }
-    free(fates);
+    free(by_class);
     return status;
 }
 

@@ -76,22 +76,22 @@ enum status dataset_group(struct dataset *dataset, const char *pattern, struct e
             continue;
         if (pattern && !dataset->sources[SPLIT_TRAIN].has_groups)
             TRY(match_names(split, pattern, err));
-        int loners = fill_groups(split, &example);
+        int ungrouped = fill_groups(split, &example);
         if (!pattern || !example || split->source->kind != SPLIT_TRAIN)
             continue;
-        if (loners == split->count)
+        if (ungrouped == split->count)
             return error_set(
                 err, ERR_INPUT,
                 "data.group: \"%s\" is not a table's column, and matches no name, such as %s",
                 pattern, source_locate(split->source, example).text);
         text_add_line(&dataset->warnings, "data.group: %s image(s) are in no group, such as %s",
-                      format_count(loners).text, example->name);
+                      format_count(ungrouped).text, example->name);
     }
     return STATUS_OK;
 }
 
 struct member {
-    uint64_t lot; /* its group's; first, for hash_compare() */
+    uint64_t sort_key; /* its group's; first, for hash_compare() */
     int position;
 };
 
@@ -110,7 +110,7 @@ static struct member *sort_members(const struct split *split, const struct famil
     return members;
 }
 
-struct deal {
+struct allocation {
     const struct draw *draw;
     const struct split *train;
     double fraction;
@@ -120,20 +120,21 @@ struct deal {
 
 /* Moves a group into the hold-out, or with -1 back. Gives how much further that takes its classes
  * from their shares, which is infinite if one is left with nothing to train on. */
-static double move(const struct deal *deal, const struct member *first, const struct member *end,
-                   int way)
+static double move(const struct allocation *allocation, const struct member *first,
+                   const struct member *end, int way)
 {
     double change = 0;
     for (const struct member *member = first; member < end; member++) {
-        deal->is_held[member->position] = way > 0;
-        for (int n = 0, c;
-             (c = dataset_class_of(deal->draw->dataset, deal->train, member->position, n)) != UNSET;
+        allocation->is_held[member->position] = way > 0;
+        for (int n = 0, c; (c = dataset_class_of(allocation->draw->dataset, allocation->train,
+                                                 member->position, n)) != UNSET;
              n++) {
-            double share = deal->fraction * deal->sizes[c];
-            change -= fabs(deal->held[c] - share);
-            deal->held[c] += way;
-            change +=
-                deal->held[c] == deal->sizes[c] ? (double)INFINITY : fabs(deal->held[c] - share);
+            double share = allocation->fraction * allocation->sizes[c];
+            change -= fabs(allocation->held[c] - share);
+            allocation->held[c] += way;
+            change += allocation->held[c] == allocation->sizes[c]
+                          ? (double)INFINITY
+                          : fabs(allocation->held[c] - share);
         }
     }
     return change;
@@ -141,19 +142,19 @@ static double move(const struct deal *deal, const struct member *first, const st
 
 /* In a random order, takes each group that brings the classes nearer to their shares. If all are
  * too large for that, takes the one that is least so. */
-static void deal_groups(const struct deal *deal, const struct member *members)
+static void allocate_groups(const struct allocation *allocation, const struct member *members)
 {
-    const struct member *last = members + deal->train->count, *best = NULL, *best_end = NULL;
+    const struct member *last = members + allocation->train->count, *best = NULL, *best_end = NULL;
     double least = (double)INFINITY;
     for (const struct member *first = members, *end = first; first < last; first = end) {
-        while (end < last && end->lot == first->lot)
+        while (end < last && end->sort_key == first->sort_key)
             end++;
-        if (families_include(&deal->draw->families, deal->draw->dataset, first->position,
-                             deal->draw->seen))
+        if (families_include(&allocation->draw->families, allocation->draw->dataset,
+                             first->position, allocation->draw->seen))
             continue;
-        double change = move(deal, first, end, 1);
+        double change = move(allocation, first, end, 1);
         if (change >= 0)
-            move(deal, first, end, -1);
+            move(allocation, first, end, -1);
         if (change < least) {
             least = change;
             best = first;
@@ -161,7 +162,7 @@ static void deal_groups(const struct deal *deal, const struct member *members)
         }
     }
     if (best && least >= 0)
-        move(deal, best, best_end, 1);
+        move(allocation, best, best_end, 1);
 }
 
 enum status dataset_hold_out_groups(struct draw *draw, struct error *err)
@@ -169,22 +170,22 @@ enum status dataset_hold_out_groups(struct draw *draw, struct error *err)
     struct dataset *dataset = draw->dataset;
     struct pool *pool = &draw->pool;
     size_t classes = (size_t)dataset->class_count;
-    struct deal deal = {draw,
-                        &dataset->splits[SPLIT_TRAIN],
-                        draw->spec->val_fraction,
-                        pool_alloc(pool, classes, sizeof(int)),
-                        pool_alloc(pool, classes, sizeof(int)),
-                        dataset->is_held};
+    struct allocation allocation = {draw,
+                                    &dataset->splits[SPLIT_TRAIN],
+                                    draw->spec->val_fraction,
+                                    pool_alloc(pool, classes, sizeof(int)),
+                                    pool_alloc(pool, classes, sizeof(int)),
+                                    dataset->is_held};
     uint64_t key = random_key((uint64_t)draw->spec->split_seed, RANDOM_HOLD_OUT, 1);
-    const struct member *members = sort_members(deal.train, NULL, key, pool);
-    for (int i = 1; members && i < deal.train->count; i++)
-        if (members[i].lot == members[i - 1].lot)
+    const struct member *members = sort_members(allocation.train, NULL, key, pool);
+    for (int i = 1; members && i < allocation.train->count; i++)
+        if (members[i].sort_key == members[i - 1].sort_key)
             families_join(&draw->families, members[i].position, members[i - 1].position);
-    if (!members || !deal.sizes || !deal.held ||
-        !(members = sort_members(deal.train, &draw->families, key, pool)))
+    if (!members || !allocation.sizes || !allocation.held ||
+        !(members = sort_members(allocation.train, &draw->families, key, pool)))
         return error_memory(err);
-    dataset_count_classes(dataset, deal.train, deal.sizes);
-    deal_groups(&deal, members);
+    dataset_count_classes(dataset, allocation.train, allocation.sizes);
+    allocate_groups(&allocation, members);
     return STATUS_OK;
 }
 

@@ -6,16 +6,16 @@
 
 enum { QUERY_EVERY = 4, FEWEST_TRAINED = 2 };
 
-struct lot {
-    uint32_t number;
+struct identity {
+    uint32_t sort_key;
     int label;
 };
 
-static int by_number(const void *a, const void *b)
+static int by_sort_key(const void *a, const void *b)
 {
-    const struct lot *first = a, *second = b;
-    return first->number != second->number ? (first->number > second->number ? 1 : -1)
-                                           : first->label - second->label;
+    const struct identity *first = a, *second = b;
+    return first->sort_key != second->sort_key ? (first->sort_key > second->sort_key ? 1 : -1)
+                                               : first->label - second->label;
 }
 
 enum status dataset_hold_out_identities(struct draw *draw, struct error *err)
@@ -24,22 +24,22 @@ enum status dataset_hold_out_identities(struct draw *draw, struct error *err)
     const struct data_spec *spec = draw->spec;
     struct source *source = &dataset->sources[SPLIT_TRAIN];
     int count = (int)source->class_count;
-    struct lot *lots = pool_alloc(&draw->pool, source->class_count, sizeof *lots);
+    struct identity *shuffled = pool_alloc(&draw->pool, source->class_count, sizeof *shuffled);
     bool *is_held = pool_alloc(&draw->pool, source->class_count, sizeof *is_held);
     bool *is_seen = pool_alloc(&draw->pool, source->class_count, sizeof *is_seen);
-    if (!lots || !is_held || !is_seen)
+    if (!shuffled || !is_held || !is_seen)
         return error_memory(err);
     for (size_t i = 0; i < source->sample_count; i++)
         is_seen[source->samples[i].label] |=
             pictures_have(draw->seen, dataset->censuses[SPLIT_TRAIN].digests[i].picture);
     uint64_t key = random_key((uint64_t)spec->split_seed, RANDOM_HOLD_OUT, 2);
     for (int label = 0; label < count; label++)
-        lots[label] =
-            (struct lot){philox(key, hash_of_string(source->classes[label]), 0).word[0], label};
-    qsort(lots, source->class_count, sizeof *lots, by_number);
+        shuffled[label] = (struct identity){
+            philox(key, hash_of_string(source->classes[label]), 0).word[0], label};
+    qsort(shuffled, source->class_count, sizeof *shuffled, by_sort_key);
     long wanted = MIN(MAX(lround(spec->val_fraction * count), 2), count - FEWEST_TRAINED);
     for (int i = 0; i < count && wanted > 0; i++)
-        wanted -= is_held[lots[i].label] = !is_seen[lots[i].label];
+        wanted -= is_held[shuffled[i].label] = !is_seen[shuffled[i].label];
     for (size_t i = 0; i < source->sample_count; i++)
         dataset->is_held[i] = is_held[source->samples[i].label];
     return STATUS_OK;

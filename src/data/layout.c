@@ -65,7 +65,7 @@ static enum status locate(struct source_options options, const struct place *pla
                           struct error *err)
 {
     bool moved = false;
-    TRY(rivals_choose(options, place->path, &place->listing, format, split, found, err));
+    TRY(candidates_choose(options, place->path, &place->listing, format, split, found, err));
     struct path inner = *found;
     if (*found->text && format == &format_folders) /* as in train/train/cat */
         TRY(unwrap_once(&inner, &moved, err));
@@ -140,8 +140,8 @@ static bool has_classes(const struct place *place)
 }
 
 /* Beside class folders, a train.txt that names no images is somebody's notes. */
-static enum status read_unless_bystander(struct detection detection, const struct place *place,
-                                         const struct format *format, struct error *err)
+static enum status read_unless_notes(struct detection detection, const struct place *place,
+                                     const struct format *format, struct error *err)
 {
     struct source *train = &detection.sources[SPLIT_TRAIN];
     bool has_begun = detection.options.has_begun;
@@ -173,52 +173,53 @@ static bool has_images_inside(const char *folder)
 }
 
 /* With no other split, train/ may be a class of trains. Gives a folder that would be another. */
-static const char *find_fellow_class(const struct place *place, const char *train)
+static const char *find_sibling_class(const struct place *place, const char *train)
 {
     static const char *const leftovers[] = {"image", "pred", "sample", "data", "extra", NULL};
-    const char *fellow = NULL;
+    const char *sibling = NULL;
     for (const struct listing_entry *entry = place->listing.entries;
          entry < place->listing.entries + place->listing.count; entry++) {
         const char *name = entry->name;
         if (names_resemble_split(name, SPLIT_VAL) || names_resemble_split(name, SPLIT_TEST))
             return NULL;
-        if (!fellow && is_data_folder(entry) && !names_resemble_split(name, SPLIT_TRAIN) &&
+        if (!sibling && is_data_folder(entry) && !names_resemble_split(name, SPLIT_TRAIN) &&
             !names_are_auxiliary(name) && !names_mention(leftovers, name) &&
             !path_is_folder(path_join(train, name).text) &&
             has_images_inside(path_join(place->path, name).text))
-            fellow = name;
+            sibling = name;
     }
-    return fellow;
+    return sibling;
 }
 
 /* The folders in train/ may be no classes: a table beside it may label what is in them. */
 static enum status read_split_folders(struct detection detection, const struct place *place,
                                       struct error *err)
 {
-    static const struct format *const rivals[] = {&format_table, &format_list, NULL};
+    static const struct format *const candidates[] = {&format_table, &format_list, NULL};
     struct source_options options = detection.options;
     struct progress quiet;
     struct path train, table;
     TRY(locate(source_options_quiet(options, &quiet), place, &format_folders, SPLIT_TRAIN, &train,
                err));
-    for (int i = 0; i < COUNT_OF(rivals); i++) {
+    for (int i = 0; i < COUNT_OF(candidates); i++) {
         bool is_taken;
-        TRY(locate(source_options_quiet(options, &quiet), place, rivals[i], SPLIT_TRAIN, &table,
+        TRY(locate(source_options_quiet(options, &quiet), place, candidates[i], SPLIT_TRAIN, &table,
                    err));
-        if (!rivals[i] && names_resemble_split(table.text, SPLIT_TRAIN))
+        if (!candidates[i] && names_resemble_split(table.text, SPLIT_TRAIN))
             break; /* it has had its turn */
-        TRY(rivals_weigh_table(options, table.text, train.text, SPLIT_TRAIN, &is_taken, err));
+        TRY(candidates_weigh_table(options, table.text, train.text, SPLIT_TRAIN, &is_taken, err));
         if (is_taken)
-            return rivals[i] ? read_splits(detection, place, rivals[i], err)
-                             : detection_read_single(detection, table.text, err);
+            return candidates[i] ? read_splits(detection, place, candidates[i], err)
+                                 : detection_read_single(detection, table.text, err);
     }
     enum split_by_choice split_by = options.spec->split_by;
-    const char *fellow = split_by == SPLIT_BY_FOLDER ? NULL : find_fellow_class(place, train.text);
-    if (fellow && split_by == SPLIT_BY_NONE)
+    const char *sibling =
+        split_by == SPLIT_BY_FOLDER ? NULL : find_sibling_class(place, train.text);
+    if (sibling && split_by == SPLIT_BY_NONE)
         return detection_read_single(detection, place->path, err);
-    if (fellow && !options.known.names) {
+    if (sibling && !options.known.names) {
         struct path doubt = path_format("its folder %s could be a split, or a class as %s is",
-                                        path_name(train.text), fellow);
+                                        path_name(train.text), sibling);
         TRY(question_ask(options,
                          (struct question){place->path,
                                            doubt.text,
@@ -247,7 +248,7 @@ static enum status read_layout(struct detection detection, const struct place *p
         for (const struct format *const *format = detection_formats; *format; format++)
             if ((wants_tables || (*format != &format_table && *format != &format_list)) &&
                 has_split(place, *format, split))
-                return read_unless_bystander(detection, place, *format, err);
+                return read_unless_notes(detection, place, *format, err);
     if (has_folders || !wants_tables)
         return STATUS_OK;
     struct path table;

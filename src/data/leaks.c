@@ -5,14 +5,14 @@
 #include "data/similarity.h"
 
 /* The training images that look like one other image. */
-struct suspect {
+struct lookalikes {
     int count, originals[SIMILARITY_MOST_COPIES];
 };
 
 /* Places below the training split's count are its own, and the rest the other's. */
 struct comparison {
     const struct split *train, *other;
-    struct suspect *suspects;
+    struct lookalikes *lookalikes;
 };
 
 static void meet(void *context, int first, int second)
@@ -22,19 +22,19 @@ static void meet(void *context, int first, int second)
     if (original >= comparison->train->count || position < 0 ||
         comparison->train->samples[original].label != comparison->other->samples[position].label)
         return;
-    struct suspect *suspect = &comparison->suspects[position];
-    for (int i = 0; i < MIN(suspect->count, SIMILARITY_MOST_COPIES); i++)
-        if (suspect->originals[i] == original)
+    struct lookalikes *similar = &comparison->lookalikes[position];
+    for (int i = 0; i < MIN(similar->count, SIMILARITY_MOST_COPIES); i++)
+        if (similar->originals[i] == original)
             return;
-    if (suspect->count++ < SIMILARITY_MOST_COPIES)
-        suspect->originals[suspect->count - 1] = original;
+    if (similar->count++ < SIMILARITY_MOST_COPIES)
+        similar->originals[similar->count - 1] = original;
 }
 
 static bool is_copy(struct comparison comparison, int position, struct image_tools *tools)
 {
-    const struct suspect *suspect = &comparison.suspects[position];
-    for (int i = 0; suspect->count <= SIMILARITY_MOST_COPIES && i < suspect->count; i++)
-        if (similarity_confirm(dataset_sample_name(comparison.train, suspect->originals[i]).text,
+    const struct lookalikes *similar = &comparison.lookalikes[position];
+    for (int i = 0; similar->count <= SIMILARITY_MOST_COPIES && i < similar->count; i++)
+        if (similarity_confirm(dataset_sample_name(comparison.train, similar->originals[i]).text,
                                dataset_sample_name(comparison.other, position).text, tools))
             return true;
     return false;
@@ -46,9 +46,9 @@ static enum status mark_split(struct dataset *dataset, enum split_kind kind, str
     const struct split *train = &dataset->splits[SPLIT_TRAIN], *other = &dataset->splits[kind];
     int count = train->count + other->count;
     const struct thumbnail **thumbnails = pool_alloc(pool, (size_t)count, sizeof(void *));
-    struct comparison comparison = {train, other,
-                                    pool_alloc(pool, (size_t)other->count, sizeof(struct suspect))};
-    if (!thumbnails || !comparison.suspects)
+    struct comparison comparison = {
+        train, other, pool_alloc(pool, (size_t)other->count, sizeof(struct lookalikes))};
+    if (!thumbnails || !comparison.lookalikes)
         return error_memory(err);
     for (int i = 0; i < train->count; i++)
         thumbnails[i] = &dataset->censuses[SPLIT_TRAIN].thumbnails[train->samples[i].index];

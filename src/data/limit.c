@@ -4,66 +4,68 @@
 #include "data/opening.h"
 
 /* A sample's place in a random order of its own class. */
-struct standing {
+struct ranked {
     int position; /* in the split */
     int rank, class_size;
-    uint32_t lot;
+    uint32_t sort_key;
 };
 
 static int by_position(const void *a, const void *b)
 {
-    return ((const struct standing *)a)->position - ((const struct standing *)b)->position;
+    return ((const struct ranked *)a)->position - ((const struct ranked *)b)->position;
 }
 
-static int by_lot(const void *a, const void *b)
+static int by_sort_key(const void *a, const void *b)
 {
-    const struct standing *first = a, *second = b;
-    return first->lot == second->lot ? by_position(a, b) : first->lot < second->lot ? -1 : 1;
+    const struct ranked *first = a, *second = b;
+    return first->sort_key == second->sort_key  ? by_position(a, b)
+           : first->sort_key < second->sort_key ? -1
+                                                : 1;
 }
 
-static struct standing *draw_lots(const struct split *split, uint64_t key, struct pool *pool)
+static struct ranked *sort_randomly(const struct split *split, uint64_t key, struct pool *pool)
 {
-    struct standing *standings = pool_alloc(pool, (size_t)split->count, sizeof *standings);
-    for (int i = 0; standings && i < split->count; i++) {
+    struct ranked *ranking = pool_alloc(pool, (size_t)split->count, sizeof *ranking);
+    for (int i = 0; ranking && i < split->count; i++) {
         const struct sample *sample = &split->samples[i];
         uint64_t name = sample->name ? hash_of_string(sample->name) : (uint64_t)sample->index;
-        standings[i] = (struct standing){i, .lot = philox(key, name, 0).word[0]};
+        ranking[i] = (struct ranked){i, .sort_key = philox(key, name, 0).word[0]};
     }
-    if (standings)
-        qsort(standings, (size_t)split->count, sizeof *standings, by_lot);
-    return standings;
+    if (ranking)
+        qsort(ranking, (size_t)split->count, sizeof *ranking, by_sort_key);
+    return ranking;
 }
 
 const int *split_shuffle(const struct split *split, uint64_t key, struct pool *pool)
 {
-    const struct standing *standings = draw_lots(split, key, pool);
-    int *order = standings ? pool_alloc(pool, (size_t)split->count, sizeof *order) : NULL;
+    const struct ranked *ranking = sort_randomly(split, key, pool);
+    int *order = ranking ? pool_alloc(pool, (size_t)split->count, sizeof *order) : NULL;
     for (int i = 0; order && i < split->count; i++)
-        order[i] = standings[i].position;
+        order[i] = ranking[i].position;
     return order;
 }
 
 /* By how far each sample is through its class, so that any first N have classes in proportion. */
 static int by_share(const void *a, const void *b)
 {
-    const struct standing *first = a, *second = b;
+    const struct ranked *first = a, *second = b;
     int64_t order =
         (int64_t)first->rank * second->class_size - (int64_t)second->rank * first->class_size;
     return order ? (order > 0) - (order < 0) : by_position(a, b);
 }
 
 /* `sizes` is zeroed, and starts at the label UNSET. */
-static void keep_first(struct split *split, int limit, struct standing *standings, int *sizes)
+static void keep_first(struct split *split, int limit, struct ranked *ranking, int *sizes)
 {
     for (int i = 0; i < split->count; i++)
-        standings[i].rank = sizes[1 + split->samples[standings[i].position].label]++;
+        ranking[i].rank = sizes[1 + split->samples[ranking[i].position].label]++;
     for (int i = 0; i < split->count; i++)
-        standings[i].class_size = sizes[1 + split->samples[standings[i].position].label];
-    qsort(standings, (size_t)split->count, sizeof *standings, by_share);
-    qsort(standings, (size_t)limit, sizeof *standings, by_position);
+        ranking[i].class_size = sizes[1 + split->samples[ranking[i].position].label];
+    qsort(ranking, (size_t)split->count, sizeof *ranking, by_share);
+    qsort(ranking, (size_t)limit, sizeof *ranking, by_position);
     split->count = limit;
     for (int i = 0; i < split->count; i++)
-        split->samples[i] = split->samples[standings[i].position];
+        split->samples[i] = split->samples[ranking[i].position];
 }
 
 enum status dataset_limit(const struct dataset *dataset, const struct data_spec *spec,
@@ -72,13 +74,13 @@ enum status dataset_limit(const struct dataset *dataset, const struct data_spec 
     if (spec->limit == UNSET || split->count <= spec->limit)
         return STATUS_OK;
     struct pool pool = {0};
-    struct standing *standings =
-        draw_lots(split, random_key((uint64_t)spec->split_seed, RANDOM_LIMIT, 0), &pool);
+    struct ranked *ranking =
+        sort_randomly(split, random_key((uint64_t)spec->split_seed, RANDOM_LIMIT, 0), &pool);
     int *sizes = pool_alloc(
         &pool, 1 + MAX((size_t)dataset->class_count, split->source->class_count), sizeof *sizes);
-    bool has_room = standings && sizes;
+    bool has_room = ranking && sizes;
     if (has_room)
-        keep_first(split, spec->limit, standings, sizes);
+        keep_first(split, spec->limit, ranking, sizes);
     pool_free(&pool);
     return has_room ? STATUS_OK : error_memory(err);
 }

@@ -18,8 +18,8 @@ struct draw {
     struct pool pool;
 };
 
-/* limit.c. The first gives the positions in a random order, or NULL. A file's lot follows from its
- * name, so adding or deleting one leaves the others in their order. */
+/* limit.c. The first gives the positions in a random order, or NULL. A file's place follows from
+ * its name, so adding or deleting one leaves the others in their order. */
 const int *split_shuffle(const struct split *split, uint64_t key, struct pool *pool);
 enum status dataset_limit(const struct dataset *dataset, const struct data_spec *spec,
                           struct split *split, struct error *err);

@@ -24,7 +24,7 @@ static bool may_label_images(const struct source *trial, bool is_sound)
     return is_sound ? trial->sample_count > 0 : trial->names_images || trial->may_name_images;
 }
 
-int rivals_resemble_labels(const struct listing_entry *entry)
+int candidates_resemble_labels(const struct listing_entry *entry)
 {
     const char *name = entry->name;
     bool is_named = names_mention((const char *const[]){"label", "annot", "meta", NULL}, name) ||
@@ -37,7 +37,7 @@ int rivals_resemble_labels(const struct listing_entry *entry)
     return 2 + 2 * is_named + (strcasestr(name, "sv") || string_ends_with(name, ".jsonl"));
 }
 
-struct contest {
+struct selection {
     struct source_options options;
     const char *folder;
     const struct format *format;
@@ -58,15 +58,15 @@ static struct hash_text hash_rows(const struct source *table)
 }
 
 /* Only a table that labels images is a rival, and only if it does so in another way. */
-static enum status enter(struct contest *contest, const char *name, struct error *err)
+static enum status enter(struct selection *selection, const char *name, struct error *err)
 {
-    struct path path = path_join(contest->folder, name);
+    struct path path = path_join(selection->folder, name);
     struct source trial = {0};
-    bool is_text = !contest->format || contest->format == &format_table ||
-                   contest->format == &format_list,
+    bool is_text = !selection->format || selection->format == &format_table ||
+                   selection->format == &format_list,
          is_sound = false;
     enum status status =
-        is_text ? try_table(contest->options, path.text, contest->split, &trial, &is_sound, err)
+        is_text ? try_table(selection->options, path.text, selection->split, &trial, &is_sound, err)
                 : STATUS_OK;
     bool is_fit = !is_text || (may_label_images(&trial, is_sound) && !trial.only_describes &&
                                !names_are_workbook(name));
@@ -74,47 +74,48 @@ static enum status enter(struct contest *contest, const char *name, struct error
     source_free(&trial);
     if (status != STATUS_OK || !is_fit)
         return status;
-    if (!contest->is_chosen_fit) {
-        *contest->chosen = path;
-        contest->contents = contents;
-        contest->is_chosen_fit = true;
+    if (!selection->is_chosen_fit) {
+        *selection->chosen = path;
+        selection->contents = contents;
+        selection->is_chosen_fit = true;
         return STATUS_OK;
     }
-    const char *first = path_name(contest->chosen->text);
-    if ((is_sound && string_equal(contents.text, contest->contents.text)) ||
-        file_is_same(path.text, contest->chosen->text))
+    const char *first = path_name(selection->chosen->text);
+    if ((is_sound && string_equal(contents.text, selection->contents.text)) ||
+        file_is_same(path.text, selection->chosen->text))
         return STATUS_OK;
-    struct source_options options = contest->options;
+    struct source_options options = selection->options;
     struct path doubt = path_format(
         "both %s and %s could be the %s", first, name,
-        contest->format ? path_format("%s split", split_names[contest->split]).text : "labels");
+        selection->format ? path_format("%s split", split_names[selection->split]).text : "labels");
     return question_ask(
         options,
         (struct question){
-            contest->folder,
+            selection->folder,
             doubt.text,
             {"it is the first", "prefer", source_options_preferring(options, first).text},
             {"it is the second", "prefer", source_options_preferring(options, name).text}},
         err);
 }
 
-static int likeness(const struct contest *contest, const struct listing_entry *entry)
+static int likeness(const struct selection *selection, const struct listing_entry *entry)
 {
     enum { ABOVE_ALL = 100 };
-    int usual = contest->format ? contest->format->resembles(contest->folder, entry, contest->split)
-                                : rivals_resemble_labels(entry);
-    return usual > 0 && source_options_prefer(contest->options, entry->name) ? ABOVE_ALL : usual;
+    int usual = selection->format
+                    ? selection->format->resembles(selection->folder, entry, selection->split)
+                    : candidates_resemble_labels(entry);
+    return usual > 0 && source_options_prefer(selection->options, entry->name) ? ABOVE_ALL : usual;
 }
 
-enum status rivals_choose(struct source_options options, const char *folder,
-                          const struct listing *listing, const struct format *format,
-                          enum split_kind split, struct path *chosen, struct error *err)
+enum status candidates_choose(struct source_options options, const char *folder,
+                              const struct listing *listing, const struct format *format,
+                              enum split_kind split, struct path *chosen, struct error *err)
 {
-    struct contest contest = {options, folder, format, split, chosen};
+    struct selection selection = {options, folder, format, split, chosen};
     int best = 0, count = 0;
     *chosen = (struct path){""};
     for (size_t i = 0; i < listing->count; i++) {
-        int own = likeness(&contest, &listing->entries[i]);
+        int own = likeness(&selection, &listing->entries[i]);
         if (own > best)
             *chosen = path_join(folder, listing->entries[i].name);
         count = own > best ? 1 : count + (own > 0 && own == best);
@@ -124,8 +125,8 @@ enum status rivals_choose(struct source_options options, const char *folder,
     if (count < 2 || format == &format_idx || format == &format_cifar)
         return STATUS_OK;
     for (size_t i = 0; i < listing->count; i++)
-        if (likeness(&contest, &listing->entries[i]) == best)
-            TRY(enter(&contest, listing->entries[i].name, err));
+        if (likeness(&selection, &listing->entries[i]) == best)
+            TRY(enter(&selection, listing->entries[i].name, err));
     return STATUS_OK;
 }
 
@@ -183,8 +184,9 @@ static enum status agrees_with_folders(const struct source *trial, bool is_sound
     return status;
 }
 
-enum status rivals_weigh_table(struct source_options options, const char *table, const char *folder,
-                               enum split_kind split, bool *is_taken, struct error *err)
+enum status candidates_weigh_table(struct source_options options, const char *table,
+                                   const char *folder, enum split_kind split, bool *is_taken,
+                                   struct error *err)
 {
     enum layout_choice layout = options.spec->layout;
     struct source trial;

@@ -8,7 +8,7 @@ static bool has_table(const char *folder)
     bool has = false;
     listing_read(folder, &listing, &(struct error){0});
     for (size_t i = 0; i < listing.count; i++)
-        has |= rivals_resemble_labels(&listing.entries[i]) > 0;
+        has |= candidates_resemble_labels(&listing.entries[i]) > 0;
     listing_free(&listing);
     return has;
 }
@@ -38,13 +38,14 @@ static enum status choose(struct source_options options, const char *folder,
                           struct error *err)
 {
     struct progress quiet;
-    TRY(rivals_choose(source_options_quiet(options, &quiet), folder, listing, NULL, split, table,
-                      err));
+    TRY(candidates_choose(source_options_quiet(options, &quiet), folder, listing, NULL, split,
+                          table, err));
     bool is_taken = *table->text && is_sure(options, folder, table->text);
     if (!is_taken)
-        TRY(rivals_weigh_table(options, table->text, folder, split, &is_taken, err));
+        TRY(candidates_weigh_table(options, table->text, folder, split, &is_taken, err));
     *table = (struct path){""};
-    return is_taken ? rivals_choose(options, folder, listing, NULL, split, table, err) : STATUS_OK;
+    return is_taken ? candidates_choose(options, folder, listing, NULL, split, table, err)
+                    : STATUS_OK;
 }
 
 enum status described_find_table(struct source_options options, const char *folder,

@@ -69,17 +69,18 @@ enum status classes_unify(struct source *source, struct source_options options, 
 
 /* Of those that `resembles` likes best, the one to read; empty if there is none. `format` reads
  * them, and is NULL if they are tables and lists that belong to no split. */
-enum status rivals_choose(struct source_options options, const char *folder,
-                          const struct listing *listing, const struct format *format,
-                          enum split_kind split, struct path *chosen, struct error *err);
+enum status candidates_choose(struct source_options options, const char *folder,
+                              const struct listing *listing, const struct format *format,
+                              enum split_kind split, struct path *chosen, struct error *err);
 
 /* Whether a split's images, in `folder`, take their labels from `table` and not from their folders.
  */
-enum status rivals_weigh_table(struct source_options options, const char *table, const char *folder,
-                               enum split_kind split, bool *is_taken, struct error *err);
+enum status candidates_weigh_table(struct source_options options, const char *table,
+                                   const char *folder, enum split_kind split, bool *is_taken,
+                                   struct error *err);
 
 /* How much an entry looks like a table of labels that belongs to no split; 0 if not at all. */
-int rivals_resemble_labels(const struct listing_entry *entry);
+int candidates_resemble_labels(const struct listing_entry *entry);
 
 /* described.c: a split's folder that holds its own table, such as train/metadata.csv. It only finds
  * such folders, which are then read as their tables. */
