@@ -9,7 +9,7 @@
 
 enum { SECONDS_OF_READING = 20, LONGEST_NAME = 64 };
 
-struct initiation {
+struct init_job {
     const struct arguments *arguments;
     const char *file;
     bool is_named; /* the operand is a public set's name */
@@ -19,7 +19,7 @@ struct initiation {
     struct text contents, warnings;
 };
 
-static enum status make_experiment(struct initiation *initiation, struct error *err)
+static enum status make_experiment(struct init_job *job, struct error *err)
 {
     static const char bare[] = "{\"data\": {}, \"model\": {\"arch\": \"resnet18\"}}";
     static const char *const keys[] = {
@@ -27,9 +27,9 @@ static enum status make_experiment(struct initiation *initiation, struct error *
         "data.prefer",    "data.layout",  "data.split_by", "data.na",
         "data.spellings", "data.repeats", "data.formats",  "data.levels",
         "data.group",     "data.size",    "train.epochs",  NULL};
-    const struct arguments *arguments = initiation->arguments;
+    const struct arguments *arguments = job->arguments;
     struct setting settings[MOST_SETTINGS + 1] = {
-        {initiation->is_named ? "data.dataset" : "data.path", arguments->operand}};
+        {job->is_named ? "data.dataset" : "data.path", arguments->operand}};
     for (int i = 0; i < arguments->setting_count; i++) {
         settings[i + 1] = arguments->settings[i];
         if (string_index(keys, settings[i + 1].key) < 0)
@@ -41,19 +41,18 @@ static enum status make_experiment(struct initiation *initiation, struct error *
                 settings[i + 1].key);
     }
     return experiment_parse(bare, strlen(bare), "init", NULL, settings,
-                            arguments->setting_count + 1, &initiation->experiment, err);
+                            arguments->setting_count + 1, &job->experiment, err);
 }
 
-static enum status examine(struct initiation *initiation, struct error *err)
+static enum status examine(struct init_job *job, struct error *err)
 {
-    TRY(make_experiment(initiation, err));
-    struct experiment *experiment = initiation->experiment;
+    TRY(make_experiment(job, err));
+    struct experiment *experiment = job->experiment;
     TRY(dataset_open((struct dataset_options){&experiment->data, experiment->pool, &cli_progress,
                                               .census_seconds = SECONDS_OF_READING},
-                     &initiation->dataset, err));
-    text_add(&initiation->warnings, text_string(&initiation->dataset->warnings));
-    return cli_examine(initiation->dataset, true, &initiation->diagnosis, &initiation->warnings,
-                       err);
+                     &job->dataset, err));
+    text_add(&job->warnings, text_string(&job->dataset->warnings));
+    return cli_examine(job->dataset, true, &job->diagnosis, &job->warnings, err);
 }
 
 static bool can_get_weights(void)
@@ -76,11 +75,11 @@ static bool is_set(const struct arguments *arguments, const char *key)
 }
 
 /* Data under the file's own folder is named from there, so that the two can move together. */
-static enum status compose(struct initiation *initiation, struct error *err)
+static enum status compose(struct init_job *job, struct error *err)
 {
-    const struct data_spec *spec = &initiation->experiment->data;
-    const char *whole = initiation->is_named ? initiation->arguments->operand : spec->path;
-    struct path folder = path_folder(path_resolve(NULL, initiation->file).text);
+    const struct data_spec *spec = &job->experiment->data;
+    const char *whole = job->is_named ? job->arguments->operand : spec->path;
+    struct path folder = path_folder(path_resolve(NULL, job->file).text);
     const char *inside = string_equal(whole, folder.text)
                              ? "."
                              : string_after(whole, path_join(folder.text, "").text);
@@ -91,69 +90,68 @@ static enum status compose(struct initiation *initiation, struct error *err)
     string_copy(name, sizeof name, printable.length ? printable.data : "experiment");
     text_free(&printable);
     struct advice_facts facts = {name,
-                                 initiation->is_named ? "dataset" : "path",
+                                 job->is_named ? "dataset" : "path",
                                  inside && *inside != '~' ? inside : whole,
                                  spec,
-                                 &initiation->diagnosis,
-                                 advice_wants_weights(initiation->dataset) && can_get_weights(),
+                                 &job->diagnosis,
+                                 advice_wants_weights(job->dataset) && can_get_weights(),
                                  gpu_is_present(),
                                  system_usable_cores(),
                                  system_usable_bytes(),
-                                 is_set(initiation->arguments, "data.size")};
-    if (is_set(initiation->arguments, "train.epochs"))
-        facts.epochs = initiation->experiment->train.epochs;
-    advice_write(&facts, &initiation->contents);
-    return durable_save(initiation->file, &initiation->contents, err);
+                                 is_set(job->arguments, "data.size")};
+    if (is_set(job->arguments, "train.epochs"))
+        facts.epochs = job->experiment->train.epochs;
+    advice_write(&facts, &job->contents);
+    return durable_save(job->file, &job->contents, err);
 }
 
-static void write_result(const struct initiation *initiation, struct text *text)
+static void write_result(const struct init_job *job, struct text *text)
 {
-    const char *given = initiation->arguments->given[OPTION_OUTPUT];
-    if (!initiation->arguments->given[OPTION_JSON]) {
-        diagnosis_describe(&initiation->diagnosis, text);
-        text_printf(text, "\n%s\n", text_string(&initiation->contents));
-        text_add_line(text, "That is now %s. Next: stoker train%s%s", initiation->file,
-                      given ? " " : "", given ? path_for_shell(given).text : "");
+    const char *given = job->arguments->given[OPTION_OUTPUT];
+    if (!job->arguments->given[OPTION_JSON]) {
+        diagnosis_describe(&job->diagnosis, text);
+        text_printf(text, "\n%s\n", text_string(&job->contents));
+        text_add_line(text, "That is now %s. Next: stoker train%s%s", job->file, given ? " " : "",
+                      given ? path_for_shell(given).text : "");
         return;
     }
     struct json_writer writer = {text, .pretty = true};
     json_begin_object(&writer, NULL);
-    json_put_string(&writer, "file", initiation->file);
-    diagnosis_write(&initiation->diagnosis, &writer);
+    json_put_string(&writer, "file", job->file);
+    diagnosis_write(&job->diagnosis, &writer);
     json_end_object(&writer);
     text_add(text, "\n");
 }
 
-static enum status initiate(struct initiation *initiation, struct error *err)
+static enum status initiate(struct init_job *job, struct error *err)
 {
-    if (path_exists(initiation->file))
+    if (path_exists(job->file))
         return error_set(err, ERR_INPUT,
-                         "%s: it exists already; name another with -o, or delete it",
-                         initiation->file);
-    if (!path_is_folder(path_folder(initiation->file).text))
-        return error_set(err, ERR_INPUT, "-o %s: there is no such folder", initiation->file);
-    TRY(examine(initiation, err));
-    return compose(initiation, err);
+                         "%s: it exists already; name another with -o, or delete it", job->file);
+    if (!path_is_folder(path_folder(job->file).text))
+        return error_set(err, ERR_INPUT, "-o %s: there is no such folder", job->file);
+    TRY(examine(job, err));
+    return compose(job, err);
 }
 
 static int run(const struct arguments *arguments)
 {
     const char *output = arguments->given[OPTION_OUTPUT];
-    struct initiation initiation = {arguments, output ? output : CLI_USUAL_EXPERIMENT,
-                                    !path_exists(arguments->operand) &&
-                                        string_index(dataset_names, arguments->operand) >= 0};
+    struct init_job job = {arguments, output ? output : CLI_USUAL_EXPERIMENT,
+                           !path_exists(arguments->operand) &&
+                               string_index(dataset_names, arguments->operand) >= 0};
     struct text text = {0};
     struct error err;
-    bool written = initiate(&initiation, &err) == STATUS_OK;
+    bool written = initiate(&job, &err) == STATUS_OK;
     if (written)
-        write_result(&initiation, &text);
+        write_result(&job, &text);
     int exit_status = cli_emit(&text, EXIT_DONE);
-    cli_warn(&initiation.warnings);
-    text_free(&initiation.warnings);
-    text_free(&initiation.contents);
-    diagnosis_free(&initiation.diagnosis);
-    dataset_free(initiation.dataset);
-    experiment_free(initiation.experiment);
+    cli_warn(&job.warnings);
+    text_free(&job.warnings);
+    text_free(&job.contents);
+    diagnosis_free(&job.diagnosis);
+    dataset_free(job.dataset);
+    experiment_free(job.experiment);
     return written ? exit_status : cli_fail(&err);
 }
 

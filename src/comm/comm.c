@@ -54,26 +54,26 @@ static sigset_t ending_signals(void)
     return set;
 }
 
-struct seat {
+struct placement {
     uint64_t machine, cores;
 };
 
-static void find_neighbours(struct seat *seats)
+static void find_neighbours(struct placement *placements)
 {
     char host[256] = "";
     cpu_set_t cores = {0};
     gethostname(host, sizeof host - 1);
     sched_getaffinity(0, sizeof cores, &cores);
-    struct seat own = {hash_of_string(host), hash_of_bytes(&cores, sizeof cores)};
-    comm_gather(&own, sizeof own, seats);
-    comm_broadcast(seats, (size_t)ranks.count * sizeof own);
+    struct placement own = {hash_of_string(host), hash_of_bytes(&cores, sizeof cores)};
+    comm_gather(&own, sizeof own, placements);
+    comm_broadcast(placements, (size_t)ranks.count * sizeof own);
     ranks.local_count = ranks.core_sharers = 0;
     for (int rank = 0; rank < ranks.count; rank++) {
-        if (seats[rank].machine != own.machine)
+        if (placements[rank].machine != own.machine)
             continue;
         ranks.local_count++;
         ranks.local_rank += rank < ranks.rank;
-        ranks.core_sharers += seats[rank].cores == own.cores;
+        ranks.core_sharers += placements[rank].cores == own.cores;
     }
 }
 
@@ -101,11 +101,11 @@ static enum status join(const struct transport *found, int64_t launched, struct 
                          "MPI that Stoker was built with, or srun --mpi=pmix",
                          (long long)launched, ranks.count);
     transport->describe(library, sizeof library);
-    struct seat *seats = calloc((size_t)ranks.count, sizeof *seats);
-    enum status status = comm_agree(seats ? STATUS_OK : error_memory(err), err);
-    if (status == STATUS_OK && seats)
-        find_neighbours(seats);
-    free(seats);
+    struct placement *placements = calloc((size_t)ranks.count, sizeof *placements);
+    enum status status = comm_agree(placements ? STATUS_OK : error_memory(err), err);
+    if (status == STATUS_OK && placements)
+        find_neighbours(placements);
+    free(placements);
     return status;
 }
 

@@ -80,60 +80,59 @@ static enum status measure_training(struct workload *workload, const struct argu
 }
 
 /* Evaluation gets buffers of its own, so that its peak memory is without training's. */
-struct rehearsal {
+struct eval_bench {
     struct buffer weights, scratch;
     struct loader *loader;
     struct batch batch;
     void *answers;
 };
 
-static enum status set_stage(const struct workload *workload, struct rehearsal *rehearsal,
-                             struct timing *timing, struct error *err)
+static enum status open_eval_bench(const struct workload *workload, struct eval_bench *bench,
+                                   struct timing *timing, struct error *err)
 {
     struct evaluator *evaluator = workload->trainer->evaluators[0];
     const struct model *model = evaluator_model(evaluator);
-    rehearsal->weights.bytes = model->arena_floats * sizeof(float);
-    rehearsal->scratch.bytes = evaluator_scratch_bytes(evaluator);
+    bench->weights.bytes = model->arena_floats * sizeof(float);
+    bench->scratch.bytes = evaluator_scratch_bytes(evaluator);
     timing->peak_bytes =
-        rehearsal->weights.bytes + rehearsal->scratch.bytes + evaluator_own_bytes(evaluator);
-    if (!(rehearsal->answers = malloc(evaluator_own_bytes(evaluator))))
+        bench->weights.bytes + bench->scratch.bytes + evaluator_own_bytes(evaluator);
+    if (!(bench->answers = malloc(evaluator_own_bytes(evaluator))))
         return error_memory(err);
-    TRY(buffer_allocate(workload->backend, &rehearsal->weights, err));
-    TRY(buffer_allocate(workload->backend, &rehearsal->scratch, err));
+    TRY(buffer_allocate(workload->backend, &bench->weights, err));
+    TRY(buffer_allocate(workload->backend, &bench->scratch, err));
     TRY(start_weights((struct start_options){model, NULL, workload->trainer->store.learners[0].seed,
                                              workload->backend,
-                                             (const struct buffer *[]){&rehearsal->weights}, 1},
+                                             (const struct buffer *[]){&bench->weights}, 1},
                       NULL, err));
     timing->batch_size = evaluator_batch_size(evaluator);
     TRY(loader_new(workload->dataset, (struct loader_options){SPLIT_TRAIN, timing->batch_size},
-                   &rehearsal->loader, err));
-    TRY(loader_get(rehearsal->loader, 0, &rehearsal->batch, err));
-    return evaluator_start(
-        evaluator, &(struct evaluation){.weights = &rehearsal->weights, &rehearsal->scratch},
-        &timing->program, err);
+                   &bench->loader, err));
+    TRY(loader_get(bench->loader, 0, &bench->batch, err));
+    return evaluator_start(evaluator,
+                           &(struct evaluation){.weights = &bench->weights, &bench->scratch},
+                           &timing->program, err);
 }
 
-static enum status rehearse(const struct rehearsal *rehearsal, struct timing *timing,
-                            struct error *err)
+static enum status evaluate_batch(const struct eval_bench *bench, struct timing *timing,
+                                  struct error *err)
 {
     double start = clock_seconds();
-    TRY(program_submit(timing->program, (const void *[]){rehearsal->batch.pixels}, err));
-    TRY(program_collect(timing->program, rehearsal->answers, err));
+    TRY(program_submit(timing->program, (const void *[]){bench->batch.pixels}, err));
+    TRY(program_collect(timing->program, bench->answers, err));
     timing->steps++;
     timing->seconds += clock_seconds() - start;
     return STATUS_OK;
 }
 
-static enum status time_rehearsals(const struct rehearsal *rehearsal,
-                                   const struct arguments *arguments, struct timing *timing,
-                                   struct error *err)
+static enum status time_batches(const struct eval_bench *bench, const struct arguments *arguments,
+                                struct timing *timing, struct error *err)
 {
     for (struct timing warm_up = *timing; warm_up.steps < WARM_UP_STEPS;)
-        TRY(rehearse(rehearsal, &warm_up, err));
+        TRY(evaluate_batch(bench, &warm_up, err));
     program_forget_time(timing->program);
     for (bool is_over = false; !is_over;) {
         is_over = is_last(arguments, timing);
-        TRY(rehearse(rehearsal, timing, err));
+        TRY(evaluate_batch(bench, timing, err));
     }
     return STATUS_OK;
 }
@@ -141,16 +140,16 @@ static enum status time_rehearsals(const struct rehearsal *rehearsal,
 static enum status measure_evaluation(struct workload *workload, const struct arguments *arguments,
                                       struct timing *timing, struct error *err)
 {
-    struct rehearsal rehearsal = {0};
-    enum status status = set_stage(workload, &rehearsal, timing, err);
+    struct eval_bench bench = {0};
+    enum status status = open_eval_bench(workload, &bench, timing, err);
     if (status == STATUS_OK)
-        status = time_rehearsals(&rehearsal, arguments, timing, err);
+        status = time_batches(&bench, arguments, timing, err);
     if (timing->program)
         program_stop(timing->program);
-    loader_free(rehearsal.loader);
-    buffer_release(workload->backend, &rehearsal.weights);
-    buffer_release(workload->backend, &rehearsal.scratch);
-    free(rehearsal.answers);
+    loader_free(bench.loader);
+    buffer_release(workload->backend, &bench.weights);
+    buffer_release(workload->backend, &bench.scratch);
+    free(bench.answers);
     return status;
 }
 
