@@ -55,8 +55,7 @@ enum status experiment_add_steering(struct experiment *experiment, int64_t step,
 enum status experiment_move_data(struct experiment *experiment, const char *path,
                                  struct error *err);
 
-/* aliases.c: replaces a learner's model.weights by the same address with a pin; see base/address.h.
- */
+/* aliases.c: replaces a learner's model.weights by the same address with a pin (base/address.h). */
 enum status experiment_pin_weights(struct experiment *experiment, int learner, const char *pinned,
                                    struct error *err);
 

@@ -1,5 +1,4 @@
-/* What the formats share in making a file's index of tensors. tensor_file.c has the table of them.
- */
+/* What the formats share in making a file's index of tensors. */
 #include <inttypes.h>
 
 #include "weights/tensor_file.h"

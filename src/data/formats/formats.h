@@ -1,6 +1,6 @@
-/* The layouts that data comes in. Each line's files call only those of later lines:
+/* The layouts that data comes in. Each file calls only those that come after it here:
  *
- *     described.c, then candidates.c   choose among a folder's entries
+ *     described.c, candidates.c        choose among a folder's entries
  *     folders.c, lists.c               the formats that may hand over to a table
  *     tables.c, cifar.c, idx.c, reid.c, shapes.c, classes.c
  *     cells.h, columns.h, sheet.h      what a table says
@@ -46,7 +46,7 @@ struct question {
 enum status question_ask(struct source_options options, struct question question,
                          struct error *err);
 
-/* The same options for a first look: it asks nothing and says nothing. `quiet` must outlive it. */
+/* The same options for a first look, which asks and says nothing. `quiet` must outlive them. */
 struct source_options source_options_quiet(struct source_options options, struct progress *quiet);
 
 /* Whether data.prefer has this path's name; and the value that would make it so. */
