@@ -1,29 +1,22 @@
-/* The one table of keys, which also makes the footer and the help. */
+/* The keys that work in every view, and those of their actions that other rows use too. */
 #pragma once
 
-#include "ui/app.h"
+#include "ui/view.h"
 
-#define FOCUS_BIT(name) (1U << FOCUS_##name)
+/* Each ends in a zeroed row. The second work in dialogs too. */
+extern const struct action shared_actions[], global_actions[];
 
-struct action {
-    uint32_t keys[8];
-    unsigned where;     /* the FOCUS_BIT()s under which it works */
-    const char *label;  /* of the keys */
-    const char *footer; /* NULL keeps it out of the footer */
-    const char *help;   /* NULL keeps it out of the help */
-    void (*act)(struct app *app, uint32_t key);
-    bool needs_engine; /* so a run that is over, or read-only, does not offer it */
+/* The command that c, e, f, g or t stands for. */
+void action_send(struct context *context, uint32_t key);
 
-    /* Where the footer depends on the run: gives `usual`, other words, or NULL. It may be NULL. */
-    const char *(*footer_now)(const struct app *app, const char *usual);
-};
+/* s changes every chart's smoothing, and l its scale. */
+void action_restyle_charts(struct context *context, uint32_t key);
 
-/* Ends in a zeroed row. Of two rows for one key, the first counts. */
-extern const struct action actions[];
+/* From a view that lies under a tab, to the tab's own. */
+void action_go_back(struct context *context, uint32_t key);
 
-void actions_dispatch(struct app *app, uint32_t key);
+void action_detach(struct context *context, uint32_t key);
+void action_stop(struct context *context, uint32_t key);
 
-bool action_has_help(const struct action *action, enum focus view);
-
-/* What the footer says of an action now, or NULL. */
-const char *action_footer(const struct app *app, const struct action *action);
+const char *footer_unless_diverged(const struct context *context, const char *usual);
+const char *footer_if_detachable(const struct context *context, const char *usual);

@@ -76,6 +76,12 @@ void board_say(struct board *board, enum notice_level level, const char *format,
 /* Why the run would take no command; or NULL. */
 const char *board_why_idle(const struct board *board);
 
+/* It has diverged, and waits for the user. */
+static inline bool board_is_stuck(const struct board *board)
+{
+    return board->state == STATE_DIVERGED && !board_why_idle(board);
+}
+
 /* Of a track's steps after `after` up to `last`, with the validations and the peers that are drawn
  * beside them. */
 struct summary board_range(const struct board *board, enum track track, int64_t after,

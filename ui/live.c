@@ -58,8 +58,9 @@ static void take_signals(struct live *live)
     }
     if (signals->told_to_end && app->has_engine && !app->quitting) {
         if (app->link)
-            app_open(app, NULL);
-        board_say(app->board, NOTICE_INFO, "saving and stopping; Ctrl-C again exits at once");
+            context_open_run(&app->context, NULL);
+        board_say(app->context.board, NOTICE_INFO,
+                  "saving and stopping; Ctrl-C again exits at once");
         app->quitting = live->stale = true;
     }
     app->result->detached |= signals->hung_up || (signals->told_to_end && !app->has_engine);
@@ -74,8 +75,9 @@ static void sleep_until_needed(struct live *live)
     struct pollfd sources[] = {
         {live->away ? -1 : STDIN_FILENO, POLLIN},
         {pause > 0 ? -1 : channel_descriptor(app->own), POLLIN},
-        {app->link && (pause <= 0 || !app->board->started) ? channel_descriptor(app_channel(app))
-                                                           : -1,
+        {app->link && (pause <= 0 || !app->context.board->started)
+             ? channel_descriptor(app_channel(app))
+             : -1,
          POLLIN},
     };
     poll(sources, COUNT_OF(sources),

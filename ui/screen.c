@@ -3,8 +3,9 @@
 #include <curses.h>
 #include <string.h>
 
-#include "ui/actions.h"
-#include "ui/views/views.h"
+#include "ui/dialogs.h"
+#include "ui/panels/gauges.h"
+#include "ui/widgets/label.h"
 
 static void draw_too_small(const struct app *app, struct area screen)
 {
@@ -15,7 +16,8 @@ static void draw_too_small(const struct app *app, struct area screen)
     paint_centred(screen, row, STYLE_STRONG, "Terminal too small");
     paint_centred(screen, row + 1, STYLE_PLAIN, size);
     paint_centred(screen, row + 2, STYLE_FAINT,
-                  app->focus == FOCUS_QUIT ? "Stop? y or n" : state_names[app->board->state]);
+                  app->dialog == DIALOG_QUIT ? "Stop? y or n"
+                                             : state_names[app->context.board->state]);
 }
 
 /* Returns the column at which the state begins. */
@@ -28,7 +30,7 @@ static int draw_state(const struct board *board, struct area area)
     for (char *letter = strchr(state, ' '); *letter; letter++)
         *letter = (char)toupper((unsigned char)*letter);
     int column = area.rect.width - paint_width(area.theme, state);
-    pen_write(&(struct pen){area, column}, view_state_style(board->state), state);
+    pen_write(&(struct pen){area, column}, label_state_style(board->state), state);
     if (!board->run.is_read_only || board->finished)
         return column;
     column -= (int)strlen("read-only ");
@@ -78,19 +80,15 @@ static void draw_tabs(const struct app *app, struct area area)
 {
     enum { WHOLE_TITLES_FROM = 70 };
     struct pen pen = {area};
-    for (enum focus view = 0; view < FOCUS_TAB_COUNT; view++) {
-        bool chosen = views[view].key == views[app->view].key;
-        pen_printf(&pen, chosen ? STYLE_CHOSEN : STYLE_KEY, " %c", (char)views[view].key);
+    for (const struct view_row *row = app->views; row->view; row++) {
+        if (!row->short_title)
+            continue;
+        bool chosen = row->key == app->shown->key;
+        pen_printf(&pen, chosen ? STYLE_CHOSEN : STYLE_KEY, " %c", (char)row->key);
         pen_printf(&pen, chosen ? STYLE_CHOSEN : STYLE_PLAIN, " %s ",
-                   chosen || area.rect.width >= WHOLE_TITLES_FROM ? views[view].title
-                                                                  : views[view].short_title);
+                   chosen || area.rect.width >= WHOLE_TITLES_FROM ? row->view->title
+                                                                  : row->short_title);
     }
-}
-
-/* It waits for the user. */
-static bool is_stuck(const struct board *board)
-{
-    return board->state == STATE_DIVERGED && !board_why_idle(board);
 }
 
 /* A message too long for its line takes rows from the view above, since its end is often advice. */
@@ -99,7 +97,7 @@ static void draw_message(const struct board *board, struct area screen, struct r
     static const enum style styles[] = {STYLE_PLAIN, STYLE_WARNING, STYLE_BAD};
     enum { TIME_WIDTH = 10, MOST_ROWS = 4 };
     const struct notice_event *notice = &board->message.notice;
-    if (!*notice->text || (is_stuck(board) && notice->level == NOTICE_ERROR))
+    if (!*notice->text || (board_is_stuck(board) && notice->level == NOTICE_ERROR))
         return; /* a divergence has its own box */
     struct rect words = {line.x + TIME_WIDTH, line.y, line.width - TIME_WIDTH, 0};
     if (notice->level == NOTICE_INFO) {
@@ -118,21 +116,23 @@ static void draw_message(const struct board *board, struct area screen, struct r
 
 static int footer_width(const struct app *app, const struct action *action)
 {
-    const char *words = action_footer(app, action);
+    const char *words = keymap_footer(&app->context, action);
     return words ? paint_width(&app->theme, action->label) + (int)strlen(words) + 3 : 0;
 }
 
 /* Where not all fit, the last two are kept: they are help and quit. */
 static void draw_footer(const struct app *app, struct area area)
 {
+    struct keymap keymap = dialog_keymap(app);
     int last_widths[2] = {0}, left = 0;
-    for (const struct action *action = actions; action->act; action++)
-        if (action_footer(app, action))
-            last_widths[left++ % 2] = footer_width(app, action);
+    for (int i = 0; i < keymap.count; i++)
+        if (keymap_footer(&app->context, keymap.actions[i]))
+            last_widths[left++ % 2] = footer_width(app, keymap.actions[i]);
 
     struct pen pen = {area};
-    for (const struct action *action = actions; action->act; action++) {
-        const char *words = action_footer(app, action);
+    for (int i = 0; i < keymap.count; i++) {
+        const struct action *action = keymap.actions[i];
+        const char *words = keymap_footer(&app->context, action);
         if (!words || (left-- > 2 && footer_width(app, action) + last_widths[0] + last_widths[1] >
                                          pen_room(&pen) + 2))
             continue;
@@ -145,24 +145,23 @@ static void draw_all(const struct app *app, struct area screen, const struct scr
 {
     struct area body = area_within(screen, layout->body);
     struct area footer = area_within(screen, layout->footer);
-    draw_header(app->board, area_within(screen, layout->header));
+    draw_header(app->context.board, area_within(screen, layout->header));
     draw_tabs(app, area_within(screen, layout->tabs));
-    views[app->view].draw(app, body);
-    if (is_stuck(app->board) && app->view == FOCUS_TRAIN)
-        dialog_draw_diverged(app->board, body);
-    if (app->focus == FOCUS_JOB)
+    app->shown->view->draw(&app->context, body);
+    if (app->dialog == DIALOG_JOB)
         dialog_draw_job(app, body);
-    if (app->focus == FOCUS_PROMPT) {
+    if (app->dialog == DIALOG_PROMPT) {
         prompt_draw_hint(&app->prompt, area_within(screen, layout->message));
         wmove(stdscr, footer.rect.y, footer.rect.x + prompt_draw(&app->prompt, footer));
         return;
     }
-    draw_message(app->board, screen, layout->message);
-    if (app->focus == FOCUS_HELP)
+    draw_message(app->context.board, screen, layout->message);
+    if (app->dialog == DIALOG_HELP)
         dialog_draw_help(
-            app, area_within(screen, (struct rect){0, 1, screen.rect.width, footer.rect.y - 1}));
-    if (app->focus == FOCUS_QUIT)
-        dialog_draw_quit(app->board, body);
+            app->shown->view,
+            area_within(screen, (struct rect){0, 1, screen.rect.width, footer.rect.y - 1}));
+    if (app->dialog == DIALOG_QUIT)
+        dialog_draw_quit(app->context.board, body);
     draw_footer(app, footer);
 }
 
@@ -170,7 +169,7 @@ void app_draw(const struct app *app)
 {
     struct area screen = {&app->theme, {0, 0, getmaxx(stdscr), getmaxy(stdscr)}};
     struct screen_layout layout = layout_screen(screen.rect.width, screen.rect.height);
-    bool has_cursor = app->focus == FOCUS_PROMPT && !layout.too_small;
+    bool has_cursor = app->dialog == DIALOG_PROMPT && !layout.too_small;
     werase(stdscr);
     if (layout.too_small)
         draw_too_small(app, screen);

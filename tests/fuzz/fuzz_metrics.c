@@ -6,7 +6,7 @@
 #include "tests/fuzz/fuzz.h"
 #include "ui/app.h"
 #include "ui/script/capture.h"
-#include "ui/widgets/chart.h"
+#include "ui/views/views.h"
 
 static struct app *the_app(void)
 {
@@ -45,23 +45,27 @@ static bool take(void *board, const struct event *record)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    static const enum focus views[] = {FOCUS_TRAIN, FOCUS_EVAL, FOCUS_FINDER, FOCUS_CHART};
+    static const struct view *const drawn[] = {&train_view, &eval_view, &finder_view, &zoom_view};
     struct records records = {scratch_file("metrics.jsonl", data, size)};
     struct app *app = the_app();
     struct error err;
-    assert_ok(records_read(&records, INT64_MAX, take, app->board, &err));
+    assert_ok(records_read(&records, INT64_MAX, take, app->context.board, &err));
     assert_true(records.offset == 0 || data[records.offset - 1] == '\n');
     records_last_step(records.path.text);
 
     bool is_large = size % 2;
     virtual_screen_resize(is_large ? 140 : 80, is_large ? 36 : 24);
-    app->charts = (struct chart_options){size % 3 == 0, (int)(size % 5 % CHART_SMOOTHINGS),
-                                         size % TRACK_PEER_LOSS};
-    for (int i = 0; i < COUNT_OF(views); i++) {
-        app_show(app, views[i]);
+    app->context.charts = (struct chart_style){size % 3 == 0, (int)(size % 5 % CHART_SMOOTHINGS)};
+    for (int i = 0; i < COUNT_OF(drawn); i++) {
+        context_show(&app->context, drawn[i]);
+        for (size_t turns = size % TRACK_PEER_LOSS; drawn[i] == &zoom_view && turns > 0; turns--) {
+            key_push(PRESS_DOWN);
+            app_take_keys(app);
+        }
         app_draw(app);
     }
-    board_free(app->board);
-    *app->board = (struct board){0};
+    context_open_run(&app->context, NULL); /* so that the views start afresh */
+    board_free(app->context.board);
+    *app->context.board = (struct board){0};
     return 0;
 }

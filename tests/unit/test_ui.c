@@ -5,7 +5,7 @@
 
 #include "tests/support/support.h"
 #include "ui/app.h"
-#include "ui/key.h"
+#include "ui/keymap.h"
 #include "ui/script/capture.h"
 #include "ui/views/views.h"
 
@@ -42,10 +42,10 @@ static int close_bench(void **state)
 /* A fresh run of `steps`, whose loss is 1 but for a spike at one step. */
 static void start_run(int steps, int spike_at, float spike)
 {
-    struct board *board = bench.app->board;
+    struct board *board = bench.app->context.board;
     board_free(board);
     *board = (struct board){0};
-    app_show(bench.app, FOCUS_TRAIN);
+    context_show_home(&bench.app->context);
     virtual_screen_resize(80, 24);
     board_take(board, &(struct event){EVENT_STARTED, .started = {"run", "resnet20", "cpu", "f32",
                                                                  .threads = 2, .batch_size = 8}});
@@ -131,6 +131,14 @@ TEST(panels_tile_the_body)
     }
 }
 
+static void assert_draws(int width, int height)
+{
+    const char *shown = screen();
+    bool is_too_small = width < LAYOUT_LEAST_WIDTH || height < LAYOUT_LEAST_HEIGHT;
+    if (width > 20)
+        assert_contains(shown, is_too_small ? "too small" : "TRAINING");
+}
+
 TEST(every_size_draws)
 {
     static const int widths[] = {1, 2, 3, 17, 59, 60, 61, 80, 139, 140, 251};
@@ -145,17 +153,13 @@ TEST(every_size_draws)
         int width = widths[i / COUNT_OF(heights)], height = heights[i % COUNT_OF(heights)];
         virtual_screen_resize(width, height);
         search.search.mode = i % 3 ? SEARCH_RANGE : SEARCH_TPE;
-        board_take(bench.app->board, &search);
-        for (enum focus focus = 0; focus < FOCUS_COUNT; focus++) {
-            bench.app->focus = focus;
-            bench.app->view = focus % FOCUS_VIEW_COUNT == FOCUS_COMPARISON
-                                  ? FOCUS_RUNS
-                                  : focus % FOCUS_VIEW_COUNT;
-            const char *shown = screen();
-            if (width > 20)
-                assert_contains(shown, width < LAYOUT_LEAST_WIDTH || height < LAYOUT_LEAST_HEIGHT
-                                           ? "too small"
-                                           : "TRAINING");
+        board_take(bench.app->context.board, &search);
+        for (int j = 0; views[j].view; j++) {
+            context_show(&bench.app->context,
+                         views[j].view == &overlay_view ? &runs_view : views[j].view);
+            assert_draws(width, height);
+            bench.app->dialog = (enum dialog)(1 + j % (DIALOG_COUNT - 1));
+            assert_draws(width, height);
         }
     }
 }
@@ -182,7 +186,8 @@ TEST(a_spike_of_one_step_in_a_million_shows)
 TEST(names_are_escaped_and_wide_ones_line_up)
 {
     start_run(10, 0, 0);
-    string_copy(bench.app->board->run.name, sizeof bench.app->board->run.name, "猫\x1b[2J");
+    string_copy(bench.app->context.board->run.name, sizeof bench.app->context.board->run.name,
+                "猫\x1b[2J");
     assert_contains(screen(), "猫\\x1b[2J  resnet20");
     assert_int_equal(capture_cell(78, 0).characters[0], 'G');
 }
@@ -213,21 +218,38 @@ TEST(the_prompt_completes_edits_and_remembers)
     assert_contains(screen(), "did you mean \"pause\"?");
 }
 
-/* A view's row and its keys are in two tables, which must agree. */
-TEST(every_tab_opens_by_its_key_and_takes_the_keys_of_a_list)
+TEST(every_tab_opens_by_its_key_and_follows_the_last)
 {
     start_run(10, 0, 0);
-    for (enum focus view = 0; view < FOCUS_TAB_COUNT; view++) {
-        type((char[]){(char)views[view].key, 'j', 'k', 0});
-        assert_int_equal(bench.app->view, view);
-        assert_non_null(views[view].short_title);
+    for (const struct view_row *row = views; row->view; row++) {
+        if (!row->short_title)
+            continue;
+        assert_ptr_equal(bench.app->shown, row);
+        type((char[]){'1', (char)row->key, 'j', 'k', 0});
+        assert_ptr_equal(bench.app->shown, row);
+        type("\t");
+    }
+    assert_ptr_equal(bench.app->shown, views);
+}
+
+/* A row that follows a key which no shared row has would be lost. */
+TEST(every_row_of_a_view_is_in_its_keymap)
+{
+    for (const struct view_row *row = views; row->view; row++) {
+        struct keymap keymap = keymap_of_view(row->view);
+        for (const struct action *action = row->view->actions; action->act; action++) {
+            int found = 0;
+            for (int i = 0; i < keymap.count; i++)
+                found += keymap.actions[i] == action;
+            assert_int_equal(found, 1);
+        }
     }
 }
 
 TEST(a_warning_outlasts_routine_news)
 {
     start_run(10, 0, 0);
-    struct board *board = bench.app->board;
+    struct board *board = bench.app->context.board;
     board_take(board,
                &(struct event){EVENT_NOTICE, .time = 100, .notice = {NOTICE_WARNING, "disk full"}});
     board_take(board, &(struct event){EVENT_CHECKPOINT, .step = 10, .time = 101});
@@ -247,7 +269,8 @@ int main(void)
         cmocka_unit_test(names_are_escaped_and_wide_ones_line_up),
         cmocka_unit_test(a_key_is_acknowledged_before_the_engine_answers),
         cmocka_unit_test(the_prompt_completes_edits_and_remembers),
-        cmocka_unit_test(every_tab_opens_by_its_key_and_takes_the_keys_of_a_list),
+        cmocka_unit_test(every_tab_opens_by_its_key_and_follows_the_last),
+        cmocka_unit_test(every_row_of_a_view_is_in_its_keymap),
         cmocka_unit_test(a_warning_outlasts_routine_news),
     };
     return cmocka_run_group_tests(tests, open_bench, close_bench);

@@ -2,8 +2,9 @@
 
 #include <math.h>
 
+#include "ui/panels/curves.h"
 #include "ui/picture/raster.h"
-#include "ui/views/views.h"
+#include "ui/widgets/label.h"
 
 /* In pixels: at 200 to the inch it fills a page's width. */
 enum {
@@ -175,7 +176,7 @@ static void draw_legend(struct raster *raster, const struct comparison *runs, do
         raster_line(raster, (struct spot){LEFT, y + i * LINE - 7},
                     (struct spot){LEFT + 40, y + i * LINE - 7}, 4, colours[i]);
         write_text(raster, LEFT + 56, y + i * LINE, 0, false,
-                   path_format("%s%s", view_tail(name_of(runs, i), 60).text, best.text).text);
+                   path_format("%s%s", label_tail(name_of(runs, i), 60).text, best.text).text);
     }
     draw_ring(raster, (struct spot){LEFT + 20, y + runs->count * LINE - 7}, ink);
     write_text(raster, LEFT + 56, y + runs->count * LINE, 0, false,

@@ -45,7 +45,7 @@ static enum status release(struct driver *driver, struct wait wait, bool *came_t
     struct event event = {EVENT_STEP};
     command.wait = wait;
     channel_post(app_channel(app), &command);
-    while (!app->board->finished && event.type != EVENT_SETTLED)
+    while (!app->context.board->finished && event.type != EVENT_SETTLED)
         TRY(await_event(driver, deadline, &event, err));
     *came_true = event.type == EVENT_SETTLED && event.wait_came_true;
     return STATUS_OK;
@@ -66,7 +66,7 @@ static enum status settle(struct driver *driver, struct error *err)
 /* A view may ask the engine to write what it then reads. */
 static enum status catch_up(struct driver *driver, struct error *err)
 {
-    for (int round = 0; round < 1 + (driver->app->view == FOCUS_MODEL); round++) {
+    for (int round = 0; round < 1 + driver->app->shown->view->asks_engine; round++) {
         TRY(settle(driver, err));
         app_refresh(driver->app, true);
     }
@@ -75,7 +75,7 @@ static enum status catch_up(struct driver *driver, struct error *err)
 
 static bool is_true(const struct driver *driver, struct wait wait)
 {
-    const struct board *board = driver->app->board;
+    const struct board *board = driver->app->context.board;
     if (wait.kind == WAIT_EVENT)
         return driver->seen & (1U << wait.target);
     if (wait.kind == WAIT_STEP)
@@ -88,7 +88,7 @@ static enum status look_on(struct driver *driver, struct wait wait, struct error
 {
     struct event event;
     for (double deadline = clock_seconds() + driver->timeout;
-         !driver->app->board->finished && !is_true(driver, wait);)
+         !driver->app->context.board->finished && !is_true(driver, wait);)
         TRY(await_event(driver, deadline, &event, err));
     return STATUS_OK;
 }
@@ -101,7 +101,8 @@ static enum status do_wait(struct driver *driver, const struct instruction *inst
     /* A state may come and go, which only the engine can see. */
     if (wait.kind != WAIT_STATE || driver->app->link || job_is_running(&driver->app->job))
         TRY(settle(driver, err));
-    struct board *board = driver->app->board; /* only now, since a job may have opened a run */
+    struct board *board =
+        driver->app->context.board; /* only now, since a job may have opened a run */
     board->is_held |= wait.kind == WAIT_STEP && !board_why_idle(board) && !is_true(driver, wait);
     if (!board->is_held)
         TRY(look_on(driver, wait, err));
@@ -110,7 +111,8 @@ static enum status do_wait(struct driver *driver, const struct instruction *inst
     if (is_true(driver, wait) || (came_true && wait.kind == WAIT_STATE))
         return STATUS_OK;
     return error_set(err, ERR_SCRIPT, "it can no longer come true: the run is %s at step %" PRId64,
-                     state_names[driver->app->board->state], driver->app->board->step);
+                     state_names[driver->app->context.board->state],
+                     driver->app->context.board->step);
 }
 
 /* What a key does may depend on the run's state, so the screen catches up first. */
@@ -205,7 +207,7 @@ static enum status do_clock(struct driver *driver, const struct instruction *ins
 {
     (void)instruction;
     (void)err;
-    driver->app->board->fixed_clock = true;
+    driver->app->context.board->fixed_clock = true;
     return STATUS_OK;
 }
 
@@ -245,11 +247,11 @@ void ui_run_script(struct ui_options options, const struct script *script, struc
     if (virtual_screen_open(&screen, FIRST_WIDTH, FIRST_HEIGHT, &result->failure) == STATUS_OK)
         driver.app = app_new(options, result);
     if (driver.app)
-        driver.app->board->is_held = options.has_engine;
+        driver.app->context.board->is_held = options.has_engine;
     if (driver.app && perform(&driver, script, &err) != STATUS_OK) {
         result->failure = err;
         app_draw(driver.app);
-        if (driver.app->board->started || !options.has_engine)
+        if (driver.app->context.board->started || !options.has_engine)
             capture_text(&result->failed_screen);
     }
     app_free(driver.app);

@@ -1,38 +1,67 @@
 /* The Checkpoints view. */
 #include <math.h>
+#include <stdlib.h>
+#include <sys/stat.h>
 
+#include "base/file.h"
 #include "folder/checkpoint_folder.h"
+#include "ui/launch.h"
 #include "ui/views/views.h"
+#include "ui/widgets/label.h"
 #include "ui/widgets/list.h"
 #include "ui/widgets/panel.h"
 
-static int count_of(const struct app *app)
-{
-    return (int)app->files.checkpoint_count;
-}
+struct checkpoint_file {
+    int64_t step;
+    double bytes, modified;
+    bool is_best, is_latest;
+};
+
+struct checkpoints {
+    struct checkpoint_file *files; /* the newest first */
+    size_t capacity;
+    int count, row;
+};
 
 /* NULL if there is none. */
-static const struct checkpoint_file *chosen_of(const struct app *app)
+static const struct checkpoint_file *chosen_of(const struct checkpoints *list)
 {
-    return count_of(app) > 0
-               ? &app->files.checkpoints[MIN(app->rows[FOCUS_CHECKPOINTS], count_of(app) - 1)]
-               : NULL;
+    return list->count > 0 ? &list->files[MIN(list->row, list->count - 1)] : NULL;
+}
+
+static void read_files(struct checkpoints *list, const char *run)
+{
+    struct path best = path_join(run, FOLDER_CHECKPOINTS "/" CHECKPOINT_BEST);
+    struct saved_steps saved;
+    checkpoint_folder_list(run, &saved, &(struct error){0});
+    list->count = 0;
+    bool has_room = memory_reserve(&list->files, &list->capacity, saved.count, sizeof *list->files);
+    for (size_t i = 0; has_room && i < saved.count; i++) {
+        struct path path = checkpoint_folder_path(run, saved.steps[i]);
+        struct stat info;
+        if (stat(path.text, &info) == 0)
+            list->files[list->count++] = (struct checkpoint_file){
+                saved.steps[i], (double)info.st_size, (double)info.st_mtime,
+                file_is_same(path.text, best.text), i == 0};
+    }
+    free(saved.steps);
 }
 
 /* Unless the cursor is at the top, it stays on its checkpoint as new ones come. */
-void checkpoints_refresh(struct app *app)
+static void refresh(struct context *context)
 {
-    int *row = &app->rows[FOCUS_CHECKPOINTS];
-    int64_t step = *row > 0 && chosen_of(app) ? chosen_of(app)->step : INT64_MAX;
-    file_cache_read_checkpoints(&app->files, app->board->run.folder.text);
-    *row = 0;
-    while (*row < count_of(app) - 1 && chosen_of(app) && chosen_of(app)->step > step)
-        ++*row;
+    struct checkpoints *list = context->state;
+    int64_t step = list->row > 0 && list->count > 0 ? chosen_of(list)->step : INT64_MAX;
+    read_files(list, context->board->run.folder.text);
+    list->row = 0;
+    while (list->row < list->count - 1 && list->files[list->row].step > step)
+        list->row++;
 }
 
-void checkpoints_scroll(struct app *app, uint32_t key)
+static void scroll(struct context *context, uint32_t key)
 {
-    app->rows[FOCUS_CHECKPOINTS] = list_move(app->rows[FOCUS_CHECKPOINTS], count_of(app), key);
+    struct checkpoints *list = context->state;
+    list->row = list_move(list->row, list->count, key);
 }
 
 static double metric_at(const struct board *board, int64_t step)
@@ -43,80 +72,110 @@ static double metric_at(const struct board *board, int64_t step)
     return (double)NAN;
 }
 
-void checkpoints_draw(const struct app *app, struct area area)
+static void draw(const struct context *context, struct area area)
 {
-    const struct board *board = app->board;
-    if (count_of(app) == 0) {
-        view_draw_empty(area, "Checkpoints",
-                        board_why_idle(board) ? "It has none."
-                                              : "There are none yet; c saves one.");
+    const struct checkpoints *list = context->state;
+    const struct board *board = context->board;
+    if (list->count == 0) {
+        panel_draw_empty(area, "Checkpoints",
+                         board_why_idle(board) ? "It has none."
+                                               : "There are none yet; c saves one.");
         return;
     }
     struct panel panel = panel_begin(area, "Checkpoints");
-    int chosen = app->rows[FOCUS_CHECKPOINTS], height = panel.inside.rect.height - 1,
-        first = list_first(chosen, count_of(app), height);
+    int chosen = list->row, height = panel.inside.rect.height - 1,
+        first = list_first(chosen, list->count, height);
     pen_printf(&(struct pen){panel.inside, 2}, STYLE_FAINT, "%11s %7s %9s %9s  %s", "step", "epoch",
                metric_names[board->plan.metric], "size", "saved");
-    for (int i = first; i < MIN(count_of(app), first + height); i++) {
-        const struct checkpoint_file *checkpoint = &app->files.checkpoints[i];
+    for (int i = first; i < MIN(list->count, first + height); i++) {
+        const struct checkpoint_file *checkpoint = &list->files[i];
         struct pen pen = list_pen(panel.inside, 1 + i - first, i == chosen);
         pen_printf(&pen, i == chosen ? STYLE_STRONG : STYLE_PLAIN, "%11s %7.1f %9s %9s",
                    format_count(checkpoint->step).text,
                    (double)checkpoint->step / (double)MAX(board->plan.steps_per_epoch, 1),
-                   view_score(metric_at(board, checkpoint->step)).text,
+                   label_score(metric_at(board, checkpoint->step)).text,
                    board->fixed_clock ? "1.0 MB" : format_bytes(checkpoint->bytes).text);
         pen_printf(&pen, STYLE_FAINT, "  %s", board_date(board, checkpoint->modified).text);
         pen_write(&pen, STYLE_VALIDATION, checkpoint->is_best ? "  ★ best" : "");
         pen_write(&pen, STYLE_KEY, checkpoint->is_latest ? "  latest" : "");
     }
-    panel_end(&panel, list_position(chosen, count_of(app)).text);
+    panel_end(&panel, list_position(chosen, list->count).text);
 }
 
-static struct path file_of(const struct app *app)
-{
-    return checkpoint_folder_path(app->board->run.folder.text, chosen_of(app)->step);
-}
-
-/* On the split that chooses: a test's score should not. Beside a live run it takes one thread. */
-void checkpoints_evaluate(struct app *app, uint32_t key)
+/* On the split that chooses: a test's score should not. */
+static void evaluate(struct context *context, uint32_t key)
 {
     (void)key;
-    if (!chosen_of(app))
+    const struct board *board = context->board;
+    const struct checkpoint_file *chosen = chosen_of(context->state);
+    if (!chosen)
         return;
-    const struct board *board = app->board;
-    struct path file = file_of(app);
-    app_start_job(app, path_format("Evaluating step %lld", (long long)chosen_of(app)->step).text,
-                  (const char *const[]){
-                      "eval", "--split",
-                      split_names[board->run.samples[SPLIT_VAL] > 0 ? SPLIT_VAL : SPLIT_TEST],
-                      "--set", board->finished ? "runtime.threads=0" : "runtime.threads=1", "--",
-                      file.text, NULL});
+    struct job_request request = {
+        .kind = JOB_EVALUATE,
+        .subject = checkpoint_folder_path(board->run.folder.text, chosen->step),
+        .split = board->run.samples[SPLIT_VAL] > 0 ? SPLIT_VAL : SPLIT_TEST,
+        .spares_cores = !board->finished,
+    };
+    context_start_job(context, path_format("Evaluating step %lld", (long long)chosen->step).text,
+                      &request);
 }
 
-static void export_to(struct app *app, const char *name)
+static void export_to(struct context *context, const char *name, struct job_request *request)
 {
-    if (path_exists(name)) {
-        board_say(app->board, NOTICE_WARNING, "%s exists; choose another name", name);
+    request->destination = name;
+    if (path_exists(name))
+        board_say(context->board, NOTICE_WARNING, "%s exists; choose another name", name);
+    else
+        context_start_job(context, "Export", request);
+}
+
+static void ask_to_export(struct context *context, uint32_t key)
+{
+    (void)key;
+    const struct started_event *run = &context->board->run;
+    const struct checkpoint_file *chosen = chosen_of(context->state);
+    if (!chosen)
         return;
-    }
-    app_start_job(
-        app, "Export",
-        (const char *const[]){"export", "-o", name, "--", app->question.subject.text, NULL});
+    struct path name = path_format("%s-%lld.safetensors", run->name, (long long)chosen->step);
+    struct question question = {
+        .label = "export to: ",
+        .line = name.text,
+        .answer = export_to,
+        .request = {JOB_EXPORT, checkpoint_folder_path(run->folder.text, chosen->step)},
+    };
+    context_ask(context, &question);
 }
 
-void checkpoints_export(struct app *app, uint32_t key)
+static void ask_to_fork(struct context *context, uint32_t key)
 {
     (void)key;
-    if (chosen_of(app))
-        app_ask(app, (struct question){export_to, file_of(app)}, "export to: ",
-                path_format("%s-%lld.safetensors", app->board->run.name,
-                            (long long)chosen_of(app)->step)
-                    .text);
+    const struct checkpoint_file *chosen = chosen_of(context->state);
+    if (chosen)
+        launch_ask(context, JOB_FORK, context->board->run.folder.text, chosen->step);
 }
 
-void checkpoints_fork(struct app *app, uint32_t key)
+static void end_run(void *state)
 {
-    (void)key;
-    if (chosen_of(app))
-        runs_ask_fork(app, app->board->run.folder.text, chosen_of(app)->step);
+    struct checkpoints *list = state;
+    free(list->files);
+    *list = (struct checkpoints){0};
 }
+
+/* clang-format off */
+static const struct action actions[] = {
+    SCROLL_ACTION(scroll),
+    {{PRESS_ENTER}, "Enter", "evaluate", "Evaluate this one", evaluate},
+    {{'x'}, "x", "export", "Export its weights", ask_to_export},
+    {{'F'}, "F", "fork", "Start a new run from it", ask_to_fork},
+    {{PRESS_NONE}},
+};
+/* clang-format on */
+
+const struct view checkpoints_view = {
+    .title = "Checkpoints",
+    .state_size = sizeof(struct checkpoints),
+    .actions = actions,
+    .draw = draw,
+    .refresh = refresh,
+    .end_run = end_run,
+};

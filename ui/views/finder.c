@@ -1,12 +1,19 @@
-/* The LR finder: a sweep's curve, its marks, and a cursor whose rate can be adopted. */
+/* The LR finder: a sweep's curve and its marks, or a table of trials, and a cursor whose rate can
+ * be adopted. */
 #include <math.h>
 
-#include "ui/key.h"
+#include "ui/actions.h"
 #include "ui/views/views.h"
 #include "ui/widgets/chart.h"
+#include "ui/widgets/list.h"
+#include "ui/widgets/meter.h"
 #include "ui/widgets/panel.h"
 
 enum { NOTES_HEIGHT = 5 };
+
+struct finder {
+    double cursor; /* a rate; 0 while it follows the sweep or its suggestion */
+};
 
 static const char *const mark_symbols[MARK_COUNT] = {"▼", "○", "◆"};
 
@@ -28,10 +35,10 @@ static struct point on_curve(const struct sweep *sweep, double rate)
 }
 
 /* Until it is moved, the cursor is on the suggestion. 0 if it is nowhere. */
-static double cursor_rate(const struct app *app)
+static double cursor_rate(const struct context *context)
 {
-    return app->finder_cursor > 0 ? app->finder_cursor
-                                  : search_result_suggestion(&app->board->search);
+    const struct finder *finder = context->state;
+    return finder->cursor > 0 ? finder->cursor : search_result_suggestion(&context->board->search);
 }
 
 /* The end of a sweep explodes, so the axis keeps to the descent, with some room around it. */
@@ -47,9 +54,9 @@ static struct axis loss_axis(const struct sweep *sweep, int rows)
     return axis_linear(fmax(whole.low - room, 0), early.high + room, rows);
 }
 
-static void draw_curve(const struct app *app, struct area area)
+static void draw_curve(const struct context *context, struct area area)
 {
-    const struct sweep *sweep = &app->board->search.sweep;
+    const struct sweep *sweep = &context->board->search.sweep;
     struct chart chart = chart_begin(
         area, axis_logarithmic(sweep->range.min, sweep->range.max, chart_ticks_across(area)),
         loss_axis(sweep, chart_rows(area)));
@@ -63,7 +70,7 @@ static void draw_curve(const struct app *app, struct area area)
             chart_segment(&chart, PLANE_LINE, previous, smoothed);
     }
 
-    double cursor = cursor_rate(app);
+    double cursor = cursor_rate(context);
     struct pen pen = chart_axis_pen(&chart, cursor);
     for (int row = 0; cursor > 0 && row <= pen.row; row++)
         pen_write(&(struct pen){pen.area, pen.column, row}, STYLE_KEY, row < pen.row ? "│" : "▲");
@@ -72,6 +79,56 @@ static void draw_curve(const struct app *app, struct area area)
         pen = chart_pen(&chart, on_curve(sweep, sweep->marks[mark]));
         pen_write(&pen, STYLE_VALIDATION, mark_symbols[mark]);
     }
+}
+
+/* The trial whose rate this is, or else the last. */
+static int trial_at(const struct trials *trials, double rate)
+{
+    int index = 0;
+    while (index < trials->count - 1 && trials->items[index].lr != rate)
+        index++;
+    return index;
+}
+
+static void draw_trial(const struct trials *trials, int index, bool is_chosen, struct pen pen)
+{
+    static const enum style styles[] = {[TRIAL_RUNNING] = STYLE_LR,
+                                        [TRIAL_COMPLETE] = STYLE_PLAIN,
+                                        [TRIAL_PRUNED] = STYLE_FAINT,
+                                        [TRIAL_DIVERGED] = STYLE_BAD,
+                                        [TRIAL_CANCELLED] = STYLE_FAINT};
+    const struct trial *trial = &trials->items[index];
+    enum style style = styles[trial->state];
+    pen_printf(&pen, is_chosen ? STYLE_CHOSEN : style, "%s%4d  %8.2e ", is_chosen ? ">" : " ",
+               index + 1, trial->lr);
+    pen_printf(&pen, style, " %-9s %2d/%-2d ", trial_state_names[trial->state], trial->looks,
+               trials->looks);
+    if (trial->looks == 0)
+        return;
+    pen_printf(&pen, style, "%6.2f%%", 100 * trial_score(trial));
+    pen_write(&pen, STYLE_VALIDATION, index == trials_best(trials) ? " ★ " : "   ");
+    meter_bar(&pen, trial->state == TRIAL_COMPLETE ? STYLE_ACCURACY : style, pen_room(&pen),
+              trial_score(trial));
+}
+
+static void draw_trials(const struct search_result *search, double cursor, struct panel *panel)
+{
+    const struct trials *trials = &search->trials;
+    int rows = panel->inside.rect.height - 1, chosen = trial_at(trials, cursor);
+    int first = list_first(chosen, trials->count, rows);
+    pen_field(&panel->title, "  trials by ", STYLE_PLAIN, "%s, %d/%d",
+              search_mode_names[search->mode], trials->count, trials->planned);
+    pen_printf(&(struct pen){panel->inside}, STYLE_FAINT, "%5s  %8s  %-9s %-6s %s", "trial", "rate",
+               "state", "looks", metric_names[search->metric]);
+    for (int i = first; i < MIN(trials->count, first + rows); i++)
+        draw_trial(trials, i, trials->items[i].lr == cursor,
+                   (struct pen){panel->inside, 0, 1 + i - first});
+}
+
+/* The rate of the trial `by` rows from the cursor's. */
+static double neighbour_rate(const struct trials *trials, double cursor, int by)
+{
+    return trials->items[CLAMP(trial_at(trials, cursor) + by, 0, trials->count - 1)].lr;
 }
 
 static void draw_marks(const struct board *board, struct area area)
@@ -96,11 +153,11 @@ static void draw_marks(const struct board *board, struct area area)
     }
 }
 
-static void draw_notes(const struct app *app, struct area area)
+static void draw_notes(const struct context *context, struct area area)
 {
-    const struct board *board = app->board;
+    const struct board *board = context->board;
     const struct plan_event *plan = &board->plan;
-    double cursor = cursor_rate(app);
+    double cursor = cursor_rate(context);
     struct panel panel = panel_begin(area, "Suggestions");
     panel_end(&panel, has_marks(&board->search.sweep) ? "★ recommended" : NULL);
     draw_marks(board, panel.inside);
@@ -119,9 +176,9 @@ static void draw_notes(const struct app *app, struct area area)
                   format_loss(on_curve(&board->search.sweep, cursor).y).text);
 }
 
-void finder_draw(const struct app *app, struct area area)
+static void draw(const struct context *context, struct area area)
 {
-    const struct sweep *sweep = &app->board->search.sweep;
+    const struct sweep *sweep = &context->board->search.sweep;
     bool has_sweep = sweep->range.steps > 0;
     int width = area.rect.width, height = area.rect.height - (has_sweep ? NOTES_HEIGHT : 0);
     struct panel panel =
@@ -134,61 +191,100 @@ void finder_draw(const struct app *app, struct area area)
         panel_end(&panel, NULL);
         return;
     }
-    if (app->board->search.mode == SEARCH_RANGE) {
+    if (context->board->search.mode == SEARCH_RANGE) {
         pen_field(&panel.title, "  loss by rate, batch ", STYLE_PLAIN, "%d/%d", sweep->count,
                   sweep->range.steps);
-        draw_curve(app, panel.inside);
+        draw_curve(context, panel.inside);
     } else {
-        trials_draw(&app->board->search, cursor_rate(app), &panel);
+        draw_trials(&context->board->search, cursor_rate(context), &panel);
     }
     panel_end(&panel, NULL);
-    draw_notes(app, area_within(area, (struct rect){0, height, width, NOTES_HEIGHT}));
+    draw_notes(context, area_within(area, (struct rect){0, height, width, NOTES_HEIGHT}));
 }
 
-void finder_move(struct app *app, uint32_t key)
+static void move_cursor(struct context *context, uint32_t key)
 {
-    const struct sweep *sweep = &app->board->search.sweep;
-    const struct trials *trials = &app->board->search.trials;
+    struct finder *finder = context->state;
+    const struct sweep *sweep = &context->board->search.sweep;
+    const struct trials *trials = &context->board->search.trials;
     int by = key == PRESS_RIGHT || key == PRESS_DOWN ? 1 : -1;
     if (trials->count > 0)
-        app->finder_cursor = trials_neighbour(trials, cursor_rate(app), by);
+        finder->cursor = neighbour_rate(trials, cursor_rate(context), by);
     if (sweep->count == 0)
         return;
-    int point = cursor_rate(app) > 0 ? nearest_point(sweep, cursor_rate(app)) : sweep->count / 2;
+    int point =
+        cursor_rate(context) > 0 ? nearest_point(sweep, cursor_rate(context)) : sweep->count / 2;
     point += by;
-    app->finder_cursor = sweep_rate(sweep, CLAMP(point, 0, sweep->count - 1));
+    finder->cursor = sweep_rate(sweep, CLAMP(point, 0, sweep->count - 1));
 }
 
 /* From left to right, and round again. */
-void finder_next_mark(struct app *app, uint32_t key)
+static void next_mark(struct context *context, uint32_t key)
 {
     (void)key;
-    const double *marks = app->board->search.sweep.marks;
-    double cursor = cursor_rate(app), first = (double)INFINITY, next = (double)INFINITY;
-    if (!has_marks(&app->board->search.sweep))
+    struct finder *finder = context->state;
+    const double *marks = context->board->search.sweep.marks;
+    double cursor = cursor_rate(context), first = (double)INFINITY, next = (double)INFINITY;
+    if (!has_marks(&context->board->search.sweep))
         return;
     for (int mark = 0; mark < MARK_COUNT; mark++) {
         first = fmin(first, marks[mark]);
         next = marks[mark] > cursor ? fmin(next, marks[mark]) : next;
     }
-    app->finder_cursor = isfinite(next) ? next : first;
+    finder->cursor = isfinite(next) ? next : first;
 }
 
-void finder_adopt(struct app *app, uint32_t key)
-{
-    double rate = cursor_rate(app);
-    if (rate == 0) {
-        board_say(app->board, NOTICE_INFO, "no rate is chosen: ← and → move the cursor");
-        return;
-    }
-    finder_leave(app, key);
-    app_send_line(app, path_format("set optimizer.lr %.2g", rate).text);
-}
-
-void finder_leave(struct app *app, uint32_t key)
+static void leave(struct context *context, uint32_t key)
 {
     (void)key;
-    if (app->board->state == STATE_SEARCHING)
-        app_send_line(app, "cancel");
-    app_show(app, FOCUS_TRAIN);
+    if (context->board->state == STATE_SEARCHING)
+        context_send_line(context, "cancel");
+    context_show_home(context);
 }
+
+static void adopt(struct context *context, uint32_t key)
+{
+    double rate = cursor_rate(context);
+    if (rate == 0) {
+        board_say(context->board, NOTICE_INFO, "no rate is chosen: ← and → move the cursor");
+        return;
+    }
+    leave(context, key);
+    context_send_line(context, path_format("set optimizer.lr %.2g", rate).text);
+}
+
+static void reset_cursor(void *state)
+{
+    struct finder *finder = state;
+    finder->cursor = 0;
+}
+
+/* It comes forward for a search, from whichever view that was asked for. */
+static void on_command(struct context *context, const struct command *command)
+{
+    if (command->type != COMMAND_LR_FIND || context->board->state == STATE_DIVERGED)
+        return;
+    context_show(context, &finder_view);
+    reset_cursor(context->state);
+}
+
+/* clang-format off */
+static const struct action actions[] = {
+    {{PRESS_LEFT, PRESS_RIGHT, PRESS_UP, PRESS_DOWN}, "← →", "move", "Move the cursor", move_cursor},
+    {{'m'}, "m", "next mark", "Go to the next mark", next_mark},
+    {{PRESS_ENTER}, "Enter", "adopt", "Adopt the cursor's rate", adopt, true},
+    {{'f'}, "f", "sweep", NULL, action_send, true, footer_unless_diverged},
+    {{'g', 't'}, "g t", "trials", NULL, action_send, true, footer_unless_diverged},
+    {{PRESS_ESCAPE}, "Esc", "leave", "Cancel, and leave", leave},
+    {{PRESS_NONE}},
+};
+/* clang-format on */
+
+const struct view finder_view = {
+    .title = "LR finder",
+    .state_size = sizeof(struct finder),
+    .actions = actions,
+    .draw = draw,
+    .on_command = on_command,
+    .end_run = reset_cursor,
+};

@@ -1,32 +1,42 @@
 /* Several runs' curves, over the keys in which their experiments differ. */
 #include <math.h>
 
+#include "ui/actions.h"
+#include "ui/comparison.h"
+#include "ui/panels/curves.h"
 #include "ui/views/views.h"
+#include "ui/widgets/label.h"
 #include "ui/widgets/list.h"
 #include "ui/widgets/panel.h"
 
 enum { KEY_WIDTH = 24, WIDEST_VALUE = 48 };
 
+struct overlay {
+    struct comparison comparison;
+    int row; /* among the differences */
+};
+
 static const enum style styles[COMPARISON_MOST_RUNS] = {
     STYLE_LOSS, STYLE_LR, STYLE_ACCURACY, STYLE_VALIDATION, STYLE_PEER, STYLE_SECOND_PEER};
 
-void overlay_scroll(struct app *app, uint32_t key)
+static void scroll(struct context *context, uint32_t key)
 {
-    app->rows[FOCUS_COMPARISON] =
-        list_move(app->rows[FOCUS_COMPARISON], (int)app->comparison.differences.count, key);
+    struct overlay *overlay = context->state;
+    overlay->row = list_move(overlay->row, (int)overlay->comparison.differences.count, key);
 }
 
 /* A run's number marks its evaluations, and the end of its line. */
-static void draw_track(const struct app *app, enum track track, struct area area)
+static void draw_track(const struct context *context, enum track track, struct area area)
 {
-    const struct comparison *comparison = &app->comparison;
+    const struct overlay *overlay = context->state;
+    const struct comparison *comparison = &overlay->comparison;
     struct panel panel = panel_begin(area, track_kinds[track].title);
     int64_t steps = comparison_steps(comparison);
     struct chart chart =
         chart_begin(panel.inside, axis_of_steps(steps, steps, chart_ticks_across(panel.inside)),
                     curve_value_axis(comparison_range(comparison, track), track,
-                                     app->charts.logarithmic, chart_rows(panel.inside)));
-    chart.smoothing = app->charts.smoothing;
+                                     context->charts.logarithmic, chart_rows(panel.inside)));
+    chart.smoothing = context->charts.smoothing;
     chart_end(&chart, STYLE_PLAIN);
     for (int i = 0; i < comparison->count; i++)
         chart_overlay_series(&chart, &comparison->boards[i].tracks[track], styles[i],
@@ -44,11 +54,12 @@ static void draw_track(const struct app *app, enum track track, struct area area
     panel_end(&panel, "◆ validation");
 }
 
-static void draw_differences(const struct app *app, struct area area)
+static void draw_differences(const struct context *context, struct area area)
 {
-    const struct comparison *comparison = &app->comparison;
+    const struct overlay *overlay = context->state;
+    const struct comparison *comparison = &overlay->comparison;
     struct panel panel = panel_begin(area, "Differences");
-    int count = (int)comparison->differences.count, chosen = app->rows[FOCUS_COMPARISON],
+    int count = (int)comparison->differences.count, chosen = overlay->row,
         height = panel.inside.rect.height - 2;
     int first = list_first(chosen, count, height),
         width =
@@ -58,14 +69,14 @@ static void draw_differences(const struct app *app, struct area area)
     for (int i = 0; i < comparison->count; i++) {
         const struct board *board = &comparison->boards[i];
         list_cell(&names, styles[i], width,
-                  path_format("%d %s", 1 + i, view_tail(board->run.name, width - 2).text).text);
+                  path_format("%d %s", 1 + i, label_tail(board->run.name, width - 2).text).text);
         list_cell(&scores, STYLE_STRONG, width,
-                  view_score(board->best.step > 0 ? board->best.value : (double)NAN).text);
+                  label_score(board->best.step > 0 ? board->best.value : (double)NAN).text);
     }
     for (int row = first; row < MIN(count, first + height); row++) {
         const struct difference *difference = &comparison->differences.rows[row];
         struct pen pen = list_pen(panel.inside, 2 + row - first, row == chosen);
-        list_cell(&pen, STYLE_KEY, KEY_WIDTH, view_tail(difference->key, KEY_WIDTH).text);
+        list_cell(&pen, STYLE_KEY, KEY_WIDTH, label_tail(difference->key, KEY_WIDTH).text);
         for (int i = 0; i < comparison->count; i++)
             list_cell(&pen, STYLE_PLAIN, width, difference_words(difference, i).text);
     }
@@ -73,14 +84,52 @@ static void draw_differences(const struct app *app, struct area area)
               count > 0 ? list_position(chosen, count).text : "their experiments are the same");
 }
 
-void overlay_draw(const struct app *app, struct area area)
+static void draw(const struct context *context, struct area area)
 {
+    const struct overlay *overlay = context->state;
     int width = area.rect.width,
         height = area.rect.height -
-                 MIN((int)app->comparison.differences.count + 4, area.rect.height * 2 / 5);
-    draw_track(app, TRACK_LOSS, area_within(area, (struct rect){0, 0, width / 2, height}));
-    draw_track(app, TRACK_ACCURACY,
+                 MIN((int)overlay->comparison.differences.count + 4, area.rect.height * 2 / 5);
+    draw_track(context, TRACK_LOSS, area_within(area, (struct rect){0, 0, width / 2, height}));
+    draw_track(context, TRACK_ACCURACY,
                area_within(area, (struct rect){width / 2, 0, width - width / 2, height}));
-    draw_differences(app,
+    draw_differences(context,
                      area_within(area, (struct rect){0, height, width, area.rect.height - height}));
 }
+
+void overlay_open(struct context *context, const char *const *folders, int count)
+{
+    struct overlay overlay = {0};
+    struct error err;
+    if (comparison_open(&overlay.comparison, folders, count, &err) != STATUS_OK) {
+        comparison_free(&overlay.comparison);
+        board_say(context->board, NOTICE_WARNING, "%s", err.message);
+        return;
+    }
+    context_show(context, &overlay_view);
+    *(struct overlay *)context->state = overlay;
+}
+
+static void end_visit(void *state)
+{
+    struct overlay *overlay = state;
+    comparison_free(&overlay->comparison);
+}
+
+/* clang-format off */
+static const struct action actions[] = {
+    {{'l'}, "l", "log", "Log scale, or linear", action_restyle_charts},
+    {{'s'}, "s", "smooth", "More smoothing, or none", action_restyle_charts},
+    {{PRESS_ESCAPE, 'z'}, "Esc", "back", "Go back", action_go_back},
+    SCROLL_ACTION(scroll),
+    {{PRESS_NONE}},
+};
+/* clang-format on */
+
+const struct view overlay_view = {
+    .title = "Overlay",
+    .state_size = sizeof(struct overlay),
+    .actions = actions,
+    .draw = draw,
+    .end_visit = end_visit,
+};

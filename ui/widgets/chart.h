@@ -17,6 +17,12 @@ extern const struct smoothing {
     int factor;
 } chart_smoothings[CHART_SMOOTHINGS];
 
+/* What the user has chosen for every chart. */
+struct chart_style {
+    bool logarithmic;
+    int smoothing; /* one of CHART_SMOOTHINGS */
+};
+
 struct chart {
     struct area whole, plot;
     struct axis x, y;

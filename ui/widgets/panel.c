@@ -44,3 +44,10 @@ struct panel panel_dialog(struct area area, const char *title, int width, int he
     panel_end(&panel, NULL);
     return panel;
 }
+
+void panel_draw_empty(struct area area, const char *title, const char *words)
+{
+    struct panel panel = panel_begin(area, title);
+    paint_centred(panel.inside, panel.inside.rect.height / 2 - 1, STYLE_FAINT, words);
+    panel_end(&panel, NULL);
+}

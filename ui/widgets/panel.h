@@ -15,3 +15,6 @@ void panel_end(struct panel *panel, const char *legend);
 
 /* A cleared panel in the middle of `area`, with this much room inside. Its title is ended. */
 struct panel panel_dialog(struct area area, const char *title, int width, int height);
+
+/* A panel with nothing to show but why. */
+void panel_draw_empty(struct area area, const char *title, const char *words);

@@ -1,7 +1,7 @@
-/* The Train view's charts. */
+#include "ui/panels/curves.h"
+
 #include <math.h>
 
-#include "ui/views/views.h"
 #include "ui/widgets/chart.h"
 #include "ui/widgets/panel.h"
 
@@ -50,24 +50,25 @@ static void draw_landmarks(const struct board *board, const struct chart *chart,
     }
 }
 
-struct chart curve_begin(const struct app *app, struct area area, enum track track,
+struct chart curve_begin(const struct context *context, struct area area, enum track track,
                          struct axis steps)
 {
     struct summary range =
-        board_range(app->board, track, (int64_t)steps.low - 1, (int64_t)steps.high);
-    double start = series_summary(&app->board->tracks[track], 0, 1).high;
+        board_range(context->board, track, (int64_t)steps.low - 1, (int64_t)steps.high);
+    double start = series_summary(&context->board->tracks[track], 0, 1).high;
     bool has_blown_up = (track == TRACK_LOSS || track == TRACK_GRADIENT_NORM) && start > 0 &&
                         range.high > logarithmic_from * start;
-    struct chart chart = chart_begin(
-        area, steps,
-        curve_value_axis(range, track, app->charts.logarithmic || has_blown_up, chart_rows(area)));
-    chart.smoothing = app->charts.smoothing;
+    struct chart chart =
+        chart_begin(area, steps,
+                    curve_value_axis(range, track, context->charts.logarithmic || has_blown_up,
+                                     chart_rows(area)));
+    chart.smoothing = context->charts.smoothing;
     return chart;
 }
 
-void curve_end(const struct app *app, struct chart *chart, enum track track)
+void curve_end(const struct context *context, struct chart *chart, enum track track)
 {
-    const struct board *board = app->board;
+    const struct board *board = context->board;
     (track == TRACK_LR ? chart_exact_series : chart_noisy_series)(chart, &board->tracks[track]);
     chart_end(chart, track == TRACK_LOSS       ? STYLE_LOSS
                      : track == TRACK_ACCURACY ? STYLE_ACCURACY
@@ -80,14 +81,14 @@ void curve_end(const struct app *app, struct chart *chart, enum track track)
         draw_landmarks(board, chart, track);
 }
 
-static void draw_track(const struct app *app, struct panel *panel, enum track track)
+static void draw_track(const struct context *context, struct panel *panel, enum track track)
 {
-    const struct board *board = app->board;
+    const struct board *board = context->board;
     struct chart chart =
-        curve_begin(app, panel->inside, track,
+        curve_begin(context, panel->inside, track,
                     axis_of_steps(board->step, board->started ? board->plan.total_steps : INT32_MAX,
                                   chart_ticks_across(panel->inside)));
-    curve_end(app, &chart, track);
+    curve_end(context, &chart, track);
     if (chart.y.logarithmic)
         pen_field(&panel->title, "  ", STYLE_FAINT, "log scale");
 }
@@ -107,9 +108,9 @@ static const struct scores *scores_of(const struct eval_event *eval)
     return eval->scores[eval->variant].samples > 0 ? &eval->scores[eval->variant] : NULL;
 }
 
-void curve_draw_loss(const struct app *app, struct area area)
+void curve_draw_loss(const struct context *context, struct area area)
 {
-    const struct board *board = app->board;
+    const struct board *board = context->board;
     const struct scores *validation = scores_of(&board->validation);
     struct panel panel = panel_begin(area, "Loss");
     if (isfinite(latest(board, TRACK_LOSS))) {
@@ -128,13 +129,13 @@ void curve_draw_loss(const struct app *app, struct area area)
         if (isfinite(board->update.losses[1 + peer]))
             pen_field(&panel.title, "  ", peer_style(peer), "aux%d %s", 1 + peer,
                       format_loss(average(board, (enum track)(TRACK_PEER_LOSS + peer))).text);
-    draw_track(app, &panel, TRACK_LOSS);
+    draw_track(context, &panel, TRACK_LOSS);
     panel_end(&panel, board->landmark_count ? "◆ validation  c checkpoint" : NULL);
 }
 
-void curve_draw_accuracy(const struct app *app, struct area area)
+void curve_draw_accuracy(const struct context *context, struct area area)
 {
-    const struct board *board = app->board;
+    const struct board *board = context->board;
     const struct scores *validation = scores_of(&board->validation),
                         *test = scores_of(&board->test);
     struct panel panel = panel_begin(area, "Accuracy");
@@ -148,7 +149,7 @@ void curve_draw_accuracy(const struct app *app, struct area area)
     if (validation)
         pen_field(&panel.title, validation->is_reid ? "  val rank-1 " : "  val ", STYLE_VALIDATION,
                   "%.1f%%", 100 * validation->top1);
-    draw_track(app, &panel, TRACK_ACCURACY);
+    draw_track(context, &panel, TRACK_ACCURACY);
     panel_end(&panel, NULL);
     int width = MIN(paint_width(area.theme, board->plan.methods), area.rect.width - 5);
     struct area legend = area_within(
@@ -159,14 +160,14 @@ void curve_draw_accuracy(const struct app *app, struct area area)
     pen_write_fitted(&(struct pen){legend}, STYLE_FAINT, board->plan.methods);
 }
 
-void curve_draw_gradient(const struct app *app, struct area area)
+void curve_draw_gradient(const struct context *context, struct area area)
 {
-    const struct board *board = app->board;
+    const struct board *board = context->board;
     struct panel panel = panel_begin(area, "Gradient norm");
     if (isfinite(latest(board, TRACK_GRADIENT_NORM)))
         pen_field(&panel.title, "  ", STYLE_GRADIENT, "%s",
                   format_loss(latest(board, TRACK_GRADIENT_NORM)).text);
-    draw_track(app, &panel, TRACK_GRADIENT_NORM);
+    draw_track(context, &panel, TRACK_GRADIENT_NORM);
     panel_end(&panel, NULL);
 }
 
@@ -186,9 +187,9 @@ static void draw_plan(const struct board *board, struct chart *chart)
     }
 }
 
-void curve_draw_lr(const struct app *app, struct area area)
+void curve_draw_lr(const struct context *context, struct area area)
 {
-    const struct board *board = app->board;
+    const struct board *board = context->board;
     const struct plan_event *plan = &board->plan;
     struct panel panel = panel_begin(area, "LR");
     struct summary range = board_range(board, TRACK_LR, 0, board->step);

@@ -1,7 +1,7 @@
-/* The Train view's panels of figures. */
+#include "ui/panels/gauges.h"
+
 #include <math.h>
 
-#include "ui/views/views.h"
 #include "ui/widgets/meter.h"
 #include "ui/widgets/panel.h"
 
@@ -45,9 +45,9 @@ static void draw_distance(const struct board *board, const struct panel *panel, 
                     series_summary(distance, 0, distance->steps).high);
 }
 
-void gauge_draw_ema(const struct app *app, struct area area)
+void gauge_draw_ema(const struct context *context, struct area area)
 {
-    const struct board *board = app->board;
+    const struct board *board = context->board;
     const struct eval_result *best = &board->best;
     struct panel panel = panel_begin(area, "EMA");
     if (board->plan.has_ema)
@@ -106,9 +106,9 @@ static void draw_pace(const struct board *board, const struct panel *panel, stru
     pen_field(&pen, " of ", STYLE_PLAIN, "%s", format_count(board->plan.total_steps).text);
 }
 
-void gauge_draw_eta(const struct app *app, struct area area)
+void gauge_draw_eta(const struct context *context, struct area area)
 {
-    const struct board *board = app->board;
+    const struct board *board = context->board;
     const struct plan_event *plan = &board->plan;
     struct timing timing = board_timing(board);
     struct panel panel = panel_begin(area, "ETA");
@@ -145,9 +145,9 @@ void gauge_write_gpu(struct pen *pen, const char *label, const struct gpu_usage 
         pen_field(pen, "  ", STYLE_PLAIN, "%.0f W", gpu->watts);
 }
 
-void gauge_draw_machine(const struct app *app, struct area area)
+void gauge_draw_machine(const struct context *context, struct area area)
 {
-    const struct board *board = app->board;
+    const struct board *board = context->board;
     const struct started_event *run = &board->run;
     struct usage_event usage = board_timing(board).usage;
     struct panel panel = panel_begin(area, "Machine");

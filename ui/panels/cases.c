@@ -1,7 +1,8 @@
-/* The Eval view's pictures: the worst mistakes, or the worst queries beside their nearest. */
+#include "ui/panels/cases.h"
+
 #include <math.h>
 
-#include "ui/views/views.h"
+#include "ui/widgets/label.h"
 #include "ui/widgets/list.h"
 #include "ui/widgets/panel.h"
 #include "ui/widgets/thumbnail.h"
@@ -98,8 +99,8 @@ void cases_draw(const cJSON *evaluation, int chosen, struct area area)
         pen_field(&panel.title, "  ", STYLE_WARNING, "first match at %s", format_count(rank).text);
     if (chosen >= 0)
         pen_field(&panel.title, "  ", STYLE_PLAIN, "%s",
-                  view_tail(json_string(cJSON_GetArrayItem(cases, chosen), "file", ""),
-                            pen_room(&panel.title) - 3)
+                  label_tail(json_string(cJSON_GetArrayItem(cases, chosen), "file", ""),
+                             pen_room(&panel.title) - 3)
                       .text);
     panel_end(&panel, chosen >= 0 ? list_position(chosen, count).text
                       : is_reid   ? NULL

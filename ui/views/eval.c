@@ -3,7 +3,11 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "folder/folder.h"
+#include "ui/document.h"
+#include "ui/panels/cases.h"
 #include "ui/views/views.h"
+#include "ui/widgets/label.h"
 #include "ui/widgets/list.h"
 #include "ui/widgets/panel.h"
 
@@ -15,9 +19,31 @@ enum {
     PAIRS_WIDTH = 36
 };
 
-void evaluation_refresh(struct app *app)
+struct eval_state {
+    struct document document;
+    bool shows_cases; /* where there is no room for both those and the classes */
+    int row;          /* among whichever of the two scroll */
+};
+
+/* Where a run has no such file, its summary has all of it but the cases. */
+static void refresh(struct context *context)
 {
-    file_cache_read_evaluation(&app->files, app->board->run.folder.text);
+    struct eval_state *eval = context->state;
+    struct document *document = &eval->document;
+    const char *run = context->board->run.folder.text;
+    struct path own = path_join(run, FOLDER_VIEW_EVAL);
+    if (path_exists(own.text)) {
+        document_refresh(document, own.text);
+    } else if (document_refresh(document, path_join(run, FOLDER_SUMMARY).text)) {
+        cJSON *summary = document->root;
+        const char *split =
+            split_names[cJSON_IsObject(json_member(summary, "test")) ? SPLIT_TEST : SPLIT_VAL];
+        document->root = cJSON_IsObject(json_member(summary, split))
+                             ? cJSON_DetachItemFromObject(summary, split)
+                             : NULL;
+        cJSON_AddStringToObject(document->root, "split", split);
+        cJSON_Delete(summary);
+    }
 }
 
 static int class_count(const cJSON *evaluation)
@@ -32,33 +58,35 @@ static const char *class_name(const cJSON *evaluation, int class)
     return name ? name : "";
 }
 
-static bool scrolls_cases(const struct app *app)
+static bool scrolls_cases(const struct eval_state *eval)
 {
-    return app->shows_cases || class_count(app->files.evaluation.root) == 0;
+    return eval->shows_cases || class_count(eval->document.root) == 0;
 }
 
-void evaluation_scroll(struct app *app, uint32_t key)
+static void scroll(struct context *context, uint32_t key)
 {
-    const cJSON *evaluation = app->files.evaluation.root;
-    app->rows[FOCUS_EVAL] =
-        list_move(app->rows[FOCUS_EVAL],
-                  scrolls_cases(app) ? cJSON_GetArraySize(json_member(evaluation, "cases"))
-                                     : class_count(evaluation),
-                  key);
+    struct eval_state *eval = context->state;
+    const cJSON *evaluation = eval->document.root;
+    eval->row = list_move(eval->row,
+                          scrolls_cases(eval) ? cJSON_GetArraySize(json_member(evaluation, "cases"))
+                                              : class_count(evaluation),
+                          key);
 }
 
-void evaluation_turn_page(struct app *app, uint32_t key)
+static void turn_page(struct context *context, uint32_t key)
 {
     (void)key;
-    app->shows_cases ^= true;
-    app->rows[FOCUS_EVAL] = 0;
+    struct eval_state *eval = context->state;
+    eval->shows_cases ^= true;
+    eval->row = 0;
 }
 
-const char *evaluation_page_footer(const struct app *app, const char *usual)
+static const char *page_footer(const struct context *context, const char *usual)
 {
-    if (!json_member(app->files.evaluation.root, "per_class"))
+    const struct eval_state *eval = context->state;
+    if (!json_member(eval->document.root, "per_class"))
         return NULL;
-    return app->shows_cases ? "classes" : usual;
+    return eval->shows_cases ? "classes" : usual;
 }
 
 static void draw_classes(const cJSON *evaluation, int chosen, struct area area)
@@ -79,7 +107,7 @@ static void draw_classes(const cJSON *evaluation, int chosen, struct area area)
         pen_printf(&pen, STYLE_FAINT, "%6lld", (long long)json_integer(row, "samples", 0));
         for (int i = 0; i < COUNT_OF(keys); i++)
             pen_printf(&pen, STYLE_PLAIN, " %6s",
-                       view_score(json_number(row, keys[i], (double)NAN)).text);
+                       label_score(json_number(row, keys[i], (double)NAN)).text);
     }
     panel_end(&panel, list_position(chosen, count).text);
 }
@@ -212,33 +240,58 @@ static void draw_heading(const cJSON *evaluation, struct pen pen)
                       100 * json_number(evaluation, keys[i], 0));
 }
 
-void evaluation_draw(const struct app *app, struct area area)
+static void draw(const struct context *context, struct area area)
 {
-    const cJSON *evaluation = app->files.evaluation.root;
+    const struct eval_state *eval = context->state;
+    const cJSON *evaluation = eval->document.root;
     if (!evaluation) {
-        view_draw_empty(area, "Eval",
-                        board_why_idle(app->board) ? "It has not been evaluated."
-                        : app->board->run.samples[SPLIT_VAL] == 0
-                            ? "Nothing has been evaluated yet, and there is no validation split."
-                            : "Nothing has been evaluated yet; e does it now.");
+        panel_draw_empty(area, "Eval",
+                         board_why_idle(context->board) ? "It has not been evaluated."
+                         : context->board->run.samples[SPLIT_VAL] == 0
+                             ? "Nothing has been evaluated yet, and there is no validation split."
+                             : "Nothing has been evaluated yet; e does it now.");
         return;
     }
     draw_heading(evaluation, (struct pen){area});
     bool has_both = area.rect.height >= BOTH_FROM_HEIGHT && class_count(evaluation) > 0;
-    int width = area.rect.width, rest = area.rect.height - 1, row = app->rows[FOCUS_EVAL];
-    int upper = has_both             ? MIN(MAX(class_count(evaluation) + 3, 12), rest / 2)
-                : scrolls_cases(app) ? 0
-                                     : rest;
+    int width = area.rect.width, rest = area.rect.height - 1, row = eval->row;
+    int upper = has_both              ? MIN(MAX(class_count(evaluation) + 3, 12), rest / 2)
+                : scrolls_cases(eval) ? 0
+                                      : rest;
     int left = cJSON_GetArraySize(json_member(evaluation, "confusion")) > 0
                    ? CLAMP(width * 2 / 5, MIN(46, width * 2 / 3), 60)
                    : width;
     if (upper > 0)
-        draw_classes(evaluation, scrolls_cases(app) ? UNSET : row,
+        draw_classes(evaluation, scrolls_cases(eval) ? UNSET : row,
                      area_within(area, (struct rect){0, 1, left, upper}));
     if (upper > 0 && left < width)
-        draw_confusion(evaluation, scrolls_cases(app) ? UNSET : row,
+        draw_confusion(evaluation, scrolls_cases(eval) ? UNSET : row,
                        area_within(area, (struct rect){left, 1, width - left, upper}));
     if (upper < rest)
-        cases_draw(evaluation, scrolls_cases(app) ? row : UNSET,
+        cases_draw(evaluation, scrolls_cases(eval) ? row : UNSET,
                    area_within(area, (struct rect){0, 1 + upper, width, rest - upper}));
 }
+
+static void end_run(void *state)
+{
+    struct eval_state *eval = state;
+    document_clear(&eval->document);
+    eval->row = 0;
+}
+
+/* clang-format off */
+static const struct action actions[] = {
+    SCROLL_ACTION(scroll),
+    {{'m'}, "m", "mistakes", "The mistakes, or the classes", turn_page, false, page_footer},
+    {{PRESS_NONE}},
+};
+/* clang-format on */
+
+const struct view eval_view = {
+    .title = "Eval",
+    .state_size = sizeof(struct eval_state),
+    .actions = actions,
+    .draw = draw,
+    .refresh = refresh,
+    .end_run = end_run,
+};

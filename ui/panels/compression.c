@@ -1,8 +1,8 @@
-/* The Train view's panel for a run that compresses its model. */
+#include "ui/panels/compression.h"
+
 #include <math.h>
 
 #include "experiment/schema.h"
-#include "ui/views/views.h"
 #include "ui/widgets/meter.h"
 #include "ui/widgets/panel.h"
 
@@ -34,10 +34,10 @@ static void draw_shares(const struct compression_state *compressed, struct pen p
     pen_field(&pen, " parameters ", STYLE_PLAIN, "%.1f%%", 100 * removed->parameters);
 }
 
-void compression_draw(const struct app *app, struct area area)
+void compression_draw(const struct context *context, struct area area)
 {
     enum { GAP = 2 };
-    const struct compression_state *compressed = &app->board->compressed;
+    const struct compression_state *compressed = &context->board->compressed;
     double lost = compression_state_lost(compressed);
     struct panel panel = panel_begin(area, "Compression");
     pen_field(&panel.title, "  ",

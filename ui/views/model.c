@@ -2,6 +2,8 @@
 #include <math.h>
 
 #include "base/clock.h"
+#include "folder/folder.h"
+#include "ui/document.h"
 #include "ui/views/views.h"
 #include "ui/widgets/list.h"
 #include "ui/widgets/meter.h"
@@ -12,28 +14,35 @@ enum { FIGURES_WIDTH = 33, TYPE_WIDTH = 15, SHAPE_WIDTH = 15, LONGEST_NAME = 36,
 /* Each costs the engine a copy of the weights. */
 static const double seconds_between_model_views = 5;
 
-static const cJSON *layers_of(const struct app *app)
+struct model_state {
+    struct document document;
+    double asked_at; /* for a new one */
+    int row;
+};
+
+static const cJSON *layers_of(const struct model_state *model)
 {
-    return json_member(app->files.model.root, "layers");
+    return json_member(model->document.root, "layers");
 }
 
-void layers_refresh(struct app *app)
+static void refresh(struct context *context)
 {
-    file_cache_read_model(&app->files, app->board->run.folder.text);
+    struct model_state *model = context->state;
+    document_refresh(&model->document,
+                     path_join(context->board->run.folder.text, FOLDER_VIEW_MODEL).text);
     bool is_due =
-        app->board->is_held || clock_seconds() > app->model_asked_at + seconds_between_model_views;
-    if (is_due && !board_why_idle(app->board) &&
-        json_integer(app->files.model.root, "step", UNSET) != app->board->step) {
-        struct command command = command_of(COMMAND_MODEL_VIEW);
-        channel_post(app_channel(app), &command);
-        app->model_asked_at = clock_seconds();
+        context->board->is_held || clock_seconds() > model->asked_at + seconds_between_model_views;
+    if (is_due && !board_why_idle(context->board) &&
+        json_integer(model->document.root, "step", UNSET) != context->board->step) {
+        context_post(context, COMMAND_MODEL_VIEW);
+        model->asked_at = clock_seconds();
     }
 }
 
-void layers_scroll(struct app *app, uint32_t key)
+static void scroll(struct context *context, uint32_t key)
 {
-    app->rows[FOCUS_MODEL] =
-        list_move(app->rows[FOCUS_MODEL], cJSON_GetArraySize(layers_of(app)), key);
+    struct model_state *model = context->state;
+    model->row = list_move(model->row, cJSON_GetArraySize(layers_of(model)), key);
 }
 
 struct table {
@@ -43,22 +52,23 @@ struct table {
     double total, most;
 };
 
-static struct table plan_table(const struct app *app, int width)
+static struct table plan_table(const struct context *context, struct area area)
 {
+    const struct model_state *model = context->state;
     const cJSON *layer;
-    bool is_timed = !app->board->fixed_clock &&
-                    cJSON_IsNumber(json_member(layers_of(app)->child, "time_share"));
+    bool is_timed = !context->board->fixed_clock &&
+                    cJSON_IsNumber(json_member(layers_of(model)->child, "time_share"));
     struct table table = {LEAST_NAME, .cost = is_timed ? "time_share" : "flops"};
     double sum = 0;
-    cJSON_ArrayForEach(layer, layers_of(app))
+    cJSON_ArrayForEach(layer, layers_of(model))
     {
-        table.name_width = CLAMP(paint_width(&app->theme, json_string(layer, "name", "")),
+        table.name_width = CLAMP(paint_width(area.theme, json_string(layer, "name", "")),
                                  table.name_width, LONGEST_NAME);
         table.most = fmax(table.most, json_number(layer, table.cost, 0));
         sum += json_number(layer, table.cost, 0);
     }
     table.total = is_timed ? 1 : sum; /* some of a step's time is no layer's */
-    int room = width - 3 - FIGURES_WIDTH;
+    int room = area.rect.width - 3 - FIGURES_WIDTH;
     table.has_shape = room > LEAST_NAME + SHAPE_WIDTH;
     room -= table.has_shape * (SHAPE_WIDTH + 1);
     table.has_type = room > table.name_width + TYPE_WIDTH;
@@ -102,28 +112,55 @@ static void draw_layer(const struct table *table, const cJSON *layer, struct pen
     meter_bar(&pen, STYLE_LOSS, MIN(pen_room(&pen), 40), cost / table->most);
 }
 
-void layers_draw(const struct app *app, struct area area)
+static void draw(const struct context *context, struct area area)
 {
-    int count = cJSON_GetArraySize(layers_of(app)), chosen = app->rows[FOCUS_MODEL];
+    const struct model_state *model = context->state;
+    int count = cJSON_GetArraySize(layers_of(model)), chosen = model->row;
     if (count == 0) {
-        view_draw_empty(area, "Model",
-                        board_why_idle(app->board) ? "Its layers are noted when it next saves."
-                                                   : "Measuring…");
+        panel_draw_empty(area, "Model",
+                         board_why_idle(context->board) ? "Its layers are noted when it next saves."
+                                                        : "Measuring…");
         return;
     }
     struct panel panel = panel_begin(area, "Model");
-    struct table table = plan_table(app, panel.inside.rect.width);
+    struct table table = plan_table(context, panel.inside);
     int height = panel.inside.rect.height - 1, first = list_first(chosen, count, height);
-    pen_field(&panel.title, "  ", STYLE_PLAIN, "%s, %s parameters", app->board->run.model,
-              format_count(app->board->run.parameters).text);
+    pen_field(&panel.title, "  ", STYLE_PLAIN, "%s, %s parameters", context->board->run.model,
+              format_count(context->board->run.parameters).text);
     pen_field(&panel.title, "  at step ", STYLE_PLAIN, "%s",
-              format_count(json_integer(app->files.model.root, "step", 0)).text);
+              format_count(json_integer(model->document.root, "step", 0)).text);
     struct pen pen = list_pen(panel.inside, 0, false);
     write_words(&table, &pen, STYLE_FAINT, (const char *const[]){"layer", "type", "output"});
     pen_printf(&pen, STYLE_FAINT, "%7s %8s %9s %6s", "params", "|weight|", "|grad.|",
                string_equal(table.cost, "flops") ? "FLOPs" : "time");
-    const cJSON *layer = cJSON_GetArrayItem(layers_of(app), first);
+    const cJSON *layer = cJSON_GetArrayItem(layers_of(model), first);
     for (int i = 0; layer && i < height; i++, layer = layer->next)
         draw_layer(&table, layer, list_pen(panel.inside, 1 + i, first + i == chosen));
     panel_end(&panel, list_position(chosen, count).text);
 }
+
+static void end_visit(void *state)
+{
+    struct model_state *model = state;
+    model->asked_at = 0;
+}
+
+static void end_run(void *state)
+{
+    struct model_state *model = state;
+    document_clear(&model->document);
+    model->row = 0;
+}
+
+static const struct action actions[] = {SCROLL_ACTION(scroll), {{PRESS_NONE}}};
+
+const struct view model_view = {
+    .title = "Model",
+    .state_size = sizeof(struct model_state),
+    .actions = actions,
+    .draw = draw,
+    .refresh = refresh,
+    .asks_engine = true,
+    .end_visit = end_visit,
+    .end_run = end_run,
+};

@@ -1,0 +1,38 @@
+#include "ui/widgets/label.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "base/strings.h"
+
+struct path label_tail(const char *name, int width)
+{
+    size_t length = strlen(name), most = (size_t)MAX(width, 1);
+    if (length <= most)
+        return path_format("%s", name);
+    const char *tail = name + length - most + 1;
+    while (utf8_is_continuation(*tail))
+        tail++;
+    return path_format("…%s", tail);
+}
+
+struct formatted label_score(double share)
+{
+    struct formatted score = {"-"};
+    if (isfinite(share))
+        string_format(score.text, sizeof score.text, share < 0.99995 ? "%.2f%%" : "%.1f%%",
+                      100 * share);
+    return score;
+}
+
+enum style label_state_style(enum run_state state)
+{
+    static const enum style styles[] = {
+        [STATE_STARTING] = STYLE_KEY,    [STATE_TRAINING] = STYLE_GOOD,
+        [STATE_PAUSED] = STYLE_WARNING,  [STATE_EVALUATING] = STYLE_VALIDATION,
+        [STATE_SEARCHING] = STYLE_LR,    [STATE_DIVERGED] = STYLE_BAD,
+        [STATE_STOPPED] = STYLE_WARNING, [STATE_DONE] = STYLE_GOOD,
+        [STATE_FAILED] = STYLE_BAD,
+    };
+    return styles[state];
+}
