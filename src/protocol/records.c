@@ -49,8 +49,9 @@ static const char *scan_number(const char *at, double *number)
     return end > start ? end : NULL;
 }
 
-/* Nearly every line is a step as this release writes it, and a tree for each would take ten times
- * as long. */
+/* Nearly every line is a step just as event_write() gives it, and a tree for each would make a long
+ * run slow to open (docs/performance.md). Any other line is refused here, and parsed.
+ * test_records.c fails if the writer drifts from these keys, or event_read() from these values. */
 static bool scan_step(const char *line, size_t length, struct event *event)
 {
 #define KEY(text) \

@@ -4,6 +4,7 @@ import contextlib
 import fcntl
 import json
 import os
+import resource
 import select
 import statistics
 import struct
@@ -88,6 +89,12 @@ def measure_keys(options, scratch):
     print(f"a key, while training: {usual:.1f} ms, at worst {worst:.1f}")
 
 
+def children_seconds():
+    """The processor time of every process that has been waited for."""
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
+
+
 def measure_history(options, folder):
     """The run's own records, repeated."""
     steps = [r for r in map(json.loads, (folder / "metrics.jsonl").open()) if r["type"] == "step"]
@@ -95,9 +102,9 @@ def measure_history(options, folder):
     with (folder / "metrics.jsonl").open("w") as file:
         for step in range(1, 1000001):
             file.write(f'{{"type":"step","step":{step},{rests[step % len(rests)]}\n')
-    start = time.monotonic()
+    before, start = children_seconds(), time.monotonic()
     screen = Screen(options.stoker, "attach", folder)
-    screen.read(30, b"STOPPED")
+    screen.read(120, b"STOPPED")
     print(f"a million steps open in {time.monotonic() - start:.2f} s")
     screen.answer_time(b"z+", b"smoothing")
     times = []
@@ -106,6 +113,7 @@ def measure_history(options, folder):
         times.append(screen.answer_time(b"\x1bOD", b"\x1b"))
     screen.close()
     print(f"a move of the crosshair there: {1000 * statistics.median(times):.1f} ms")
+    print(f"the opening and those moves: {children_seconds() - before:.2f} s of processor time")
 
 
 def measure_workbench(options, scratch):
