@@ -1,7 +1,7 @@
 """Holds every #include to the `stoker_part` lines of CMakeLists.txt: `includes.py [ROOT]`.
 
 A part may include its own headers, and those of the parts that it uses, directly or not. The
-headers of curses and of vendors' compute libraries belong to a few folders.
+headers of curses, of vendors' compute libraries and for child processes belong to a few folders.
 """
 
 import re
@@ -19,6 +19,7 @@ CONFINED = {
     r"(ncursesw?/)?(n?curses|term)\.h": ["ui"],
     r"oneapi/.*|dnnl.*|omp\.h|cuda.*|cudnn.*|cublas.*|nvml\.h": ["src/backends", "kernels"],
     r"mpi\.h": ["src/mpi"],
+    r"spawn\.h|(sys/)?wait\.h": ["src/remote", "src/cli/session"],
     r"\w*intrin\.h": ["src/backends", "kernels", "src/data/image"],
 }
 
