@@ -35,8 +35,8 @@ void action_restyle_charts(struct context *context, uint32_t key)
         charts->smoothing = (charts->smoothing + 1) % CHART_SMOOTHINGS;
     else
         charts->logarithmic ^= true;
-    board_say(context->board, NOTICE_INFO, "smoothing %s, %s scale",
-              chart_smoothings[charts->smoothing].name, charts->logarithmic ? "log" : "linear");
+    board_notify(context->board, NOTICE_INFO, "smoothing %s, %s scale",
+                 chart_smoothings[charts->smoothing].name, charts->logarithmic ? "log" : "linear");
 }
 
 static void open_prompt(struct context *context, uint32_t key)
@@ -57,10 +57,10 @@ void action_detach(struct context *context, uint32_t key)
     struct app *app = context->app;
     const struct board *own = app->has_engine ? &app->own_board : context->board;
     if (own->finished)
-        board_say(context->board, NOTICE_INFO, "%s", board_why_idle(own));
+        board_notify(context->board, NOTICE_INFO, "%s", board_why_idle(own));
     else if (own->state == STATE_DIVERGED && app->has_engine)
-        board_say(context->board, NOTICE_WARNING,
-                  "a diverged run cannot go on alone; p rewinds it");
+        board_notify(context->board, NOTICE_WARNING,
+                     "a diverged run cannot go on alone; p rewinds it");
     else
         app->result->detached = true;
 }
@@ -131,7 +131,7 @@ static void switch_tab(struct context *context, uint32_t key)
     if (app->link || app->has_engine)
         context_show(context, view_of_tab(app, key));
     else
-        board_say(context->board, NOTICE_INFO, "no run is open; Enter opens one");
+        board_notify(context->board, NOTICE_INFO, "no run is open; Enter opens one");
 }
 
 static void redraw(struct context *context, uint32_t key)

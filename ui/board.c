@@ -24,11 +24,11 @@ const struct track_kind track_kinds[TRACK_PEER_LOSS] = {
 static const double warning_seconds = 15;
 
 /* If memory runs out, the charts miss something; the run and its records do not. */
-static void add_landmark(struct board *board, struct landmark landmark)
+static void add_marker(struct board *board, struct marker marker)
 {
-    if (memory_reserve(&board->landmarks, &board->landmark_capacity, board->landmark_count + 1,
-                       sizeof landmark))
-        board->landmarks[board->landmark_count++] = landmark;
+    if (memory_reserve(&board->markers, &board->marker_capacity, board->marker_count + 1,
+                       sizeof marker))
+        board->markers[board->marker_count++] = marker;
 }
 
 static void take_step(struct board *board, const struct event *event)
@@ -61,12 +61,12 @@ static void take_eval(struct board *board, const struct event *event)
     *(is_test ? &board->test : &board->validation) = *eval;
     if (is_test && !eval->is_interim)
         return;
-    add_landmark(board, (struct landmark){
-                            event->step,
-                            is_test ? LANDMARK_TEST : LANDMARK_VALIDATION,
-                            {[TRACK_LOSS] = scores->loss, [TRACK_ACCURACY] = 100 * scores->top1},
-                            .metric = scores_metric(scores, eval->metric),
-                        });
+    add_marker(board, (struct marker){
+                          event->step,
+                          is_test ? MARKER_TEST : MARKER_VALIDATION,
+                          {[TRACK_LOSS] = scores->loss, [TRACK_ACCURACY] = 100 * scores->top1},
+                          .metric = scores_metric(scores, eval->metric),
+                      });
     if (eval->is_best)
         board->best = (struct eval_result){event->step, event->epoch, eval->variant,
                                            scores_metric(scores, eval->metric), *scores};
@@ -79,7 +79,7 @@ static void take_sweep(struct board *board, const struct event *event)
 
 static void take_checkpoint(struct board *board, const struct event *event)
 {
-    add_landmark(board, (struct landmark){event->step, LANDMARK_CHECKPOINT, .label = "c"});
+    add_marker(board, (struct marker){event->step, MARKER_CHECKPOINT, .label = "c"});
 }
 
 static void take_compression(struct board *board, const struct event *event)
@@ -91,9 +91,9 @@ static void take_command(struct board *board, const struct event *event)
 {
     const char *setting = string_after(event->command.text, "set ");
     if (setting && event->command.accepted)
-        add_landmark(board, (struct landmark){
-                                event->step, LANDMARK_STEERING,
-                                .label = string_after(setting, "optimizer.lr ") ? "lr" : "set"});
+        add_marker(board,
+                   (struct marker){event->step, MARKER_STEERING,
+                                   .label = string_after(setting, "optimizer.lr ") ? "lr" : "set"});
 }
 
 static void take_started(struct board *board, const struct event *event)
@@ -139,16 +139,15 @@ static void take_rewind(struct board *board, const struct event *event)
 {
     board->step = event->step;
     for (int track = 0; track < TRACK_COUNT; track++)
-        series_cut(&board->tracks[track], event->step);
-    while (board->landmark_count > 0 &&
-           board->landmarks[board->landmark_count - 1].step > event->step)
-        board->landmark_count--;
+        series_truncate(&board->tracks[track], event->step);
+    while (board->marker_count > 0 && board->markers[board->marker_count - 1].step > event->step)
+        board->marker_count--;
     if (board->validation.weights_step > event->step)
         board->validation = (struct eval_event){0};
     if (board->test.weights_step > event->step)
         board->test = (struct eval_event){0};
     if (event->step == 0)
-        board->landmark_count = 0;
+        board->marker_count = 0;
 }
 
 static void take_finish(struct board *board, const struct event *event)
@@ -213,10 +212,10 @@ void board_free(struct board *board)
     for (int track = 0; track < TRACK_COUNT; track++)
         series_free(&board->tracks[track]);
     series_free(&board->cores);
-    free(board->landmarks);
+    free(board->markers);
 }
 
-void board_say(struct board *board, enum notice_level level, const char *format, ...)
+void board_notify(struct board *board, enum notice_level level, const char *format, ...)
 {
     board->message = (struct message){{level}, clock_unix()};
     va_list arguments;
@@ -236,9 +235,9 @@ const char *board_why_idle(const struct board *board)
 struct summary board_range(const struct board *board, enum track track, int64_t after, int64_t last)
 {
     struct summary range = series_summary(&board->tracks[track], after, last);
-    for (size_t i = 0; track <= TRACK_ACCURACY && i < board->landmark_count; i++) {
-        const struct landmark *mark = &board->landmarks[i];
-        if (mark->kind <= LANDMARK_VALIDATION && mark->step >= after && mark->step <= last)
+    for (size_t i = 0; track <= TRACK_ACCURACY && i < board->marker_count; i++) {
+        const struct marker *mark = &board->markers[i];
+        if (mark->kind <= MARKER_VALIDATION && mark->step >= after && mark->step <= last)
             summary_add(&range, mark->values[track]);
     }
     for (int peer = 0; track == TRACK_LOSS && peer < board->update.peers; peer++)

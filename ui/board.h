@@ -24,14 +24,9 @@ extern const struct track_kind {
 } track_kinds[TRACK_PEER_LOSS];
 
 /* Something that happened at one step, for the charts. */
-struct landmark {
+struct marker {
     int64_t step;
-    enum landmark_kind {
-        LANDMARK_TEST,
-        LANDMARK_VALIDATION,
-        LANDMARK_CHECKPOINT,
-        LANDMARK_STEERING
-    } kind;
+    enum marker_kind { MARKER_TEST, MARKER_VALIDATION, MARKER_CHECKPOINT, MARKER_STEERING } kind;
     double values[TRACK_ACCURACY + 1]; /* of a test or a validation, by track */
     const char *label;                 /* of the others */
     double metric;                     /* of a validation */
@@ -62,15 +57,15 @@ struct board {
 
     struct series tracks[TRACK_COUNT];
     struct series cores; /* in use, a value for each usage event */
-    struct landmark *landmarks;
-    size_t landmark_count, landmark_capacity;
+    struct marker *markers;
+    size_t marker_count, marker_capacity;
 };
 
 void board_take(struct board *board, const struct event *event);
 void board_free(struct board *board);
 
 /* Replaces the message, as the answer to something that the user did. */
-void board_say(struct board *board, enum notice_level level, const char *format, ...)
+void board_notify(struct board *board, enum notice_level level, const char *format, ...)
     PRINTF_LIKE(3, 4);
 
 /* Why the run would take no command; or NULL. */

@@ -11,11 +11,11 @@ void context_send(struct context *context, const struct command *command)
     struct app *app = context->app;
     struct board *board = context->board;
     if (board_why_idle(board) || !channel_post(app_channel(app), command)) {
-        board_say(board, board->finished ? NOTICE_INFO : NOTICE_WARNING, "%s",
-                  board_why_idle(board) ? board_why_idle(board) : "the run is over");
+        board_notify(board, board->finished ? NOTICE_INFO : NOTICE_WARNING, "%s",
+                     board_why_idle(board) ? board_why_idle(board) : "the run is over");
         return;
     }
-    board_say(board, NOTICE_INFO, "%s …", command->text);
+    board_notify(board, NOTICE_INFO, "%s …", command->text);
     app->quitting |= command->type == COMMAND_STOP && !app->link;
     if (command->type == COMMAND_PAUSE || command->type == COMMAND_RESUME)
         board->paused = command->type == COMMAND_PAUSE;
@@ -31,7 +31,7 @@ void context_send_line(struct context *context, const char *line)
     if (command_parse(line, &command, &err) == STATUS_OK)
         context_send(context, &command);
     else
-        board_say(context->board, NOTICE_WARNING, "%s", err.message);
+        board_notify(context->board, NOTICE_WARNING, "%s", err.message);
 }
 
 void context_post(struct context *context, enum command_type type)
@@ -67,7 +67,7 @@ void context_open_run(struct context *context, const char *folder)
     bool is_own =
         !folder || (app->has_engine && file_is_same(folder, app->own_board.run.folder.text));
     if (!is_own && link_open(folder, true, &link, &err) != STATUS_OK) {
-        board_say(context->board, NOTICE_WARNING, "%s", err.message);
+        board_notify(context->board, NOTICE_WARNING, "%s", err.message);
         return;
     }
     bool fixed_clock = context->board->fixed_clock;
@@ -99,7 +99,7 @@ void context_start_job(struct context *context, const char *title,
     struct app *app = context->app;
     struct error err;
     if (job_start(&app->job, request, &err) != STATUS_OK) {
-        board_say(context->board, NOTICE_WARNING, "%s", err.message);
+        board_notify(context->board, NOTICE_WARNING, "%s", err.message);
         return;
     }
     string_copy(app->job_title, sizeof app->job_title, title);

@@ -76,7 +76,7 @@ void dialog_draw_job(const struct app *app, struct area area)
             row += paint_wrapped(rest, job->has_failed ? STYLE_BAD : STYLE_PLAIN, words.text) - 1;
         else
             pen_write_fitted(&(struct pen){rest}, STYLE_PLAIN,
-                             label_tail(words.text, rest.rect.width).text);
+                             label_ellipsize(words.text, rest.rect.width).text);
         row++;
     }
     if (count > panel.inside.rect.height)

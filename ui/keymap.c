@@ -53,8 +53,8 @@ bool keymap_press(const struct keymap *keymap, struct context *context, uint32_t
         if (!has_key(action, key))
             continue;
         if (action->needs_engine && board_why_idle(board))
-            board_say(board, board->finished ? NOTICE_INFO : NOTICE_WARNING, "%s",
-                      board_why_idle(board));
+            board_notify(board, board->finished ? NOTICE_INFO : NOTICE_WARNING, "%s",
+                         board_why_idle(board));
         else
             action->act(context, key);
         return true;

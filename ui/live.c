@@ -36,7 +36,8 @@ static void take_events(struct live *live)
         live->stale = true;
         live->is_behind = count % EVENTS_BETWEEN_LOOKS == 0 && clock_seconds() > end;
         if (event.type == EVENT_STARTED && !live->app->link)
-            terminal_divert(&live->terminal, path_join(event.started.folder.text, FOLDER_LOG).text);
+            terminal_redirect_output(&live->terminal,
+                                     path_join(event.started.folder.text, FOLDER_LOG).text);
     }
 }
 
@@ -59,8 +60,8 @@ static void take_signals(struct live *live)
     if (signals->told_to_end && app->has_engine && !app->quitting) {
         if (app->link)
             context_open_run(&app->context, NULL);
-        board_say(app->context.board, NOTICE_INFO,
-                  "saving and stopping; Ctrl-C again exits at once");
+        board_notify(app->context.board, NOTICE_INFO,
+                     "saving and stopping; Ctrl-C again exits at once");
         app->quitting = live->stale = true;
     }
     app->result->detached |= signals->hung_up || (signals->told_to_end && !app->has_engine);

@@ -83,11 +83,11 @@ static void draw_tabs(const struct app *app, struct area area)
     for (const struct view_row *row = app->views; row->view; row++) {
         if (!row->short_title)
             continue;
-        bool chosen = row->key == app->shown->key;
-        pen_printf(&pen, chosen ? STYLE_CHOSEN : STYLE_KEY, " %c", (char)row->key);
-        pen_printf(&pen, chosen ? STYLE_CHOSEN : STYLE_PLAIN, " %s ",
-                   chosen || area.rect.width >= WHOLE_TITLES_FROM ? row->view->title
-                                                                  : row->short_title);
+        bool selected = row->key == app->shown->key;
+        pen_printf(&pen, selected ? STYLE_SELECTED : STYLE_KEY, " %c", (char)row->key);
+        pen_printf(&pen, selected ? STYLE_SELECTED : STYLE_PLAIN, " %s ",
+                   selected || area.rect.width >= WHOLE_TITLES_FROM ? row->view->title
+                                                                    : row->short_title);
     }
 }
 

@@ -44,7 +44,7 @@ bool series_put(struct series *series, int64_t step, float value)
         !memory_reserve(&series->blocks, &series->block_capacity, (size_t)step / BLOCK_STEPS,
                         sizeof *series->blocks))
         return false;
-    series_cut(series, step - 1);
+    series_truncate(series, step - 1);
     series->skipped = skipped;
     while (series->steps < step - 1)
         append(series, NAN);
@@ -52,7 +52,7 @@ bool series_put(struct series *series, int64_t step, float value)
     return true;
 }
 
-void series_cut(struct series *series, int64_t steps)
+void series_truncate(struct series *series, int64_t steps)
 {
     series->steps = CLAMP(steps, 0, series->steps);
     if (steps == 0)

@@ -25,7 +25,7 @@ struct series {
 bool series_put(struct series *series, int64_t step, float value);
 
 /* Keeps only the first `steps`. */
-void series_cut(struct series *series, int64_t steps);
+void series_truncate(struct series *series, int64_t steps);
 void series_free(struct series *series);
 
 /* Of the steps after `after` up to and including `last`; either may lie outside the series. */

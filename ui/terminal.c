@@ -128,7 +128,7 @@ enum status terminal_open(struct terminal *terminal, struct error *err)
     return STATUS_OK;
 }
 
-void terminal_divert(struct terminal *terminal, const char *log)
+void terminal_redirect_output(struct terminal *terminal, const char *log)
 {
     int fd = open(log, O_WRONLY | O_APPEND | O_CLOEXEC);
     if (fd < 0)

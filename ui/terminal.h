@@ -20,7 +20,7 @@ enum status terminal_open(struct terminal *terminal, struct error *err);
 void terminal_close(struct terminal *terminal);
 
 /* From now on the standard streams are appended to this file. */
-void terminal_divert(struct terminal *terminal, const char *log);
+void terminal_redirect_output(struct terminal *terminal, const char *log);
 
 void terminal_follow_size(const struct terminal *terminal);
 bool terminal_is_foreground(void);

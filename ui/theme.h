@@ -11,7 +11,7 @@ enum style {
     STYLE_FAINT,
     STYLE_FRAME,
     STYLE_KEY,
-    STYLE_CHOSEN,
+    STYLE_SELECTED,
     STYLE_GOOD,
     STYLE_WARNING,
     STYLE_BAD,

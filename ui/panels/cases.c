@@ -22,41 +22,41 @@ static struct rect tile_for(const cJSON *first, int room, int captions, int tall
 }
 
 /* Of multi-label data, a mistake is one label that was missed, or one that is not there. */
-static void draw_mistake(const cJSON *mistake, bool is_chosen, struct rect tile, struct area area)
+static void draw_mistake(const cJSON *mistake, bool is_selected, struct rect tile, struct area area)
 {
     const char *truth = json_string(mistake, "truth", NULL),
                *predicted = json_string(mistake, "predicted", NULL);
     struct pen pen = {area, 0, tile.height};
     thumbnail_draw(area_within(area, tile), json_member(mistake, "picture"));
-    pen_write_fitted(&pen, is_chosen ? STYLE_CHOSEN : STYLE_GOOD,
-                     path_format("%s%s", is_chosen ? ">" : "", truth ? truth : "not there").text);
+    pen_write_fitted(&pen, is_selected ? STYLE_SELECTED : STYLE_GOOD,
+                     path_format("%s%s", is_selected ? ">" : "", truth ? truth : "not there").text);
     pen = (struct pen){area, 0, tile.height + 1};
     pen_printf(&pen, STYLE_FAINT, "%.0f%% ", 100 * json_number(mistake, "chance", 0));
     pen_write_fitted(&pen, STYLE_BAD, predicted ? predicted : "missed");
 }
 
-static void draw_mistakes(const cJSON *cases, int chosen, struct area area)
+static void draw_mistakes(const cJSON *cases, int selected, struct area area)
 {
     struct rect tile = tile_for(cases->child, area.rect.height, 2,
                                 CLAMP(area.rect.width / 6 - 1, LEAST_HEIGHT, TALLEST));
     int width = MAX(tile.width, LEAST_CAPTION),
         across = MAX((area.rect.width + GAP) / (width + GAP), 1);
     int page = across * MAX(area.rect.height / (tile.height + 2), 1),
-        first = MAX(chosen, 0) / page * page;
+        first = MAX(selected, 0) / page * page;
     const cJSON *mistake = cJSON_GetArrayItem(cases, first);
     for (int i = 0; mistake && i < page; i++, mistake = mistake->next)
-        draw_mistake(mistake, first + i == chosen, tile,
+        draw_mistake(mistake, first + i == selected, tile,
                      area_within(area, (struct rect){i % across * (width + GAP),
                                                      i / across * (tile.height + 2), width,
                                                      tile.height + 2}));
 }
 
-static void draw_query(const cJSON *query, bool is_chosen, struct rect tile, struct area area)
+static void draw_query(const cJSON *query, bool is_selected, struct rect tile, struct area area)
 {
     const cJSON *near;
     thumbnail_draw(area_within(area, tile), json_member(query, "picture"));
-    pen_printf(&(struct pen){area, 0, tile.height}, is_chosen ? STYLE_CHOSEN : STYLE_STRONG,
-               "%sid %s", is_chosen ? ">" : "", json_string(query, "truth", ""));
+    pen_printf(&(struct pen){area, 0, tile.height}, is_selected ? STYLE_SELECTED : STYLE_STRONG,
+               "%sid %s", is_selected ? ">" : "", json_string(query, "truth", ""));
     tile.x = MAX(tile.width, 8) + 2 * GAP;
     cJSON_ArrayForEach(near, json_member(query, "nearest"))
     {
@@ -70,39 +70,39 @@ static void draw_query(const cJSON *query, bool is_chosen, struct rect tile, str
     }
 }
 
-static void draw_queries(const cJSON *cases, int chosen, struct area area)
+static void draw_queries(const cJSON *cases, int selected, struct area area)
 {
     struct rect tile = tile_for(cases->child, area.rect.height, 1, TALLEST * 2 / 3);
-    int page = MAX(area.rect.height / (tile.height + 1), 1), first = chosen / page * page;
+    int page = MAX(area.rect.height / (tile.height + 1), 1), first = selected / page * page;
     const cJSON *query = cJSON_GetArrayItem(cases, first);
     for (int i = 0; query && i < page; i++, query = query->next)
-        draw_query(query, first + i == chosen, tile,
+        draw_query(query, first + i == selected, tile,
                    area_within(area, (struct rect){0, i * (tile.height + 1), area.rect.width,
                                                    tile.height + 1}));
 }
 
-void cases_draw(const cJSON *evaluation, int chosen, struct area area)
+void cases_draw(const cJSON *evaluation, int selected, struct area area)
 {
     const cJSON *cases = json_member(evaluation, "cases");
     bool is_reid = json_member(evaluation, "gallery");
     int count = cJSON_GetArraySize(cases);
     struct panel panel =
         panel_begin(area, is_reid ? "Worst queries, and their nearest" : "Worst mistakes");
-    chosen = MIN(chosen, count - 1);
+    selected = MIN(selected, count - 1);
     if (count == 0)
         paint_centred(panel.inside, panel.inside.rect.height / 2, STYLE_FAINT,
                       cases ? "There are none." : "They are kept from the next evaluation on.");
     else
-        (is_reid ? draw_queries : draw_mistakes)(cases, chosen, panel.inside);
-    int64_t rank = json_integer(cJSON_GetArrayItem(cases, MAX(chosen, 0)), "first_match", 0);
+        (is_reid ? draw_queries : draw_mistakes)(cases, selected, panel.inside);
+    int64_t rank = json_integer(cJSON_GetArrayItem(cases, MAX(selected, 0)), "first_match", 0);
     if (rank > 0)
         pen_field(&panel.title, "  ", STYLE_WARNING, "first match at %s", format_count(rank).text);
-    if (chosen >= 0)
+    if (selected >= 0)
         pen_field(&panel.title, "  ", STYLE_PLAIN, "%s",
-                  label_tail(json_string(cJSON_GetArrayItem(cases, chosen), "file", ""),
-                             pen_room(&panel.title) - 3)
+                  label_ellipsize(json_string(cJSON_GetArrayItem(cases, selected), "file", ""),
+                                  pen_room(&panel.title) - 3)
                       .text);
-    panel_end(&panel, chosen >= 0 ? list_position(chosen, count).text
-                      : is_reid   ? NULL
-                                  : "the truth, over what was predicted");
+    panel_end(&panel, selected >= 0 ? list_position(selected, count).text
+                      : is_reid     ? NULL
+                                    : "the truth, over what was predicted");
 }

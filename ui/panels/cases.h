@@ -4,5 +4,5 @@
 #include "base/json.h"
 #include "ui/paint.h"
 
-/* `chosen` may be UNSET. */
-void cases_draw(const cJSON *evaluation, int chosen, struct area area);
+/* `selected` may be UNSET. */
+void cases_draw(const cJSON *evaluation, int selected, struct area area);

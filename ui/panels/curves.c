@@ -30,21 +30,20 @@ struct axis curve_value_axis(struct summary range, enum track track, bool logari
 }
 
 /* Steering is drawn last, since it matters more than a checkpoint at the same place. */
-static void draw_landmarks(const struct board *board, const struct chart *chart, enum track track)
+static void draw_markers(const struct board *board, const struct chart *chart, enum track track)
 {
-    for (enum landmark_kind kind = LANDMARK_TEST; kind <= LANDMARK_STEERING; kind++) {
-        for (size_t i = 0; i < board->landmark_count; i++) {
-            const struct landmark *mark = &board->landmarks[i];
+    for (enum marker_kind kind = MARKER_TEST; kind <= MARKER_STEERING; kind++) {
+        for (size_t i = 0; i < board->marker_count; i++) {
+            const struct marker *mark = &board->markers[i];
             struct pen pen = chart_axis_pen(chart, (double)mark->step);
             if ((double)mark->step < chart->x.low || (double)mark->step > chart->x.high)
                 continue;
             if (mark->kind == kind && mark->label) {
-                pen_write(&pen, kind == LANDMARK_STEERING ? STYLE_WARNING : STYLE_FAINT,
-                          mark->label);
+                pen_write(&pen, kind == MARKER_STEERING ? STYLE_WARNING : STYLE_FAINT, mark->label);
             } else if (mark->kind == kind && isfinite(mark->values[track])) {
                 pen = chart_pen(chart, (struct point){(double)mark->step, mark->values[track]});
-                pen_write(&pen, kind == LANDMARK_TEST ? STYLE_STRONG : STYLE_VALIDATION,
-                          kind == LANDMARK_TEST ? "t" : "◆");
+                pen_write(&pen, kind == MARKER_TEST ? STYLE_STRONG : STYLE_VALIDATION,
+                          kind == MARKER_TEST ? "t" : "◆");
             }
         }
     }
@@ -78,7 +77,7 @@ void curve_end(const struct context *context, struct chart *chart, enum track tr
         chart_overlay_series(chart, &board->tracks[TRACK_PEER_LOSS + peer], peer_style(peer),
                              format_count(1 + peer).text);
     if (track <= TRACK_ACCURACY)
-        draw_landmarks(board, chart, track);
+        draw_markers(board, chart, track);
 }
 
 static void draw_track(const struct context *context, struct panel *panel, enum track track)
@@ -130,7 +129,7 @@ void curve_draw_loss(const struct context *context, struct area area)
             pen_field(&panel.title, "  ", peer_style(peer), "aux%d %s", 1 + peer,
                       format_loss(average(board, (enum track)(TRACK_PEER_LOSS + peer))).text);
     draw_track(context, &panel, TRACK_LOSS);
-    panel_end(&panel, board->landmark_count ? "◆ validation  c checkpoint" : NULL);
+    panel_end(&panel, board->marker_count ? "◆ validation  c checkpoint" : NULL);
 }
 
 void curve_draw_accuracy(const struct context *context, struct area area)

@@ -148,9 +148,9 @@ static void draw_chart(struct raster *raster, const struct comparison *runs, enu
     for (int i = 0; track <= TRACK_ACCURACY && i < runs->count; i++) {
         const struct board *board = &runs->boards[i];
         frame.unit = unit_of(runs, i);
-        for (const struct landmark *mark = board->landmarks;
-             mark < board->landmarks + board->landmark_count; mark++)
-            if (mark->kind == LANDMARK_VALIDATION && isfinite(mark->values[track]))
+        for (const struct marker *mark = board->markers;
+             mark < board->markers + board->marker_count; mark++)
+            if (mark->kind == MARKER_VALIDATION && isfinite(mark->values[track]))
                 draw_ring(raster, spot_of(&frame, (double)mark->step, mark->values[track]),
                           colours[i]);
     }
@@ -176,7 +176,7 @@ static void draw_legend(struct raster *raster, const struct comparison *runs, do
         raster_line(raster, (struct spot){LEFT, y + i * LINE - 7},
                     (struct spot){LEFT + 40, y + i * LINE - 7}, 4, colours[i]);
         write_text(raster, LEFT + 56, y + i * LINE, 0, false,
-                   path_format("%s%s", label_tail(name_of(runs, i), 60).text, best.text).text);
+                   path_format("%s%s", label_ellipsize(name_of(runs, i), 60).text, best.text).text);
     }
     draw_ring(raster, (struct spot){LEFT + 20, y + runs->count * LINE - 7}, ink);
     write_text(raster, LEFT + 56, y + runs->count * LINE, 0, false,

@@ -84,7 +84,7 @@ static bool is_true(const struct driver *driver, struct wait wait)
 }
 
 /* For a run that is not held. */
-static enum status look_on(struct driver *driver, struct wait wait, struct error *err)
+static enum status watch_until(struct driver *driver, struct wait wait, struct error *err)
 {
     struct event event;
     for (double deadline = clock_seconds() + driver->timeout;
@@ -105,7 +105,7 @@ static enum status do_wait(struct driver *driver, const struct instruction *inst
         driver->app->context.board; /* only now, since a job may have opened a run */
     board->is_held |= wait.kind == WAIT_STEP && !board_why_idle(board) && !is_true(driver, wait);
     if (!board->is_held)
-        TRY(look_on(driver, wait, err));
+        TRY(watch_until(driver, wait, err));
     else if (wait.kind == WAIT_STATE || !is_true(driver, wait))
         TRY(release(driver, wait, &came_true, err));
     if (is_true(driver, wait) || (came_true && wait.kind == WAIT_STATE))
@@ -219,9 +219,9 @@ static enum status do_timeout(struct driver *driver, const struct instruction *i
     return STATUS_OK;
 }
 
-static enum status (*const performers[VERB_COUNT])(struct driver *driver,
-                                                   const struct instruction *instruction,
-                                                   struct error *err) = {
+static enum status (*const handlers[VERB_COUNT])(struct driver *driver,
+                                                 const struct instruction *instruction,
+                                                 struct error *err) = {
     [VERB_SIZE] = do_size,   [VERB_WAIT] = do_wait,       [VERB_KEY] = do_key,
     [VERB_TYPE] = do_type,   [VERB_EXPECT] = do_expect,   [VERB_SCREEN] = do_screen,
     [VERB_CLOCK] = do_clock, [VERB_TIMEOUT] = do_timeout,
@@ -231,7 +231,7 @@ static enum status perform(struct driver *driver, const struct script *script, s
 {
     for (size_t i = 0; i < script->count && !driver->app->result->detached; i++) {
         const struct instruction *instruction = &script->instructions[i];
-        if (performers[instruction->verb](driver, instruction, err) != STATUS_OK)
+        if (handlers[instruction->verb](driver, instruction, err) != STATUS_OK)
             return error_prefix(err, "%s: line %d: %s", script->name, instruction->line_number,
                                 instruction->line);
     }

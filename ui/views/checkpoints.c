@@ -24,7 +24,7 @@ struct checkpoints {
 };
 
 /* NULL if there is none. */
-static const struct checkpoint_file *chosen_of(const struct checkpoints *list)
+static const struct checkpoint_file *selected_of(const struct checkpoints *list)
 {
     return list->count > 0 ? &list->files[MIN(list->row, list->count - 1)] : NULL;
 }
@@ -51,7 +51,7 @@ static void read_files(struct checkpoints *list, const char *run)
 static void refresh(struct context *context)
 {
     struct checkpoints *list = context->state;
-    int64_t step = list->row > 0 && list->count > 0 ? chosen_of(list)->step : INT64_MAX;
+    int64_t step = list->row > 0 && list->count > 0 ? selected_of(list)->step : INT64_MAX;
     read_files(list, context->board->run.folder.text);
     list->row = 0;
     while (list->row < list->count - 1 && list->files[list->row].step > step)
@@ -66,9 +66,9 @@ static void scroll(struct context *context, uint32_t key)
 
 static double metric_at(const struct board *board, int64_t step)
 {
-    for (size_t i = board->landmark_count; i-- > 0 && board->landmarks[i].step >= step;)
-        if (board->landmarks[i].step == step && board->landmarks[i].kind == LANDMARK_VALIDATION)
-            return board->landmarks[i].metric;
+    for (size_t i = board->marker_count; i-- > 0 && board->markers[i].step >= step;)
+        if (board->markers[i].step == step && board->markers[i].kind == MARKER_VALIDATION)
+            return board->markers[i].metric;
     return (double)NAN;
 }
 
@@ -83,14 +83,14 @@ static void draw(const struct context *context, struct area area)
         return;
     }
     struct panel panel = panel_begin(area, "Checkpoints");
-    int chosen = list->row, height = panel.inside.rect.height - 1,
-        first = list_first(chosen, list->count, height);
+    int selected = list->row, height = panel.inside.rect.height - 1,
+        first = list_first(selected, list->count, height);
     pen_printf(&(struct pen){panel.inside, 2}, STYLE_FAINT, "%11s %7s %9s %9s  %s", "step", "epoch",
                metric_names[board->plan.metric], "size", "saved");
     for (int i = first; i < MIN(list->count, first + height); i++) {
         const struct checkpoint_file *checkpoint = &list->files[i];
-        struct pen pen = list_pen(panel.inside, 1 + i - first, i == chosen);
-        pen_printf(&pen, i == chosen ? STYLE_STRONG : STYLE_PLAIN, "%11s %7.1f %9s %9s",
+        struct pen pen = list_pen(panel.inside, 1 + i - first, i == selected);
+        pen_printf(&pen, i == selected ? STYLE_STRONG : STYLE_PLAIN, "%11s %7.1f %9s %9s",
                    format_count(checkpoint->step).text,
                    (double)checkpoint->step / (double)MAX(board->plan.steps_per_epoch, 1),
                    label_score(metric_at(board, checkpoint->step)).text,
@@ -99,7 +99,7 @@ static void draw(const struct context *context, struct area area)
         pen_write(&pen, STYLE_VALIDATION, checkpoint->is_best ? "  ★ best" : "");
         pen_write(&pen, STYLE_KEY, checkpoint->is_latest ? "  latest" : "");
     }
-    panel_end(&panel, list_position(chosen, list->count).text);
+    panel_end(&panel, list_position(selected, list->count).text);
 }
 
 /* On the split that chooses: a test's score should not. */
@@ -107,16 +107,16 @@ static void evaluate(struct context *context, uint32_t key)
 {
     (void)key;
     const struct board *board = context->board;
-    const struct checkpoint_file *chosen = chosen_of(context->state);
-    if (!chosen)
+    const struct checkpoint_file *selected = selected_of(context->state);
+    if (!selected)
         return;
     struct job_request request = {
         .kind = JOB_EVALUATE,
-        .subject = checkpoint_folder_path(board->run.folder.text, chosen->step),
+        .subject = checkpoint_folder_path(board->run.folder.text, selected->step),
         .split = board->run.samples[SPLIT_VAL] > 0 ? SPLIT_VAL : SPLIT_TEST,
         .spares_cores = !board->finished,
     };
-    context_start_job(context, path_format("Evaluating step %lld", (long long)chosen->step).text,
+    context_start_job(context, path_format("Evaluating step %lld", (long long)selected->step).text,
                       &request);
 }
 
@@ -124,7 +124,7 @@ static void export_to(struct context *context, const char *name, struct job_requ
 {
     request->destination = name;
     if (path_exists(name))
-        board_say(context->board, NOTICE_WARNING, "%s exists; choose another name", name);
+        board_notify(context->board, NOTICE_WARNING, "%s exists; choose another name", name);
     else
         context_start_job(context, "Export", request);
 }
@@ -133,15 +133,15 @@ static void ask_to_export(struct context *context, uint32_t key)
 {
     (void)key;
     const struct started_event *run = &context->board->run;
-    const struct checkpoint_file *chosen = chosen_of(context->state);
-    if (!chosen)
+    const struct checkpoint_file *selected = selected_of(context->state);
+    if (!selected)
         return;
-    struct path name = path_format("%s-%lld.safetensors", run->name, (long long)chosen->step);
+    struct path name = path_format("%s-%lld.safetensors", run->name, (long long)selected->step);
     struct question question = {
         .label = "export to: ",
         .line = name.text,
         .answer = export_to,
-        .request = {JOB_EXPORT, checkpoint_folder_path(run->folder.text, chosen->step)},
+        .request = {JOB_EXPORT, checkpoint_folder_path(run->folder.text, selected->step)},
     };
     context_ask(context, &question);
 }
@@ -149,9 +149,9 @@ static void ask_to_export(struct context *context, uint32_t key)
 static void ask_to_fork(struct context *context, uint32_t key)
 {
     (void)key;
-    const struct checkpoint_file *chosen = chosen_of(context->state);
-    if (chosen)
-        launch_ask(context, JOB_FORK, context->board->run.folder.text, chosen->step);
+    const struct checkpoint_file *selected = selected_of(context->state);
+    if (selected)
+        launch_ask(context, JOB_FORK, context->board->run.folder.text, selected->step);
 }
 
 static void end_run(void *state)

@@ -89,19 +89,19 @@ static const char *page_footer(const struct context *context, const char *usual)
     return eval->shows_cases ? "classes" : usual;
 }
 
-static void draw_classes(const cJSON *evaluation, int chosen, struct area area)
+static void draw_classes(const cJSON *evaluation, int selected, struct area area)
 {
     static const char *const keys[] = {"precision", "recall", "f1"};
     struct panel panel = panel_begin(area, "Classes");
     int count = class_count(evaluation), height = panel.inside.rect.height - 1,
-        first = list_first(chosen, count, height);
+        first = list_first(selected, count, height);
     int name_width = panel.inside.rect.width - FIGURES_WIDTH - 2;
     struct pen pen = list_pen(panel.inside, 0, false);
     pen.column += name_width + 1;
     pen_printf(&pen, STYLE_FAINT, "%6s %6s %6s %6s", "images", "prec.", "recall", "F1");
     const cJSON *row = cJSON_GetArrayItem(json_member(evaluation, "per_class"), first);
     for (int class = first; row && class < first + height; class ++, row = row->next) {
-        pen = list_pen(panel.inside, 1 + class - first, class == chosen);
+        pen = list_pen(panel.inside, 1 + class - first, class == selected);
         list_cell(&pen, STYLE_PLAIN, name_width,
                   path_format("%d %s", class, class_name(evaluation, class)).text);
         pen_printf(&pen, STYLE_FAINT, "%6lld", (long long)json_integer(row, "samples", 0));
@@ -109,14 +109,14 @@ static void draw_classes(const cJSON *evaluation, int chosen, struct area area)
             pen_printf(&pen, STYLE_PLAIN, " %6s",
                        label_score(json_number(row, keys[i], (double)NAN)).text);
     }
-    panel_end(&panel, list_position(chosen, count).text);
+    panel_end(&panel, list_position(selected, count).text);
 }
 
 /* The confusion matrix, at a size that fits. Each cell is the largest count of its block, and that
  * as a share of its row. */
-struct heat {
+struct heatmap {
     int side;
-    struct heat_cell {
+    struct heatmap_cell {
         int count;
         double share;
     } * cells;
@@ -125,15 +125,15 @@ struct heat {
     } pairs[MOST_PAIRS + 1];
 };
 
-static void note_pair(struct heat *heat, struct pair pair)
+static void note_pair(struct heatmap *heatmap, struct pair pair)
 {
     int at = MOST_PAIRS;
-    for (; at > 0 && heat->pairs[at - 1].count < pair.count; at--)
-        heat->pairs[at] = heat->pairs[at - 1];
-    heat->pairs[at] = pair;
+    for (; at > 0 && heatmap->pairs[at - 1].count < pair.count; at--)
+        heatmap->pairs[at] = heatmap->pairs[at - 1];
+    heatmap->pairs[at] = pair;
 }
 
-static void fill_heat(const cJSON *confusion, int classes, struct heat *heat)
+static void fill_heatmap(const cJSON *confusion, int classes, struct heatmap *heatmap)
 {
     int truth = 0;
     for (const cJSON *row = confusion->child; row; row = row->next, truth++) {
@@ -143,18 +143,19 @@ static void fill_heat(const cJSON *confusion, int classes, struct heat *heat)
             total += cell->valueint;
         for (const cJSON *cell = row->child; cell && predicted < classes;
              cell = cell->next, predicted++) {
-            struct heat_cell *block = &heat->cells[truth * heat->side / classes * heat->side +
-                                                   predicted * heat->side / classes];
+            struct heatmap_cell *block =
+                &heatmap->cells[truth * heatmap->side / classes * heatmap->side +
+                                predicted * heatmap->side / classes];
             if (cell->valueint > block->count)
-                *block = (struct heat_cell){cell->valueint, cell->valueint / total};
+                *block = (struct heatmap_cell){cell->valueint, cell->valueint / total};
             if (cell->valueint > 0 && truth != predicted)
-                note_pair(heat, (struct pair){cell->valueint, truth, predicted});
+                note_pair(heatmap, (struct pair){cell->valueint, truth, predicted});
         }
     }
 }
 
 /* Where there is room a cell has its count, and otherwise only its shade. */
-static void draw_cell(struct pen *pen, struct heat_cell cell, bool is_right, int width)
+static void draw_cell(struct pen *pen, struct heatmap_cell cell, bool is_right, int width)
 {
     static const char *const shades[] = {"░", "▒", "▓", "█"};
     static const enum style mistakes[] = {STYLE_FAINT, STYLE_WARNING, STYLE_BAD, STYLE_BAD};
@@ -172,38 +173,40 @@ static void draw_cell(struct pen *pen, struct heat_cell cell, bool is_right, int
     }
 }
 
-static void draw_heat(const struct heat *heat, int classes, int chosen, struct area area)
+static void draw_heatmap(const struct heatmap *heatmap, int classes, int selected, struct area area)
 {
     enum { MARGIN = 4, WIDEST = 6 };
-    int width = CLAMP((area.rect.width - MARGIN) / heat->side, 1, WIDEST);
-    for (int y = 0; y < heat->side; y++) {
+    int width = CLAMP((area.rect.width - MARGIN) / heatmap->side, 1, WIDEST);
+    for (int y = 0; y < heatmap->side; y++) {
         struct pen pen = {area, 0, 1 + y}, heading = {area, MARGIN + y * width};
-        int class = howmany(y * classes, heat->side), digits = 2 + (classes > 10) + (classes > 100);
+        int class = howmany(y * classes, heatmap->side),
+            digits = 2 + (classes > 10) + (classes > 100);
         if (y % howmany(digits, width) == 0)
             pen_printf(&heading, STYLE_FAINT, "%*d", width > 3 ? width - 1 : 0, class);
         pen_printf(&pen,
-                   chosen >= 0 && y == chosen * heat->side / classes ? STYLE_KEY : STYLE_FAINT,
+                   selected >= 0 && y == selected * heatmap->side / classes ? STYLE_KEY
+                                                                            : STYLE_FAINT,
                    "%*d ", MARGIN - 1, class);
-        for (int x = 0; x < heat->side; x++)
-            draw_cell(&pen, heat->cells[y * heat->side + x], x == y, width);
+        for (int x = 0; x < heatmap->side; x++)
+            draw_cell(&pen, heatmap->cells[y * heatmap->side + x], x == y, width);
     }
 }
 
-static void draw_pairs(const cJSON *evaluation, const struct heat *heat, struct area area)
+static void draw_pairs(const cJSON *evaluation, const struct heatmap *heatmap, struct area area)
 {
     struct panel panel = panel_begin(area, "Most confused");
-    for (int i = 0; i < MOST_PAIRS && heat->pairs[i].count > 0; i++) {
+    for (int i = 0; i < MOST_PAIRS && heatmap->pairs[i].count > 0; i++) {
         struct pen pen = {panel.inside, 0, i};
-        pen_printf(&pen, STYLE_WARNING, "%5d ", heat->pairs[i].count);
+        pen_printf(&pen, STYLE_WARNING, "%5d ", heatmap->pairs[i].count);
         pen_write_fitted(&pen, STYLE_PLAIN,
-                         path_format("%s → %s", class_name(evaluation, heat->pairs[i].truth),
-                                     class_name(evaluation, heat->pairs[i].predicted))
+                         path_format("%s → %s", class_name(evaluation, heatmap->pairs[i].truth),
+                                     class_name(evaluation, heatmap->pairs[i].predicted))
                              .text);
     }
     panel_end(&panel, NULL);
 }
 
-static void draw_confusion(const cJSON *evaluation, int chosen, struct area area)
+static void draw_confusion(const cJSON *evaluation, int selected, struct area area)
 {
     const cJSON *confusion = json_member(evaluation, "confusion");
     int classes = cJSON_GetArraySize(confusion), width = area.rect.width, height = area.rect.height;
@@ -211,19 +214,20 @@ static void draw_confusion(const cJSON *evaluation, int chosen, struct area area
     struct rect map = {0, 0, is_wide ? width - PAIRS_WIDTH : width,
                        is_wide ? height : MIN(classes + 3, height - 5)};
     struct panel panel = panel_begin(area_within(area, map), "Confusion");
-    struct heat heat = {MAX(MIN(MIN(classes, MOST_CELLS),
-                                MIN(panel.inside.rect.height - 1, panel.inside.rect.width - 4)),
-                            1)};
-    if ((heat.cells = calloc((size_t)heat.side * (size_t)heat.side, sizeof *heat.cells))) {
-        fill_heat(confusion, classes, &heat);
-        draw_heat(&heat, classes, chosen, panel.inside);
+    struct heatmap heatmap = {MAX(MIN(MIN(classes, MOST_CELLS), MIN(panel.inside.rect.height - 1,
+                                                                    panel.inside.rect.width - 4)),
+                                  1)};
+    if ((heatmap.cells =
+             calloc((size_t)heatmap.side * (size_t)heatmap.side, sizeof *heatmap.cells))) {
+        fill_heatmap(confusion, classes, &heatmap);
+        draw_heatmap(&heatmap, classes, selected, panel.inside);
     }
     panel_end(&panel, "rows are the truth");
-    draw_pairs(evaluation, &heat,
+    draw_pairs(evaluation, &heatmap,
                area_within(area, is_wide
                                      ? (struct rect){map.width, 0, PAIRS_WIDTH, height}
                                      : (struct rect){0, map.height, width, height - map.height}));
-    free(heat.cells);
+    free(heatmap.cells);
 }
 
 static void draw_heading(const cJSON *evaluation, struct pen pen)

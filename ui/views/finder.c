@@ -90,7 +90,7 @@ static int trial_at(const struct trials *trials, double rate)
     return index;
 }
 
-static void draw_trial(const struct trials *trials, int index, bool is_chosen, struct pen pen)
+static void draw_trial(const struct trials *trials, int index, bool is_selected, struct pen pen)
 {
     static const enum style styles[] = {[TRIAL_RUNNING] = STYLE_LR,
                                         [TRIAL_COMPLETE] = STYLE_PLAIN,
@@ -99,7 +99,7 @@ static void draw_trial(const struct trials *trials, int index, bool is_chosen, s
                                         [TRIAL_CANCELLED] = STYLE_FAINT};
     const struct trial *trial = &trials->items[index];
     enum style style = styles[trial->state];
-    pen_printf(&pen, is_chosen ? STYLE_CHOSEN : style, "%s%4d  %8.2e ", is_chosen ? ">" : " ",
+    pen_printf(&pen, is_selected ? STYLE_SELECTED : style, "%s%4d  %8.2e ", is_selected ? ">" : " ",
                index + 1, trial->lr);
     pen_printf(&pen, style, " %-9s %2d/%-2d ", trial_state_names[trial->state], trial->looks,
                trials->looks);
@@ -114,8 +114,8 @@ static void draw_trial(const struct trials *trials, int index, bool is_chosen, s
 static void draw_trials(const struct search_result *search, double cursor, struct panel *panel)
 {
     const struct trials *trials = &search->trials;
-    int rows = panel->inside.rect.height - 1, chosen = trial_at(trials, cursor);
-    int first = list_first(chosen, trials->count, rows);
+    int rows = panel->inside.rect.height - 1, selected = trial_at(trials, cursor);
+    int first = list_first(selected, trials->count, rows);
     pen_field(&panel->title, "  trials by ", STYLE_PLAIN, "%s, %d/%d",
               search_mode_names[search->mode], trials->count, trials->planned);
     pen_printf(&(struct pen){panel->inside}, STYLE_FAINT, "%5s  %8s  %-9s %-6s %s", "trial", "rate",
@@ -246,7 +246,7 @@ static void adopt(struct context *context, uint32_t key)
 {
     double rate = cursor_rate(context);
     if (rate == 0) {
-        board_say(context->board, NOTICE_INFO, "no rate is chosen: ← and → move the cursor");
+        board_notify(context->board, NOTICE_INFO, "no rate is chosen: ← and → move the cursor");
         return;
     }
     leave(context, key);

@@ -50,7 +50,7 @@ static void read_lines(struct log *log, const char *run)
         log->lines[log->count++] = strsep(&rest, "\n");
 }
 
-static int chosen_of(const struct log *log)
+static int selected_of(const struct log *log)
 {
     return MAX(log->count - 1 - log->row, 0);
 }
@@ -67,7 +67,7 @@ static void refresh(struct context *context)
 static void scroll(struct context *context, uint32_t key)
 {
     struct log *log = context->state;
-    log->row = MAX(log->count - 1 - list_move(chosen_of(log), log->count, key), 0);
+    log->row = MAX(log->count - 1 - list_move(selected_of(log), log->count, key), 0);
 }
 
 /* From this line on, and round again. */
@@ -81,8 +81,8 @@ static void seek(struct context *context, int from, int by)
             return;
         }
     }
-    board_say(context->board, NOTICE_INFO, *log->query ? "no line has \"%s\"" : "/ searches%s",
-              log->query);
+    board_notify(context->board, NOTICE_INFO, *log->query ? "no line has \"%s\"" : "/ searches%s",
+                 log->query);
 }
 
 static void search_for(struct context *context, const char *words, struct job_request *request)
@@ -90,7 +90,7 @@ static void search_for(struct context *context, const char *words, struct job_re
     (void)request;
     struct log *log = context->state;
     string_copy(log->query, sizeof log->query, words);
-    seek(context, chosen_of(log), -1);
+    seek(context, selected_of(log), -1);
 }
 
 static void search(struct context *context, uint32_t key)
@@ -100,7 +100,7 @@ static void search(struct context *context, uint32_t key)
     if (key == '/')
         context_ask(context, &(struct question){"/", "", .answer = search_for});
     else
-        seek(context, chosen_of(log) + by, by);
+        seek(context, selected_of(log) + by, by);
 }
 
 /* Gives the rows that it needs. A long line wraps, so that no advice is cut off. */
@@ -112,7 +112,7 @@ static int draw_line(const struct context *context, int index, struct area area,
         strnlen(line, STAMP_LENGTH) == STAMP_LENGTH && line[4] == '-' && line[13] == ':';
     int skipped = area.rect.width < DATED_FROM_WIDTH ? DATE_LENGTH : 0;
     const char *words = line + (is_stamped ? STAMP_LENGTH : 0);
-    struct pen pen = list_pen(area, row, index == chosen_of(log));
+    struct pen pen = list_pen(area, row, index == selected_of(log));
     if (is_stamped)
         pen_printf(&pen, STYLE_FAINT, "%.*s", STAMP_LENGTH - 1 - skipped,
                    (context->board->fixed_clock ? "2000-01-01 12:00:00 " : line) + skipped);
@@ -134,18 +134,18 @@ static void draw(const struct context *context, struct area area)
     const struct log *log = context->state;
     struct panel panel = panel_begin(area, "Log");
     struct area nowhere = {area.theme, {0, 0, panel.inside.rect.width, 0}};
-    int height = panel.inside.rect.height, first = MIN(chosen_of(log) + 1, log->count), used = 0;
+    int height = panel.inside.rect.height, first = MIN(selected_of(log) + 1, log->count), used = 0;
     for (int line = first; line < log->count && used < height / 2; line++)
         used += draw_line(context, line, nowhere, 0);
     used = MIN(used, height / 2);
     while (first > 0 && ((used += draw_line(context, first - 1, nowhere, 0)) <= height ||
-                         first > chosen_of(log)))
+                         first > selected_of(log)))
         first--;
     for (int row = 0; first < log->count && row < height;)
         row += draw_line(context, first++, panel.inside, row);
     if (*log->query)
         pen_field(&panel.title, "  /", STYLE_KEY, "%s", log->query);
-    panel_end(&panel, list_position(chosen_of(log), log->count).text);
+    panel_end(&panel, list_position(selected_of(log), log->count).text);
 }
 
 /* The query stays, for the next run's log. */

@@ -115,7 +115,7 @@ static void draw_layer(const struct table *table, const cJSON *layer, struct pen
 static void draw(const struct context *context, struct area area)
 {
     const struct model_state *model = context->state;
-    int count = cJSON_GetArraySize(layers_of(model)), chosen = model->row;
+    int count = cJSON_GetArraySize(layers_of(model)), selected = model->row;
     if (count == 0) {
         panel_draw_empty(area, "Model",
                          board_why_idle(context->board) ? "Its layers are noted when it next saves."
@@ -124,7 +124,7 @@ static void draw(const struct context *context, struct area area)
     }
     struct panel panel = panel_begin(area, "Model");
     struct table table = plan_table(context, panel.inside);
-    int height = panel.inside.rect.height - 1, first = list_first(chosen, count, height);
+    int height = panel.inside.rect.height - 1, first = list_first(selected, count, height);
     pen_field(&panel.title, "  ", STYLE_PLAIN, "%s, %s parameters", context->board->run.model,
               format_count(context->board->run.parameters).text);
     pen_field(&panel.title, "  at step ", STYLE_PLAIN, "%s",
@@ -135,8 +135,8 @@ static void draw(const struct context *context, struct area area)
                string_equal(table.cost, "flops") ? "FLOPs" : "time");
     const cJSON *layer = cJSON_GetArrayItem(layers_of(model), first);
     for (int i = 0; layer && i < height; i++, layer = layer->next)
-        draw_layer(&table, layer, list_pen(panel.inside, 1 + i, first + i == chosen));
-    panel_end(&panel, list_position(chosen, count).text);
+        draw_layer(&table, layer, list_pen(panel.inside, 1 + i, first + i == selected));
+    panel_end(&panel, list_position(selected, count).text);
 }
 
 static void end_visit(void *state)

@@ -43,11 +43,11 @@ static void draw_track(const struct context *context, enum track track, struct a
                              format_count(1 + i).text);
     for (int i = 0; i < comparison->count; i++) {
         const struct board *board = &comparison->boards[i];
-        for (const struct landmark *mark = board->landmarks;
-             mark < board->landmarks + board->landmark_count; mark++) {
+        for (const struct marker *mark = board->markers;
+             mark < board->markers + board->marker_count; mark++) {
             struct pen pen =
                 chart_pen(&chart, (struct point){(double)mark->step, mark->values[track]});
-            if (mark->kind == LANDMARK_VALIDATION && isfinite(mark->values[track]))
+            if (mark->kind == MARKER_VALIDATION && isfinite(mark->values[track]))
                 pen_write(&pen, styles[i], "◆");
         }
     }
@@ -59,29 +59,30 @@ static void draw_differences(const struct context *context, struct area area)
     const struct overlay *overlay = context->state;
     const struct comparison *comparison = &overlay->comparison;
     struct panel panel = panel_begin(area, "Differences");
-    int count = (int)comparison->differences.count, chosen = overlay->row,
+    int count = (int)comparison->differences.count, selected = overlay->row,
         height = panel.inside.rect.height - 2;
-    int first = list_first(chosen, count, height),
+    int first = list_first(selected, count, height),
         width =
             MIN((panel.inside.rect.width - KEY_WIDTH - 3) / comparison->count - 1, WIDEST_VALUE);
     struct pen names = {panel.inside, KEY_WIDTH + 3}, scores = list_pen(panel.inside, 1, false);
     list_cell(&scores, STYLE_FAINT, KEY_WIDTH, "best");
     for (int i = 0; i < comparison->count; i++) {
         const struct board *board = &comparison->boards[i];
-        list_cell(&names, styles[i], width,
-                  path_format("%d %s", 1 + i, label_tail(board->run.name, width - 2).text).text);
+        list_cell(
+            &names, styles[i], width,
+            path_format("%d %s", 1 + i, label_ellipsize(board->run.name, width - 2).text).text);
         list_cell(&scores, STYLE_STRONG, width,
                   label_score(board->best.step > 0 ? board->best.value : (double)NAN).text);
     }
     for (int row = first; row < MIN(count, first + height); row++) {
         const struct difference *difference = &comparison->differences.rows[row];
-        struct pen pen = list_pen(panel.inside, 2 + row - first, row == chosen);
-        list_cell(&pen, STYLE_KEY, KEY_WIDTH, label_tail(difference->key, KEY_WIDTH).text);
+        struct pen pen = list_pen(panel.inside, 2 + row - first, row == selected);
+        list_cell(&pen, STYLE_KEY, KEY_WIDTH, label_ellipsize(difference->key, KEY_WIDTH).text);
         for (int i = 0; i < comparison->count; i++)
             list_cell(&pen, STYLE_PLAIN, width, difference_words(difference, i).text);
     }
     panel_end(&panel,
-              count > 0 ? list_position(chosen, count).text : "their experiments are the same");
+              count > 0 ? list_position(selected, count).text : "their experiments are the same");
 }
 
 static void draw(const struct context *context, struct area area)
@@ -103,7 +104,7 @@ void overlay_open(struct context *context, const char *const *folders, int count
     struct error err;
     if (comparison_open(&overlay.comparison, folders, count, &err) != STATUS_OK) {
         comparison_free(&overlay.comparison);
-        board_say(context->board, NOTICE_WARNING, "%s", err.message);
+        board_notify(context->board, NOTICE_WARNING, "%s", err.message);
         return;
     }
     context_show(context, &overlay_view);

@@ -21,7 +21,7 @@ static int count_of(const struct runs *runs)
     return (int)runs->catalog.count;
 }
 
-static struct catalog_entry *chosen_of(const struct runs *runs)
+static struct catalog_entry *selected_of(const struct runs *runs)
 {
     return count_of(runs) > 0 ? &runs->catalog.entries[MIN(runs->row, count_of(runs) - 1)] : NULL;
 }
@@ -30,8 +30,8 @@ static struct catalog_entry *chosen_of(const struct runs *runs)
 static void refresh(struct context *context)
 {
     struct runs *runs = context->state;
-    struct path name = path_format("%s", chosen_of(runs) ? chosen_of(runs)->name
-                                                         : context->board->run.folder.text);
+    struct path name = path_format("%s", selected_of(runs) ? selected_of(runs)->name
+                                                           : context->board->run.folder.text);
     catalog_read(&runs->catalog, context->board->run.folder.text);
     for (int i = count_of(runs) - 1; i >= 0; i--)
         if (string_equal(runs->catalog.entries[i].name, name.text))
@@ -63,8 +63,8 @@ static void draw(const struct context *context, struct area area)
     const struct runs *runs = context->state;
     struct panel panel = panel_begin(area, "Runs and experiments");
     const struct catalog_entry *entries = runs->catalog.entries;
-    int chosen = runs->row, height = panel.inside.rect.height - 1,
-        first = list_first(chosen, count_of(runs), height), width = LEAST_NAME;
+    int selected = runs->row, height = panel.inside.rect.height - 1,
+        first = list_first(selected, count_of(runs), height), width = LEAST_NAME;
     for (int i = 0; i < count_of(runs); i++)
         width = CLAMP(paint_width(area.theme, entries[i].name), width, LONGEST_NAME);
     width = MIN(width, panel.inside.rect.width - FIGURES_WIDTH - 5);
@@ -75,10 +75,10 @@ static void draw(const struct context *context, struct area area)
         pen_write_fitted(&(struct pen){panel.inside}, STYLE_FAINT,
                          "No runs are here yet. `stoker init DATA` writes an experiment.");
     for (int i = first; i < MIN(count_of(runs), first + height); i++) {
-        struct pen pen = list_pen(panel.inside, 1 + i - first, i == chosen);
+        struct pen pen = list_pen(panel.inside, 1 + i - first, i == selected);
         pen_write(&pen, STYLE_WARNING, entries[i].is_marked ? "● " : "  ");
-        list_cell(&pen, i == chosen ? STYLE_STRONG : STYLE_PLAIN, width,
-                  label_tail(entries[i].name, width).text);
+        list_cell(&pen, i == selected ? STYLE_STRONG : STYLE_PLAIN, width,
+                  label_ellipsize(entries[i].name, width).text);
         if (entries[i].run) {
             draw_run(context, entries[i].run, &pen);
         } else {
@@ -86,14 +86,14 @@ static void draw(const struct context *context, struct area area)
             pen_write_fitted(&pen, STYLE_FAINT, entries[i].about);
         }
     }
-    panel_end(&panel, list_position(chosen, count_of(runs)).text);
+    panel_end(&panel, list_position(selected, count_of(runs)).text);
 }
 
 static void open_entry(struct context *context, uint32_t key)
 {
     (void)key;
     struct runs *runs = context->state;
-    const struct catalog_entry *entry = chosen_of(runs);
+    const struct catalog_entry *entry = selected_of(runs);
     if (entry && entry->run)
         context_open_run(context, entry->name);
     else if (entry)
@@ -101,19 +101,19 @@ static void open_entry(struct context *context, uint32_t key)
 }
 
 /* NULL, and says so, if the cursor is on an experiment. */
-static struct catalog_entry *chosen_run(struct context *context)
+static struct catalog_entry *selected_run(struct context *context)
 {
     struct runs *runs = context->state;
-    if (chosen_of(runs) && chosen_of(runs)->run)
-        return chosen_of(runs);
-    board_say(context->board, NOTICE_INFO, "that is an experiment; Enter trains it");
+    if (selected_of(runs) && selected_of(runs)->run)
+        return selected_of(runs);
+    board_notify(context->board, NOTICE_INFO, "that is an experiment; Enter trains it");
     return NULL;
 }
 
 static void ask_to_resume(struct context *context, uint32_t key)
 {
     (void)key;
-    const struct catalog_entry *entry = chosen_run(context);
+    const struct catalog_entry *entry = selected_run(context);
     if (entry)
         launch_ask(context, JOB_RESUME, entry->name, UNSET);
 }
@@ -121,7 +121,7 @@ static void ask_to_resume(struct context *context, uint32_t key)
 static void ask_to_fork(struct context *context, uint32_t key)
 {
     (void)key;
-    const struct catalog_entry *entry = chosen_run(context);
+    const struct catalog_entry *entry = selected_run(context);
     if (entry)
         launch_ask(context, JOB_FORK, entry->name, UNSET);
 }
@@ -129,7 +129,7 @@ static void ask_to_fork(struct context *context, uint32_t key)
 static void toggle_mark(struct context *context, uint32_t key)
 {
     (void)key;
-    struct catalog_entry *entry = chosen_run(context);
+    struct catalog_entry *entry = selected_run(context);
     if (entry)
         entry->is_marked ^= true;
 }
@@ -145,7 +145,7 @@ static void overlay_marked(struct context *context, uint32_t key)
         if (entry->is_marked)
             folders[count++] = entry->name;
     if (count == 0)
-        board_say(context->board, NOTICE_INFO, "Space marks the runs to overlay");
+        board_notify(context->board, NOTICE_INFO, "Space marks the runs to overlay");
     else
         overlay_open(context, folders, count);
 }

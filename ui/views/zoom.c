@@ -78,7 +78,7 @@ static void draw(const struct context *context, struct area area)
         pen_write(&(struct pen){chart.plot, cross.column, row}, STYLE_KEY, "│");
     curve_end(context, &chart, zoom->track);
     if (value.count > 0)
-        pen_write(&cross, STYLE_CHOSEN, "+");
+        pen_write(&cross, STYLE_SELECTED, "+");
     write_values(context, &panel.title);
     panel_end(&panel,
               path_format("steps %s to %s  smoothing %s%s", format_count(window.after + 1).text,

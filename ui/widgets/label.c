@@ -5,7 +5,7 @@
 
 #include "base/strings.h"
 
-struct path label_tail(const char *name, int width)
+struct path label_ellipsize(const char *name, int width)
 {
     size_t length = strlen(name), most = (size_t)MAX(width, 1);
     if (length <= most)

@@ -6,7 +6,7 @@
 #include "ui/theme.h"
 
 /* A file's name that is too long keeps its end. */
-struct path label_tail(const char *name, int width);
+struct path label_ellipsize(const char *name, int width);
 
 /* In percent, and at most six columns; or a dash. */
 struct formatted label_score(double share);

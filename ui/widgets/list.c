@@ -14,15 +14,15 @@ int list_move(int row, int count, uint32_t key)
     return MAX(MIN(MIN(row, count - 1) + (is_back ? -by : by), count - 1), 0);
 }
 
-int list_first(int chosen, int count, int height)
+int list_first(int selected, int count, int height)
 {
-    return MAX(MIN(chosen - height / 2, count - height), 0);
+    return MAX(MIN(selected - height / 2, count - height), 0);
 }
 
-struct pen list_pen(struct area area, int row, bool is_chosen)
+struct pen list_pen(struct area area, int row, bool is_selected)
 {
     struct pen pen = {area, 0, row};
-    pen_write(&pen, is_chosen ? STYLE_CHOSEN : STYLE_PLAIN, is_chosen ? ">" : " ");
+    pen_write(&pen, is_selected ? STYLE_SELECTED : STYLE_PLAIN, is_selected ? ">" : " ");
     pen.column++;
     return pen;
 }
@@ -35,9 +35,9 @@ void list_cell(struct pen *pen, enum style style, int width, const char *text)
     pen->column += width + 1;
 }
 
-struct formatted list_position(int chosen, int count)
+struct formatted list_position(int selected, int count)
 {
     struct formatted position;
-    string_format(position.text, sizeof position.text, "%d of %d", MIN(chosen + 1, count), count);
+    string_format(position.text, sizeof position.text, "%d of %d", MIN(selected + 1, count), count);
     return position;
 }
