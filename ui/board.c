@@ -61,10 +61,12 @@ static void take_eval(struct board *board, const struct event *event)
     *(is_test ? &board->test : &board->validation) = *eval;
     if (is_test && !eval->is_interim)
         return;
+    const struct score *loss = scores_loss(scores), *accuracy = scores_accuracy(scores);
     add_marker(board, (struct marker){
                           event->step,
                           is_test ? MARKER_TEST : MARKER_VALIDATION,
-                          {[TRACK_LOSS] = scores->loss, [TRACK_ACCURACY] = 100 * scores->top1},
+                          {[TRACK_LOSS] = loss ? loss->value : (double)NAN,
+                           [TRACK_ACCURACY] = accuracy ? 100 * accuracy->value : (double)NAN},
                           .metric = scores_metric(scores, eval->metric),
                       });
     if (eval->is_best)

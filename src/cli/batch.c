@@ -3,6 +3,7 @@
 #include "cli/session/recorded.h"
 #include "data/sampler.h"
 #include "folder/folder.h"
+#include "tasks/tasks.h"
 
 struct listing_of_batch {
     struct recorded recorded;
@@ -18,8 +19,7 @@ static void write_sample(const struct dataset *dataset, int position, bool as_js
     struct text labels = {0};
     struct json_writer writer = {text};
     for (int class = 0; class < dataset->class_count; class ++)
-        if (dataset->is_multi_label ? dataset_has_class(dataset, train, position, class)
-                                    : class == train->samples[position].label)
+        if (dataset_has_class(dataset, train, position, class))
             text_add_item(&labels, ";", dataset->classes[class]);
     if (as_json) {
         json_begin_object(&writer, NULL);
@@ -48,9 +48,9 @@ static enum status list(const struct arguments *arguments, struct listing_of_bat
         return error_set(err, ERR_INPUT, "%s: its last step is %lld", arguments->operand,
                          (long long)last);
     TRY(folder_read_split(arguments->operand, &work->saved_split, err));
-    TRY(dataset_open((struct dataset_options){&experiment->data, experiment->pool, &cli_progress,
-                                              work->saved_split.data, &experiment->reid},
-                     &work->dataset, err));
+    TRY(tasks_open_data((struct dataset_options){&experiment->data, experiment->pool, &cli_progress,
+                                                 work->saved_split.data, &experiment->reid},
+                        &work->dataset, err));
     if (!fingerprint_matches(json_string(work->recorded.summary, "data_fingerprint", ""),
                              work->dataset->fingerprint.text))
         return error_set(err, ERR_INPUT,

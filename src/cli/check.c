@@ -41,8 +41,8 @@ static void tell_labels(const struct dataset *dataset, const struct batch *batch
          item++) {
         struct text labels = {0};
         for (int class = 0; class < dataset->class_count; class ++)
-            if (batch->hot ? batch->hot[item * dataset->class_count + class]
-                           : batch->labels[item] == class)
+            if (dataset_has_class(dataset, &dataset->splits[SPLIT_TRAIN], batch->positions[item],
+                                  class))
                 text_add_item(&labels, "+", dataset->classes[class]);
         text_printf(report, "%s%s%s", item % columns ? " | " : "  ", text_string(&labels),
                     (item + 1) % columns && item + 1 < count ? "" : "\n");

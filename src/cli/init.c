@@ -4,6 +4,7 @@
 #include "base/system.h"
 #include "cli/cli.h"
 #include "fetch/fetch.h"
+#include "tasks/tasks.h"
 #include "workload/advice.h"
 #include "workload/gpu.h"
 
@@ -48,9 +49,9 @@ static enum status examine(struct init_job *job, struct error *err)
 {
     TRY(make_experiment(job, err));
     struct experiment *experiment = job->experiment;
-    TRY(dataset_open((struct dataset_options){&experiment->data, experiment->pool, &cli_progress,
-                                              .census_seconds = SECONDS_OF_READING},
-                     &job->dataset, err));
+    TRY(tasks_open_data((struct dataset_options){&experiment->data, experiment->pool, &cli_progress,
+                                                 .census_seconds = SECONDS_OF_READING},
+                        &job->dataset, err));
     text_add(&job->warnings, text_string(&job->dataset->warnings));
     return cli_examine(job->dataset, true, &job->diagnosis, &job->warnings, err);
 }

@@ -82,17 +82,19 @@ static void add_tree(struct text *text, const char *heading, const cJSON *tree)
 static void write_training(const struct inspection *inspection, struct text *text)
 {
     const struct train_state *state = &inspection->state;
-    const char *metric = json_string(json_member(inspection->experiment, "eval"), "metric", "top1");
-    const struct eval_result *verdicts[] = {&state->latest, &state->best};
+    int metric =
+        metric_named(json_string(json_member(inspection->experiment, "eval"), "metric", ""));
+    const struct eval_result *results[] = {&state->latest, &state->best};
     add_line(text, "run", json_string(inspection->experiment, "name", ""));
     text_printf(text, "step        %s, after %.4g epochs\n", format_count(state->step).text,
                 (double)state->step / (double)MAX(state->steps_per_epoch, 1));
-    for (int i = 0; i < COUNT_OF(verdicts); i++)
-        if (verdicts[i]->step > 0)
+    for (int i = 0; i < COUNT_OF(results); i++)
+        if (results[i]->step > 0)
             add_line(text, i ? "best val" : "last val",
-                     path_format("%s %.2f%% (%s weights of step %s)", metric,
-                                 100 * verdicts[i]->value, variant_names[verdicts[i]->variant],
-                                 format_count(verdicts[i]->step).text)
+                     path_format("%s %s (%s weights of step %s)", metric_table[metric].name,
+                                 metric_format(metric, results[i]->value, 2).text,
+                                 variant_names[results[i]->variant],
+                                 format_count(results[i]->step).text)
                          .text);
 }
 

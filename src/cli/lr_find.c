@@ -22,13 +22,12 @@ static void print_news(const struct search_result *result, FILE *stream)
     if (trial->state == TRIAL_RUNNING)
         return;
     if (trials->count == 1)
-        cli_print_line(stream, "%5s  %8s  %7s  %s", "trial", "rate", metric_names[result->metric],
-                       "state");
-    char score[16] = "";
-    if (trial->looks > 0)
-        string_format(score, sizeof score, "%.2f%%", 100 * trial_score(trial));
-    cli_print_line(stream, "%5d  %8.2e  %7s  %s", trials->count, trial->lr, score,
-                   trial_state_names[trial->state]);
+        cli_print_line(stream, "%5s  %8s  %7s  %s", "trial", "rate",
+                       metric_table[trials->metric].name, "state");
+    cli_print_line(
+        stream, "%5d  %8.2e  %7s  %s", trials->count, trial->lr,
+        trial->looks > 0 ? metric_format(trials->metric, trial_score(trials, trial), 2).text : "",
+        trial_state_names[trial->state]);
 }
 
 static enum status find(struct workload *workload, const struct arguments *arguments,

@@ -2,6 +2,7 @@
 #include "eval/features.h"
 #include "eval/predictions.h"
 #include "inference/predictor.h"
+#include "tasks/tasks.h"
 
 struct prediction {
     const struct arguments *arguments;
@@ -88,10 +89,10 @@ static enum status prepare(struct prediction *prediction, struct error *err)
     struct evaluator_taps taps = {0};
     TRY(arguments_check_features(arguments, err));
     TRY(arguments_open_model(arguments, &prediction->saved, err));
-    if (prediction->saved.experiment->reid.enabled && !arguments->given[OPTION_FEATURES])
-        cli_print_line(stderr,
-                       "stoker: warning: this model is for re-identification, so these labels are "
-                       "only its training identities; see --features, and `stoker eval --visrank`");
+    for (const struct task *const *task = tasks; *task && !arguments->given[OPTION_FEATURES];
+         task++)
+        if ((*task)->predict_warning && (*task)->is_on(prediction->saved.experiment))
+            cli_print_line(stderr, "stoker: warning: %s", (*task)->predict_warning);
     TRY(predictor_find_taps(prediction->saved.model, arguments->given[OPTION_FEATURES], &taps,
                             err));
     TRY(dataset_of_images(&prediction->saved.experiment->data, arguments->operands + 1,

@@ -34,11 +34,11 @@ static void write_json(const struct comparison *comparison, const struct result 
     text_add(text, "\n");
 }
 
-static void print_side(const char *run, int64_t step, const char *hash, double best)
+static void print_side(const char *run, int64_t step, const char *hash, int metric, double best)
 {
-    char score[32] = "";
-    if (best >= 0)
-        string_format(score, sizeof score, ", best val %.2f%%", 100 * best);
+    char score[48] = "";
+    if (!isnan(best))
+        string_format(score, sizeof score, ", best val %s", metric_format(metric, best, 2).text);
     cli_print_line(stdout, "  %s: weights %s at step %" PRId64 "%s", run, hash, step, score);
 }
 
@@ -65,10 +65,10 @@ static int compare(struct comparison *comparison, const cJSON *summary, bool as_
         cli_print_line(stdout, "%s%s%s", result->word,
                        differences->length ? (same ? ", although " : ": ") : "",
                        text_string(differences));
-        print_side(comparison->run, comparison->step, comparison->hash,
-                   json_number(json_member(summary, "best"), "value", -1));
+        print_side(comparison->run, comparison->step, comparison->hash, outcome->metric,
+                   json_number(json_member(summary, "best"), "value", (double)NAN));
         print_side(comparison->replay->folder.path.text, outcome->step, outcome->weights_hash.text,
-                   outcome->best.step ? outcome->best.value : -1);
+                   outcome->metric, outcome->best.step ? outcome->best.value : (double)NAN);
     }
     text_free(differences);
     return cli_emit(&text, (int)result->status);

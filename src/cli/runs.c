@@ -8,34 +8,31 @@
 #include "folder/overview.h"
 #include "ui/picture/plot.h"
 
-static struct formatted percent(double share)
+static struct formatted score_of(const struct overview *run, double value)
 {
-    struct formatted rate = {"-"};
-    if (isfinite(share))
-        string_format(rate.text, sizeof rate.text, "%.2f%%", 100 * share);
-    return rate;
+    return isfinite(value) ? metric_format(run->plan.metric, value, 2) : (struct formatted){"-"};
 }
 
 static void write_table(const struct overviews *runs, bool is_numbered, struct text *text)
 {
     int width = (int)strlen("metric");
     for (size_t i = 0; i < runs->count; i++)
-        width = MAX(width, (int)strlen(metric_names[runs->items[i].plan.metric]));
+        width = MAX(width, (int)strlen(metric_table[runs->items[i].plan.metric].name));
     text_printf(text, "%s%-10s %17s %8s %9s %8s  %-*s  %-16s %s\n", is_numbered ? "   " : "",
                 "state", "steps", "best", "at step", "test", width, "metric", "last written",
                 "run");
     for (const struct overview *run = runs->items; run < runs->items + runs->count; run++) {
         if (is_numbered)
             text_printf(text, "%-3d", (int)(run - runs->items) + 1);
-        text_add_line(text, "%-10s %17s %8s %9s %8s  %-*s  %-16s %s", state_names[run->state],
-                      path_format("%s/%s", format_count(run->step).text,
-                                  format_count(run->plan.total_steps).text)
-                          .text,
-                      percent(run->plan.best.step > 0 ? run->plan.best.value : (double)NAN).text,
-                      run->plan.best.step > 0 ? format_count(run->plan.best.step).text : "-",
-                      percent(run->test).text, width, metric_names[run->plan.metric],
-                      format_time_of_day(run->modified, "%Y-%m-%d %H:%M").text,
-                      run->run.folder.text);
+        text_add_line(
+            text, "%-10s %17s %8s %9s %8s  %-*s  %-16s %s", state_names[run->state],
+            path_format("%s/%s", format_count(run->step).text,
+                        format_count(run->plan.total_steps).text)
+                .text,
+            score_of(run, run->plan.best.step > 0 ? run->plan.best.value : (double)NAN).text,
+            run->plan.best.step > 0 ? format_count(run->plan.best.step).text : "-",
+            score_of(run, run->test).text, width, metric_table[run->plan.metric].name,
+            format_time_of_day(run->modified, "%Y-%m-%d %H:%M").text, run->run.folder.text);
     }
 }
 

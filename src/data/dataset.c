@@ -5,10 +5,9 @@
 
 #include "base/dictionary.h"
 #include "base/strings.h"
+#include "data/batch_source.h"
 #include "data/formats/formats.h"
 #include "data/opening.h"
-
-static const double usual_val_fraction = 0.1;
 
 static enum status refuse_class(const struct dataset *dataset, const struct source *source,
                                 const char *name, struct error *err)
@@ -35,7 +34,8 @@ static enum status adopt(struct dataset *dataset, enum split_kind kind,
     if (!split->samples || !map)
         return error_memory(err);
     for (size_t i = 0; i < source->class_count; i++)
-        map[i] = dataset->is_reid ? (int)i : dictionary_find(classes, source->classes[i]);
+        map[i] =
+            dataset->labeling->is_open_set ? (int)i : dictionary_find(classes, source->classes[i]);
     for (size_t i = 0; i < source->sample_count; i++) {
         struct sample sample = source->samples[i];
         for (int n = 0, label; (label = sample_label(&sample, n)) != UNSET; n++)
@@ -51,7 +51,7 @@ static enum status take_classes(struct dataset *dataset, const struct dataset_pu
                                 struct error *err)
 {
     const struct source *train = &dataset->sources[SPLIT_TRAIN];
-    if (purpose && !dataset->is_reid) {
+    if (purpose && !dataset->labeling->is_open_set) {
         const char **names =
             pool_alloc(&dataset->pool, (size_t)purpose->class_count, sizeof *names);
         for (int i = 0; i < purpose->class_count; i++)
@@ -149,11 +149,11 @@ static enum status choose_scored(struct dataset *dataset, struct dataset_options
         return error_set(
             err, ERR_INPUT, "%s: this data has no %s split%s", path, split_names[kind],
             purpose->split == UNSET ? ", nor a test one; give --data PATH, or --split train" : "");
-    if (dataset->is_reid && kind == SPLIT_TRAIN)
-        return error_set(err, ERR_INPUT,
-                         "%s: re-identification is scored on a query and a gallery, and the "
-                         "training split has none",
-                         path);
+    if (dataset->labeling->is_open_set && kind == SPLIT_TRAIN)
+        return error_set(
+            err, ERR_INPUT,
+            "%s: only %s that are not trained on can be scored, and the training split has none",
+            path, dataset->labeling->noun);
     dataset->scored = kind;
     dataset->is_whole = purpose->takes_all && kind == SPLIT_TRAIN;
     if (!holds_out) {
@@ -167,7 +167,7 @@ static enum status choose_scored(struct dataset *dataset, struct dataset_options
 }
 
 static enum status open_sources(struct dataset *dataset, struct dataset_options options,
-                                struct error *err)
+                                labeling_chooser *choose, struct error *err)
 {
     struct data_spec *spec = options.spec;
     struct source_options source_options = {
@@ -187,18 +187,13 @@ static enum status open_sources(struct dataset *dataset, struct dataset_options 
         return error_set(err, ERR_INPUT, "data.%s: %s is not a table, and has no columns", unused,
                          train->path);
     for (const struct source *source = dataset->sources; source < dataset->sources + SPLIT_COUNT;
-         source++) {
+         source++)
         text_add(&dataset->warnings, text_string(&source->warnings));
-        dataset->is_multi_label |= source->is_multi_label;
-        dataset->is_reid |= source->sightings != NULL;
-    }
-    if (dataset->is_reid && spec->group)
-        return error_set(err, ERR_INPUT,
-                         "data.group: re-identification holds out whole identities");
+    dataset->labeling = choose(dataset->sources);
+    if (dataset->labeling->settle)
+        TRY(dataset->labeling->settle(spec, err));
     if (isnan(spec->val_fraction))
-        spec->val_fraction = dataset->is_reid ? 0 : usual_val_fraction;
-    if (spec->resize == UNSET && dataset->is_reid)
-        spec->resize = RESIZE_STRETCH;
+        spec->val_fraction = dataset->labeling->val_fraction;
     return options.purpose ? choose_scored(dataset, options, err) : STATUS_OK;
 }
 
@@ -239,9 +234,10 @@ static enum status check_splits(const struct dataset *dataset, struct dataset_op
                          "%s: nothing in it is known to have been held out from this model, so its "
                          "val split is empty; give other images, with --data PATH",
                          dataset->sources[SPLIT_TRAIN].path);
-    for (enum split_kind split = SPLIT_VAL; dataset->is_reid && split < SPLIT_COUNT; split++)
+    for (enum split_kind split = SPLIT_VAL; dataset->labeling->check_scored && split < SPLIT_COUNT;
+         split++)
         if (dataset->splits[split].count > 0 &&
-            dataset_check_matches(dataset, split, err) != STATUS_OK)
+            dataset->labeling->check_scored(dataset, split, err) != STATUS_OK)
             return dataset->splits[split].count == options.spec->limit
                        ? error_prefix(err, "with a limit of %d images", options.spec->limit)
                        : err->status;
@@ -273,11 +269,12 @@ static enum status make_splits(struct dataset *dataset, struct dataset_options o
 }
 
 static enum status assemble(struct dataset *dataset, struct dataset_options options,
-                            struct error *err)
+                            labeling_chooser *choose, struct error *err)
 {
     const struct data_spec *spec = options.spec;
+    dataset->batch_source = &batch_source_images;
     dataset->skips_corrupt = spec->on_corrupt == CORRUPT_SKIP;
-    TRY(open_sources(dataset, options, err));
+    TRY(open_sources(dataset, options, choose, err));
     TRY(take_classes(dataset, options.purpose, err));
     TRY(match_classes(dataset, err));
     TRY(make_splits(dataset, options, err));
@@ -294,10 +291,11 @@ static enum status keep_if_sound(enum status status, struct dataset **dataset)
     return status;
 }
 
-enum status dataset_open(struct dataset_options options, struct dataset **out, struct error *err)
+enum status dataset_open(struct dataset_options options, labeling_chooser *choose,
+                         struct dataset **out, struct error *err)
 {
     *out = calloc(1, sizeof **out);
-    return keep_if_sound(*out ? assemble(*out, options, err) : error_memory(err), out);
+    return keep_if_sound(*out ? assemble(*out, options, choose, err) : error_memory(err), out);
 }
 
 static enum status list_images(struct dataset *dataset, const struct data_spec *spec,
@@ -305,6 +303,7 @@ static enum status list_images(struct dataset *dataset, const struct data_spec *
                                struct error *err)
 {
     struct source *source = &dataset->sources[SPLIT_TEST];
+    dataset->batch_source = &batch_source_images;
     dataset->framing = framing_of(spec);
     dataset->skips_corrupt = dataset->skips_unreadable = true;
     TRY(folders_read_unlabelled(source, paths, count, progress, err));

@@ -8,6 +8,7 @@
 #include "data/census.h"
 #include "data/exposure.h"
 #include "data/image/framing.h"
+#include "data/labeling.h"
 
 struct split {
     const struct source *source;
@@ -25,8 +26,8 @@ struct fingerprint {
 struct dataset {
     const char *const *classes;
     int class_count;
-    bool is_multi_label;
-    bool is_reid; /* then the other splits' labels are their sources' identities, and not classes */
+    const struct labeling *labeling; /* NULL for images that are only to be predicted */
+    const struct batch_source *batch_source;
     struct split splits[SPLIT_COUNT];
     /* The one split that is sure to have samples: the training split, unless it was opened for a
      * purpose. It `is_whole` if it stands for all of some data that has no splits. */
@@ -37,7 +38,7 @@ struct dataset {
     bool skips_corrupt;
     bool skips_unreadable; /* also files that cannot be opened */
     struct fingerprint fingerprint;
-    struct exposure exposure; /* of a model that has trained on this, from the order's */
+    struct exposure exposure; /* of a model that has trained on this, from the options' */
     struct text warnings;     /* a line each */
     struct source sources[SPLIT_COUNT];
     struct census censuses[SPLIT_COUNT]; /* for scoring, only where it matters */
@@ -69,9 +70,13 @@ struct dataset_options {
     double census_seconds; /* above 0, it makes do with the images that it can read in that time */
 };
 
+/* Says, once the splits have been read, what task the data is of. */
+typedef const struct labeling *labeling_chooser(const struct source sources[SPLIT_COUNT]);
+
 /* Fills in what the spec leaves open of size, channels, framing, mean and std, from the pool, and
  * gives each of those lists its full length. The caller frees *out; it is NULL on failure. */
-enum status dataset_open(struct dataset_options options, struct dataset **out, struct error *err);
+enum status dataset_open(struct dataset_options options, labeling_chooser *choose,
+                         struct dataset **out, struct error *err);
 
 /* Files, and those at any depth in folders, as a test split with no labels. `spec` must leave
  * nothing open. Samples' names are whole paths. */
@@ -100,6 +105,11 @@ int dataset_class_of(const struct dataset *dataset, const struct split *split, i
 /* Writes a 1 for each class that the sample has, and a 0 for the others. */
 void dataset_write_hot(const struct dataset *dataset, const struct split *split, int position,
                        uint8_t *hot);
+
+/* For a labeling whose target is a sample's one class, as an i32. */
+struct tensor_desc labels_describe_class(const struct dataset *dataset);
+void labels_write_class(const struct dataset *dataset, const struct split *split, int position,
+                        void *target);
 
 /* Adds each of the split's images to the count of each of its classes. */
 void dataset_count_classes(const struct dataset *dataset, const struct split *split, int *counts);

@@ -22,13 +22,13 @@ double diagnosis_imbalance(const struct diagnosis *diagnosis)
 bool diagnosis_is_imbalanced(const struct diagnosis *diagnosis)
 {
     return diagnosis_imbalance(diagnosis) >= IMBALANCED_FROM &&
-           !diagnosis->dataset->is_multi_label && !diagnosis->dataset->is_reid;
+           diagnosis->dataset->labeling->is_exclusive;
 }
 
 static bool is_missing(const struct diagnosis *diagnosis, int split, int c)
 {
-    return !diagnosis->dataset->is_reid && diagnosis->dataset->splits[split].count > 0 &&
-           diagnosis->class_counts[split][c] == 0;
+    return !diagnosis->dataset->labeling->is_open_set &&
+           diagnosis->dataset->splits[split].count > 0 && diagnosis->class_counts[split][c] == 0;
 }
 
 static void warn_of_missing(const struct diagnosis *diagnosis, int split, struct text *warnings)
@@ -160,12 +160,10 @@ void diagnosis_describe(const struct diagnosis *diagnosis, struct text *text)
     const struct dataset *dataset = diagnosis->dataset;
     struct image_shape least = diagnosis->smallest, median = diagnosis->median;
     struct image_shape most = diagnosis->largest;
-    if (!dataset->is_reid)
+    if (!dataset->labeling->is_open_set)
         describe_classes(diagnosis, text);
     text_printf(text, "\ndata        %s %s", format_count(dataset->class_count).text,
-                dataset->is_reid          ? "identities to train on"
-                : dataset->is_multi_label ? "classes, several an image"
-                                          : "classes");
+                dataset->labeling->description);
     for (int split = 0; split < SPLIT_COUNT; split++)
         text_printf(text, "%s %s %s%s", split ? "," : ":",
                     format_count(dataset->splits[split].count).text, split_names[split],
@@ -221,7 +219,8 @@ void diagnosis_write(const struct diagnosis *diagnosis, struct json_writer *writ
         json_put_integer(writer, split_names[split], dataset->splits[split].count);
     json_end_object(writer);
     json_put_strings(writer, "classes", dataset->classes, dataset->class_count);
-    json_put_flag(writer, "multi_label", dataset->is_multi_label);
+    json_put_flag(writer, "multi_label",
+                  !dataset->labeling->is_exclusive && !dataset->labeling->is_open_set);
     json_begin_object(writer, "class_counts");
     for (int split = 0; split < SPLIT_COUNT; split++) {
         json_begin_array(writer, split_names[split]);

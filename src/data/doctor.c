@@ -100,7 +100,7 @@ static enum status gather_duplicates(struct diagnosis *diagnosis, struct finding
         struct duplicate duplicate = {name_of(diagnosis, finding), name_of(diagnosis, original),
                                       (enum split_kind)(finding->split - dataset->splits),
                                       (enum split_kind)(original->split - dataset->splits),
-                                      !dataset->is_multi_label && !dataset->is_reid &&
+                                      dataset->labeling->is_exclusive &&
                                           finding->sample->label != original->sample->label};
         if (!duplicate.file || !duplicate.original)
             return error_memory(err);
@@ -116,7 +116,7 @@ static enum status count_classes(struct diagnosis *diagnosis, struct error *err)
         if (!(diagnosis->class_counts[split] =
                   pool_alloc(&diagnosis->pool, (size_t)dataset->class_count, sizeof(int))))
             return error_memory(err);
-        if (!dataset->is_reid || split == SPLIT_TRAIN)
+        if (!dataset->labeling->is_open_set || split == SPLIT_TRAIN)
             dataset_count_classes(dataset, &dataset->splits[split], diagnosis->class_counts[split]);
         diagnosis->images += dataset->splits[split].count + dataset->splits[split].seen_count;
     }

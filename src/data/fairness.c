@@ -39,7 +39,7 @@ enum status dataset_weigh_losses(struct dataset *dataset, enum split_kind kind, 
                                  struct split seen, bool *is_lopsided, struct error *err)
 {
     *is_lopsided = false;
-    if (dataset->is_reid || scored.count == 0 || seen.count == 0)
+    if (dataset->labeling->is_open_set || scored.count == 0 || seen.count == 0)
         return STATUS_OK;
     int *counts = calloc(2 * (size_t)dataset->class_count, sizeof *counts), kept = 0, lost = 0,
         example = 0;
@@ -167,8 +167,7 @@ static bool is_lost(const struct dataset *dataset, enum split_kind kind, struct 
         return false;
     if (kind == SPLIT_VAL && dataset->is_held)
         return 2 * trained.unreadable > trained.images;
-    return counts.images > 1 ||
-           (kind == SPLIT_TRAIN && !dataset->is_multi_label && !dataset->is_reid);
+    return counts.images > 1 || (kind == SPLIT_TRAIN && dataset->labeling->is_exclusive);
 }
 
 enum status dataset_check_classes(const struct dataset *dataset, struct error *err)
@@ -177,7 +176,8 @@ enum status dataset_check_classes(const struct dataset *dataset, struct error *e
     struct class_counts *by_class = calloc((size_t)SPLIT_COUNT * (size_t)classes, sizeof *by_class);
     enum status status = by_class ? STATUS_OK : error_memory(err);
     for (enum split_kind kind = 0;
-         kind < (dataset->is_reid ? SPLIT_VAL : SPLIT_COUNT) && status == STATUS_OK; kind++) {
+         kind < (dataset->labeling->is_open_set ? SPLIT_VAL : SPLIT_COUNT) && status == STATUS_OK;
+         kind++) {
         struct class_counts *own = by_class + (size_t)kind * (size_t)classes;
         count_unreadable(dataset, &dataset->splits[kind], own);
         for (int c = 0; c < classes && status == STATUS_OK; c++)

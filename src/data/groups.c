@@ -111,7 +111,7 @@ static struct member *sort_members(const struct split *split, const struct famil
 }
 
 struct allocation {
-    const struct draw *draw;
+    const struct hold_out *hold_out;
     const struct split *train;
     double fraction;
     int *sizes, *held; /* of each class */
@@ -126,7 +126,7 @@ static double move(const struct allocation *allocation, const struct member *fir
     double change = 0;
     for (const struct member *member = first; member < end; member++) {
         allocation->is_held[member->position] = way > 0;
-        for (int n = 0, c; (c = dataset_class_of(allocation->draw->dataset, allocation->train,
+        for (int n = 0, c; (c = dataset_class_of(allocation->hold_out->dataset, allocation->train,
                                                  member->position, n)) != UNSET;
              n++) {
             double share = allocation->fraction * allocation->sizes[c];
@@ -149,8 +149,8 @@ static void allocate_groups(const struct allocation *allocation, const struct me
     for (const struct member *first = members, *end = first; first < last; first = end) {
         while (end < last && end->sort_key == first->sort_key)
             end++;
-        if (families_include(&allocation->draw->families, allocation->draw->dataset,
-                             first->position, allocation->draw->seen))
+        if (families_include(&allocation->hold_out->families, allocation->hold_out->dataset,
+                             first->position, allocation->hold_out->seen))
             continue;
         double change = move(allocation, first, end, 1);
         if (change >= 0)
@@ -165,24 +165,24 @@ static void allocate_groups(const struct allocation *allocation, const struct me
         move(allocation, best, best_end, 1);
 }
 
-enum status dataset_hold_out_groups(struct draw *draw, struct error *err)
+enum status dataset_hold_out_groups(struct hold_out *hold_out, struct error *err)
 {
-    struct dataset *dataset = draw->dataset;
-    struct pool *pool = &draw->pool;
+    struct dataset *dataset = hold_out->dataset;
+    struct pool *pool = &hold_out->pool;
     size_t classes = (size_t)dataset->class_count;
-    struct allocation allocation = {draw,
+    struct allocation allocation = {hold_out,
                                     &dataset->splits[SPLIT_TRAIN],
-                                    draw->spec->val_fraction,
+                                    hold_out->spec->val_fraction,
                                     pool_alloc(pool, classes, sizeof(int)),
                                     pool_alloc(pool, classes, sizeof(int)),
                                     dataset->is_held};
-    uint64_t key = random_key((uint64_t)draw->spec->split_seed, RANDOM_HOLD_OUT, 1);
+    uint64_t key = random_key((uint64_t)hold_out->spec->split_seed, RANDOM_HOLD_OUT, 1);
     const struct member *members = sort_members(allocation.train, NULL, key, pool);
     for (int i = 1; members && i < allocation.train->count; i++)
         if (members[i].sort_key == members[i - 1].sort_key)
-            families_join(&draw->families, members[i].position, members[i - 1].position);
+            families_join(&hold_out->families, members[i].position, members[i - 1].position);
     if (!members || !allocation.sizes || !allocation.held ||
-        !(members = sort_members(allocation.train, &draw->families, key, pool)))
+        !(members = sort_members(allocation.train, &hold_out->families, key, pool)))
         return error_memory(err);
     dataset_count_classes(dataset, allocation.train, allocation.sizes);
     allocate_groups(&allocation, members);

@@ -9,9 +9,9 @@
 
 /* Adds `way` to the count of each class of each readable member of a family. Returns whether that
  * leaves one with none. */
-static bool count_family(const struct draw *draw, int position, int way, int *counts)
+static bool count_family(const struct hold_out *hold_out, int position, int way, int *counts)
 {
-    const struct dataset *dataset = draw->dataset;
+    const struct dataset *dataset = hold_out->dataset;
     const struct split *train = &dataset->splits[SPLIT_TRAIN];
     bool empties = false;
     int member = position;
@@ -20,7 +20,7 @@ static bool count_family(const struct draw *draw, int position, int way, int *co
             continue;
         for (int n = 0, c; (c = dataset_class_of(dataset, train, member, n)) != UNSET; n++)
             empties |= (counts[c] += way) == 0;
-    } while ((member = draw->families.next[member]) != position);
+    } while ((member = hold_out->families.next[member]) != position);
     return empties;
 }
 
@@ -38,69 +38,70 @@ struct share {
 
 /* In a random order, marks the families that fit in their class's share. With `stretches`, a class
  * that has less than half of its share also takes one that goes a little past it. */
-static void choose_families(const struct draw *draw, const int *order, struct share *shares,
+static void choose_families(const struct hold_out *hold_out, const int *order, struct share *shares,
                             bool stretches, bool *is_met)
 {
-    const struct dataset *dataset = draw->dataset;
+    const struct dataset *dataset = hold_out->dataset;
     const struct split *train = &dataset->splits[SPLIT_TRAIN];
     memcpy(is_met, dataset->is_held, (size_t)train->count);
     for (int i = 0; i < train->count; i++) {
         struct share share = shares[train->samples[order[i]].label];
-        int first = families_first(&draw->families, order[i]), member = first;
+        int first = families_first(&hold_out->families, order[i]), member = first;
         int most = !stretches                      ? share.wanted - share.held
                    : 2 * share.held < share.wanted ? 2 * share.wanted + 4
                                                    : 0;
         if (is_met[first] || most <= 0)
             continue;
         is_met[first] = true;
-        if (family_size(&draw->families, first) > most ||
-            families_include(&draw->families, dataset, first, draw->seen))
+        if (family_size(&hold_out->families, first) > most ||
+            families_include(&hold_out->families, dataset, first, hold_out->seen))
             continue;
         do {
             dataset->is_held[member] = true;
             shares[train->samples[member].label].held++;
-        } while ((member = draw->families.next[member]) != first);
+        } while ((member = hold_out->families.next[member]) != first);
     }
 }
 
-static void keep_last_images(const struct draw *draw, int *left)
+static void keep_last_images(const struct hold_out *hold_out, int *left)
 {
-    const struct families *families = &draw->families;
-    bool *is_held = draw->dataset->is_held;
-    int count = draw->dataset->splits[SPLIT_TRAIN].count;
+    const struct families *families = &hold_out->families;
+    bool *is_held = hold_out->dataset->is_held;
+    int count = hold_out->dataset->splits[SPLIT_TRAIN].count;
     for (int i = 0; i < count; i++)
         if (families_first(families, i) == i)
-            count_family(draw, i, 1, left);
+            count_family(hold_out, i, 1, left);
     for (int i = 0; i < count; i++) {
         if (families_first(families, i) != i) {
             is_held[i] = is_held[families_first(families, i)];
-        } else if (is_held[i] && count_family(draw, i, -1, left)) {
-            count_family(draw, i, 1, left);
+        } else if (is_held[i] && count_family(hold_out, i, -1, left)) {
+            count_family(hold_out, i, 1, left);
             is_held[i] = false;
         }
     }
 }
 
 /* Marks `val_fraction` of each class, but never its last image. */
-static enum status hold_out_shares(struct draw *draw, struct error *err)
+static enum status hold_out_shares(struct hold_out *hold_out, struct error *err)
 {
-    const struct split *train = &draw->dataset->splits[SPLIT_TRAIN];
-    size_t classes = (size_t)draw->dataset->class_count;
-    const int *order = split_shuffle(
-        train, random_key((uint64_t)draw->spec->split_seed, RANDOM_HOLD_OUT, 0), &draw->pool);
-    struct share *shares = pool_alloc(&draw->pool, classes, sizeof *shares);
-    int *left = pool_alloc(&draw->pool, classes, sizeof *left);
-    bool *is_met = pool_alloc(&draw->pool, (size_t)train->count, sizeof *is_met);
+    const struct split *train = &hold_out->dataset->splits[SPLIT_TRAIN];
+    size_t classes = (size_t)hold_out->dataset->class_count;
+    const int *order =
+        split_shuffle(train, random_key((uint64_t)hold_out->spec->split_seed, RANDOM_HOLD_OUT, 0),
+                      &hold_out->pool);
+    struct share *shares = pool_alloc(&hold_out->pool, classes, sizeof *shares);
+    int *left = pool_alloc(&hold_out->pool, classes, sizeof *left);
+    bool *is_met = pool_alloc(&hold_out->pool, (size_t)train->count, sizeof *is_met);
     if (!order || !shares || !left || !is_met)
         return error_memory(err);
     for (int i = 0; i < train->count; i++)
         shares[train->samples[i].label].wanted++;
     for (struct share *share = shares; share < shares + classes; share++)
         share->wanted =
-            (int)MIN(lround(draw->spec->val_fraction * share->wanted), share->wanted - 1);
-    choose_families(draw, order, shares, false, is_met);
-    choose_families(draw, order, shares, true, is_met);
-    keep_last_images(draw, left);
+            (int)MIN(lround(hold_out->spec->val_fraction * share->wanted), share->wanted - 1);
+    choose_families(hold_out, order, shares, false, is_met);
+    choose_families(hold_out, order, shares, true, is_met);
+    keep_last_images(hold_out, left);
     return STATUS_OK;
 }
 
@@ -135,30 +136,32 @@ static bool has_row(const struct dictionary *rows, const struct sample *sample,
 }
 
 /* A new image is trained on, unless it is a copy of one that is held out. */
-static enum status hold_new_copies(struct draw *draw, const bool *is_new, struct error *err)
+static enum status hold_new_copies(struct hold_out *hold_out, const bool *is_new, struct error *err)
 {
-    struct dataset *dataset = draw->dataset;
+    struct dataset *dataset = hold_out->dataset;
     int count = dataset->splits[SPLIT_TRAIN].count;
-    bool *has_held = pool_alloc(&draw->pool, (size_t)count, sizeof *has_held);
+    bool *has_held = pool_alloc(&hold_out->pool, (size_t)count, sizeof *has_held);
     if (!has_held)
         return error_memory(err);
-    TRY(families_of_copies(dataset, &draw->pool, &draw->families, err));
+    TRY(families_of_copies(dataset, &hold_out->pool, &hold_out->families, err));
     for (int i = 0; i < count; i++)
-        has_held[families_first(&draw->families, i)] |= dataset->is_held[i];
+        has_held[families_first(&hold_out->families, i)] |= dataset->is_held[i];
     for (int i = 0; i < count; i++)
-        dataset->is_held[i] |= is_new[i] && has_held[families_first(&draw->families, i)];
+        dataset->is_held[i] |= is_new[i] && has_held[families_first(&hold_out->families, i)];
     return STATUS_OK;
 }
 
 /* Rows are compared as they are written, so no name is changed by being read back. */
-static enum status hold_out_as_saved(struct draw *draw, const char *saved, struct error *err)
+static enum status hold_out_as_saved(struct hold_out *hold_out, const char *saved,
+                                     struct error *err)
 {
-    struct dataset *dataset = draw->dataset;
+    struct dataset *dataset = hold_out->dataset;
     const struct split *train = &dataset->splits[SPLIT_TRAIN];
     struct text row = {0};
     struct dictionary rows = {0};
-    char *rest = pool_string(&draw->pool, saved);
-    bool has_new = false, *is_new = pool_alloc(&draw->pool, (size_t)train->count, sizeof *is_new);
+    char *rest = pool_string(&hold_out->pool, saved);
+    bool has_new = false,
+         *is_new = pool_alloc(&hold_out->pool, (size_t)train->count, sizeof *is_new);
     enum status status = rest && is_new ? STATUS_OK : error_memory(err);
     while (rest && status == STATUS_OK) {
         const char *line = strsep(&rest, "\r\n");
@@ -176,8 +179,9 @@ static enum status hold_out_as_saved(struct draw *draw, const char *saved, struc
     }
     dictionary_free(&rows);
     text_free(&row);
-    return status == STATUS_OK && has_new && !dataset->is_reid ? hold_new_copies(draw, is_new, err)
-                                                               : status;
+    return status == STATUS_OK && has_new && !dataset->labeling->is_open_set
+               ? hold_new_copies(hold_out, is_new, err)
+               : status;
 }
 
 /* False if none of them is there. */
@@ -192,21 +196,21 @@ static bool hold_out_as_recorded(struct dataset *dataset, const struct pictures 
 }
 
 /* Weights that have seen all of the old classes would leave a hold-out of the new ones alone. */
-static enum status give_up_if_lopsided(struct draw *draw, struct error *err)
+static enum status give_up_if_lopsided(struct hold_out *hold_out, struct error *err)
 {
-    struct dataset *dataset = draw->dataset;
+    struct dataset *dataset = hold_out->dataset;
     const struct split *train = &dataset->splits[SPLIT_TRAIN];
     struct split held = {train->source,
-                         pool_alloc(&draw->pool, (size_t)train->count, sizeof *held.samples)};
+                         pool_alloc(&hold_out->pool, (size_t)train->count, sizeof *held.samples)};
     struct split seen = {train->source,
-                         pool_alloc(&draw->pool, (size_t)train->count, sizeof *seen.samples)};
+                         pool_alloc(&hold_out->pool, (size_t)train->count, sizeof *seen.samples)};
     bool is_lopsided;
     if (!held.samples || !seen.samples)
         return error_memory(err);
     for (int i = 0; i < train->count; i++) {
         if (dataset->is_held[i])
             held.samples[held.count++] = train->samples[i];
-        else if (pictures_have(draw->seen, dataset_digest(dataset, train, i)->picture))
+        else if (pictures_have(hold_out->seen, dataset_digest(dataset, train, i)->picture))
             seen.samples[seen.count++] = train->samples[i];
     }
     TRY(dataset_weigh_losses(dataset, SPLIT_VAL, held, seen, &is_lopsided, err));
@@ -215,23 +219,28 @@ static enum status give_up_if_lopsided(struct draw *draw, struct error *err)
     return STATUS_OK;
 }
 
-static enum status mark_held(struct draw *draw, struct dataset_options options, struct error *err)
+enum status hold_out_by_class(struct hold_out *hold_out, struct error *err)
 {
-    struct dataset *dataset = draw->dataset;
+    struct dataset *dataset = hold_out->dataset;
+    TRY(families_of_copies(dataset, &hold_out->pool, &hold_out->families, err));
+    bool is_grouped = hold_out->spec->group || dataset->sources[SPLIT_TRAIN].has_repeats;
+    TRY((is_grouped ? dataset_hold_out_groups : hold_out_shares)(hold_out, err));
+    return hold_out->seen->count > 0 ? give_up_if_lopsided(hold_out, err) : STATUS_OK;
+}
+
+static enum status mark_held(struct hold_out *hold_out, struct dataset_options options,
+                             struct error *err)
+{
+    struct dataset *dataset = hold_out->dataset;
     if (options.saved_split)
-        return hold_out_as_saved(draw, options.saved_split, err);
+        return hold_out_as_saved(hold_out, options.saved_split, err);
     /* A model's own data is never drawn from again, since what seems unseen may only have been
      * saved anew. */
     if (options.purpose && options.exposure &&
         (hold_out_as_recorded(dataset, &options.exposure->held) ||
-         (options.has_begun && draw->seen->count > 0)))
+         (options.has_begun && hold_out->seen->count > 0)))
         return STATUS_OK;
-    if (dataset->is_reid)
-        return dataset_hold_out_identities(draw, err);
-    TRY(families_of_copies(dataset, &draw->pool, &draw->families, err));
-    bool is_grouped = draw->spec->group || dataset->sources[SPLIT_TRAIN].has_repeats;
-    TRY((is_grouped ? dataset_hold_out_groups : hold_out_shares)(draw, err));
-    return draw->seen->count > 0 ? give_up_if_lopsided(draw, err) : STATUS_OK;
+    return dataset->labeling->hold_out(hold_out, err);
 }
 
 static enum status move_held(struct dataset *dataset, struct error *err)
@@ -278,16 +287,16 @@ enum status dataset_hold_out(struct dataset *dataset, struct dataset_options opt
     const struct split *train = &dataset->splits[SPLIT_TRAIN];
     if (!(dataset->is_held = calloc((size_t)train->count + 1, sizeof(bool))))
         return error_memory(err);
-    struct draw draw = {dataset, options.spec, &dataset->exposure.trained};
-    enum status status = mark_held(&draw, options, err);
-    pool_free(&draw.pool);
+    struct hold_out hold_out = {dataset, options.spec, &dataset->exposure.trained};
+    enum status status = mark_held(&hold_out, options, err);
+    pool_free(&hold_out.pool);
     TRY(status);
     TRY(move_held(dataset, err));
     if (train->count == 0 && !options.purpose)
         return error_set(err, ERR_INPUT, "%s: only held-out images are left in it",
                          train->source->path);
-    if (dataset->is_reid)
-        TRY(dataset_part_identities(dataset, err));
+    if (dataset->labeling->after_hold_out)
+        TRY(dataset->labeling->after_hold_out(dataset, err));
     if (dataset->splits[SPLIT_VAL].count == 0)
         warn_of_none(dataset, options);
     return STATUS_OK;

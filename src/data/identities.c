@@ -1,8 +1,7 @@
-/* The splits of re-identification data, each of which has identities of its own. */
+#include "data/identities.h"
+
 #include <math.h>
 #include <stdlib.h>
-
-#include "data/opening.h"
 
 enum { QUERY_EVERY = 4, FEWEST_TRAINED = 2 };
 
@@ -18,20 +17,20 @@ static int by_sort_key(const void *a, const void *b)
                                                : first->label - second->label;
 }
 
-enum status dataset_hold_out_identities(struct draw *draw, struct error *err)
+enum status identities_hold_out(struct hold_out *hold_out, struct error *err)
 {
-    struct dataset *dataset = draw->dataset;
-    const struct data_spec *spec = draw->spec;
+    struct dataset *dataset = hold_out->dataset;
+    const struct data_spec *spec = hold_out->spec;
     struct source *source = &dataset->sources[SPLIT_TRAIN];
     int count = (int)source->class_count;
-    struct identity *shuffled = pool_alloc(&draw->pool, source->class_count, sizeof *shuffled);
-    bool *is_held = pool_alloc(&draw->pool, source->class_count, sizeof *is_held);
-    bool *is_seen = pool_alloc(&draw->pool, source->class_count, sizeof *is_seen);
+    struct identity *shuffled = pool_alloc(&hold_out->pool, source->class_count, sizeof *shuffled);
+    bool *is_held = pool_alloc(&hold_out->pool, source->class_count, sizeof *is_held);
+    bool *is_seen = pool_alloc(&hold_out->pool, source->class_count, sizeof *is_seen);
     if (!shuffled || !is_held || !is_seen)
         return error_memory(err);
     for (size_t i = 0; i < source->sample_count; i++)
         is_seen[source->samples[i].label] |=
-            pictures_have(draw->seen, dataset->censuses[SPLIT_TRAIN].digests[i].picture);
+            pictures_have(hold_out->seen, dataset->censuses[SPLIT_TRAIN].digests[i].picture);
     uint64_t key = random_key((uint64_t)spec->split_seed, RANDOM_HOLD_OUT, 2);
     for (int label = 0; label < count; label++)
         shuffled[label] = (struct identity){
@@ -56,7 +55,7 @@ static void choose_queries(struct source *source, const struct split *val, int *
     }
 }
 
-enum status dataset_part_identities(struct dataset *dataset, struct error *err)
+enum status identities_part(struct dataset *dataset, struct error *err)
 {
     struct source *source = &dataset->sources[SPLIT_TRAIN];
     struct split *train = &dataset->splits[SPLIT_TRAIN];
@@ -84,8 +83,8 @@ struct presence {
     int camera;
 };
 
-enum status dataset_check_matches(const struct dataset *dataset, enum split_kind kind,
-                                  struct error *err)
+enum status identities_check_matches(const struct dataset *dataset, enum split_kind kind,
+                                     struct error *err)
 {
     const struct split *split = &dataset->splits[kind];
     struct presence *gallery = calloc(split->source->class_count, sizeof *gallery);

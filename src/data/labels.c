@@ -21,6 +21,19 @@ void dataset_write_hot(const struct dataset *dataset, const struct split *split,
         hot[c] = 1;
 }
 
+struct tensor_desc labels_describe_class(const struct dataset *dataset)
+{
+    (void)dataset;
+    return (struct tensor_desc){DTYPE_I32};
+}
+
+void labels_write_class(const struct dataset *dataset, const struct split *split, int position,
+                        void *target)
+{
+    (void)dataset;
+    *(int32_t *)target = split->samples[position].label;
+}
+
 void dataset_count_classes(const struct dataset *dataset, const struct split *split, int *counts)
 {
     for (int i = 0; i < split->count; i++)

@@ -69,7 +69,7 @@ enum status dataset_mark_copies(struct dataset *dataset, struct error *err)
     struct image_tools tools = {0};
     enum status status = STATUS_OK;
     for (enum split_kind kind = SPLIT_VAL; status == STATUS_OK && kind < SPLIT_COUNT; kind++)
-        if (!dataset->is_reid && dataset->censuses[SPLIT_TRAIN].thumbnails &&
+        if (!dataset->labeling->is_open_set && dataset->censuses[SPLIT_TRAIN].thumbnails &&
             dataset->censuses[kind].thumbnails)
             status = mark_split(dataset, kind, &pool, &tools, err);
     pictures_sort(&dataset->exposure.trained);

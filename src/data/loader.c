@@ -6,16 +6,13 @@
 #include <string.h>
 
 #include "base/system.h"
-#include "data/augment.h"
-#include "data/sampler.h"
 
 enum { SLOTS = 3, MOST_WORKERS = 64, MOST_STAND_INS = 100 };
 
 struct worker {
     struct loader *loader;
     pthread_t thread;
-    struct image_tools tools;
-    struct augment_tools augment_tools;
+    struct batch_reader reader;
 };
 
 /* Batch n is made in slot n % SLOTS, a run of samples at a time. */
@@ -35,6 +32,7 @@ struct loader {
     const struct dataset *dataset;
     const struct split *split;
     struct loader_options options;
+    size_t input_bytes, target_bytes; /* of one sample */
     int run_length;
     struct sampler sampler;
     struct worker workers[MOST_WORKERS];
@@ -62,57 +60,38 @@ static int batch_count(const struct loader *loader, int64_t number)
                                     : (int)CLAMP(left, 0, loader->options.batch_size);
 }
 
-static struct random stream_of(const struct loader *loader, enum random_purpose purpose, int part,
-                               struct draw draw)
-{
-    return random_stream(random_key(loader->options.seed, purpose, (uint64_t)part), draw.epoch,
-                         draw.ticket);
-}
-
-/* A corrupt image's stand-in follows from the draw alone, so the run still replays. */
-static enum status read_drawn(struct worker *worker, struct draw *draw, uint8_t *pixels,
+/* A corrupt sample's stand-in follows from the draw alone, so the run still replays. */
+static enum status read_drawn(struct worker *worker, struct draw *draw, void *input,
                               struct error *err)
 {
     const struct loader *loader = worker->loader;
-    const struct data_spec *spec = loader->options.training;
-    struct framing framing = loader->dataset->framing;
-    int crop = augment_find_crop(spec);
-    if (crop != UNSET) {
-        framing.random_crop = &spec->augment.items[crop];
-        framing.random = stream_of(loader, RANDOM_AUGMENT, crop, *draw);
-    }
     for (int tries = 0; tries < MOST_STAND_INS; tries++) {
-        enum status status = dataset_read(loader->dataset, loader->split, draw->position, &framing,
-                                          &worker->tools, pixels, err);
+        enum status status =
+            loader->dataset->batch_source->draw(&worker->reader, *draw, input, err);
         if (status != ERR_CORRUPT || !loader->dataset->skips_corrupt)
             return status;
-        struct random random = stream_of(loader, RANDOM_STAND_IN, tries, *draw);
+        struct random random = draw_random(*draw, loader->options.seed, RANDOM_STAND_IN, tries);
         draw->position = random_below(&random, loader->split->count);
     }
     return error_prefix(err, "%d images in a row are corrupt", MOST_STAND_INS);
 }
 
 static enum status make_for_training(struct worker *worker, int64_t number, int item,
-                                     struct batch *batch, uint8_t *pixels, struct error *err)
+                                     struct batch *batch, void *input, struct error *err)
 {
     const struct loader *loader = worker->loader;
     const struct loader_options *options = &loader->options;
     struct draw draw = sampler_draw(&loader->sampler, first_of(loader, number) + item);
     if (item == 0 && options->mix.type != MIX_NONE) {
         struct random random =
-            stream_of(loader, RANDOM_MIX, 0, (struct draw){.epoch = (uint64_t)number});
+            draw_random((struct draw){.epoch = (uint64_t)number}, options->seed, RANDOM_MIX, 0);
         mix_plan_draw(&batch->mix, &options->mix, &random);
     }
-    TRY(read_drawn(worker, &draw, pixels, err));
-    batch->labels[item] = loader->split->samples[draw.position].label;
-    if (batch->hot)
-        dataset_write_hot(loader->dataset, loader->split, draw.position,
-                          batch->hot + (size_t)item * (size_t)loader->dataset->class_count);
-    worker->augment_tools.canvas.pixels = pixels;
-    for (int i = 0; i < options->training->augment.count; i++) {
-        struct random random = stream_of(loader, RANDOM_AUGMENT, i, draw);
-        augment_apply(&options->training->augment.items[i], &random, &worker->augment_tools);
-    }
+    TRY(read_drawn(worker, &draw, input, err));
+    batch->positions[item] = draw.position;
+    loader->dataset->labeling->write_target(loader->dataset, loader->split, draw.position,
+                                            (char *)batch->targets +
+                                                (size_t)item * loader->target_bytes);
     return STATUS_OK;
 }
 
@@ -121,19 +100,17 @@ static enum status make_sample(struct worker *worker, int64_t number, int item, 
     struct loader *loader = worker->loader;
     const struct dataset *dataset = loader->dataset;
     struct batch *batch = &loader->slots[number % SLOTS].batch;
-    size_t bytes = image_bytes(dataset->framing.shape);
-    uint8_t *pixels = batch->pixels + (size_t)item * bytes;
+    void *input = (char *)batch->inputs + (size_t)item * loader->input_bytes;
     if (loader->options.training)
-        return make_for_training(worker, number, item, batch, pixels, err);
+        return make_for_training(worker, number, item, batch, input, err);
 
-    int position = (int)first_of(loader, number) + item;
-    batch->labels[item] = loader->split->samples[position].label;
-    enum status status = dataset_read(dataset, loader->split, position, &dataset->framing,
-                                      &worker->tools, pixels, err);
+    batch->positions[item] = (int)first_of(loader, number) + item;
+    enum status status =
+        dataset->batch_source->read(&worker->reader, batch->positions[item], input, err);
     batch->is_unreadable[item] = status == ERR_CORRUPT && dataset->skips_corrupt;
     if (!batch->is_unreadable[item])
         return status;
-    memset(pixels, 0, bytes);
+    memset(input, 0, loader->input_bytes);
     return STATUS_OK;
 }
 
@@ -223,50 +200,66 @@ enum status loader_get(struct loader *loader, int64_t number, struct batch *batc
         *err = slot->failure;
         return err->status;
     }
-    size_t bytes = image_bytes(loader->dataset->framing.shape);
-    memset(batch->pixels + (size_t)batch->count * bytes, 0,
-           (size_t)(loader->options.batch_size - batch->count) * bytes);
+    memset((char *)batch->inputs + (size_t)batch->count * loader->input_bytes, 0,
+           (size_t)(loader->options.batch_size - batch->count) * loader->input_bytes);
+    return STATUS_OK;
+}
+
+static enum status allocate_batch(const struct loader *loader, struct batch *batch,
+                                  struct error *err)
+{
+    size_t size = (size_t)loader->options.batch_size;
+    batch->inputs = memory_aligned(size * loader->input_bytes);
+    batch->targets = calloc(size, MAX(loader->target_bytes, 1));
+    batch->positions = calloc(size, sizeof *batch->positions);
+    batch->is_unreadable = calloc(size, sizeof *batch->is_unreadable);
+    if (!batch->inputs || !batch->targets || !batch->positions || !batch->is_unreadable)
+        return error_memory(err);
+    return loader->options.mix.type == MIX_NONE
+               ? STATUS_OK
+               : mix_plan_init(&batch->mix, loader->dataset->framing.shape, (int)size, err);
+}
+
+static enum status start_worker(struct loader *loader, struct worker *worker, struct error *err)
+{
+    const struct batch_source *source = loader->dataset->batch_source;
+    *worker = (struct worker){loader, .reader = {loader->dataset, loader->split,
+                                                 loader->options.training, loader->options.seed,
+                                                 calloc(1, MAX(source->tools_bytes, 1))}};
+    if (!worker->reader.tools)
+        return error_memory(err);
+    if (source->open)
+        TRY(source->open(&worker->reader, err));
+    if (pthread_create(&worker->thread, NULL, work, worker) != 0)
+        return error_set(err, ERR_MEMORY, "cannot start the loader's threads");
     return STATUS_OK;
 }
 
 static enum status start(struct loader *loader, struct error *err)
 {
-    size_t batch_size = (size_t)loader->options.batch_size;
-    for (struct slot *slot = loader->slots; slot < loader->slots + SLOTS; slot++) {
-        slot->batch.pixels =
-            memory_aligned(batch_size * image_bytes(loader->dataset->framing.shape));
-        slot->batch.labels = calloc(batch_size, sizeof *slot->batch.labels);
-        slot->batch.is_unreadable = calloc(batch_size, sizeof(bool));
-        if (!slot->batch.pixels || !slot->batch.labels || !slot->batch.is_unreadable)
-            return error_memory(err);
-        if (loader->options.training && loader->dataset->is_multi_label &&
-            !(slot->batch.hot = calloc(batch_size, (size_t)loader->dataset->class_count)))
-            return error_memory(err);
-        if (loader->options.mix.type != MIX_NONE)
-            TRY(mix_plan_init(&slot->batch.mix, loader->dataset->framing.shape, (int)batch_size,
-                              err));
+    const struct dataset *dataset = loader->dataset;
+    const struct data_spec *training = loader->options.training;
+    struct tensor_desc input = dataset->batch_source->describe(dataset);
+    loader->input_bytes = tensor_bytes(&input);
+    if (training) {
+        struct tensor_desc target = dataset->labeling->describe_target(dataset);
+        loader->target_bytes = tensor_bytes(&target);
     }
+    for (struct slot *slot = loader->slots; slot < loader->slots + SLOTS; slot++)
+        TRY(allocate_batch(loader, &slot->batch, err));
     /* Every worker that wakes takes a core from a step on the CPU, so half of them is the most. */
     int workers = loader->options.threads > 0 ? loader->options.threads : system_usable_cores() / 2;
     workers = CLAMP(workers, 1, MOST_WORKERS);
     if (loader->split->source->root)
         workers = MAX(workers, 2); /* one may be waiting for the disk */
     loader->run_length = (loader->options.batch_size + workers - 1) / workers;
-    const struct data_spec *training = loader->options.training;
     if (training)
         TRY(sampler_init(&loader->sampler, loader->dataset,
                          (struct sampling){training->sampler, loader->options.seed,
                                            loader->options.whole, loader->options.instances},
                          err));
-    for (; loader->worker_count < workers; loader->worker_count++) {
-        struct worker *worker = &loader->workers[loader->worker_count];
-        worker->loader = loader;
-        if (training)
-            TRY(augment_tools_init(&worker->augment_tools, loader->dataset->framing.shape, training,
-                                   err));
-        if (pthread_create(&worker->thread, NULL, work, worker) != 0)
-            return error_set(err, ERR_MEMORY, "cannot start the loader's threads");
-    }
+    for (; loader->worker_count < workers; loader->worker_count++)
+        TRY(start_worker(loader, &loader->workers[loader->worker_count], err));
     return STATUS_OK;
 }
 
@@ -304,15 +297,17 @@ void loader_free(struct loader *loader)
     for (int i = 0; i < loader->worker_count; i++)
         pthread_join(loader->workers[i].thread, NULL);
     for (int i = 0; i < MOST_WORKERS; i++) {
-        image_tools_free(&loader->workers[i].tools);
-        augment_tools_free(&loader->workers[i].augment_tools);
+        struct batch_reader *reader = &loader->workers[i].reader;
+        if (reader->tools && loader->dataset->batch_source->close)
+            loader->dataset->batch_source->close(reader);
+        free(reader->tools);
     }
     sampler_free(&loader->sampler);
     for (struct slot *slot = loader->slots; slot < loader->slots + SLOTS; slot++) {
-        free(slot->batch.pixels);
-        free(slot->batch.labels);
+        free(slot->batch.inputs);
+        free(slot->batch.positions);
         free(slot->batch.is_unreadable);
-        free(slot->batch.hot);
+        free(slot->batch.targets);
         mix_plan_free(&slot->batch.mix);
     }
     free(loader);

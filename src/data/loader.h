@@ -4,7 +4,7 @@
  * asked for before. One thread calls the loader. */
 #pragma once
 
-#include "data/dataset.h"
+#include "data/batch_source.h"
 #include "data/mix.h"
 
 struct loader_options {
@@ -20,15 +20,15 @@ struct loader_options {
     /* Where ranks share each batch: this one's samples begin at `first`, of `whole` in all. 0 means
      * alone. */
     int first, whole;
-    int instances; /* above 0, training draws so many images of each identity in turn */
+    int instances; /* above 0, training draws so many samples of each identity in turn */
 };
 
 struct batch {
     int count;
-    uint8_t *pixels; /* [batch_size, H, W, C]; black beyond `count` */
-    int32_t *labels;
-    bool *is_unreadable; /* such an image is black; in training another stands in */
-    uint8_t *hot;        /* [batch_size, classes], for multi-label training */
+    void *inputs;   /* a sample after another, by the data's batch source; zeros beyond `count` */
+    void *targets;  /* likewise by its labeling, in training */
+    int *positions; /* of each sample, in the split */
+    bool *is_unreadable; /* such a sample is zeros; in training another stands in */
     struct mix_plan mix; /* empty unless the options ask for mixing */
 };
 

@@ -3,20 +3,11 @@
  * stage, except that survey.c reads images. */
 #pragma once
 
-#include "data/families.h"
+#include "data/hold_out.h"
 
 /* hold_out.c: makes a validation split of part of the training one. */
 enum status dataset_hold_out(struct dataset *dataset, struct dataset_options options,
                              struct error *err);
-
-/* What each way of filling `is_held` is given. */
-struct draw {
-    struct dataset *dataset;
-    const struct data_spec *spec;
-    const struct pictures *seen; /* by the starting weights, and so not to be held out */
-    struct families families;
-    struct pool pool;
-};
 
 /* limit.c. The first gives the positions in a random order, or NULL. A file's place follows from
  * its name, so adding or deleting one leaves the others in their order. */
@@ -41,16 +32,8 @@ enum status dataset_mark_copies(struct dataset *dataset, struct error *err);
 /* groups.c. The first gives samples their groups, and the second fills `is_held`. The last adds to
  * the exposure the val and test images whose group is trained on. */
 enum status dataset_group(struct dataset *dataset, const char *pattern, struct error *err);
-enum status dataset_hold_out_groups(struct draw *draw, struct error *err);
+enum status dataset_hold_out_groups(struct hold_out *hold_out, struct error *err);
 enum status dataset_mark_groups(struct dataset *dataset, struct error *err);
-
-/* identities.c. The first fills `is_held`. Once those samples have moved, the second picks their
- * queries, and makes classes of the identities that are left. The last fails if no query of a split
- * can be scored. */
-enum status dataset_hold_out_identities(struct draw *draw, struct error *err);
-enum status dataset_part_identities(struct dataset *dataset, struct error *err);
-enum status dataset_check_matches(const struct dataset *dataset, enum split_kind kind,
-                                  struct error *err);
 
 /* reading.c: what dataset_read() needs. The second accepts a data set on which the first failed. */
 enum status dataset_begin_reading(struct dataset *dataset, struct error *err);

@@ -19,10 +19,11 @@ int preview_columns(const struct batch *batch)
 static void write_pixel(const struct batch *batch, struct image_shape shape,
                         const struct mix_plan *mix, int item, int pixel, uint8_t *rgb)
 {
+    const uint8_t *pixels = batch->inputs;
     size_t within = (size_t)pixel * (size_t)shape.channels;
-    const uint8_t *own = batch->pixels + (size_t)item * image_bytes(shape) + within;
+    const uint8_t *own = pixels + (size_t)item * image_bytes(shape) + within;
     const uint8_t *other =
-        mix ? batch->pixels + (size_t)mix->partners[item] * image_bytes(shape) + within : own;
+        mix ? pixels + (size_t)mix->partners[item] * image_bytes(shape) + within : own;
     double share = mix ? (double)mix->mask[pixel] : 1;
     for (int c = 0; c < 3; c++)
         rgb[c] = (uint8_t)lround(share * own[c % shape.channels] +

@@ -2,6 +2,7 @@
  * any order. */
 #pragma once
 
+#include "base/random.h"
 #include "data/dataset.h"
 
 struct sampling {
@@ -39,3 +40,10 @@ void sampler_free(struct sampler *sampler);
 
 /* `number` counts all the run's draws, from 0. */
 struct draw sampler_draw(const struct sampler *sampler, int64_t number);
+
+/* The random numbers for one part of what is done to a draw. */
+static inline struct random draw_random(struct draw draw, uint64_t seed,
+                                        enum random_purpose purpose, int part)
+{
+    return random_stream(random_key(seed, purpose, (uint64_t)part), draw.epoch, draw.ticket);
+}

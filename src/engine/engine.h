@@ -34,7 +34,7 @@ struct outcome {
     struct hash_text weights_hash;
     struct environment environment;
     struct eval_result best, test;
-    enum metric metric;
+    int metric;
 };
 
 struct engine;

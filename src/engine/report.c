@@ -149,7 +149,7 @@ void run_report_plan(struct run *run)
                           .plan = {live->train.epochs, per_epoch, total, live->optimizer.lr,
                                    trainer_rates(run->trainer, live, run_step(run) + 1).lr_factor,
                                    live->ema.decay, live->ema.enabled, run->trainer->state.best,
-                                   (enum metric)live->eval.metric}};
+                                   live->eval.metric}};
     struct text methods = {0};
     run_describe_methods(run, &methods);
     string_copy(event.plan.methods, sizeof event.plan.methods, text_string(&methods));

@@ -204,8 +204,8 @@ enum status run_test(struct run *run, struct error *err);
 enum status run_score_peers(struct run *run, struct error *err);
 
 /* view_files.c: what the workbench's Eval and Model views read. */
-void run_write_eval_view(struct run *run, const struct eval_event *eval, const struct tally *tally,
-                         const struct review *review);
+void run_write_eval_view(struct run *run, const struct eval_event *eval,
+                         const struct accumulator *accumulator, const struct review *review);
 void run_write_model_view(struct run *run);
 
 /* methods.c: for a plan_event. */

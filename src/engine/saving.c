@@ -72,7 +72,8 @@ static void announce(struct run *run, bool by_hand)
     struct event event = {EVENT_CHECKPOINT,
                           .checkpoint = {.is_best = best->step > 0 && best->step == run_step(run),
                                          .by_hand = by_hand,
-                                         .best = *best}};
+                                         .best = *best,
+                                         .metric = run->live.eval.metric}};
     string_format(event.checkpoint.file, sizeof event.checkpoint.file, FOLDER_CHECKPOINTS "/%s",
                   checkpoint_folder_file_name(run_step(run)).text);
     run_emit(run, &event);

@@ -6,38 +6,42 @@
 #include "folder/checkpoint_folder.h"
 #include "train/selection.h"
 
-/* Scores of one or both sets of weights, and the tally of the better. */
-struct scoring {
+/* Scores of one or both sets of weights, and the accumulator of the better. */
+struct scored {
     struct event event;
-    struct tally *tally;
+    bool is_taken;
+    struct accumulator accumulator;
     struct eval_result result;
     struct review review;
 };
 
-static struct scoring scoring_of(const struct run *run, enum split_kind split, bool by_hand)
+static struct scored scored_of(const struct run *run, enum split_kind split, bool by_hand)
 {
-    return (struct scoring){
-        {EVENT_EVAL, .eval = {split, (enum metric)run->live.eval.metric,
-                              .weights_step = run_step(run), .by_hand = by_hand}}};
+    return (struct scored){
+        {EVENT_EVAL, .eval = {split, run->live.eval.metric, .weights_step = run_step(run),
+                              .by_hand = by_hand}}};
 }
 
-static enum status score(struct run *run, enum variant variant, struct scoring *scoring,
+static enum status score(struct run *run, enum variant variant, struct scored *scored,
                          struct error *err)
 {
-    struct eval_event *eval = &scoring->event.eval;
+    struct eval_event *eval = &scored->event.eval;
     struct progress progress = {eval->by_hand ? run_report_unless_cancelled : run_report_progress,
                                 run};
-    struct tally *tally;
+    struct accumulator accumulator = {0};
     double start = clock_seconds();
     struct review review;
     struct resolution resolution;
     TRY(selection_resolve(run->workload.dataset, eval->split, eval->metric, &resolution, err));
-    TRY(trainer_evaluate(
-        run->trainer,
-        (struct trainer_evaluation){eval->learner, eval->split, variant, &progress, &review},
-        &tally, err));
+    if (trainer_evaluate(
+            run->trainer,
+            (struct trainer_evaluation){eval->learner, eval->split, variant, &progress, &review},
+            &accumulator, err) != STATUS_OK) {
+        accumulator_close(&accumulator);
+        return err->status;
+    }
     run_report_corrupt(run);
-    eval->scores[variant] = tally_scores(tally);
+    eval->scores[variant] = scores_of(&accumulator);
     run->eta.scoring_seconds =
         (clock_seconds() - start) / run->workload.dataset->splits[eval->split].count;
 
@@ -45,32 +49,33 @@ static enum status score(struct run *run, enum variant variant, struct scoring *
                                  trainer_epoch(run->trainer, eval->weights_step), variant,
                                  .scores = eval->scores[variant]};
     selection_rate(&result, eval->metric, resolution);
-    if (scoring->tally && !selection_prefers(&result, &scoring->result)) {
-        tally_free(tally);
+    if (scored->is_taken && !selection_prefers(eval->metric, &result, &scored->result)) {
+        accumulator_close(&accumulator);
         return STATUS_OK;
     }
-    tally_free(scoring->tally);
-    scoring->tally = tally;
-    scoring->result = result;
-    scoring->review = review;
+    accumulator_close(&scored->accumulator);
+    scored->is_taken = true;
+    scored->accumulator = accumulator;
+    scored->result = result;
+    scored->review = review;
     eval->variant = variant;
     return STATUS_OK;
 }
 
 /* Also writes the whole of it into `json`. */
-static struct eval_result conclude(const struct run *run, const struct scoring *scoring,
+static struct eval_result conclude(const struct run *run, const struct scored *scored,
                                    struct text *json)
 {
     const struct dataset *dataset = run->workload.dataset;
     struct json_writer writer = {json, .pretty = true};
     text_clear(json);
     json_begin_object(&writer, NULL);
-    eval_result_write(&scoring->result, &writer);
-    tally_write_details(scoring->tally, dataset->classes, dataset->class_count, &writer);
+    eval_result_write(&scored->result, &writer);
+    scores_write_tables(&scored->accumulator, dataset->classes, dataset->class_count, &writer);
     json_end_object(&writer);
     if (json->failed)
         text_free(json);
-    return scoring->result;
+    return scored->result;
 }
 
 void run_check_best(struct run *run)
@@ -87,52 +92,52 @@ void run_check_best(struct run *run)
     *best = (struct eval_result){0};
 }
 
-static void judge(struct run *run, struct scoring *scoring)
+static void judge(struct run *run, struct scored *scored)
 {
     struct train_state *state = &run->trainer->state;
-    state->latest = conclude(run, scoring, &run->validation);
+    state->latest = conclude(run, scored, &run->validation);
     state->compressed.last_value = state->latest.value;
     state->compressed.scored_at = state->step;
     run_check_best(run);
-    scoring->event.eval.is_best =
-        !compression_state_is_pending(&state->compressed) && selection_take_latest(state);
+    scored->event.eval.is_best = !compression_state_is_pending(&state->compressed) &&
+                                 selection_take_latest(run->live.eval.metric, state);
 }
 
-static enum status score_both(struct run *run, struct scoring *scoring, struct error *err)
+static enum status score_both(struct run *run, struct scored *scored, struct error *err)
 {
-    TRY(score(run, VARIANT_RAW, scoring, err));
-    return run->live.ema.enabled ? score(run, VARIANT_EMA, scoring, err) : STATUS_OK;
+    TRY(score(run, VARIANT_RAW, scored, err));
+    return run->live.ema.enabled ? score(run, VARIANT_EMA, scored, err) : STATUS_OK;
 }
 
 /* All is scored before anything is published or judged, so that a stop leaves all of it to do. */
 enum status run_validate(struct run *run, bool by_hand, struct error *err)
 {
-    struct scoring scoring = scoring_of(run, SPLIT_VAL, by_hand),
-                   test = scoring_of(run, SPLIT_TEST, by_hand);
+    struct scored scored = scored_of(run, SPLIT_VAL, by_hand),
+                  test = scored_of(run, SPLIT_TEST, by_hand);
     enum run_state before = run->state;
     run_set_state(run, STATE_EVALUATING);
-    enum status status = run_has_split(run, SPLIT_VAL) ? score_both(run, &scoring, err) : STATUS_OK;
+    enum status status = run_has_split(run, SPLIT_VAL) ? score_both(run, &scored, err) : STATUS_OK;
     if (status == STATUS_OK && run->live.eval.show_test)
         status = score_both(run, &test, err);
     test.event.eval.is_interim = true;
-    const struct scoring *shown = scoring.tally ? &scoring : &test;
+    const struct scored *shown = scored.is_taken ? &scored : &test;
     if (status == STATUS_OK)
-        run_write_eval_view(run, &shown->event.eval, shown->tally, &shown->review);
-    if (status == STATUS_OK && test.tally)
+        run_write_eval_view(run, &shown->event.eval, &shown->accumulator, &shown->review);
+    if (status == STATUS_OK && test.is_taken)
         run_emit(run, &test.event);
-    tally_free(test.tally);
-    if (status == STATUS_OK && scoring.tally && !by_hand)
-        judge(run, &scoring);
-    if (status == STATUS_OK && scoring.tally)
-        run_emit(run, &scoring.event);
-    tally_free(scoring.tally);
+    accumulator_close(&test.accumulator);
+    if (status == STATUS_OK && scored.is_taken && !by_hand)
+        judge(run, &scored);
+    if (status == STATUS_OK && scored.is_taken)
+        run_emit(run, &scored.event);
+    accumulator_close(&scored.accumulator);
     run_set_state(run, before);
     return status;
 }
 
 /* Scores weights that the trainer has left behind, and then gives it its own back. */
 static enum status score_earlier(struct run *run, const struct snapshot *earlier,
-                                 struct scoring *scoring, struct error *err)
+                                 struct scored *scored, struct error *err)
 {
     struct snapshot now = {0};
     enum status status = trainer_capture(run->trainer, &now, err);
@@ -142,9 +147,9 @@ static enum status score_earlier(struct run *run, const struct snapshot *earlier
     }
     status = trainer_restore(run->trainer, earlier, err);
     run->trainer->state = now.state;
-    scoring->event.eval.weights_step = earlier->state.step;
+    scored->event.eval.weights_step = earlier->state.step;
     if (status == STATUS_OK)
-        status = score(run, now.state.best.variant, scoring, err);
+        status = score(run, now.state.best.variant, scored, err);
 
     struct error failure;
     if (trainer_restore(run->trainer, &now, &failure) != STATUS_OK)
@@ -154,22 +159,22 @@ static enum status score_earlier(struct run *run, const struct snapshot *earlier
 }
 
 /* The chosen weights are the best ones, or with no validation the last. */
-static enum status score_chosen(struct run *run, struct scoring *scoring, struct error *err)
+static enum status score_chosen(struct run *run, struct scored *scored, struct error *err)
 {
     const struct train_state *state = &run->trainer->state;
     if (state->best.step == 0 || state->best.step == state->step)
-        return score(run, state->best.variant, scoring, err);
+        return score(run, state->best.variant, scored, err);
     if (run->unsaved_best.state.step == state->best.step)
-        return score_earlier(run, &run->unsaved_best, scoring, err);
+        return score_earlier(run, &run->unsaved_best, scored, err);
 
     struct checkpoint best;
     enum status status = checkpoint_folder_read(run_path(run), state->best.step, &best, err);
     if (status == STATUS_OK) {
-        status = score_earlier(run, &best.snapshot, scoring, err);
+        status = score_earlier(run, &best.snapshot, scored, err);
     } else if (status == ERR_INPUT) {
         run_notice(run, NOTICE_WARNING, "testing the last weights in place of the best: %s",
                    err->message);
-        status = score(run, state->latest.variant, scoring, err);
+        status = score(run, state->latest.variant, scored, err);
     }
     checkpoint_free(&best);
     return status;
@@ -177,28 +182,28 @@ static enum status score_chosen(struct run *run, struct scoring *scoring, struct
 
 enum status run_test(struct run *run, struct error *err)
 {
-    struct scoring scoring = scoring_of(run, SPLIT_TEST, false);
+    struct scored scored = scored_of(run, SPLIT_TEST, false);
     run_set_state(run, STATE_EVALUATING);
-    enum status status = score_chosen(run, &scoring, err);
+    enum status status = score_chosen(run, &scored, err);
     if (status == STATUS_OK) {
-        run->outcome.test = conclude(run, &scoring, &run->test);
-        run_write_eval_view(run, &scoring.event.eval, scoring.tally, &scoring.review);
-        run_emit(run, &scoring.event);
+        run->outcome.test = conclude(run, &scored, &run->test);
+        run_write_eval_view(run, &scored.event.eval, &scored.accumulator, &scored.review);
+        run_emit(run, &scored.event);
     }
-    tally_free(scoring.tally);
+    accumulator_close(&scored.accumulator);
     return status;
 }
 
 static enum status score_peer(struct run *run, int learner, enum split_kind split,
                               struct json_writer *writer, struct error *err)
 {
-    struct scoring scoring = scoring_of(run, split, false);
-    scoring.event.eval.learner = learner;
-    TRY(score(run, VARIANT_RAW, &scoring, err));
-    tally_free(scoring.tally);
-    run_emit(run, &scoring.event);
+    struct scored scored = scored_of(run, split, false);
+    scored.event.eval.learner = learner;
+    TRY(score(run, VARIANT_RAW, &scored, err));
+    accumulator_close(&scored.accumulator);
+    run_emit(run, &scored.event);
     json_begin_object(writer, split_names[split]);
-    scores_write(&scoring.event.eval.scores[VARIANT_RAW], writer);
+    scores_write(&scored.event.eval.scores[VARIANT_RAW], writer);
     json_end_object(writer);
     return STATUS_OK;
 }

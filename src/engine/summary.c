@@ -32,7 +32,7 @@ static void write_summary(const struct run *run, struct text *text)
     environment_write(&outcome->environment, &writer);
     if (outcome->best.step > 0) {
         json_begin_object(&writer, "best");
-        json_put_string(&writer, "metric", metric_names[outcome->metric]);
+        json_put_string(&writer, "metric", metric_table[outcome->metric].name);
         eval_result_write(&outcome->best, &writer);
         json_end_object(&writer);
     } else {
@@ -59,7 +59,7 @@ static void update_outcome(struct run *run, const struct snapshot *snapshot)
     outcome->weights_hash = snapshot_weights_hash(snapshot);
     outcome->environment = run->workload.environment;
     outcome->best = snapshot->state.best;
-    outcome->metric = (enum metric)run->live.eval.metric;
+    outcome->metric = run->live.eval.metric;
     outcome->stopped_early = stopping_is_due(&snapshot->state, &run->live);
 }
 

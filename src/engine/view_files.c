@@ -20,8 +20,8 @@ static void save(struct run *run, const char *name, struct text *json)
     text_free(json);
 }
 
-void run_write_eval_view(struct run *run, const struct eval_event *eval, const struct tally *tally,
-                         const struct review *review)
+void run_write_eval_view(struct run *run, const struct eval_event *eval,
+                         const struct accumulator *accumulator, const struct review *review)
 {
     const struct dataset *dataset = run->workload.dataset;
     struct text json = {0};
@@ -31,7 +31,7 @@ void run_write_eval_view(struct run *run, const struct eval_event *eval, const s
     json_put_integer(&writer, "step", eval->weights_step);
     json_put_string(&writer, "variant", variant_names[eval->variant]);
     scores_write(&eval->scores[eval->variant], &writer);
-    tally_write_details(tally, dataset->classes, dataset->class_count, &writer);
+    scores_write_tables(accumulator, dataset->classes, dataset->class_count, &writer);
     review_write(review, &writer);
     json_end_object(&writer);
     save(run, FOLDER_VIEW_EVAL, &json);

@@ -6,6 +6,11 @@
 
 enum { BLOCK_ROWS = 256 };
 
+size_t distances_bytes(int rows, int columns)
+{
+    return (size_t)rows * ((size_t)columns + 2 * (size_t)BLOCK_ROWS) * sizeof(float);
+}
+
 static enum status plan(struct distances *distances, struct error *err)
 {
     int rows = distances->matrix.rows, columns = distances->matrix.columns;

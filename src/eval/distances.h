@@ -25,6 +25,9 @@ struct distances {
     int first;
 };
 
+/* About what it allocates, on the host and the backend together. */
+size_t distances_bytes(int rows, int columns);
+
 /* Borrows the matrix. Call distances_close() whatever the result. */
 enum status distances_open(struct distances *distances, struct backend *backend,
                            struct matrix matrix, struct error *err);

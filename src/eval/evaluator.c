@@ -189,7 +189,7 @@ static enum status compute_round(struct evaluator *evaluator, struct rounds *rou
         memcpy(packet_at(evaluator, rounds->submitted % ROUTINE_GPU_DEPTH) +
                    evaluator->answers.bytes,
                batch.is_unreadable, (size_t)batch.count);
-        TRY(program_submit(evaluator->program, (const void *[]){batch.pixels}, err));
+        TRY(program_submit(evaluator->program, (const void *[]){batch.inputs}, err));
     }
     return round < rounds->own
                ? program_collect(evaluator->program,

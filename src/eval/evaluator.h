@@ -4,7 +4,6 @@
 
 #include "data/dataset.h"
 #include "graph/program.h"
-#include "metrics/scores.h"
 #include "model/model.h"
 
 struct evaluator;

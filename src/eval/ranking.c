@@ -74,16 +74,9 @@ static void place_misses(struct ranking *ranking, const struct reid_item *query,
     }
 }
 
-static void count_rank(struct scores *scores, int misses)
-{
-    scores->top1 += misses == 0;
-    for (int i = 0; i < scores->topk_count; i++)
-        scores->topk[i].rate += misses < scores->topk[i].k;
-}
-
 /* CUHK03's protocol: in each draw, the gallery has one image of each identity. */
 static void count_draws(const struct ranking *ranking, int row, const float *distances, int count,
-                        struct scores *scores)
+                        struct accumulator *accumulator)
 {
     for (int draw = 0; draw < DRAWS; draw++) {
         struct random random =
@@ -97,7 +90,7 @@ static void count_draws(const struct ranking *ranking, int row, const float *dis
             int index = ranking->members[first + random_below(&random, size)];
             misses += precedes((struct place){distances[index], index}, match);
         }
-        count_rank(scores, misses);
+        accumulator_add_rank(accumulator, misses);
     }
 }
 
@@ -114,7 +107,7 @@ static enum status show(const struct ranking *ranking, const struct reid_item *q
                        err);
 }
 
-static enum status score_query(struct ranking *ranking, int row, struct scores *scores,
+static enum status score_query(struct ranking *ranking, int row, struct accumulator *accumulator,
                                struct error *err)
 {
     const struct reid_item *query = &ranking->set->items[row];
@@ -129,18 +122,19 @@ static enum status score_query(struct ranking *ranking, int row, struct scores *
     if (ranking->options.watcher.see)
         TRY(show(ranking, query, distances, count > 0 ? 1 + ranking->ahead[0] : 0, err));
     if (count == 0) {
-        scores->skipped++;
+        accumulator->skipped++;
         return STATUS_OK;
     }
-    scores->samples++;
+    accumulator->sums.samples++;
+    accumulator->averaged++;
     for (int hits = 1, rank = 0; hits <= count; hits++) {
         rank += ranking->ahead[hits - 1] + 1;
-        scores->map += (double)hits / rank / count;
+        accumulator->average_precisions += (double)hits / rank / count;
     }
     if (ranking->options.spec->protocol == PROTOCOL_CUHK03)
-        count_draws(ranking, row, distances, count, scores);
+        count_draws(ranking, row, distances, count, accumulator);
     else
-        count_rank(scores, ranking->ahead[0]);
+        accumulator_add_rank(accumulator, ranking->ahead[0]);
     return STATUS_OK;
 }
 
@@ -163,7 +157,8 @@ static enum status index_gallery(struct ranking *ranking, struct error *err)
     return STATUS_OK;
 }
 
-static enum status score_all(struct ranking *ranking, struct scores *scores, struct error *err)
+static enum status score_all(struct ranking *ranking, struct accumulator *accumulator,
+                             struct error *err)
 {
     const struct reid_set *set = ranking->set;
     struct ranking_options options = ranking->options;
@@ -174,7 +169,7 @@ static enum status score_all(struct ranking *ranking, struct scores *scores, str
                          &ranking->reranker, err));
     for (int row = 0; row < set->query_count; row++) {
         TRY(progress_report(options.progress, "ranking", row, set->query_count, err));
-        TRY(score_query(ranking, row, scores, err));
+        TRY(score_query(ranking, row, accumulator, err));
     }
     return STATUS_OK;
 }
@@ -197,31 +192,29 @@ static bool prepare_features(struct matrix features, bool normalises)
 }
 
 enum status ranking_score(const struct reid_set *set, struct ranking_options options,
-                          struct scores *scores, struct error *err)
+                          struct accumulator *accumulator, struct error *err)
 {
     struct ranking ranking = {set, options, set->items + set->query_count,
                               set->features.rows - set->query_count};
-    *scores = (struct scores){.loss = (double)NAN, .is_reid = true, .gallery = ranking.size};
-    scores_ask(scores, options.spec->ranks.items, options.spec->ranks.count);
+    struct sample_sums *sums = &accumulator->sums;
+    accumulator->gallery = ranking.size;
+    accumulator_count_tops(accumulator, options.spec->ranks.items, options.spec->ranks.count);
+    sums->draws = options.spec->protocol == PROTOCOL_CUHK03 ? DRAWS : 1;
     if (!prepare_features(set->features,
                           options.spec->normalize || options.spec->distance == DISTANCE_COSINE)) {
-        scores->samples = set->query_count;
-        scores->top1 = scores->map = (double)NAN;
+        accumulator->averaged = sums->samples = set->query_count;
+        accumulator->average_precisions = (double)NAN;
+        for (int i = 0; i < sums->top_count; i++)
+            sums->tops[i].hits = (double)NAN;
         return STATUS_OK;
     }
-    enum status status = set->features.rows > 0 ? score_all(&ranking, scores, err) : STATUS_OK;
+    enum status status = set->features.rows > 0 ? score_all(&ranking, accumulator, err) : STATUS_OK;
     reranker_free(ranking.reranker);
     distances_close(&ranking.distances);
     pool_free(&ranking.pool);
     TRY(status);
-    if (scores->samples == 0)
+    if (sums->samples == 0)
         return error_set(err, ERR_INPUT,
                          "no query has a match left among the images that could be read");
-    double tries =
-        (double)scores->samples * (options.spec->protocol == PROTOCOL_CUHK03 ? DRAWS : 1);
-    scores->top1 /= tries;
-    scores->map /= scores->samples;
-    for (int i = 0; i < scores->topk_count; i++)
-        scores->topk[i].rate /= tries;
     return STATUS_OK;
 }

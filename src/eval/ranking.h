@@ -3,7 +3,8 @@
 
 #include "base/progress.h"
 #include "eval/distances.h"
-#include "metrics/scores.h"
+#include "experiment/spec.h"
+#include "metrics/accumulator.h"
 
 /* An image or a tracklet. */
 struct reid_item {
@@ -40,6 +41,7 @@ struct ranking_options {
     struct ranking_watcher watcher;
 };
 
-/* It may scale the features. If any is not finite, the scores are NaN. */
+/* Adds STATISTIC_CMC and STATISTIC_QUERY_AP to an accumulator that is empty. It may scale the
+ * features. If any is not finite, the scores are NaN. */
 enum status ranking_score(const struct reid_set *set, struct ranking_options options,
-                          struct scores *scores, struct error *err);
+                          struct accumulator *accumulator, struct error *err);

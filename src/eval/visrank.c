@@ -41,9 +41,8 @@ static struct path name_for(const char *query)
     return path_format("%s.png", path_stem(name.text).text);
 }
 
-enum status visrank_draw(void *context, struct ranked_query ranked, struct error *err)
+enum status visrank_draw(struct visrank *visrank, struct ranked_query ranked, struct error *err)
 {
-    struct visrank *visrank = context;
     const struct reid_item *query = ranked.query, *nearest = ranked.nearest;
     struct image_shape own = visrank->dataset->framing.shape;
     int width = CLAMP(HEIGHT * own.width / own.height, 8, 4 * HEIGHT);

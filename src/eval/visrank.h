@@ -14,6 +14,5 @@ struct visrank {
     struct image tile, sheet;
 };
 
-/* For a ranking_watcher. */
-enum status visrank_draw(void *context, struct ranked_query ranked, struct error *err);
+enum status visrank_draw(struct visrank *visrank, struct ranked_query ranked, struct error *err);
 void visrank_free(struct visrank *visrank);

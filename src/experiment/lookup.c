@@ -102,8 +102,8 @@ void schema_describe(const struct field *field, struct text *text)
     text_add(text, nouns[field->type]);
     if (field->type == FIELD_INTEGER || field->type == FIELD_NUMBER)
         describe_range(field, text);
-    for (int i = 0; field->choices && field->choices[i]; i++)
-        text_printf(text, "%s \"%s\"", i ? "," : "", field->choices[i]);
+    for (int i = 0; field_choice(field, i); i++)
+        text_printf(text, "%s \"%s\"", i ? "," : "", field_choice(field, i));
     if (field->section && field->section->switchable)
         text_add(text, ", true or false");
     if (field->unset_word)
@@ -142,10 +142,10 @@ static void visit_fields(const struct field *fields, const char *prefix, struct 
     for (const struct field *field = fields; field && field->key; field++) {
         char key[64], inner[sizeof key + 8];
         string_format(key, sizeof key, "%s%s", prefix, field->key);
-        for (int i = 0; field->choices && field->choices[i]; i++)
-            visitor.visit(visitor.context, key, field->choices[i]);
+        for (int i = 0; field_choice(field, i); i++)
+            visitor.visit(visitor.context, key, field_choice(field, i));
         const struct section *section = field->most_items ? NULL : field->section;
-        if (!field->choices && (!section || section->switchable))
+        if (!field_choice(field, 0) && (!section || section->switchable))
             visitor.visit(visitor.context, key, "");
         if (!section)
             continue;

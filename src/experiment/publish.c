@@ -57,10 +57,10 @@ static void put_item_schema(struct json_writer *writer, const char *key, const s
     }
     if (field->type == FIELD_ALIASES)
         json_put_raw(writer, "additionalProperties", "{\"type\": \"string\"}");
-    if (field->choices) {
+    if (field_choice(field, 0)) {
         json_begin_array(writer, "enum");
-        for (int i = 0; field->choices[i]; i++)
-            json_put_string(writer, NULL, field->choices[i]);
+        for (int i = 0; field_choice(field, i); i++)
+            json_put_string(writer, NULL, field_choice(field, i));
         json_end_array(writer);
     }
     json_end_object(writer);

@@ -32,8 +32,8 @@ static enum status refuse(const struct field *field, const cJSON *value, struct 
     json_put_tree(&(struct json_writer){&given}, NULL, value);
 
     struct nearest nearest = {cJSON_IsString(value) ? value->valuestring : ""};
-    for (int i = 0; field->choices && field->choices[i]; i++)
-        nearest_offer(&nearest, field->choices[i]);
+    for (int i = 0; field_choice(field, i); i++)
+        nearest_offer(&nearest, field_choice(field, i));
     if (nearest_is_close(&nearest))
         text_printf(&wanted, "; did you mean \"%s\"?", nearest.best);
 
@@ -93,6 +93,14 @@ static enum status read_aliases(const struct reader *reader, const struct field 
     return STATUS_OK;
 }
 
+static int find_choice(const struct field *field, const char *word)
+{
+    for (int i = 0; field_choice(field, i); i++)
+        if (string_equal(field_choice(field, i), word))
+            return i;
+    return UNSET;
+}
+
 static enum status read_item(struct reader *reader, const struct field *field, const cJSON *value,
                              void *to, struct error *err)
 {
@@ -104,8 +112,8 @@ static enum status read_item(struct reader *reader, const struct field *field, c
         store_integer(field, to, (int64_t)value->valuedouble);
     else if (type == FIELD_NUMBER && in_range(field, value))
         *(double *)to = value->valuedouble;
-    else if (type == FIELD_CHOICE && string && string_index(field->choices, string) >= 0)
-        store_integer(field, to, string_index(field->choices, string));
+    else if (type == FIELD_CHOICE && string && find_choice(field, string) >= 0)
+        store_integer(field, to, find_choice(field, string));
     else if ((type == FIELD_STRING || type == FIELD_PATH) && string)
         return read_string(reader, field, string, to, err);
     else if (type == FIELD_ALIASES && cJSON_IsObject(value))

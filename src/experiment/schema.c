@@ -1,4 +1,5 @@
 #include "experiment/schema_rows.h"
+#include "metrics/metric.h"
 
 /* clang-format off */
 
@@ -9,7 +10,6 @@ const char *const architecture_names[] = {
 static const char *const pool_names[] = {"mean", "max", NULL};
 static const char *const distance_names[] = {"cosine", "euclidean", NULL};
 static const char *const protocol_names[] = {"market1501", "cuhk03", NULL};
-const char *const metric_names[] = {"top1", "mean_class_top1", "macro_f1", "map", "rank1", NULL};
 const char *const precision_names[] = {"auto", "f32", "bf16", NULL};
 
 #define IN layer_spec
@@ -109,8 +109,8 @@ static const struct section train = {"train", FIELDS(
 static const struct section eval = {"eval", FIELDS(
     {"every_epochs", FIELD_INTEGER, AT(every_epochs), "1", "Epochs between validations; 0 means only after the last.", RANGE(0, MOST_EPOCHS)},
     {"start_epoch", FIELD_INTEGER, AT(start_epoch), "0", "There are none until this many epochs are finished, except after the last.", RANGE(0, MOST_EPOCHS)},
-    {"topk", FIELD_INTEGER, LIST_AT(topk), "[1, 5]", "The top-k rates to report.", RANGE(1, SPEC_MOST_CLASSES), .most_items = SPEC_MOST_TOPK},
-    {"metric", FIELD_CHOICE, AT(metric), OPEN, "Judges the best model, plateaus, early stopping and trials. Left open, it is `top1`, or `map` for multi-label data and re-identification.", .choices = metric_names},
+    {"topk", FIELD_INTEGER, LIST_AT(topk), "[1, 5]", "The top-k rates to report.", RANGE(1, SPEC_MOST_CLASSES), .most_items = ACCUMULATOR_MOST_KS},
+    {"metric", FIELD_CHOICE, AT(metric), OPEN, "Judges the best model, plateaus, early stopping and trials. Lower is better for `loss` and `perplexity`. Left open, it is `top1`, or `map` for multi-label data and re-identification.", .choice = metric_choice},
     {"show_test", FIELD_FLAG, AT(show_test), "false", "Also scores and draws the test split at each evaluation. Nothing is chosen by it."})};
 #undef IN
 
@@ -130,7 +130,7 @@ static const struct section reid = {"reid", FIELDS(
     {"distance", FIELD_CHOICE, AT(distance), "\"cosine\"", "Between features; `euclidean` is squared.", .choices = distance_names},
     {"normalize", FIELD_FLAG, AT(normalize), "false", "Scales features to length 1 first, as `cosine` always does."},
     {"protocol", FIELD_CHOICE, AT(protocol), "\"market1501\"", "For the CMC, `cuhk03` keeps one gallery image an identity, in ten draws.", .choices = protocol_names},
-    {"ranks", FIELD_INTEGER, LIST_AT(ranks), "[1, 5, 10, 20]", "The points of the CMC to report.", RANGE(1, INT_MAX), .most_items = SPEC_MOST_TOPK},
+    {"ranks", FIELD_INTEGER, LIST_AT(ranks), "[1, 5, 10, 20]", "The points of the CMC to report.", RANGE(1, INT_MAX), .most_items = ACCUMULATOR_MOST_KS},
     {"rerank", FIELD_SECTION, AT(rerank), "false", "k-reciprocal re-ranking.", .section = &rerank}),
     .switchable = true};
 #undef IN

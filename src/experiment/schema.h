@@ -29,6 +29,7 @@ struct field {
     double min, max;
     bool above_min, below_max; /* the bound itself is out */
     const char *const *choices;
+    const char *(*choice)(int place); /* in place of those, where they are another table's rows */
     const struct section *section;
     int most_items;         /* makes it a LIST_OF the type */
     const char *unset_word; /* how an open value is spelled, if not null */
@@ -87,6 +88,12 @@ enum status schema_patch(cJSON *document, const char *key, const char *value, st
 
 /* The dotted keys that a live run may change; `visit` gets each once. */
 void schema_each_steerable(void (*visit)(void *context, const char *key), void *context);
+
+/* A field's choices in turn, from 0 and until NULL. */
+static inline const char *field_choice(const struct field *field, int place)
+{
+    return field->choices ? field->choices[place] : field->choice ? field->choice(place) : NULL;
+}
 
 /* Every dotted key outside a list: once with each of its choices, or else with "". A key that
  * several kinds have comes again for each. */

@@ -11,7 +11,7 @@
 #include "experiment/recipe.h"
 
 enum { EXPERIMENT_VERSION = 1, UNSET = -1 };
-enum { SPEC_MOST_TOPK = 8, SPEC_MOST_SWEEP_STEPS = 1000, SPEC_MOST_CLASSES = 100000 };
+enum { SPEC_MOST_SWEEP_STEPS = 1000, SPEC_MOST_CLASSES = 100000 };
 enum {
     SPEC_MOST_MODELS = 8,
     SPEC_MOST_PARTS = 64, /* of a batch */
@@ -267,8 +267,6 @@ struct train_spec {
     struct early_stop_spec early_stop;
 };
 
-enum metric { METRIC_TOP1, METRIC_MEAN_CLASS_TOP1, METRIC_MACRO_F1, METRIC_MAP, METRIC_RANK1 };
-
 struct rerank_spec {
     bool enabled;
     int k1, k2;
@@ -289,7 +287,7 @@ struct reid_spec {
 struct eval_spec {
     int every_epochs, start_epoch;
     LIST_OF(int) topk;
-    int metric; /* an enum metric; UNSET until the data is known */
+    int metric; /* a row of metric_table; UNSET until the data is known */
     bool show_test;
 };
 
@@ -398,7 +396,6 @@ extern const char *const resize_names[];
 extern const char *const interpolation_names[];
 extern const char *const rounding_names[];
 extern const char *const architecture_names[];
-extern const char *const metric_names[];
 extern const char *const precision_names[];
 
 static inline const char *model_spec_name(const struct model_spec *spec)

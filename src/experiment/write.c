@@ -76,7 +76,7 @@ static void write_item(struct output output, const char *key, const struct field
         write_aliases(output, key, from);
         break;
     case FIELD_CHOICE:
-        json_put_string(writer, key, field->choices[load_integer(field, from)]);
+        json_put_string(writer, key, field_choice(field, (int)load_integer(field, from)));
         break;
     case FIELD_SECTION:
         write_section(output, key, field->section, from, field->most_items > 0);

@@ -67,7 +67,8 @@ static void read_experiment(struct experiment *experiment, int64_t step, struct 
     overview->plan.base_lr = experiment->optimizer.lr;
     overview->plan.has_ema = experiment->ema.enabled;
     overview->plan.ema_decay = experiment->ema.decay;
-    overview->plan.metric = (enum metric)MAX(experiment->eval.metric, 0);
+    overview->plan.metric =
+        experiment->eval.metric == UNSET ? metric_named("") : experiment->eval.metric;
 }
 
 void overview_read(const char *folder, struct overview *overview)
@@ -75,7 +76,8 @@ void overview_read(const char *folder, struct overview *overview)
     struct path metrics = path_join(folder, FOLDER_METRICS);
     struct experiment *experiment;
     cJSON *summary = NULL;
-    *overview = (struct overview){.run.folder = path_format("%s", folder)};
+    *overview =
+        (struct overview){.run.folder = path_format("%s", folder), .plan.metric = metric_named("")};
     string_copy(overview->run.name, sizeof overview->run.name,
                 path_name(path_resolve(NULL, folder).text));
     for (int i = 0; i < PLAN_POINTS; i++)
@@ -109,7 +111,7 @@ void overview_write(const struct overview *overview, struct json_writer *writer)
     json_put_integer(writer, "step", overview->step);
     json_put_integer(writer, "total_steps", overview->plan.total_steps);
     json_put_string(writer, "model", overview->run.model);
-    json_put_string(writer, "metric", metric_names[overview->plan.metric]);
+    json_put_string(writer, "metric", metric_table[overview->plan.metric].name);
     json_put_number(writer, "best",
                     overview->plan.best.step > 0 ? overview->plan.best.value : (double)NAN);
     json_put_number(writer, "best_step",

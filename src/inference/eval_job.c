@@ -5,16 +5,25 @@
 #include "comm/comm.h"
 #include "folder/checkpoint.h"
 #include "folder/checkpoint_folder.h"
-#include "folder/provenance.h"
+#include "tasks/tasks.h"
 #include "workload/device.h"
+#include "workload/provenance.h"
 #include "workload/ranks.h"
-#include "workload/validate.h"
+
+/* The one in whose section it is, or NULL. */
+static const struct task *task_of_setting(struct setting setting)
+{
+    const struct task *const *task = tasks;
+    while (*task && !((*task)->section && string_after(setting.key, (*task)->section)))
+        task++;
+    return *task;
+}
 
 static bool is_of_plan(struct setting setting)
 {
     const char *of_data = string_after(setting.key, "data.");
     return of_data ? string_index(card_data_keys, of_data) < 0
-                   : string_after(setting.key, "reid") || string_equal(setting.key, "eval.topk");
+                   : task_of_setting(setting) || string_equal(setting.key, "eval.topk");
 }
 
 static enum status open_model(struct eval_job *job, struct saved_model_request request,
@@ -139,7 +148,7 @@ static enum status open_data(struct eval_job *job, const struct eval_job_request
                                  (struct provenance_hint){request->data, split == SPLIT_VAL},
                                  options.progress, &exposure, err);
     if (status == STATUS_OK)
-        status = dataset_open(options, &data->dataset, err);
+        status = tasks_open_data(options, &data->dataset, err);
     exposure_free(&exposure);
     text_free(&rows);
     return status;
@@ -149,26 +158,29 @@ static enum status check_suitable(struct eval_job *job, const struct eval_job_re
                                   struct error *err)
 {
     const struct dataset *dataset = job->data.dataset;
-    for (int i = 0; i < request->model.setting_count && !dataset->is_reid; i++)
-        if (string_after(request->model.settings[i].key, "reid"))
-            return error_set(err, ERR_INPUT,
-                             "%s is for re-identification, and this data has no query and gallery",
-                             request->model.settings[i].key);
+    const struct task *task = job->task = task_of(dataset);
+    for (int i = 0; i < request->model.setting_count; i++) {
+        const struct task *owner = task_of_setting(request->model.settings[i]);
+        if (owner && owner != task)
+            return error_set(err, ERR_INPUT, "%s is for %s, and this data is for %s",
+                             request->model.settings[i].key, owner->name, task->name);
+    }
+    const unsigned tuning = STATISTIC_THRESHOLDS | STATISTIC_CLASS_AP;
     if (request->tuning_split != UNSET &&
-        (!dataset->is_multi_label || dataset->class_count > SCORES_MOST_DETAILED_CLASSES))
+        (accumulator_can_keep(task->scorer.statistics, dataset->class_count) & tuning) != tuning)
         return error_set(err, ERR_INPUT,
                          "thresholds are tuned only for multi-label data, of at most %d classes",
-                         SCORES_MOST_DETAILED_CLASSES);
+                         ACCUMULATOR_MOST_DETAILED_CLASSES);
     if (request->tuning_split == (int)dataset->scored)
         return error_set(err, ERR_INPUT,
                          "thresholds that are tuned on the %s split would flatter its own score; "
                          "tune them on another, or give --split",
                          split_names[dataset->scored]);
-    if (dataset->is_reid && job->saved.model->feature_count == 0)
-        return error_set(
-            err, ERR_INPUT,
-            "re-identification takes the input of the last layer, which must therefore be linear");
-    return dataset->is_reid ? validate_enable_reid(job->plan, err) : STATUS_OK;
+    if (task->scorer.needs_embedding && job->saved.model->feature_count == 0)
+        return error_set(err, ERR_INPUT,
+                         "%s takes the input of the last layer, which must therefore be linear",
+                         task->name);
+    return task_turn_on(task, job->plan, err);
 }
 
 static void close_model(struct eval_job *job)
@@ -193,7 +205,7 @@ enum status eval_job_open(struct eval_job *job, const struct eval_job_request *r
     if (request->tuning_split != UNSET)
         TRY(open_data(job, request, request->tuning_split, &job->tuning, err));
     const struct dataset *dataset = job->data.dataset;
-    taps.embedding = dataset->is_reid;
+    taps.embedding = job->task->scorer.needs_embedding;
     return predictor_open(&job->predictor, &job->saved,
                           MIN(request->batch_size, dataset->splits[dataset->scored].count), taps,
                           err);
@@ -212,40 +224,43 @@ void eval_job_keep_decoded(struct eval_job *job)
     dataset_keep_decoded(job->data.dataset, device_cache_bytes(&job->saved.experiment->runtime, 0));
 }
 
-static struct judgement judgement_of(const struct eval_job *job, const struct dataset *dataset,
-                                     const struct progress *progress)
+static enum status score(struct eval_job *job, const struct dataset *dataset,
+                         struct scoring_options options, const struct progress *progress,
+                         struct accumulator *accumulator, struct error *err)
 {
-    return (struct judgement){{dataset, dataset->scored, &job->predictor.weights,
-                               &job->predictor.scratch, progress, "evaluating"},
-                              &job->plan->eval,
-                              &job->plan->reid,
-                              job->thresholds};
+    options.scorer = &job->task->scorer;
+    options.experiment = job->plan;
+    options.evaluation = (struct evaluation){
+        dataset,  dataset->scored, &job->predictor.weights, &job->predictor.scratch,
+        progress, "evaluating"};
+    TRY(ranks_check_data(dataset, err));
+    TRY(comm_agree(
+        comm_leads()
+            ? scoring_check_memory(job->saved.model, &options,
+                                   "give fewer images, or --metrics without map and per_class", err)
+            : STATUS_OK,
+        err));
+    return scoring_run(job->predictor.evaluator, &options, accumulator, err);
 }
 
 enum status eval_job_tune(struct eval_job *job, const struct progress *progress, struct error *err)
 {
-    struct tally *tally;
+    struct accumulator accumulator = {0};
     if (!job->tuning.dataset)
         return STATUS_OK;
-    struct judgement judgement = judgement_of(job, job->tuning.dataset, progress);
-    TRY(ranks_check_data(job->tuning.dataset, err));
-    enum status status = judge_split(job->predictor.evaluator, &judgement, &tally, err);
-    if (tally && (job->thresholds = calloc((size_t)job->saved.model->classes, sizeof(float))))
-        tally_tune_thresholds(tally, job->thresholds);
-    else if (tally)
-        status = error_memory(err);
-    tally_free(tally);
+    job->thresholds = calloc((size_t)job->saved.model->classes, sizeof(float));
+    TRY(comm_agree(job->thresholds ? STATUS_OK : error_memory(err), err));
+    enum status status = score(job, job->tuning.dataset,
+                               (struct scoring_options){.best_thresholds = job->thresholds},
+                               progress, &accumulator, err);
+    accumulator_close(&accumulator);
     return comm_agree(status, err);
 }
 
-enum status eval_job_run(struct eval_job *job, struct listener listener,
-                         struct ranking_watcher watcher, const struct progress *progress,
-                         struct tally **out, struct error *err)
+enum status eval_job_run(struct eval_job *job, struct scoring_options asked,
+                         const struct progress *progress, struct accumulator *accumulator,
+                         struct error *err)
 {
-    struct judgement judgement = judgement_of(job, job->data.dataset, progress);
-    judgement.listener = listener;
-    judgement.watcher = watcher;
-    *out = NULL;
-    TRY(ranks_check_data(job->data.dataset, err));
-    return judge_split(job->predictor.evaluator, &judgement, out, err);
+    asked.thresholds = job->thresholds;
+    return score(job, job->data.dataset, asked, progress, accumulator, err);
 }

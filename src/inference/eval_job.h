@@ -2,11 +2,11 @@
  * another, and then opens the same data only once. */
 #pragma once
 
-#include "eval/judge.h"
 #include "inference/predictor.h"
+#include "tasks/task.h"
 
 struct eval_job_request {
-    struct saved_model_request model; /* whose settings may also be of data, eval.topk and reid */
+    struct saved_model_request model; /* whose settings may also be of data, eval.topk and a task */
     const char *data;                 /* in place of the checkpoint's own; or NULL */
     int split;        /* UNSET for the test split, else val, else all that `data` has */
     int tuning_split; /* for thresholds, or UNSET */
@@ -22,9 +22,10 @@ struct eval_job_data {
 /* A zeroed one is closed. */
 struct eval_job {
     struct saved_model saved;
-    struct experiment *plan; /* only its data, eval and reid count */
+    struct experiment *plan; /* only its data, loss, eval and task's section count */
     int64_t step;            /* of a checkpoint, or UNSET */
     struct eval_job_data data, tuning;
+    const struct task *task;
     bool has_new_data; /* it was opened for this model */
     struct predictor predictor;
     float *thresholds; /* as logits, once they have been tuned */
@@ -40,8 +41,9 @@ void eval_job_close(struct eval_job *job);
 void eval_job_keep_decoded(struct eval_job *job);
 
 /* Every rank calls these. The first sets the leader's thresholds for the best F1, if there is a
- * split to tune on. */
+ * split to tune on. The second is as scoring_run(), and the job fills in the scorer, the
+ * experiment, the evaluation and the thresholds. */
 enum status eval_job_tune(struct eval_job *job, const struct progress *progress, struct error *err);
-enum status eval_job_run(struct eval_job *job, struct listener listener,
-                         struct ranking_watcher watcher, const struct progress *progress,
-                         struct tally **out, struct error *err);
+enum status eval_job_run(struct eval_job *job, struct scoring_options asked,
+                         const struct progress *progress, struct accumulator *accumulator,
+                         struct error *err);

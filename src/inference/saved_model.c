@@ -5,8 +5,8 @@
 
 #include "base/json_writer.h"
 #include "folder/checkpoint.h"
-#include "folder/provenance.h"
 #include "weights/safetensors.h"
+#include "workload/provenance.h"
 
 /* What bare weights are taken to be, where the user names only their architecture. */
 static const char imagenet[] =

@@ -1,116 +1,141 @@
 #include "metrics/scores.h"
 
+#include <assert.h>
 #include <math.h>
 
-#include "base/format.h"
 #include "base/strings.h"
 
-double scores_metric(const struct scores *scores, enum metric metric)
+struct scores scores_of(const struct accumulator *accumulator)
 {
-    const double values[] = {
-        [METRIC_TOP1] = scores->top1,         [METRIC_MEAN_CLASS_TOP1] = scores->mean_class_top1,
-        [METRIC_MACRO_F1] = scores->macro_f1, [METRIC_MAP] = scores->map,
-        [METRIC_RANK1] = scores->top1,
-    };
-    return round(values[metric] * 1e4) / 1e4;
+    const struct sample_sums *sums = &accumulator->sums;
+    struct scores scores = {sums->samples, accumulator->unreadable, accumulator->skipped,
+                            accumulator->gallery};
+    for (int metric = 0; metric_choice(metric); metric++) {
+        if (!(metric_table[metric].from & accumulator->options.statistics))
+            continue;
+        for (int i = 0; i < (metric_table[metric].stem ? sums->top_count : 1); i++) {
+            int k = sums->tops[i].k;
+            assert(scores.count < SCORES_MOST);
+            scores.items[scores.count++] =
+                (struct score){metric, k,
+                               metric_table[metric].from & accumulator->kept
+                                   ? metric_compute(metric, k, accumulator)
+                                   : (double)NAN};
+        }
+    }
+    return scores;
 }
 
-double scores_loss(const struct scores *scores)
+const struct score *scores_find(const struct scores *scores, int metric)
 {
-    return scores->is_reid ? 1 - scores->map : scores->loss;
+    for (const struct score *score = scores->items; score < scores->items + scores->count; score++)
+        if (score->metric == metric && score->k == 1)
+            return score;
+    return NULL;
+}
+
+double scores_metric(const struct scores *scores, int metric)
+{
+    const struct score *score = scores_find(scores, metric);
+    return score ? round(score->value * 1e4) / 1e4 : (double)NAN;
+}
+
+const struct score *scores_accuracy(const struct scores *scores)
+{
+    for (const struct score *score = scores->items; score < scores->items + scores->count; score++)
+        if (metric_table[score->metric].stem && score->k == 1)
+            return score;
+    return NULL;
+}
+
+const struct score *scores_loss(const struct scores *scores)
+{
+    return scores_find(scores, metric_named("loss"));
+}
+
+double scores_tie_breaker(const struct scores *scores)
+{
+    const struct score *loss = scores_loss(scores), *map = scores_find(scores, metric_named("map"));
+    return loss ? loss->value : map ? 1 - map->value : 0;
 }
 
 bool scores_are_sound(const struct scores *scores)
 {
-    return isfinite(scores_loss(scores));
+    return isfinite(scores_tie_breaker(scores));
 }
 
-void scores_ask(struct scores *scores, const int *ks, int count)
+/* A share is rounded as it is compared. */
+static void describe(const struct scores *scores, const struct score *score, const char *before,
+                     struct scores_text *words)
 {
-    for (int i = 0; i < count; i++) {
-        bool is_known = ks[i] == 1;
-        for (int j = 0; j < i; j++)
-            is_known |= ks[j] == ks[i];
-        if (!is_known)
-            scores->topk[scores->topk_count++].k = ks[i];
-    }
+    int metric = score->metric;
+    double value =
+        metric_table[metric].format == METRIC_SHARE ? scores_metric(scores, metric) : score->value;
+    struct scores_text earlier = *words;
+    string_format(words->text, sizeof words->text, "%s%s%s %s", earlier.text, before,
+                  metric_table[metric].name, metric_format(metric, value, 2).text);
 }
 
-struct scores_text scores_describe(const struct scores *scores, enum metric metric)
+struct scores_text scores_describe(const struct scores *scores, int metric)
 {
-    struct scores_text words;
-    enum metric other = metric == METRIC_MAP ? METRIC_RANK1 : METRIC_MAP;
-    if (scores->is_reid)
-        string_format(words.text, sizeof words.text, "%s %.2f%%, %s %.2f%%", metric_names[metric],
-                      100 * scores_metric(scores, metric), metric_names[other],
-                      100 * scores_metric(scores, other));
-    else
-        string_format(words.text, sizeof words.text, "%s %.2f%%, loss %s", metric_names[metric],
-                      100 * scores_metric(scores, metric), format_loss(scores->loss).text);
+    struct scores_text words = {""};
+    const struct score *own = scores_find(scores, metric), *other = scores->items;
+    describe(scores, own ? own : &(struct score){metric, 1, (double)NAN}, "", &words);
+    while (other < scores->items + scores->count && (other == own || other->k != 1))
+        other++;
+    if (other < scores->items + scores->count)
+        describe(scores, other, ", ", &words);
     return words;
-}
-
-static void write_tops(const struct scores *scores, const char *stem, struct json_writer *writer)
-{
-    for (int i = -1; i < scores->topk_count; i++) {
-        char key[24];
-        string_format(key, sizeof key, "%s%d", stem, i < 0 ? 1 : scores->topk[i].k);
-        json_put_number(writer, key, i < 0 ? scores->top1 : scores->topk[i].rate);
-    }
 }
 
 void scores_write(const struct scores *scores, struct json_writer *writer)
 {
     json_put_integer(writer, "samples", scores->samples);
     json_put_integer(writer, "unreadable", scores->unreadable);
-    if (scores->is_reid) {
+    if (scores->gallery > 0) {
         json_put_integer(writer, "skipped", scores->skipped);
         json_put_integer(writer, "gallery", scores->gallery);
-        write_tops(scores, "rank", writer);
-        json_put_number(writer, "map", scores->map);
-        return;
     }
-    json_put_number(writer, "loss", scores->loss);
-    json_put_number(writer, "perplexity", exp(scores->loss));
-    write_tops(scores, "top", writer);
-    json_put_number(writer, "mean_class_top1", scores->mean_class_top1);
-    json_put_number(writer, "macro_f1", scores->macro_f1);
-    json_put_number(writer, "map", scores->map);
-    if (!scores->is_multi_label)
-        return;
-    json_put_number(writer, "precision", scores->precision);
-    json_put_number(writer, "recall", scores->recall);
-    json_put_number(writer, "f1", scores->f1);
+    for (const struct score *score = scores->items; score < scores->items + scores->count; score++)
+        json_put_number(writer, metric_name(score->metric, score->k).text, score->value);
 }
 
 struct scores scores_read(const cJSON *object)
 {
-    const double none = (double)NAN;
-    bool is_reid = json_member(object, "rank1") != NULL;
     struct scores scores = {
-        .is_reid = is_reid,
-        .skipped = (int)json_integer(object, "skipped", 0),
-        .gallery = (int)json_integer(object, "gallery", 0),
-        .samples = (int)json_integer(object, "samples", 0),
-        .unreadable = (int)json_integer(object, "unreadable", 0),
-        .loss = json_number(object, "loss", none),
-        .top1 = json_number(object, is_reid ? "rank1" : "top1", none),
-        .mean_class_top1 = json_number(object, "mean_class_top1", none),
-        .macro_f1 = json_number(object, "macro_f1", none),
-        .map = json_number(object, "map", none),
-        .is_multi_label = json_member(object, "f1") != NULL,
-        .precision = json_number(object, "precision", none),
-        .recall = json_number(object, "recall", none),
-        .f1 = json_number(object, "f1", none),
-    };
+        (int)json_integer(object, "samples", 0), (int)json_integer(object, "unreadable", 0),
+        (int)json_integer(object, "skipped", 0), (int)json_integer(object, "gallery", 0)};
     for (const cJSON *member = cJSON_IsObject(object) ? object->child : NULL;
-         member && scores.topk_count < SPEC_MOST_TOPK; member = member->next) {
-        const char *digits = string_after(member->string, is_reid ? "rank" : "top");
-        int64_t k;
-        if (digits && string_to_integer(digits, &k) && k > 1) {
-            scores.topk[scores.topk_count].k = (int)k;
-            scores.topk[scores.topk_count++].rate = member->valuedouble;
-        }
+         member && scores.count < SCORES_MOST; member = member->next) {
+        int k, metric = metric_parse(member->string, &k);
+        if (metric != METRIC_NONE && metric_choice(metric))
+            scores.items[scores.count++] =
+                (struct score){metric, k, json_number(object, member->string, (double)NAN)};
     }
     return scores;
+}
+
+void scores_write_tables(const struct accumulator *accumulator, const char *const *names,
+                         int name_count, struct json_writer *writer)
+{
+    if (!accumulator->by_class)
+        return;
+    json_begin_array(writer, "classes");
+    json_flatten(writer);
+    for (int c = 0; c < accumulator->options.classes; c++) {
+        char number[16];
+        string_format(number, sizeof number, "%d", c);
+        json_put_string(writer, NULL, c < name_count ? names[c] : number);
+    }
+    json_end_array(writer);
+
+    for (const struct metric *metric = metric_table; metric->name; metric++) {
+        if (metric->write_rows && metric->from & accumulator->kept) {
+            json_begin_array(writer, metric->name);
+            metric->write_rows(accumulator, writer);
+            json_end_array(writer);
+        } else if (metric->write_rows) {
+            json_put_null(writer, metric->name);
+        }
+    }
 }

@@ -1,52 +1,56 @@
-/* How well a model classifies a split. Rates are fractions, and agree with scikit-learn's. */
+/* How well a model did on a split: a value of each metric that its task has. It is a plain value,
+ * and so can travel in events and checkpoints. */
 #pragma once
 
-#include "base/json_writer.h"
-#include "experiment/spec.h"
+#include "metrics/metric.h"
 
-/* Beyond this many classes there is no confusion matrix and no mAP, which grow with the square of
- * the classes and with their product with the samples. */
-enum { SCORES_MOST_DETAILED_CLASSES = 2048 };
+enum { SCORES_MOST = 32 };
 
-/* The part that is a plain value, and so can travel in events and checkpoints. */
-struct scores {
-    int samples;    /* 0 marks scores that were not taken */
-    int unreadable; /* images that were left out, and are not among those */
-    double loss; /* plain cross-entropy; for multi-label data binary, and summed over the classes */
-    double top1, mean_class_top1, macro_f1, map;
-    /* For multi-label data a class is predicted from a probability of 0.5, and an image is right in
-     * the top k if any of its labels is there. */
-    bool is_multi_label;
-    double precision, recall, f1; /* pooled over the classes */
-    /* For re-identification the samples are queries and the top ks the CMC; there is no loss. */
-    bool is_reid;
-    int skipped, gallery; /* the former have no match */
-    int topk_count;
-    struct {
-        int k;
-        double rate;
-    } topk[SPEC_MOST_TOPK];
+struct score {
+    int metric, k;
+    double value; /* NaN if it could not be taken */
 };
 
-/* To four decimals, as it is both compared and shown. */
-double scores_metric(const struct scores *scores, enum metric metric);
+struct scores {
+    int samples;          /* 0 marks scores that were not taken */
+    int unreadable;       /* samples that were left out, and are not among those */
+    int skipped, gallery; /* as in struct accumulator */
+    int count;
+    struct score items[SCORES_MOST]; /* in the order of the table of metrics */
+};
 
-/* Re-identification has no loss, and gives 1 - mAP, to which every match's rank adds a little. */
-double scores_loss(const struct scores *scores);
+/* Of an accumulator that is finished. */
+struct scores scores_of(const struct accumulator *accumulator);
+
+/* For a k of 1; NULL if there is none. */
+const struct score *scores_find(const struct scores *scores, int metric);
+
+/* To four decimals, as it is both compared and shown; or NaN. */
+double scores_metric(const struct scores *scores, int metric);
+
+/* The share of samples whose first answer is right, and the plain loss. Either may be NULL. */
+const struct score *scores_accuracy(const struct scores *scores);
+const struct score *scores_loss(const struct scores *scores);
+
+/* What settles a near tie, where lower is better: the loss; or with none 1 - mAP, to which every
+ * match's rank adds a little. */
+double scores_tie_breaker(const struct scores *scores);
 
 /* False if the model gave values that are not finite. */
 bool scores_are_sound(const struct scores *scores);
-
-/* Lists the ks to be counted, each once. Top-1 is always taken. */
-void scores_ask(struct scores *scores, const int *ks, int count);
 
 struct scores_text {
     char text[96];
 };
 
-/* "top1 89.41%, loss 0.304" */
-struct scores_text scores_describe(const struct scores *scores, enum metric metric);
+/* That metric, and the first other one: "top1 89.41%, loss 0.304". */
+struct scores_text scores_describe(const struct scores *scores, int metric);
 
 /* As members of the object that is being written, or read. */
 void scores_write(const struct scores *scores, struct json_writer *writer);
 struct scores scores_read(const cJSON *object);
+
+/* Where the accumulator has classes: the member `classes`, and one for each table, which is null if
+ * it was not kept. Classes beyond the `name_count` that have names go by their numbers. */
+void scores_write_tables(const struct accumulator *accumulator, const char *const *names,
+                         int name_count, struct json_writer *writer);

@@ -77,7 +77,7 @@ static void write_eval(const struct event *event, struct json_writer *writer)
         json_put_integer(writer, "aux", eval->learner);
     json_put_integer(writer, "weights_step", eval->weights_step);
     json_put_string(writer, "variant", variant_names[eval->variant]);
-    json_put_string(writer, "metric", metric_names[eval->metric]);
+    json_put_string(writer, "metric", metric_table[eval->metric].name);
     json_put_flag(writer, "best", eval->is_best);
     json_put_flag(writer, "by_hand", eval->by_hand);
     if (eval->is_interim)
@@ -98,7 +98,7 @@ static void read_eval(const cJSON *record, struct event *event)
         .split = (enum split_kind)json_choice(record, "split", split_names),
         .weights_step = json_integer(record, "weights_step", 0),
         .variant = (enum variant)json_choice(record, "variant", variant_names),
-        .metric = (enum metric)json_choice(record, "metric", metric_names),
+        .metric = metric_named(json_string(record, "metric", "")),
         .is_best = json_flag(record, "best"),
         .by_hand = json_flag(record, "by_hand"),
         .learner = read_count(record, "aux", 0),
@@ -206,7 +206,7 @@ static void write_plan(const struct event *event, struct json_writer *writer)
     json_put_number(writer, "base_lr", plan->base_lr);
     json_put_number(writer, "lr_factor", plan->lr_factor);
     json_put_number(writer, "ema_decay", plan->has_ema ? plan->ema_decay : (double)NAN);
-    json_put_string(writer, "metric", metric_names[plan->metric]);
+    json_put_string(writer, "metric", metric_table[plan->metric].name);
     json_put_string(writer, "methods", plan->methods);
     json_begin_object(writer, "best");
     eval_result_write(&plan->best, writer);
@@ -227,7 +227,7 @@ static void read_plan(const cJSON *record, struct event *event)
                                 json_number(record, "ema_decay", 0),
                                 cJSON_IsNumber(json_member(record, "ema_decay")),
                                 eval_result_read(json_member(record, "best")),
-                                (enum metric)json_choice(record, "metric", metric_names)};
+                                metric_named(json_string(record, "metric", ""))};
     plan->total_steps = plan->epochs * plan->steps_per_epoch;
     READ_STRING(plan->methods, record, "methods");
     const cJSON *rate = cJSON_GetArrayItem(json_member(record, "lr"), 0);

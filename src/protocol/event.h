@@ -59,7 +59,7 @@ struct update_event {
 
 struct eval_event {
     enum split_kind split;
-    enum metric metric;
+    int metric;
     enum variant variant;                /* the better one */
     struct scores scores[VARIANT_COUNT]; /* no samples for one that was not evaluated */
     int64_t weights_step;                /* for a test, it may be earlier than the event's */
@@ -72,6 +72,7 @@ struct checkpoint_event {
     char file[64];
     bool is_best, by_hand;
     struct eval_result best;
+    int metric;
 };
 
 enum { COMMAND_LONGEST = 1024 };
@@ -103,7 +104,7 @@ struct plan_event {
     double ema_decay;
     bool has_ema;
     struct eval_result best; /* what there is to beat */
-    enum metric metric;
+    int metric;
     char methods[200];     /* in a few words each: how it trains now, beyond the ordinary */
     float lr[PLAN_POINTS]; /* from step 1 to the last, evenly spaced; NaN if it is not known */
 };

@@ -62,8 +62,8 @@ static void describe_checkpoint(const struct event *event, struct text *line)
     const struct eval_result *best = &event->checkpoint.best;
     text_printf(line, "saved step %" PRId64, event->step);
     if (best->step > 0)
-        text_printf(line, " (best: %s, %.2f%% at step %" PRId64 ")", variant_word(best->variant),
-                    100 * best->value, best->step);
+        text_printf(line, " (best: %s, %s at step %" PRId64 ")", variant_word(best->variant),
+                    metric_format(event->checkpoint.metric, best->value, 2).text, best->step);
 }
 
 /* Masks change too often for each change to be news. */

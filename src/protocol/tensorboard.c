@@ -119,19 +119,8 @@ static void put_update(struct text *summary, const struct event *event)
 
 static void put_scores(struct text *summary, const char *group, const struct scores *scores)
 {
-    put_scalar(summary, group, scores->is_reid ? "rank1" : "top1", scores->top1);
-    put_scalar(summary, group, "map", scores->map);
-    for (int i = 0; i < scores->topk_count; i++) {
-        char name[NAME_BYTES];
-        string_format(name, sizeof name, "%s%d", scores->is_reid ? "rank" : "top",
-                      scores->topk[i].k);
-        put_scalar(summary, group, name, scores->topk[i].rate);
-    }
-    if (scores->is_reid)
-        return;
-    put_scalar(summary, group, "loss", scores->loss);
-    put_scalar(summary, group, "mean_class_top1", scores->mean_class_top1);
-    put_scalar(summary, group, "macro_f1", scores->macro_f1);
+    for (const struct score *score = scores->items; score < scores->items + scores->count; score++)
+        put_scalar(summary, group, metric_name(score->metric, score->k).text, score->value);
 }
 
 /* As in metrics.jsonl: the better weights' scores, and then each one's. */

@@ -9,6 +9,7 @@ const char *const stage_names[] = {"uncompressed", "partial", "full", NULL};
 struct compression_state compression_state_begin(const struct experiment *experiment)
 {
     struct compression_state compressed = {experiment->compression.count > 0,
+                                           .metric = experiment->eval.metric,
                                            .start_value = (double)NAN, .last_value = (double)NAN};
     for (int i = 0; i < experiment->compression.count; i++) {
         const struct compression_spec *spec = &experiment->compression.items[i];
@@ -31,7 +32,9 @@ enum stage compression_state_stage(const struct compression_state *compressed)
 
 double compression_state_lost(const struct compression_state *compressed)
 {
-    return round(1e4 * (compressed->start_value - compressed->last_value)) / 1e4;
+    return round(1e4 *
+                 metric_lead(compressed->metric, compressed->start_value, compressed->last_value)) /
+           1e4;
 }
 
 struct span_of_steps compression_state_span(const struct experiment *experiment,
@@ -101,6 +104,8 @@ void compression_state_write(const struct compression_state *compressed, struct 
     json_put_number(writer, "parameters_removed", compressed->removed.parameters);
     json_put_number(writer, "flops_removed", compressed->removed.flops);
     json_put_integer(writer, "quantizers", compressed->quantizers);
+    if (metric_table[compressed->metric].format != METRIC_SHARE) /* which all read alike */
+        json_put_string(writer, "metric", metric_table[compressed->metric].name);
     json_put_number(writer, "start_value", compressed->start_value);
     json_put_number(writer, "value", compressed->last_value);
     json_put_number(writer, "accuracy_lost", compression_state_lost(compressed));
@@ -117,6 +122,7 @@ struct compression_state compression_state_read(const cJSON *object)
                     json_number(object, "parameters_removed", 0),
                     json_number(object, "flops_removed", 0)},
         .quantizers = (int)json_integer(object, "quantizers", 0),
+        .metric = metric_named(json_string(object, "metric", "")),
         .start_value = json_number(object, "start_value", (double)NAN),
         .last_value = json_number(object, "value", (double)NAN),
     };
@@ -143,6 +149,7 @@ void compression_state_describe(const struct compression_state *compressed, stru
     if (lost == 0)
         text_add(line, "; level with the starting weights");
     else if (!isnan(lost))
-        text_printf(line, "; %.2f points %s the starting weights", 100 * fabs(lost),
-                    lost > 0 ? "below" : "above");
+        text_printf(line, "; %s %s the starting weights",
+                    metric_format_difference(compressed->metric, fabs(lost)).text,
+                    compressed->last_value < compressed->start_value ? "below" : "above");
 }

@@ -4,6 +4,7 @@
 
 #include "base/json_writer.h"
 #include "experiment/spec.h"
+#include "metrics/metric.h"
 
 enum stage { STAGE_UNCOMPRESSED, STAGE_PARTIAL, STAGE_FULL };
 extern const char *const stage_names[];
@@ -23,8 +24,9 @@ struct compression_state {
     } algorithms[COMPRESSION_COUNT];
     double zero_weights; /* a share of all convolutions' and linear layers' */
     struct removed removed;
-    int quantizers;                 /* of activations and of weights */
-    double start_value, last_value; /* eval.metric of the starting weights and the latest; or NaN */
+    int quantizers; /* of activations and of weights */
+    int metric;
+    double start_value, last_value; /* that of the starting weights and the latest; or NaN */
 };
 
 /* Before anything has been compressed. */

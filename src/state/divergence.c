@@ -23,8 +23,8 @@ bool loss_has_exploded(const struct loss_spec *spec, int classes, double loss)
 
 bool train_state_is_hopeless(const struct train_state *state, const struct experiment *experiment)
 {
-    return (!state->latest.scores.is_reid &&
-            loss_is_hopeless(experiment, state->latest.scores.loss)) ||
+    const struct score *loss = scores_loss(&state->latest.scores);
+    return (loss && loss_is_hopeless(experiment, loss->value)) ||
            (state->step > 0 &&
             loss_is_hopeless(experiment, state->epoch_sums.loss / state->epoch_sums.samples));
 }

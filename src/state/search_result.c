@@ -17,11 +17,14 @@ double search_result_suggestion(const struct search_result *result)
 
 void search_result_describe(const struct search_result *result, struct text *line)
 {
-    int best = trials_best(&result->trials);
+    const struct trials *trials = &result->trials;
+    int best = trials_best(trials);
     double rate = search_result_suggestion(result);
     if (best != UNSET)
-        text_printf(line, "the trials suggest a rate of %.1e (%s %.2f%%)", rate,
-                    metric_names[result->metric], 100 * trial_score(&result->trials.items[best]));
+        text_printf(
+            line, "the trials suggest a rate of %.1e (%s %s)", rate,
+            metric_table[trials->metric].name,
+            metric_format(trials->metric, trial_score(trials, &trials->items[best]), 2).text);
     else if (rate > 0)
         text_printf(line, "the sweep suggests a rate of %.1e (%s)", rate,
                     sweep_mark_names[result->sweep.recommended]);
@@ -60,7 +63,7 @@ static void write_trials(const struct trials *trials, struct json_writer *writer
         json_flatten(writer);
         json_put_number(writer, "lr", trial->lr);
         json_put_string(writer, "state", trial_state_names[trial->state]);
-        json_put_float(writer, "score", trial->looks > 0 ? (float)trial_score(trial) : NAN);
+        json_put_float(writer, "score", (float)trial_score(trials, trial));
         json_put_float(writer, "loss", trial->looks > 0 ? trial->loss : NAN);
         json_begin_array(writer, "scores");
         for (int look = 0; look < trial->looks; look++)
@@ -84,7 +87,7 @@ void search_result_write(const struct search_result *result, struct json_writer 
         write_sweep(&result->sweep, writer);
         return;
     }
-    json_put_string(writer, "metric", metric_names[result->metric]);
+    json_put_string(writer, "metric", metric_table[result->trials.metric].name);
     write_trials(&result->trials, writer);
 }
 
@@ -114,6 +117,7 @@ static void read_sweep(const cJSON *object, struct sweep *sweep)
 
 static void read_trials(const cJSON *object, struct trials *trials)
 {
+    trials->metric = metric_named(json_string(object, "metric", ""));
     trials->planned = (int)json_integer(object, "planned", 0);
     trials->looks = (int)CLAMP(json_integer(object, "looks", 1), 1, TRIAL_MOST_LOOKS);
     for (const cJSON *item = first_of(object, "trials"); item && trials->count < SPEC_MOST_TRIALS;
@@ -132,8 +136,7 @@ void search_result_read(const cJSON *object, struct search_result *result)
 {
     *result =
         (struct search_result){(enum search_mode)json_choice(object, "mode", search_mode_names),
-                               json_flag(object, "cancelled"),
-                               .metric = (enum metric)json_choice(object, "metric", metric_names)};
+                               json_flag(object, "cancelled")};
     read_sweep(object, &result->sweep);
     read_trials(object, &result->trials);
 }

@@ -13,7 +13,6 @@ struct search_result {
     bool cancelled;
     struct sweep sweep; /* for trials, only its range and its reason */
     struct trials trials;
-    enum metric metric; /* of the trials' scores */
 };
 
 /* 0 if there is none; the sweep's `reason` then says why. */

@@ -73,7 +73,7 @@ void train_state_write(const struct train_state *state, struct json_writer *writ
     json_begin_object(writer, "best");
     eval_result_write(&state->best, writer);
     json_end_object(writer);
-    json_put_number(writer, "highest", state->highest);
+    json_put_number(writer, "highest", state->peak);
     json_begin_object(writer, "patience");
     write_record(state->record, writer);
     json_end_object(writer);
@@ -110,7 +110,7 @@ static struct record read_record(const cJSON *object, const struct eval_result *
 {
     return (struct record){object ? json_member(object, "best") != NULL : best->step > 0,
                            json_number(object, "best", best->value),
-                           json_number(object, "best_loss", scores_loss(&best->scores))};
+                           json_number(object, "best_loss", scores_tie_breaker(&best->scores))};
 }
 
 struct train_state train_state_read(const cJSON *object)
@@ -127,7 +127,7 @@ struct train_state train_state_read(const cJSON *object)
         .stale = (int)json_integer(object, "stale", 0),
         .compressed = compression_state_read(json_member(object, "compression")),
     };
-    state.highest = json_number(object, "highest", state.best.value);
+    state.peak = json_number(object, "highest", state.best.value);
     state.record = read_record(json_member(object, "patience"), &state.best);
     for (int i = 0; i < SPEC_MOST_MODELS; i++) {
         const cJSON *plateau = cJSON_GetArrayItem(json_member(object, "plateaus"), i);

@@ -2,6 +2,8 @@
  * nothing else: what is not here, or derived from the experiment, does not survive them. */
 #pragma once
 
+#include "base/hash.h"
+#include "experiment/spec.h"
 #include "metrics/scores.h"
 #include "state/compression_state.h"
 #include "tensor/tensor_set.h"
@@ -39,7 +41,8 @@ struct train_state {
         double loss, correct, samples;
     } epoch_sums;
     struct eval_result latest, best;
-    double highest; /* of the values since there has been a best, which may lie a margin below */
+    double
+        peak; /* the best value since there has been a best model, which may be a margin behind */
     struct plateau plateaus[SPEC_MOST_MODELS];
     struct record record; /* as of the last validation that renewed patience */
     int stale;            /* validations that have used it up */

@@ -10,24 +10,28 @@ enum { FEWEST_TO_JUDGE_BY = 5, CANDIDATES = 24 };
 const char *const trial_state_names[] = {"running",  "complete",  "pruned",
                                          "diverged", "cancelled", NULL};
 
-double trial_score(const struct trial *trial)
+double trial_score(const struct trials *trials, const struct trial *trial)
 {
-    float best = 0;
+    double best = (double)NAN;
     for (int i = 0; i < trial->looks; i++)
-        best = fmaxf(best, trial->scores[i]);
-    return (double)best;
+        if (!isnan(trial->scores[i]))
+            best = metric_better(trials->metric, best, (double)trial->scores[i]);
+    return best;
 }
 
-static double merit(const struct trial *trial)
+/* Higher is better, whatever the metric. */
+static double merit(const struct trials *trials, const struct trial *trial)
 {
-    return trial->state == TRIAL_DIVERGED ? -1 : trial_score(trial);
+    double score = metric_lead(trials->metric, trial_score(trials, trial), 0);
+    return trial->state == TRIAL_DIVERGED || isnan(score) ? -(double)INFINITY : score;
 }
 
 /* On a small split many scores tie. */
 static bool is_ahead(const struct trials *trials, int trial, int other)
 {
     const struct trial *first = &trials->items[trial], *second = &trials->items[other];
-    return merit(first) != merit(second) ? merit(first) > merit(second)
+    return merit(trials, first) != merit(trials, second)
+               ? merit(trials, first) > merit(trials, second)
            : first->loss != second->loss ? first->loss < second->loss
                                          : trial < other;
 }
@@ -60,9 +64,9 @@ static double place_of(const struct lr_search_spec *spec, double rate)
                              : (rate - spec->min) / spec->step / intervals_of(spec);
 }
 
-void trials_begin(struct trials *trials, const struct lr_search_spec *spec, int looks)
+void trials_begin(struct trials *trials, const struct lr_search_spec *spec, int metric, int looks)
 {
-    *trials = (struct trials){(int)fmin(spec->trials, intervals_of(spec) + 1), looks};
+    *trials = (struct trials){metric, (int)fmin(spec->trials, intervals_of(spec) + 1), looks};
 }
 
 void trials_add_by_grid(struct trials *trials, const struct lr_search_spec *spec)
@@ -161,7 +165,7 @@ void trials_add_by_tpe(struct trials *trials, const struct lr_search_spec *spec,
     trials->items[trials->count++] = (struct trial){rate};
 }
 
-/* Of the complete trials at this look; -1 while they are too few. */
+/* Of the complete trials at this look; NaN while they are too few. */
 static double median_at(const struct trials *trials, int look)
 {
     double scores[SPEC_MOST_TRIALS];
@@ -170,7 +174,7 @@ static double median_at(const struct trials *trials, int look)
         if (trials->items[i].state == TRIAL_COMPLETE)
             scores[count++] = (double)trials->items[i].scores[look];
     if (count < FEWEST_TO_JUDGE_BY)
-        return -1;
+        return (double)NAN;
     qsort(scores, (size_t)count, sizeof *scores, by_value);
     return (scores[(count - 1) / 2] + scores[count / 2]) / 2;
 }
@@ -182,6 +186,7 @@ void trials_look(struct trials *trials, double score, double loss)
     trial->scores[trial->looks++] = (float)score;
     if (trial->looks == trials->looks)
         trial->state = TRIAL_COMPLETE;
-    else if (trial_score(trial) < median_at(trials, trial->looks - 1))
+    else if (merit(trials, trial) <
+             metric_lead(trials->metric, median_at(trials, trial->looks - 1), 0))
         trial->state = TRIAL_PRUNED;
 }

@@ -4,6 +4,7 @@
 
 #include "base/random.h"
 #include "experiment/spec.h"
+#include "metrics/metric.h"
 
 enum { TRIAL_MOST_LOOKS = 10 };
 
@@ -20,18 +21,19 @@ struct trial {
 
 /* A plain value, so that it can travel in events. */
 struct trials {
+    int metric;         /* of the scores */
     int planned, looks; /* trials in all, and looks at one that runs its course */
     int count;
     struct trial items[SPEC_MOST_TRIALS];
 };
 
-/* Of its scores so far; 0 before the first. */
-double trial_score(const struct trial *trial);
+/* The best of its scores so far; NaN before the first. */
+double trial_score(const struct trials *trials, const struct trial *trial);
 
-/* The complete trial with the highest score, and of those the lowest loss; or UNSET. */
+/* The complete trial with the best score, and of those the lowest loss; or UNSET. */
 int trials_best(const struct trials *trials);
 
-void trials_begin(struct trials *trials, const struct lr_search_spec *spec, int looks);
+void trials_begin(struct trials *trials, const struct lr_search_spec *spec, int metric, int looks);
 
 /* Each adds a running trial, at a rate that has not been tried. There must be room in the plan. */
 void trials_add_by_grid(struct trials *trials, const struct lr_search_spec *spec);

@@ -123,3 +123,12 @@ void tensor_store(enum dtype dtype, void *data, size_t index, double value)
     else
         ((uint16_t *)data)[index] = bf16_from_float((float)value);
 }
+
+struct tensor_desc tensor_batch_of(struct tensor_desc sample, int count)
+{
+    struct tensor_desc batch = {sample.dtype, SHAPE(count)};
+    assert(sample.shape.rank < COUNT_OF(batch.shape.dims));
+    for (int axis = 0; axis < sample.shape.rank; axis++)
+        batch.shape.dims[batch.shape.rank++] = sample.shape.dims[axis];
+    return batch;
+}

@@ -59,3 +59,6 @@ size_t tensor_rows(const struct tensor_desc *desc);
  * bf16 can be stored. */
 double tensor_load(enum dtype dtype, const void *data, size_t index);
 void tensor_store(enum dtype dtype, void *data, size_t index, double value);
+
+/* So many of a sample, one after another. */
+struct tensor_desc tensor_batch_of(struct tensor_desc sample, int count);

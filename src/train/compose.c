@@ -51,10 +51,7 @@ static void declare_inputs(struct composer *composer)
     const struct buffer *buffers = store->buffers;
     const struct model *first = store->learners[0].model;
     int batch = store->batch_size, pixels = first->input.size.items[0] * first->input.size.items[1];
-    composer->targets =
-        input(composer, &buffers[STORE_TARGETS], 0,
-              store->is_multi_label ? (struct tensor_desc){DTYPE_U8, SHAPE(batch, first->classes)}
-                                    : (struct tensor_desc){DTYPE_I32, SHAPE(batch)});
+    composer->targets = input(composer, &buffers[STORE_TARGETS], 0, store->targets);
     composer->mask =
         input(composer, &buffers[STORE_MIX], 0, (struct tensor_desc){DTYPE_F32, SHAPE(pixels)});
     composer->partners = input(composer, &buffers[STORE_MIX], (size_t)pixels * sizeof(float),

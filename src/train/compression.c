@@ -151,7 +151,7 @@ static enum status observe_batches(struct host_copy host, const struct progress 
     for (int i = 0; i < batches; i++) {
         TRY(progress_report(progress, "calibrating", i, batches, err));
         TRY(loader_get(trainer->loader, trainer->state.step + i, &trainer->batch, err));
-        TRY(program_submit(trainer->calibration, (const void *[]){trainer->batch.pixels}, err));
+        TRY(program_submit(trainer->calibration, (const void *[]){trainer->batch.inputs}, err));
         TRY(program_collect(trainer->calibration, host.spare + first, err));
         mix_ranges(host.model, host.weights, 1, host.spare, 1 / (float)batches);
     }
@@ -252,8 +252,7 @@ enum status compression_start(struct trainer *trainer, const struct progress *pr
     if (experiment->model.weights && trainer->parts.dataset->splits[SPLIT_VAL].count > 0) {
         struct scores scores;
         TRY(trainer_validate(trainer, progress, &scores, err));
-        trainer->state.compressed.start_value =
-            scores_metric(&scores, (enum metric)experiment->eval.metric);
+        trainer->state.compressed.start_value = scores_metric(&scores, experiment->eval.metric);
     }
     return compress(trainer, progress, err);
 }

@@ -41,6 +41,7 @@ enum status fit_advise(struct trainer_parts parts, struct error *err)
 enum status fit_check(const struct trainer *trainer, struct error *err)
 {
     const struct backend *backend = trainer->parts.backend;
+    TRY(trainer_check_scoring(trainer, err));
     double needed = (double)trainer_bytes(trainer), available = (double)backend->available_bytes;
     if (needed <= available)
         return STATUS_OK;

@@ -9,14 +9,14 @@ enum { USUAL_SWEEP_STEPS = 100, FEWEST_LOOKS = 3 };
 enum { LENGTHENING = 4, MOST_IMAGES_A_POINT = 128 };
 
 /* A trial is scored after each epoch, but often enough that it can be pruned. */
-static void plan_trials(struct search *search, const struct trainer *trainer)
+static void plan_trials(struct search *search, const struct trainer *trainer, int metric)
 {
     const struct lr_search_spec *spec = &search->spec;
     search->trial_steps = spec->epochs == UNSET && spec->steps != UNSET
                               ? spec->steps
                               : MAX(spec->epochs, 1) * trainer->steps_per_epoch;
     int looks = (int)MIN(CLAMP(spec->epochs, FEWEST_LOOKS, TRIAL_MOST_LOOKS), search->trial_steps);
-    trials_begin(&search->result.trials, spec, looks);
+    trials_begin(&search->result.trials, spec, metric, looks);
 }
 
 enum status search_new(struct trainer *trainer, const struct experiment *live,
@@ -35,13 +35,12 @@ enum status search_new(struct trainer *trainer, const struct experiment *live,
     search->random = random_stream(random_key((uint64_t)live->seed, RANDOM_TRIAL, 0),
                                    (uint64_t)trainer->state.step, 0);
     search->result.mode = mode;
-    search->result.metric = (enum metric)live->eval.metric;
     search->result.sweep.range = live->lr_search;
     search->result.sweep.least_loss = -live->loss.confidence_penalty * log(live->model.classes);
     if (live->lr_search.steps == UNSET)
         search->result.sweep.range.steps = USUAL_SWEEP_STEPS;
     if (mode != SEARCH_RANGE)
-        plan_trials(search, trainer);
+        plan_trials(search, trainer, live->eval.metric);
 
     enum status status = trainer_capture(trainer, &search->start, err);
     if (status == STATUS_OK)
@@ -122,7 +121,8 @@ static enum status score_trial(struct search_result *result, struct trainer *tra
 {
     struct scores scores;
     TRY(trainer_validate(trainer, progress, &scores, err));
-    trials_look(&result->trials, scores_metric(&scores, result->metric), scores_loss(&scores));
+    trials_look(&result->trials, scores_metric(&scores, result->trials.metric),
+                scores_tie_breaker(&scores));
     return STATUS_OK;
 }
 

@@ -12,18 +12,19 @@ struct resolution {
     double samples;   /* of equal weight, that would give as steady a mean */
 };
 
-enum status selection_resolve(const struct dataset *dataset, enum split_kind kind,
-                              enum metric metric, struct resolution *resolution, struct error *err);
+enum status selection_resolve(const struct dataset *dataset, enum split_kind kind, int metric,
+                              struct resolution *resolution, struct error *err);
 
 /* Fills in the result's value and margin from its scores. */
-void selection_rate(struct eval_result *result, enum metric metric, struct resolution resolution);
+void selection_rate(struct eval_result *result, int metric, struct resolution resolution);
 
 /* Of two sets of weights at one step. */
-bool selection_prefers(const struct eval_result *challenger, const struct eval_result *holder);
+bool selection_prefers(int metric, const struct eval_result *challenger,
+                       const struct eval_result *holder);
 
 /* Makes the latest validation the best if it is, and says whether. It is measured against the
- * highest value so far, so that small falls cannot add up. */
-bool selection_take_latest(struct train_state *state);
+ * best value so far, so that small falls cannot add up. */
+bool selection_take_latest(int metric, struct train_state *state);
 
 /* Whether the result is a clear gain on the record, which then moves up to it. */
-bool selection_improves(struct record *record, const struct eval_result *result);
+bool selection_improves(int metric, struct record *record, const struct eval_result *result);

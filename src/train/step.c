@@ -98,9 +98,10 @@ static enum status gather_inputs(struct trainer *trainer, const struct work *wor
                                                                            : &trainer->unmixed};
     for (int index = 0; index < trainer->store.learner_count; index++) {
         const float *class_weights = trainer->class_weights[index];
+        const int32_t *labels = batch->targets; /* as they are for any loss that has those */
         double total = class_weights ? 0 : trainer->batch_size;
         for (int i = 0; class_weights && i < batch->count; i++)
-            total += (double)class_weights[batch->labels[i]];
+            total += (double)class_weights[labels[i]];
         inputs->weights[index] = (float)total;
         if (class_weights)
             comm_sum(&inputs->weights[index], 1);
@@ -113,11 +114,10 @@ static enum status submit_inputs(struct trainer *trainer, const struct step_inpu
                                  struct error *err)
 {
     const struct batch *batch = inputs->batch;
-    const void *targets = trainer->store.is_multi_label ? (const void *)batch->hot : batch->labels;
     comm_broadcast(trainer->scalars, trainer->store.buffers[STORE_SCALARS].bytes);
     return program_submit(
         trainer->step,
-        (const void *[]){batch->pixels, targets, trainer->scalars, inputs->mix->mask}, err);
+        (const void *[]){batch->inputs, batch->targets, trainer->scalars, inputs->mix->mask}, err);
 }
 
 enum status trainer_follow_submit(struct trainer *trainer, const struct work *work,

@@ -16,11 +16,12 @@ static bool training_improves(struct record *record, const struct train_state *s
     return true;
 }
 
-static void judge_plateau(const struct train_state *state, const struct schedule_spec *entry,
-                          struct plateau *plateau)
+static void judge_plateau(const struct train_state *state, int metric,
+                          const struct schedule_spec *entry, struct plateau *plateau)
 {
-    if (entry->plateau.metric == PLATEAU_VAL ? selection_improves(&plateau->record, &state->latest)
-                                             : training_improves(&plateau->record, state)) {
+    if (entry->plateau.metric == PLATEAU_VAL
+            ? selection_improves(metric, &plateau->record, &state->latest)
+            : training_improves(&plateau->record, state)) {
         plateau->stale = 0;
     } else if (++plateau->stale > entry->plateau.patience) {
         plateau->stale = 0;
@@ -39,7 +40,7 @@ static void close_plateau(struct train_state *state, const struct experiment *li
     if (plateau->since != live->steered_at.plateaus[learner])
         *plateau = (struct plateau){.since = live->steered_at.plateaus[learner]};
     if (was_evaluated && !(learner == 0 && compression_state_is_pending(&state->compressed)))
-        judge_plateau(state, entry, plateau);
+        judge_plateau(state, live->eval.metric, entry, plateau);
     double share = (double)state->step / (double)(state->steps_per_epoch * live->train.epochs);
     if (plateau->cuts == 0 && share >= entry->plateau.force_at) {
         plateau->stale = 0;
@@ -55,7 +56,7 @@ static void judge_patience(struct train_state *state, const struct experiment *l
     int patience = live->train.early_stop.patience;
     bool counts = !schedule_is_rising(scheduler, state->step) &&
                   (!schedule_plateau(scheduler) || scheduler.cuts > 0);
-    bool improves = selection_improves(&state->record, &state->latest);
+    bool improves = selection_improves(live->eval.metric, &state->record, &state->latest);
     state->stale = counts && !improves ? state->stale % patience + 1 : 0;
 }
 

@@ -46,12 +46,13 @@ void store_init(struct store *store, const struct experiment *experiment,
                 const struct dataset *dataset, struct model *const *models, int batch_size,
                 int whole_batch_size)
 {
-    *store = (struct store){.batch_size = batch_size,
-                            .whole_batch_size = whole_batch_size,
-                            .parts = experiment->train.accumulate,
-                            .part_size = batch_size / experiment->train.accumulate,
-                            .is_multi_label = dataset->is_multi_label,
-                            .learner_count = 1 + experiment->aux_models.count};
+    *store = (struct store){
+        .batch_size = batch_size,
+        .whole_batch_size = whole_batch_size,
+        .parts = experiment->train.accumulate,
+        .part_size = batch_size / experiment->train.accumulate,
+        .targets = tensor_batch_of(dataset->labeling->describe_target(dataset), batch_size),
+        .learner_count = 1 + experiment->aux_models.count};
     struct buffer *buffers = store->buffers;
     for (int i = 0; i < store->learner_count; i++) {
         struct learner *learner = &store->learners[i];
@@ -64,9 +65,8 @@ void store_init(struct store *store, const struct experiment *experiment,
             buffers[STORE_ZEROS].bytes =
                 MAX(buffers[STORE_ZEROS].bytes, model_most_channels(models[i]) * sizeof(float));
     }
-    size_t target_bytes = store->is_multi_label ? (size_t)models[0]->classes : sizeof(int32_t);
     buffers[STORE_PIXELS].bytes = model_pixel_bytes(models[0], batch_size);
-    buffers[STORE_TARGETS].bytes = (size_t)batch_size * target_bytes;
+    buffers[STORE_TARGETS].bytes = tensor_bytes(&store->targets);
     buffers[STORE_MIX].bytes =
         experiment->mix.type == MIX_NONE ? 0 : mix_plan_bytes(dataset->framing.shape, batch_size);
     buffers[STORE_REPORTS].bytes = (size_t)store->learner_count * sizeof(struct step_report);

@@ -43,7 +43,7 @@ enum store_buffer {
 struct store {
     int batch_size, whole_batch_size; /* this rank's share, and that of them all */
     int parts, part_size;             /* that its share is taken in */
-    bool is_multi_label;
+    struct tensor_desc targets;       /* of that share */
     int learner_count;
     struct learner learners[SPEC_MOST_MODELS];
     struct buffer buffers[STORE_COUNT];

@@ -58,7 +58,7 @@ static enum status plan(struct trainer *trainer, struct error *err)
     int part_size = trainer->batch_size / store->parts / comm_ranks().count;
     for (int i = 0; i < store->learner_count; i++) {
         TRY(evaluator_new(parts->backend, parts->models[i], parts->dtype, part_size,
-                          (struct evaluator_taps){.embedding = parts->dataset->is_reid},
+                          (struct evaluator_taps){.embedding = parts->scorer->needs_embedding},
                           &trainer->evaluators[i], err));
         store_reserve_scratch(store, evaluator_scratch_bytes(trainer->evaluators[i]));
     }
@@ -98,6 +98,20 @@ void trainer_free(struct trainer *trainer)
     free(trainer);
 }
 
+static struct scoring_options largest_scoring(const struct trainer_parts *parts)
+{
+    const struct split *splits = parts->dataset->splits;
+    bool is_test = splits[SPLIT_TEST].count > splits[SPLIT_VAL].count;
+    return (struct scoring_options){
+        parts->scorer, parts->experiment, {parts->dataset, is_test ? SPLIT_TEST : SPLIT_VAL}};
+}
+
+enum status trainer_check_scoring(const struct trainer *trainer, struct error *err)
+{
+    struct scoring_options scoring = largest_scoring(&trainer->parts);
+    return scoring_check_memory(trainer->parts.models[0], &scoring, "give a smaller split", err);
+}
+
 size_t trainer_bytes(const struct trainer *trainer)
 {
     const struct store *store = &trainer->store;
@@ -105,7 +119,9 @@ size_t trainer_bytes(const struct trainer *trainer)
                                                               store->buffers[STORE_PIXELS].bytes);
     for (int i = 0; i < store->learner_count; i++)
         bytes += evaluator_own_bytes(trainer->evaluators[i]);
-    return bytes;
+    struct scoring_options scoring = largest_scoring(&trainer->parts);
+    return bytes +
+           (trainer->parts.backend->is_gpu ? 0 : scoring_bytes(trainer->parts.models[0], &scoring));
 }
 
 double trainer_flops(const struct trainer *trainer)
@@ -184,7 +200,7 @@ enum status trainer_allocate(struct trainer *trainer, struct error *err)
 }
 
 enum status trainer_evaluate(struct trainer *trainer, struct trainer_evaluation asked,
-                             struct tally **out, struct error *err)
+                             struct accumulator *accumulator, struct error *err)
 {
     const struct learner *learner = &trainer->store.learners[asked.learner];
     const struct dataset *dataset = trainer->parts.dataset;
@@ -204,23 +220,20 @@ enum status trainer_evaluate(struct trainer *trainer, struct trainer_evaluation 
                     : averaged                  ? "validating EMA"
                                                 : "validating",
     };
-    struct judgement judgement = {evaluation, &trainer->parts.experiment->eval,
-                                  &trainer->parts.experiment->reid};
-    if (asked.review) {
-        *asked.review = (struct review){dataset, &dataset->splits[asked.split],
-                                        loss_is_binary(&learner->spec.loss)};
-        review_attend(asked.review, &judgement);
-    }
-    return judge_split(trainer->evaluators[asked.learner], &judgement, out, err);
+    struct scoring_options options = {trainer->parts.scorer, trainer->parts.experiment, evaluation,
+                                      .review = asked.review};
+    return scoring_run(trainer->evaluators[asked.learner], &options, accumulator, err);
 }
 
 enum status trainer_validate(struct trainer *trainer, const struct progress *progress,
                              struct scores *scores, struct error *err)
 {
-    struct tally *tally;
-    TRY(trainer_evaluate(trainer, (struct trainer_evaluation){0, SPLIT_VAL, VARIANT_RAW, progress},
-                         &tally, err));
-    *scores = tally_scores(tally);
-    tally_free(tally);
-    return STATUS_OK;
+    struct accumulator accumulator = {0};
+    enum status status =
+        trainer_evaluate(trainer, (struct trainer_evaluation){0, SPLIT_VAL, VARIANT_RAW, progress},
+                         &accumulator, err);
+    if (status == STATUS_OK)
+        *scores = scores_of(&accumulator);
+    accumulator_close(&accumulator);
+    return status;
 }

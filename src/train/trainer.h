@@ -4,7 +4,7 @@
 
 #include "comm/comm.h"
 #include "data/loader.h"
-#include "eval/review.h"
+#include "eval/scoring.h"
 #include "train/phase.h"
 #include "train/pruning.h"
 #include "train/stopping.h"
@@ -18,6 +18,7 @@ struct trainer_parts {
     struct model *const *models; /* one for each learner */
     struct backend *backend;
     enum dtype dtype;
+    const struct scorer *scorer;
 };
 
 /* Callers read what they like, and may write what `state` holds about validation. */
@@ -51,8 +52,11 @@ struct trainer {
 enum status trainer_new(struct trainer_parts parts, struct trainer **out, struct error *err);
 void trainer_free(struct trainer *trainer);
 
-/* Of backend memory. */
+/* Of backend memory, which on the CPU has the largest evaluation's scores among it. */
 size_t trainer_bytes(const struct trainer *trainer);
+
+/* Fails if those scores would not fit in the host's memory. */
+enum status trainer_check_scoring(const struct trainer *trainer, struct error *err);
 
 /* Of a step in which nothing is frozen that ever thaws. */
 double trainer_flops(const struct trainer *trainer);
@@ -77,9 +81,9 @@ struct trainer_evaluation {
     struct review *review;           /* which is replaced */
 };
 
-/* Changes no state. The caller frees *out. */
+/* Changes no state. `accumulator` is as for scoring_run(). */
 enum status trainer_evaluate(struct trainer *trainer, struct trainer_evaluation asked,
-                             struct tally **out, struct error *err);
+                             struct accumulator *accumulator, struct error *err);
 
 /* Only the scores, of the main model's raw weights on the validation split. */
 enum status trainer_validate(struct trainer *trainer, const struct progress *progress,

@@ -25,7 +25,7 @@ bool workers_are_in_step(void)
 
 enum status worker_serve(struct trainer *trainer, const struct work *work, struct error *err)
 {
-    struct tally *tally;
+    struct accumulator accumulator = {0};
     switch (work->kind) {
     case WORK_STATE:
         trainer_share_state(trainer, err);
@@ -39,8 +39,8 @@ enum status worker_serve(struct trainer *trainer, const struct work *work, struc
     case WORK_EVALUATE:
         trainer_evaluate(trainer,
                          (struct trainer_evaluation){work->learner, work->split, work->variant},
-                         &tally, err);
-        tally_free(tally);
+                         &accumulator, err);
+        accumulator_close(&accumulator);
         return STATUS_OK;
     default:
         return error_set(err, ERR_BACKEND, "the ranks are out of step");

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "base/format.h"
+#include "tasks/tasks.h"
 
 enum { TINY_SIDE = 48, FEWEST_BATCHES = 4, LOOSE_SECONDS = 600 };
 
@@ -30,6 +31,11 @@ struct plan {
     int height, width, batch_size, epochs;
     double epoch_seconds;
 };
+
+static const struct task_recipe *recipe_of(const struct plan *plan)
+{
+    return &task_of(plan->dataset)->recipe;
+}
 
 static bool is_tiny(const struct dataset *dataset)
 {
@@ -61,7 +67,7 @@ static void choose_size(struct plan *plan)
         return;
     }
     if (plan->model == &small || plan->model == &wide ||
-        (plan->dataset->is_reid && own.height != own.width)) {
+        (recipe_of(plan)->keeps_aspect && own.height != own.width)) {
         set_size(plan, own.height, own.width);
         return;
     }
@@ -159,12 +165,12 @@ static void write_augmentation(const struct plan *plan, struct text *text)
     bool is_grey = plan->dataset->usual_shape.channels == 1;
     text_add(text,
              "    \"augment\": [ // `stoker check --preview batch.png` shows what these do\n");
-    if (plan->is_tiny || plan->dataset->is_reid)
+    if (plan->is_tiny || recipe_of(plan)->least_crop == 0)
         text_printf(text, "      {\"type\": \"pad_crop\", \"padding\": %d},\n",
                     MAX(plan->height / (is_grey ? 14 : 8), 1));
     else
         text_printf(text, "      {\"type\": \"random_resized_crop\", \"scale\": [%g, 1]},\n",
-                    is_grey || plan->dataset->is_multi_label ? 0.7 : 0.35);
+                    fmax(recipe_of(plan)->least_crop, is_grey ? 0.7 : 0));
     text_add(
         text,
         is_grey
@@ -211,13 +217,7 @@ static void write_recipe(const struct plan *plan, struct text *text)
                            " could not be had. It would do far better.\n");
         text_printf(text, "  \"model\": {\"arch\": \"%s\"},\n", plan->model->arch);
     }
-    text_add(
-        text,
-        plan->dataset->is_reid
-            ? "  \"loss\": {\"type\": \"softmax\", \"label_smoothing\": 0.1, \"triplet\": true},\n"
-        : plan->dataset->is_multi_label
-            ? "  \"loss\": {\"type\": \"bce\"}, // an image may have several labels\n"
-            : "  \"loss\": {\"type\": \"softmax\", \"label_smoothing\": 0.1},\n");
+    text_printf(text, "  %s\n", recipe_of(plan)->loss);
     if (plan->is_tiny && plan->model != &tuned)
         text_printf(text,
                     "  \"optimizer\": {\"type\": \"sgd\", \"lr\": %g, \"momentum\": 0.9, "
@@ -235,13 +235,8 @@ static void write_recipe(const struct plan *plan, struct text *text)
     if (diagnosis_is_imbalanced(plan->facts->diagnosis))
         text_add(text, "  \"eval\": {\"metric\": \"mean_class_top1\"}, // so that small classes "
                        "count as much\n");
-    if (plan->dataset->is_reid)
-        text_printf(text,
-                    "  // Re-identification. The test's scores are only shown, and the last "
-                    "weights are the\n"
-                    "  // result; data.val_fraction would hold out identities to choose by.\n"
-                    "  \"eval\": {\"show_test\": true, \"every_epochs\": %d},\n",
-                    MAX(plan->epochs / 5, 1));
+    if (recipe_of(plan)->write_more)
+        recipe_of(plan)->write_more(text, plan->epochs);
     text_printf(text, "  \"train\": {\"epochs\": %d, \"batch_size\": %d},", plan->epochs,
                 plan->batch_size);
     if (plan->facts->has_gpu)
@@ -262,10 +257,10 @@ void advice_write(const struct advice_facts *facts, struct text *text)
                                     : &small;
     choose_size(&plan);
     choose_length(&plan);
-    text_printf(
-        text, "// %s training images of %s %s. `stoker schema --markdown` lists every key.\n{\n",
-        format_count(dataset->splits[SPLIT_TRAIN].count).text,
-        format_count(dataset->class_count).text, dataset->is_reid ? "identities" : "classes");
+    text_printf(text,
+                "// %s training images of %s %s. `stoker schema --markdown` lists every key.\n{\n",
+                format_count(dataset->splits[SPLIT_TRAIN].count).text,
+                format_count(dataset->class_count).text, dataset->labeling->noun);
     put_string(text, "  ", "name", facts->name);
     write_data(&plan, text);
     write_recipe(&plan, text);

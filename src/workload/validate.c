@@ -2,8 +2,7 @@
 
 #include "base/strings.h"
 #include "experiment/experiment.h"
-#include "experiment/schema.h"
-#include "metrics/scores.h"
+#include "tasks/tasks.h"
 #include "train/schedule.h"
 
 static enum status check_learner(const struct experiment *experiment, int index,
@@ -18,15 +17,11 @@ static enum status check_learner(const struct experiment *experiment, int index,
     if (weights > 0 && weights != classes)
         return error_set(err, ERR_INPUT, "%sloss.class_weights: it has %d, and model.classes is %d",
                          key.text, weights, classes);
-    if (dataset->is_multi_label && learner.loss.triplet.enabled)
-        return error_set(err, ERR_INPUT,
-                         "%sloss.triplet: it needs one label an image, and data is multi-label",
-                         key.text);
-    if (dataset->is_multi_label && !loss_is_binary(&learner.loss))
-        return error_set(err, ERR_INPUT,
-                         "%sloss.type: %s needs one label an image, and data is multi-label; use "
-                         "bce, asl or am_binary",
-                         key.text, schema_loss_name(learner.loss.type));
+    const struct task *task = task_of(dataset);
+    if (task->check_loss && task->check_loss(&learner.loss, err) != STATUS_OK) {
+        struct error cause = *err;
+        return error_set(err, cause.status, "%s%s", key.text, cause.message);
+    }
     return STATUS_OK;
 }
 
@@ -46,60 +41,36 @@ enum status validate_schedules(const struct experiment *experiment, const struct
     return STATUS_OK;
 }
 
-enum status validate_enable_reid(struct experiment *experiment, struct error *err)
-{
-    return experiment->reid.enabled
-               ? STATUS_OK
-               : experiment_set(experiment, (struct setting){"reid", "true"}, err);
-}
-
 static enum status check_task(struct experiment *experiment, const struct dataset *dataset,
                               struct error *err)
 {
-    int metric = experiment->eval.metric;
-    if (experiment->eval.show_test && dataset->splits[SPLIT_TEST].count == 0)
-        return error_set(err, ERR_INPUT, "eval.show_test: the data has no test split");
-    if (!dataset->is_reid && (experiment->reid.enabled || metric == METRIC_RANK1))
-        return error_set(err, ERR_INPUT,
-                         "%s: data.path must be a folder with bounding_box_train, query and "
-                         "bounding_box_test; or train.txt, query.txt and gallery.txt",
-                         experiment->reid.enabled ? "reid" : "eval.metric rank1");
-    if (!dataset->is_reid)
-        return STATUS_OK;
-    TRY(validate_enable_reid(experiment, err));
-    const struct train_spec *train = &experiment->train;
-    if (metric != UNSET && metric != METRIC_MAP && metric != METRIC_RANK1)
-        return error_set(err, ERR_INPUT, "eval.metric: re-identification has map and rank1");
-    if (experiment->data.sampler != SAMPLER_SHUFFLE)
-        return error_set(err, ERR_INPUT, "data.sampler: re-identification draws by reid.instances");
-    if (train->batch_size / train->accumulate % experiment->reid.instances != 0)
-        return error_set(
-            err, ERR_INPUT, "reid.instances: %d does not divide train.batch_size%s, %d",
-            experiment->reid.instances, train->accumulate > 1 ? " over train.accumulate" : "",
-            train->batch_size / train->accumulate);
-    return STATUS_OK;
+    const struct task *task = task_of(dataset);
+    int *metric = &experiment->eval.metric;
+    for (const struct task *const *other = tasks; *other; other++)
+        if (*other != task && (*other)->section && (*other)->is_on(experiment))
+            return error_set(err, ERR_INPUT, "%s: data.path must be %s", (*other)->section,
+                             (*other)->layout);
+    TRY(task_turn_on(task, experiment, err));
+    if (*metric == UNSET)
+        *metric = metric_named(task->metric);
+    if (task_check_metric(task, *metric, metric_table[*metric].name, experiment->model.classes,
+                          err) != STATUS_OK)
+        return error_prefix(err, "eval.metric");
+    return task->check ? task->check(experiment, dataset, err) : STATUS_OK;
 }
 
 enum status validate_data(struct experiment *experiment, const struct dataset *dataset,
                           struct error *err)
 {
-    TRY(check_task(experiment, dataset, err));
     int *classes = &experiment->model.classes;
+    if (experiment->eval.show_test && dataset->splits[SPLIT_TEST].count == 0)
+        return error_set(err, ERR_INPUT, "eval.show_test: the data has no test split");
     if (*classes == UNSET)
         *classes = dataset->class_count;
-    if (experiment->eval.metric == UNSET)
-        experiment->eval.metric =
-            dataset->is_multi_label || dataset->is_reid ? METRIC_MAP : METRIC_TOP1;
-    if (*classes < dataset->class_count ||
-        (dataset->is_multi_label && *classes > dataset->class_count))
+    if (*classes < dataset->class_count)
         return error_set(err, ERR_INPUT, "model.classes: %d does not suit the data's %d classes",
                          *classes, dataset->class_count);
-    if (experiment->eval.metric == METRIC_MAP && !dataset->is_reid &&
-        *classes > SCORES_MOST_DETAILED_CLASSES)
-        return error_set(
-            err, ERR_INPUT,
-            "eval.metric: map is taken for at most %d classes, and model.classes is %d",
-            SCORES_MOST_DETAILED_CLASSES, *classes);
+    TRY(check_task(experiment, dataset, err));
     if (experiment->train.early_stop.enabled && dataset->splits[SPLIT_VAL].count == 0)
         return error_set(err, ERR_INPUT,
                          "train.early_stop: it needs validation data; raise data.val_fraction");

@@ -17,6 +17,3 @@ enum status validate_models(const struct experiment *experiment, struct model *c
 /* The part of the first that steering can change. */
 enum status validate_schedules(const struct experiment *experiment, const struct dataset *dataset,
                                struct error *err);
-
-/* For data that has a query and a gallery, whether or not the experiment says so. */
-enum status validate_enable_reid(struct experiment *experiment, struct error *err);

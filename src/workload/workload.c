@@ -5,12 +5,13 @@
 #include "base/system.h"
 #include "comm/comm.h"
 #include "folder/folder.h"
-#include "folder/provenance.h"
+#include "tasks/tasks.h"
 #include "train/compression.h"
 #include "train/fit.h"
 #include "train/workers.h"
 #include "workload/device.h"
 #include "workload/inherit.h"
+#include "workload/provenance.h"
 #include "workload/ranks.h"
 #include "workload/validate.h"
 
@@ -99,7 +100,7 @@ static enum status open_data(struct workload *workload, struct dataset_options p
     past.pool = experiment->pool;
     past.progress = &workload->progress;
     past.reid = &experiment->reid;
-    TRY(dataset_open(past, &workload->dataset, err));
+    TRY(tasks_open_data(past, &workload->dataset, err));
     for (int i = 0; i <= experiment->aux_models.count; i++)
         inherit_compare(&experiment->data, is_measured, &workload->pretrained[i],
                         workload->dataset);
@@ -114,8 +115,12 @@ static enum status assemble(struct workload *workload, struct dataset_options pa
     TRY(device_open(&experiment->runtime, experiment->pool, &workload->backend, err));
     TRY(open_data(workload, past, err));
     TRY(open_models(workload, err));
-    struct trainer_parts parts = {experiment, workload->dataset, workload->models,
-                                  workload->backend, device_dtype(&experiment->runtime)};
+    struct trainer_parts parts = {experiment,
+                                  workload->dataset,
+                                  workload->models,
+                                  workload->backend,
+                                  device_dtype(&experiment->runtime),
+                                  &task_of(workload->dataset)->scorer};
     enum status status = trainer_new(parts, &workload->trainer, err);
     if (status == STATUS_OK)
         dataset_keep_decoded(

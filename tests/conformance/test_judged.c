@@ -70,6 +70,12 @@ TEST(retouches_match_torchvision)
     each_fixture("retouches", check_retouches, NULL);
 }
 
+static double value_of(const struct accumulator *accumulator, const char *name)
+{
+    int k, metric = metric_parse(name, &k);
+    return metric_compute(metric, k, accumulator);
+}
+
 static void check_scores(const char *name, const struct tensor_set *set, const cJSON *metadata,
                          const void *context)
 {
@@ -79,27 +85,27 @@ static void check_scores(const char *name, const struct tensor_set *set, const c
     const struct named_tensor *labels = must_find(set, "", "labels");
     const struct named_tensor *want = must_find(set, "", "scores");
     int samples = logits->desc.shape.dims[0], classes = logits->desc.shape.dims[1];
-    struct tally *tally;
+    struct accumulator accumulator;
     struct error err;
-    assert_ok(tally_new(samples, classes, &(struct eval_spec){.topk = {(const int[]){1, 3}, 2}},
-                        &tally, &err));
+    assert_ok(
+        accumulator_open(&accumulator, (struct accumulator_options){samples, classes, ~0U}, &err));
+    accumulator_count_tops(&accumulator, (const int[]){1, 3}, 2);
     for (int i = samples - 1; i >= 0; i--) {
         ptrdiff_t row = (ptrdiff_t)i * classes;
         if (labels->desc.dtype == DTYPE_U8)
-            tally_add_hot(tally, i, (const float *)logits->data + row,
-                          (const uint8_t *)labels->data + row);
+            accumulator_add_labels(&accumulator, (const float *)logits->data + row,
+                                   (const uint8_t *)labels->data + row);
         else
-            tally_add(tally, i, (const float *)logits->data + row,
-                      ((const int32_t *)labels->data)[i]);
+            accumulator_add_label(&accumulator, (const float *)logits->data + row,
+                                  ((const int32_t *)labels->data)[i]);
     }
-    struct scores scores = tally_scores(tally);
-    const double got[] = {scores.loss,     scores.top1, scores.topk[0].rate, scores.mean_class_top1,
-                          scores.macro_f1, scores.map,  scores.precision,    scores.recall,
-                          scores.f1};
-    for (int i = 0; i < MIN(want->desc.shape.dims[0], COUNT_OF(got)); i++)
-        assert_near(path_format("%s: score %d", name, i).text, got[i],
+    accumulator_finish(&accumulator, NULL);
+    static const char *const names[] = {
+        "loss", "top1", "top3", "mean_class_top1", "macro_f1", "map", "precision", "recall", "f1"};
+    for (int i = 0; i < MIN(want->desc.shape.dims[0], COUNT_OF(names)); i++)
+        assert_near(path_format("%s: %s", name, names[i]).text, value_of(&accumulator, names[i]),
                     ((const double *)want->data)[i], 1e-6);
-    tally_free(tally);
+    accumulator_close(&accumulator);
 }
 
 TEST(scores_match_scikit_learn)
@@ -125,21 +131,29 @@ static void check_rankings(const char *name, const struct tensor_set *set, const
     for (const cJSON *entry = metadata->child; entry; entry = entry->next) {
         struct experiment *experiment = must_parse(entry->valuestring);
         const double *want = must_find(set, "", entry->string)->data;
-        struct scores scores;
+        struct accumulator ranked = {0};
         struct error err;
+        assert_ok(accumulator_open(&ranked, (struct accumulator_options){0}, &err));
         memcpy(reid_set.features.values, features->data, tensor_bytes(&features->desc));
         assert_ok(ranking_score(
             &reid_set,
-            (struct ranking_options){*(struct backend *const *)backend, &experiment->reid}, &scores,
+            (struct ranking_options){*(struct backend *const *)backend, &experiment->reid}, &ranked,
             &err));
-        const double got[] = {scores.samples, scores.skipped,      scores.map,
-                              scores.top1,    scores.topk[0].rate, scores.topk[1].rate};
+        int rank = metric_named("rank1");
+        const double got[] = {ranked.sums.samples,
+                              ranked.skipped,
+                              value_of(&ranked, "map"),
+                              value_of(&ranked, "rank1"),
+                              metric_compute(rank, ranked.sums.tops[1].k, &ranked),
+                              metric_compute(rank, ranked.sums.tops[2].k, &ranked)};
         /* Ten draws a query scatter about the expectation. */
-        double scatter =
-            experiment->reid.protocol == PROTOCOL_CUHK03 ? 1.5 / sqrt(10.0 * scores.samples) : 0;
+        double scatter = experiment->reid.protocol == PROTOCOL_CUHK03
+                             ? 1.5 / sqrt(10.0 * ranked.sums.samples)
+                             : 0;
         for (int i = 0; i < COUNT_OF(got); i++)
             assert_near(path_format("%s, %s: score %d", name, entry->string, i).text, got[i],
                         want[i], 1e-5 + (i > 2) * scatter);
+        accumulator_close(&ranked);
         experiment_free(experiment);
     }
     free(reid_set.features.values);
@@ -168,6 +182,7 @@ static void check_schedules(const char *name, const struct tensor_set *set, cons
     (void)context;
     for (const struct named_tensor *want = set->tensors; want < set->tensors + set->count; want++) {
         struct experiment *experiment = must_parse(json_string(metadata, want->name, ""));
+        experiment->eval.metric = metric_named("top1");
         int steps = want->desc.shape.dims[0];
         struct train_state now = {.steps_per_epoch = steps / experiment->train.epochs};
         for (const struct schedule_row *row = want->data; ++now.step <= steps; row++) {

@@ -88,8 +88,7 @@ static struct step_result take_step(const struct contest *contest, int step)
     struct trainer *trainer = workload->trainer;
     struct image_shape shape = workload->dataset->framing.shape;
     void *targets = of_step(contest, "targets", step);
-    struct batch batch = {trainer->batch_size, of_step(contest, "pixels", step), targets,
-                          .hot = targets};
+    struct batch batch = {trainer->batch_size, of_step(contest, "pixels", step), targets};
     struct step_result result;
     struct error err;
     assert_ok(mix_plan_init(&batch.mix, shape, batch.count, &err));

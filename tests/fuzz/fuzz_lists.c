@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/file.h"
+#include "tasks/tasks.h"
 #include "tests/fuzz/fuzz.h"
 
 static const struct setting settings[] = {
@@ -46,7 +47,7 @@ static void read_as(const char *name, const uint8_t *data, size_t size, struct d
     struct pool pool = {0};
     struct error err;
     spec.path = path.text;
-    if (accepts(dataset_open((struct dataset_options){&spec, &pool}, &dataset, &err), ""))
+    if (accepts(tasks_open_data((struct dataset_options){&spec, &pool}, &dataset, &err), ""))
         check_dataset(dataset);
     dataset_free(dataset);
     pool_free(&pool);

@@ -92,7 +92,7 @@ def test_a_tracklet_counts_once(stoker, people):
     [
         ("reid.instances=4", "4 does not divide train.batch_size"),
         ("train.accumulate=3", "loss.triplet needs two identities"),
-        ("eval.metric=top1", "has map and rank1"),
+        ("eval.metric=top1", "which has rankK, map"),
         ("data.dataset=shapes", "must be a folder with bounding_box_train"),
         ("data.sampler=balanced", "draws by reid.instances"),
     ],

@@ -8,6 +8,7 @@
 #include "base/file.h"
 #include "data/sampler.h"
 #include "fetch/unpack.h"
+#include "tasks/tasks.h"
 #include "tests/support/support.h"
 
 struct opened {
@@ -20,7 +21,7 @@ static enum status open_data(const char *data, struct opened *opened, struct err
 {
     opened->experiment =
         must_parse(path_format("{\"data\": {%s}, \"model\": {\"arch\": \"resnet20\"}}", data).text);
-    return dataset_open(
+    return tasks_open_data(
         (struct dataset_options){&opened->experiment->data, opened->experiment->pool},
         &opened->dataset, err);
 }
@@ -206,8 +207,8 @@ static struct hash_text batch_hash(struct loader *loader, const struct dataset *
     struct error err;
     assert_ok(loader_get(loader, number, &batch, &err));
     hash_begin(&hash);
-    hash_add(&hash, batch.pixels, (size_t)batch.count * image_bytes(dataset->framing.shape));
-    hash_add(&hash, batch.labels, (size_t)batch.count * sizeof *batch.labels);
+    hash_add(&hash, batch.inputs, (size_t)batch.count * image_bytes(dataset->framing.shape));
+    hash_add(&hash, batch.targets, (size_t)batch.count * sizeof(int32_t));
     return hash_end(&hash);
 }
 

@@ -15,7 +15,7 @@ static double score_of(double rate)
 static struct trials search(const struct lr_search_spec *spec, struct random *random)
 {
     struct trials trials;
-    trials_begin(&trials, spec, 1);
+    trials_begin(&trials, spec, metric_named("top1"), 1);
     while (trials.count < trials.planned) {
         if (random)
             trials_add_by_tpe(&trials, spec, random);
@@ -77,17 +77,19 @@ TEST(pruning_needs_five_complete_trials_and_goes_by_their_median)
         {{0.1, 0.2, 0.3}, TRIAL_COMPLETE, 3}, {{0.29, 0.9, 0.9}, TRIAL_PRUNED, 1},
         {{0.3, 0.39, 0.9}, TRIAL_PRUNED, 2},  {{0.45, 0.1, 0.1}, TRIAL_COMPLETE, 3},
     };
-    struct trials trials;
-    trials_begin(&trials, &logarithmic, 3);
-    for (int i = 0; i < COUNT_OF(rows); i++) {
-        trials_add_by_grid(&trials, &logarithmic);
-        const struct trial *trial = &trials.items[i];
-        while (trial->state == TRIAL_RUNNING)
-            trials_look(&trials, rows[i].scores[trial->looks], 1);
-        assert_int_equal(trial->state, rows[i].state);
-        assert_int_equal(trial->looks, rows[i].looks);
+    for (int is_loss = 0; is_loss < 2; is_loss++) { /* which is the same scores, upside down */
+        struct trials trials;
+        trials_begin(&trials, &logarithmic, metric_named(is_loss ? "loss" : "top1"), 3);
+        for (int i = 0; i < COUNT_OF(rows); i++) {
+            trials_add_by_grid(&trials, &logarithmic);
+            const struct trial *trial = &trials.items[i];
+            while (trial->state == TRIAL_RUNNING)
+                trials_look(&trials, fabs(is_loss - rows[i].scores[trial->looks]), 1);
+            assert_int_equal(trial->state, rows[i].state);
+            assert_int_equal(trial->looks, rows[i].looks);
+        }
+        assert_int_equal(trials_best(&trials), 0);
     }
-    assert_int_equal(trials_best(&trials), 0);
 }
 
 int main(void)

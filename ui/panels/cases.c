@@ -84,16 +84,16 @@ static void draw_queries(const cJSON *cases, int selected, struct area area)
 void cases_draw(const cJSON *evaluation, int selected, struct area area)
 {
     const cJSON *cases = json_member(evaluation, "cases");
-    bool is_reid = json_member(evaluation, "gallery");
+    bool has_queries = json_member(evaluation, "gallery");
     int count = cJSON_GetArraySize(cases);
     struct panel panel =
-        panel_begin(area, is_reid ? "Worst queries, and their nearest" : "Worst mistakes");
+        panel_begin(area, has_queries ? "Worst queries, and their nearest" : "Worst mistakes");
     selected = MIN(selected, count - 1);
     if (count == 0)
         paint_centred(panel.inside, panel.inside.rect.height / 2, STYLE_FAINT,
                       cases ? "There are none." : "They are kept from the next evaluation on.");
     else
-        (is_reid ? draw_queries : draw_mistakes)(cases, selected, panel.inside);
+        (has_queries ? draw_queries : draw_mistakes)(cases, selected, panel.inside);
     int64_t rank = json_integer(cJSON_GetArrayItem(cases, MAX(selected, 0)), "first_match", 0);
     if (rank > 0)
         pen_field(&panel.title, "  ", STYLE_WARNING, "first match at %s", format_count(rank).text);
@@ -103,6 +103,6 @@ void cases_draw(const cJSON *evaluation, int selected, struct area area)
                                   pen_room(&panel.title) - 3)
                       .text);
     panel_end(&panel, selected >= 0 ? list_position(selected, count).text
-                      : is_reid     ? NULL
+                      : has_queries ? NULL
                                     : "the truth, over what was predicted");
 }

@@ -44,9 +44,10 @@ void compression_draw(const struct context *context, struct area area)
               compression_state_is_pending(compressed) ? STYLE_WARNING : STYLE_GOOD, "%s",
               stage_names[compression_state_stage(compressed)]);
     if (!isnan(lost)) {
-        pen_field(&panel.title, lost > 0 ? "  lost " : "  gained ", STYLE_STRONG, "%.2f points",
-                  100 * fabs(lost));
-        pen_field(&panel.title, " from ", STYLE_PLAIN, "%.2f%%", 100 * compressed->start_value);
+        pen_field(&panel.title, lost > 0 ? "  lost " : "  gained ", STYLE_STRONG, "%s",
+                  metric_format_difference(compressed->metric, fabs(lost)).text);
+        pen_field(&panel.title, " from ", STYLE_PLAIN, "%s",
+                  metric_format(compressed->metric, compressed->start_value, 2).text);
     }
 
     int count = 0, column = 0;

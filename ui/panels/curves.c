@@ -102,7 +102,7 @@ static double average(const struct board *board, enum track track)
     return series_recent_mean(&board->tracks[track], AVERAGED_STEPS);
 }
 
-static const struct scores *scores_of(const struct eval_event *eval)
+static const struct scores *taken_scores(const struct eval_event *eval)
 {
     return eval->scores[eval->variant].samples > 0 ? &eval->scores[eval->variant] : NULL;
 }
@@ -110,7 +110,7 @@ static const struct scores *scores_of(const struct eval_event *eval)
 void curve_draw_loss(const struct context *context, struct area area)
 {
     const struct board *board = context->board;
-    const struct scores *validation = scores_of(&board->validation);
+    const struct scores *validation = taken_scores(&board->validation);
     struct panel panel = panel_begin(area, "Loss");
     if (isfinite(latest(board, TRACK_LOSS))) {
         pen_field(&panel.title, "  ", STYLE_LOSS, "%s",
@@ -118,9 +118,9 @@ void curve_draw_loss(const struct context *context, struct area area)
         pen_field(&panel.title, "  avg ", STYLE_PLAIN, "%s",
                   format_loss(average(board, TRACK_LOSS)).text);
     }
-    if (validation && !validation->is_reid)
+    if (validation && scores_loss(validation))
         pen_field(&panel.title, "  val ", STYLE_VALIDATION, "%s",
-                  format_loss(validation->loss).text);
+                  format_loss(scores_loss(validation)->value).text);
     if (board->update.peers > 0 && isfinite(board->update.mutual_losses[0]))
         pen_field(&panel.title, "  KL ", STYLE_PLAIN, "%s",
                   format_loss((double)board->update.mutual_losses[0]).text);
@@ -132,22 +132,31 @@ void curve_draw_loss(const struct context *context, struct area area)
     panel_end(&panel, board->marker_count ? "◆ validation  c checkpoint" : NULL);
 }
 
+/* `score` may be NULL. */
+static void draw_score(struct pen *pen, const char *split, enum style style,
+                       const struct score *score)
+{
+    if (!score)
+        return;
+    const char *label = metric_table[score->metric].label;
+    pen_field(pen, path_format(label ? "%s %s " : "%s ", split, label).text, style, "%s",
+              metric_format(score->metric, score->value, 1).text);
+}
+
 void curve_draw_accuracy(const struct context *context, struct area area)
 {
     const struct board *board = context->board;
-    const struct scores *validation = scores_of(&board->validation),
-                        *test = scores_of(&board->test);
+    const struct scores *validation = taken_scores(&board->validation),
+                        *test = taken_scores(&board->test);
     struct panel panel = panel_begin(area, "Accuracy");
     if (isfinite(average(board, TRACK_ACCURACY)))
         pen_field(&panel.title, "  ", STYLE_ACCURACY, "%.1f%%", average(board, TRACK_ACCURACY));
     if (test)
-        pen_field(&panel.title, test->is_reid ? "  test rank-1 " : "  test ", STYLE_STRONG,
-                  "%.1f%%", 100 * test->top1);
-    if (test && test->is_reid)
-        pen_field(&panel.title, " mAP ", STYLE_STRONG, "%.1f%%", 100 * test->map);
+        draw_score(&panel.title, "  test", STYLE_STRONG, scores_accuracy(test));
+    if (test && !scores_loss(test))
+        draw_score(&panel.title, "", STYLE_STRONG, scores_find(test, metric_named("map")));
     if (validation)
-        pen_field(&panel.title, validation->is_reid ? "  val rank-1 " : "  val ", STYLE_VALIDATION,
-                  "%.1f%%", 100 * validation->top1);
+        draw_score(&panel.title, "  val", STYLE_VALIDATION, scores_accuracy(validation));
     draw_track(context, &panel, TRACK_ACCURACY);
     panel_end(&panel, NULL);
     int width = MIN(paint_width(area.theme, board->plan.methods), area.rect.width - 5);

@@ -26,11 +26,12 @@ static void draw_variant(const struct board *board, const struct panel *panel, e
         pen_write(&pen, STYLE_FAINT, "-");
         return;
     }
-    pen_printf(&pen, won ? STYLE_STRONG : STYLE_PLAIN, "%.2f%%",
-               100 * scores_metric(scores, eval->metric));
+    pen_printf(&pen, won ? STYLE_STRONG : STYLE_PLAIN, "%s",
+               metric_format(eval->metric, scores_metric(scores, eval->metric), 2).text);
     pen_write(&pen, STYLE_VALIDATION, won ? " ★" : "  ");
-    if (!scores->is_reid)
-        pen_field(&pen, "  loss ", STYLE_PLAIN, "%s", format_loss(scores->loss).text);
+    const struct score *loss = scores_loss(scores);
+    if (loss && loss->metric != eval->metric)
+        pen_field(&pen, "  loss ", STYLE_PLAIN, "%s", format_loss(loss->value).text);
 }
 
 static void draw_distance(const struct board *board, const struct panel *panel, int row)
@@ -63,14 +64,14 @@ void gauge_draw_ema(const struct context *context, struct area area)
     }
     if (best->step > 0) {
         struct pen pen = labelled_row(&panel, 2, "best");
-        pen_printf(&pen, STYLE_PLAIN, "%.2f%%", 100 * best->value);
+        pen_printf(&pen, STYLE_PLAIN, "%s", metric_format(board->plan.metric, best->value, 2).text);
         pen_field(&pen, " ", STYLE_PLAIN, "%s", best->variant == VARIANT_EMA ? "EMA" : "raw");
         pen_field(&pen, " at step ", STYLE_PLAIN, "%s", format_count(best->step).text);
     }
     if (board->plan.has_ema)
         draw_distance(board, &panel, 4);
     panel_end(&panel,
-              board->validation.weights_step ? metric_names[board->validation.metric] : NULL);
+              board->validation.weights_step ? metric_table[board->validation.metric].name : NULL);
 }
 
 /* `count_width` lines up the bars of several rows. */

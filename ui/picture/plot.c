@@ -169,10 +169,11 @@ static void draw_legend(struct raster *raster, const struct comparison *runs, do
 {
     for (int i = 0; i < runs->count; i++) {
         const struct board *board = &runs->boards[i];
-        struct path best = board->best.step > 0 ? path_format(" (best val %s %.2f%%)",
-                                                              metric_names[board->plan.metric],
-                                                              100 * board->best.value)
-                                                : (struct path){""};
+        struct path best =
+            board->best.step > 0
+                ? path_format(" (best val %s %s)", metric_table[board->plan.metric].name,
+                              metric_format(board->plan.metric, board->best.value, 2).text)
+                : (struct path){""};
         raster_line(raster, (struct spot){LEFT, y + i * LINE - 7},
                     (struct spot){LEFT + 40, y + i * LINE - 7}, 4, colours[i]);
         write_text(raster, LEFT + 56, y + i * LINE, 0, false,

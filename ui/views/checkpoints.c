@@ -86,14 +86,14 @@ static void draw(const struct context *context, struct area area)
     int selected = list->row, height = panel.inside.rect.height - 1,
         first = list_first(selected, list->count, height);
     pen_printf(&(struct pen){panel.inside, 2}, STYLE_FAINT, "%11s %7s %9s %9s  %s", "step", "epoch",
-               metric_names[board->plan.metric], "size", "saved");
+               metric_table[board->plan.metric].name, "size", "saved");
     for (int i = first; i < MIN(list->count, first + height); i++) {
         const struct checkpoint_file *checkpoint = &list->files[i];
         struct pen pen = list_pen(panel.inside, 1 + i - first, i == selected);
         pen_printf(&pen, i == selected ? STYLE_STRONG : STYLE_PLAIN, "%11s %7.1f %9s %9s",
                    format_count(checkpoint->step).text,
                    (double)checkpoint->step / (double)MAX(board->plan.steps_per_epoch, 1),
-                   label_score(metric_at(board, checkpoint->step)).text,
+                   label_score(board->plan.metric, metric_at(board, checkpoint->step)).text,
                    board->fixed_clock ? "1.0 MB" : format_bytes(checkpoint->bytes).text);
         pen_printf(&pen, STYLE_FAINT, "  %s", board_date(board, checkpoint->modified).text);
         pen_write(&pen, STYLE_VALIDATION, checkpoint->is_best ? "  ★ best" : "");

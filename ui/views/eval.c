@@ -107,7 +107,7 @@ static void draw_classes(const cJSON *evaluation, int selected, struct area area
         pen_printf(&pen, STYLE_FAINT, "%6lld", (long long)json_integer(row, "samples", 0));
         for (int i = 0; i < COUNT_OF(keys); i++)
             pen_printf(&pen, STYLE_PLAIN, " %6s",
-                       label_score(json_number(row, keys[i], (double)NAN)).text);
+                       label_share(json_number(row, keys[i], (double)NAN)).text);
     }
     panel_end(&panel, list_position(selected, count).text);
 }
@@ -230,18 +230,27 @@ static void draw_confusion(const cJSON *evaluation, int selected, struct area ar
     free(heatmap.cells);
 }
 
-static void draw_heading(const cJSON *evaluation, struct pen pen)
+static void draw_score(struct pen *pen, const cJSON *evaluation, const char *name)
 {
-    static const char *const keys[] = {"top1",  "rank1",          "map", "macro_f1", "top5",
-                                       "rank5", "mean_class_top1"};
+    if (cJSON_IsNumber(json_member(evaluation, name)))
+        pen_field(
+            pen, path_format("  %s ", name).text, STYLE_VALIDATION, "%s",
+            metric_format(metric_parse(name, &(int){0}), json_number(evaluation, name, 0), 2).text);
+}
+
+/* There is seldom room for all the scores, so the most telling come first. */
+static void draw_heading(const cJSON *evaluation, const char *own_metric, struct pen pen)
+{
+    static const char *const usual[] = {"top1",  "rank1",           "map", "macro_f1", "top5",
+                                        "rank5", "mean_class_top1", NULL};
     pen_printf(&pen, STYLE_STRONG, " %s", json_string(evaluation, "split", ""));
     pen_field(&pen, " at step ", STYLE_PLAIN, "%s",
               format_count(json_integer(evaluation, "step", 0)).text);
     pen_field(&pen, ", ", STYLE_PLAIN, "%s", json_string(evaluation, "variant", ""));
-    for (int i = 0; i < COUNT_OF(keys); i++)
-        if (cJSON_IsNumber(json_member(evaluation, keys[i])))
-            pen_field(&pen, path_format("  %s ", keys[i]).text, STYLE_VALIDATION, "%.2f%%",
-                      100 * json_number(evaluation, keys[i], 0));
+    if (string_index(usual, own_metric) < 0)
+        draw_score(&pen, evaluation, own_metric);
+    for (const char *const *name = usual; *name; name++)
+        draw_score(&pen, evaluation, *name);
 }
 
 static void draw(const struct context *context, struct area area)
@@ -256,7 +265,7 @@ static void draw(const struct context *context, struct area area)
                              : "Nothing has been evaluated yet; e does it now.");
         return;
     }
-    draw_heading(evaluation, (struct pen){area});
+    draw_heading(evaluation, metric_table[context->board->plan.metric].name, (struct pen){area});
     bool has_both = area.rect.height >= BOTH_FROM_HEIGHT && class_count(evaluation) > 0;
     int width = area.rect.width, rest = area.rect.height - 1, row = eval->row;
     int upper = has_both              ? MIN(MAX(class_count(evaluation) + 3, 12), rest / 2)

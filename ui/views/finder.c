@@ -105,10 +105,12 @@ static void draw_trial(const struct trials *trials, int index, bool is_selected,
                trials->looks);
     if (trial->looks == 0)
         return;
-    pen_printf(&pen, style, "%6.2f%%", 100 * trial_score(trial));
+    double score = trial_score(trials, trial);
+    pen_printf(&pen, style, "%7s", metric_format(trials->metric, score, 2).text);
     pen_write(&pen, STYLE_VALIDATION, index == trials_best(trials) ? " ★ " : "   ");
-    meter_bar(&pen, trial->state == TRIAL_COMPLETE ? STYLE_ACCURACY : style, pen_room(&pen),
-              trial_score(trial));
+    if (metric_table[trials->metric].format == METRIC_SHARE)
+        meter_bar(&pen, trial->state == TRIAL_COMPLETE ? STYLE_ACCURACY : style, pen_room(&pen),
+                  score);
 }
 
 static void draw_trials(const struct search_result *search, double cursor, struct panel *panel)
@@ -119,7 +121,7 @@ static void draw_trials(const struct search_result *search, double cursor, struc
     pen_field(&panel->title, "  trials by ", STYLE_PLAIN, "%s, %d/%d",
               search_mode_names[search->mode], trials->count, trials->planned);
     pen_printf(&(struct pen){panel->inside}, STYLE_FAINT, "%5s  %8s  %-9s %-6s %s", "trial", "rate",
-               "state", "looks", metric_names[search->metric]);
+               "state", "looks", metric_table[search->trials.metric].name);
     for (int i = first; i < MIN(trials->count, first + rows); i++)
         draw_trial(trials, i, trials->items[i].lr == cursor,
                    (struct pen){panel->inside, 0, 1 + i - first});

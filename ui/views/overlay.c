@@ -71,8 +71,10 @@ static void draw_differences(const struct context *context, struct area area)
         list_cell(
             &names, styles[i], width,
             path_format("%d %s", 1 + i, label_ellipsize(board->run.name, width - 2).text).text);
-        list_cell(&scores, STYLE_STRONG, width,
-                  label_score(board->best.step > 0 ? board->best.value : (double)NAN).text);
+        list_cell(
+            &scores, STYLE_STRONG, width,
+            label_score(board->plan.metric, board->best.step > 0 ? board->best.value : (double)NAN)
+                .text);
     }
     for (int row = first; row < MIN(count, first + height); row++) {
         const struct difference *difference = &comparison->differences.rows[row];

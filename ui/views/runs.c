@@ -50,10 +50,11 @@ static void draw_run(const struct context *context, const struct overview *run, 
     pen_printf(pen, label_state_style(run->state), "%-10s", state_names[run->state]);
     pen_printf(pen, STYLE_PLAIN, " %4.0f%%",
                floor(100 * (double)run->step / (double)MAX(plan->total_steps, 1)));
-    pen_printf(pen, STYLE_VALIDATION, " %7s",
-               label_score(plan->best.step > 0 ? plan->best.value : (double)NAN).text);
-    pen_printf(pen, STYLE_PLAIN, " %7s ", label_score(run->test).text);
-    list_cell(pen, STYLE_FAINT, 5, metric_names[plan->metric]);
+    pen_printf(
+        pen, STYLE_VALIDATION, " %7s",
+        label_score(plan->metric, plan->best.step > 0 ? plan->best.value : (double)NAN).text);
+    pen_printf(pen, STYLE_PLAIN, " %7s ", label_score(plan->metric, run->test).text);
+    list_cell(pen, STYLE_FAINT, 5, metric_table[plan->metric].name);
     pen_field(pen, " ", STYLE_FAINT, "%s", board_date(context->board, run->modified).text);
     pen_field(pen, "  ", STYLE_FAINT, "%s", run->run.model);
 }

@@ -16,13 +16,20 @@ struct path label_ellipsize(const char *name, int width)
     return path_format("…%s", tail);
 }
 
-struct formatted label_score(double share)
+struct formatted label_share(double share)
 {
     struct formatted score = {"-"};
     if (isfinite(share))
         string_format(score.text, sizeof score.text, share < 0.99995 ? "%.2f%%" : "%.1f%%",
                       100 * share);
     return score;
+}
+
+struct formatted label_score(int metric, double value)
+{
+    return metric_table[metric].format == METRIC_SHARE || !isfinite(value)
+               ? label_share(value)
+               : metric_format(metric, value, 2);
 }
 
 enum style label_state_style(enum run_state state)

@@ -8,7 +8,8 @@
 /* A file's name that is too long keeps its end. */
 struct path label_ellipsize(const char *name, int width);
 
-/* In percent, and at most six columns; or a dash. */
-struct formatted label_score(double share);
+/* In percent, and at most six columns; or a dash. The second is in the metric's own format. */
+struct formatted label_share(double share);
+struct formatted label_score(int metric, double value);
 
 enum style label_state_style(enum run_state state);

@@ -117,7 +117,7 @@ static enum status evaluate_batch(const struct eval_bench *bench, struct timing 
                                   struct error *err)
 {
     double start = clock_seconds();
-    TRY(program_submit(timing->program, (const void *[]){bench->batch.pixels}, err));
+    TRY(program_submit(timing->program, (const void *[]){bench->batch.inputs}, err));
     TRY(program_collect(timing->program, bench->answers, err));
     timing->steps++;
     timing->seconds += clock_seconds() - start;

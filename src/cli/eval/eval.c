@@ -4,12 +4,11 @@
 
 #include "cli/eval/queue.h"
 #include "cli/eval/report.h"
+#include "cli/options.h"
 #include "comm/comm.h"
 #include "eval/features.h"
-#include "eval/predictions.h"
-#include "eval/visrank.h"
-
-enum { USUAL_SHOWN = 10 };
+#include "eval/ranking.h"
+#include "tasks/tasks.h"
 
 struct eval_command {
     const struct arguments *arguments;
@@ -22,11 +21,9 @@ struct eval_command {
     struct eval_job job;
 
     /* Of the model in hand. */
-    struct tally *tally;
-    struct predictions predictions;
+    struct accumulator accumulator;
     struct features features;
     bool has_features;
-    struct visrank visrank;
     struct path model; /* that is being scored */
 };
 
@@ -40,29 +37,30 @@ static enum status hear(void *context, int sample, const struct answer *answer, 
 {
     struct eval_command *command = context;
     const struct split *split = split_of(command);
-    if (answer && command->predictions.files)
-        TRY(predictions_add(&command->predictions, sample, answer, err));
     if (answer && command->has_features)
         TRY(features_add(&command->features, dataset_sample_name(split, sample).text, answer, err));
-    if (command->tally && ((sample + 1) % command->batch_size == 0 || sample + 1 == split->count))
-        eval_report_batch(&command->report, command->tally, sample / command->batch_size + 1,
+    if (command->accumulator.kept & STATISTIC_LOSS &&
+        ((sample + 1) % command->batch_size == 0 || sample + 1 == split->count))
+        eval_report_batch(&command->report, &command->accumulator, sample / command->batch_size + 1,
                           sample + 1 == split->count);
     return STATUS_OK;
 }
 
-static enum status check_wishes(const struct eval_command *command, struct error *err)
+static bool takes(const struct task *task, const char *option)
+{
+    return strstr(path_format("%s ", task->eval_options).text, path_format("%s ", option).text);
+}
+
+static enum status check_options(const struct eval_command *command, struct error *err)
 {
     const char *const *given = command->arguments->given;
-    const struct dataset *dataset = command->job.data.dataset;
-    if (dataset->is_reid && (given[OPTION_PREDICTIONS] || given[OPTION_LOG_FIRST] ||
-                             given[OPTION_LOG_EVERY] || given[OPTION_TOPK]))
-        return error_set(err, ERR_INPUT,
-                         "--predictions, --topk and --log-* are for classes, and this data is for "
-                         "re-identification; see --visrank");
-    if (!dataset->is_reid && given[OPTION_VISRANK])
-        return error_set(
-            err, ERR_INPUT,
-            "--visrank is for re-identification, and this data has no query and gallery");
+    const struct task *task = command->job.task;
+    for (int id = 0; id < OPTION_COUNT; id++)
+        for (const struct task *const *other = tasks; given[id] && *other; other++)
+            if (takes(*other, options[id].name) && !takes(task, options[id].name))
+                return error_set(err, ERR_INPUT,
+                                 "%s is for %s, and this data is for %s, which has %s",
+                                 options[id].name, (*other)->name, task->name, task->eval_options);
     if (!dataset_has_labels(split_of(command)) && !given[OPTION_PREDICTIONS] &&
         !given[OPTION_FEATURES])
         return error_set(err, ERR_INPUT,
@@ -79,20 +77,8 @@ static enum status begin_outputs(struct eval_command *command, struct error *err
     const struct dataset *dataset = job->data.dataset;
     if (job->has_new_data)
         cli_warn(&dataset->warnings);
-    TRY(check_wishes(command, err));
-    TRY(eval_report_prepare(&command->report, dataset, err));
-    if (given[OPTION_PREDICTIONS]) {
-        command->predictions = (struct predictions){
-            dataset, split_of(command), loss_is_binary(&job->saved.experiment->loss), 1};
-        for (int i = 0; i < job->plan->eval.topk.count; i++)
-            command->predictions.count =
-                MAX(command->predictions.count, job->plan->eval.topk.items[i]);
-        TRY(predictions_begin(&command->predictions, given[OPTION_PREDICTIONS], err));
-    }
-    if (given[OPTION_VISRANK]) {
-        command->visrank = (struct visrank){given[OPTION_VISRANK], dataset, split_of(command)};
-        TRY(durable_make_folder(given[OPTION_VISRANK], err));
-    }
+    TRY(check_options(command, err));
+    TRY(eval_report_prepare(&command->report, job, err));
     if (given[OPTION_FEATURES])
         TRY(features_begin(&command->features, given[OPTION_OUTPUT], err));
     command->has_features = given[OPTION_FEATURES];
@@ -101,13 +87,10 @@ static enum status begin_outputs(struct eval_command *command, struct error *err
 
 static enum status end_outputs(struct eval_command *command, enum status status, struct error *err)
 {
-    enum status ended = predictions_end(&command->predictions, status == STATUS_OK, err);
-    status = status == STATUS_OK ? ended : status;
     if (command->has_features && status == STATUS_OK)
         status = features_commit(&command->features, err);
     else if (command->has_features)
         features_abandon(&command->features);
-    visrank_free(&command->visrank);
     return status;
 }
 
@@ -115,10 +98,13 @@ static enum status score(struct eval_command *command, const char *model, struct
 {
     const struct arguments *arguments = command->arguments;
     const struct progress *progress = command->request.model.progress;
-    struct ranking_watcher watcher = {
-        arguments->given[OPTION_VISRANK_TOPK] ? (int)arguments->counts[OPTION_VISRANK_TOPK]
-                                              : USUAL_SHOWN,
-        arguments->given[OPTION_VISRANK] ? visrank_draw : NULL, &command->visrank};
+    const char *const *given = arguments->given;
+    struct scoring_options asked = {
+        .omitted = eval_report_omitted(&command->report),
+        .predictions = given[given[OPTION_VISRANK] ? OPTION_VISRANK : OPTION_PREDICTIONS],
+        .shown = (int)MAX(arguments->counts[OPTION_VISRANK_TOPK], 0),
+        .listener = {hear, command},
+    };
     command->request.model.location = model;
     TRY(comm_agree(eval_job_open(&command->job, &command->request, err), err));
     if (eval_is_of_many(arguments))
@@ -127,15 +113,13 @@ static enum status score(struct eval_command *command, const char *model, struct
     if (status == STATUS_OK)
         status = eval_job_tune(&command->job, progress, err);
     if (status == STATUS_OK)
-        status = eval_job_run(&command->job, (struct listener){hear, command}, watcher, progress,
-                              &command->tally, err);
+        status = eval_job_run(&command->job, asked, progress, &command->accumulator, err);
     cli_tell_corrupt(command->job.data.dataset);
     status = end_outputs(command, status, err);
     if (status == STATUS_OK && comm_leads())
-        status = eval_report_result(&command->report, &command->job, command->tally,
+        status = eval_report_result(&command->report, &command->job, &command->accumulator,
                                     howmany(split_of(command)->count, command->batch_size), err);
-    tally_free(command->tally);
-    command->tally = NULL;
+    accumulator_close(&command->accumulator);
     return status;
 }
 

@@ -5,54 +5,23 @@
 
 #include "base/format.h"
 #include "cli/eval/queue.h"
-#include "weights/sealed.h"
+#include "tasks/tasks.h"
+#include "tensor/variant.h"
 
 enum { USUAL_LOG_EVERY = 100, MOST_CLASS_ROWS = 40 };
-enum kind { SINGLE = 1, MULTI = 2, REID = 4 };
-
-/* A name that ends in K stands for one with any number there. */
-static const struct criterion {
-    const char *name;
-    unsigned kinds;
-    enum { SHOWN_AS_RATE, SHOWN_PLAIN, SHOWN_AS_TABLE } form;
-    bool is_sum; /* over the samples, so that it can be had for any part of them */
-} criteria[] = {
-    {"loss", SINGLE | MULTI, SHOWN_PLAIN, true},
-    {"perplexity", SINGLE | MULTI, SHOWN_PLAIN},
-    {"topK", SINGLE | MULTI, SHOWN_AS_RATE, true},
-    {"rankK", REID, SHOWN_AS_RATE, true},
-    {"mean_class_top1", SINGLE | MULTI},
-    {"macro_f1", SINGLE | MULTI},
-    {"map", SINGLE | MULTI | REID},
-    {"precision", MULTI},
-    {"recall", MULTI},
-    {"f1", MULTI},
-    {"per_class", SINGLE | MULTI, SHOWN_AS_TABLE},
-    {"confusion", SINGLE, SHOWN_AS_TABLE},
-};
 
 /* NULL if it is none. */
-static const struct criterion *criterion_of(const char *name, int64_t *k)
+static const struct metric *metric_of(const char *name)
 {
-    for (const struct criterion *criterion = criteria; criterion < criteria + COUNT_OF(criteria);
-         criterion++) {
-        size_t stem = strcspn(criterion->name, "K");
-        if (criterion->name[stem] ? strncmp(name, criterion->name, stem) == 0 && name[stem] > '0' &&
-                                        string_to_integer(name + stem, k)
-                                  : string_equal(name, criterion->name))
-            return criterion;
-    }
-    return NULL;
+    int metric = metric_parse(name, &(int){0});
+    return metric == METRIC_NONE ? NULL : &metric_table[metric];
 }
 
-static enum status refuse_metric(const char *name, const char *problem, unsigned kinds,
-                                 struct error *err)
+static enum status refuse_unknown(const char *name, struct error *err)
 {
     struct text known = {0};
-    for (int i = 0; i < COUNT_OF(criteria); i++)
-        if (criteria[i].kinds & kinds)
-            text_add_item(&known, ", ", criteria[i].name);
-    error_format(err, ERR_INPUT, "--metrics: \"%s\" is %s; there are %s", name, problem,
+    tasks_list_metrics(~0U, &known);
+    error_format(err, ERR_INPUT, "--metrics: \"%s\" is unknown; there are %s", name,
                  text_string(&known));
     text_free(&known);
     return ERR_INPUT;
@@ -65,10 +34,10 @@ enum status eval_report_begin(struct eval_report *report, struct error *err)
     report->words = path_format("%s", given ? given : "");
     for (char *rest = given ? report->words.text : NULL; rest;) {
         const char *name = string_trim(strsep(&rest, ","));
-        int64_t k = 0;
-        if (!criterion_of(name, &k))
-            return refuse_metric(name, "unknown", SINGLE | MULTI | REID, err);
-        if (criterion_of(name, &k)->form == SHOWN_AS_TABLE && eval_is_of_many(report->arguments) &&
+        int k, metric = metric_parse(name, &k);
+        if (metric == METRIC_NONE)
+            return refuse_unknown(name, err);
+        if (metric_table[metric].format == METRIC_TABLE && eval_is_of_many(report->arguments) &&
             !report->arguments->given[OPTION_JSON])
             return error_set(err, ERR_INPUT, "--metrics: %s of many models needs --json", name);
         if (string_index(report->picks, name) >= 0)
@@ -76,9 +45,10 @@ enum status eval_report_begin(struct eval_report *report, struct error *err)
         if (count == EVAL_MOST_METRICS)
             return error_set(err, ERR_INPUT, "--metrics: at most %d", EVAL_MOST_METRICS);
         report->picks[count++] = name;
-        struct path *list = *name == 't' ? &report->tops : &report->ranks;
-        if (k > 0)
-            *list = path_format("[%lld%s%s", (long long)k, *list->text ? "," : "]",
+        struct path *list =
+            metric_table[metric].from & STATISTIC_CMC ? &report->ranks : &report->tops;
+        if (metric_table[metric].stem)
+            *list = path_format("[%d%s%s", k, *list->text ? "," : "]",
                                 *list->text ? list->text + 1 : "");
     }
     return STATUS_OK;
@@ -89,22 +59,34 @@ void eval_report_free(struct eval_report *report)
     text_free(&report->header);
 }
 
-enum status eval_report_prepare(struct eval_report *report, const struct dataset *dataset,
+/* Unless it is picked, the confusion is only in JSON. */
+unsigned eval_report_omitted(const struct eval_report *report)
+{
+    unsigned wanted = 0;
+    for (const char *const *pick = report->picks; *pick; pick++)
+        wanted |= metric_of(*pick)->from | metric_of(*pick)->also;
+    return *report->picks                          ? STATISTICS_LARGE & ~wanted
+           : report->arguments->given[OPTION_JSON] ? 0
+                                                   : STATISTIC_CONFUSION;
+}
+
+enum status eval_report_prepare(struct eval_report *report, const struct eval_job *job,
                                 struct error *err)
 {
-    unsigned kind = dataset->is_reid ? REID : dataset->is_multi_label ? MULTI : SINGLE;
-    report->told = (struct scores){0};
+    report->task = job->task;
+    report->told = (struct sample_sums){0};
     report->told_batches = 0;
     for (const char *const *pick = report->picks; *pick; pick++)
-        if (!(criterion_of(*pick, &(int64_t){0})->kinds & kind))
-            return refuse_metric(*pick, "not for this kind of data", kind, err);
+        if (task_check_metric(job->task, metric_parse(*pick, &(int){0}), *pick,
+                              job->saved.model->classes, err) != STATUS_OK)
+            return error_prefix(err, "--metrics");
     return STATUS_OK;
 }
 
-static struct formatted format_value(const struct criterion *criterion, double value)
+static struct formatted format_value(enum metric_format format, double value)
 {
     struct formatted result = {"-"};
-    if (!isnan(value) && criterion->form == SHOWN_PLAIN)
+    if (!isnan(value) && format == METRIC_NUMBER)
         string_format(result.text, sizeof result.text, value < 1e9 ? "%.8f" : "%.3e", value);
     else if (!isnan(value))
         string_format(result.text, sizeof result.text, "%.3f%%", 100 * value);
@@ -113,27 +95,15 @@ static struct formatted format_value(const struct criterion *criterion, double v
 
 static void add_term(struct text *line, const char *name, double value, int count)
 {
-    const struct criterion *criterion = criterion_of(name, &(int64_t){0});
     text_add_item(line, "; ", name);
-    text_printf(line, " = %s", format_value(criterion, value).text);
-    if (criterion->is_sum)
+    text_printf(line, " = %s", format_value(metric_of(name)->format, value).text);
+    if (metric_of(name)->is_mean_of_samples)
         text_printf(line, " * %d", count);
 }
 
-static const char *const *line_metrics(const struct eval_report *report, bool is_reid)
+static const char *const *line_metrics(const struct eval_report *report)
 {
-    static const char *const usual[][4] = {{"loss", "top1", "perplexity"}, {"rank1", "map"}};
-    return *report->picks ? report->picks : usual[is_reid];
-}
-
-static double sum_of(const struct scores *sums, const char *name)
-{
-    int64_t k = 0;
-    criterion_of(name, &k);
-    for (int i = 0; i < sums->topk_count; i++)
-        if (sums->topk[i].k == k)
-            return sums->topk[i].rate;
-    return k == 0 ? sums->loss : k == 1 ? sums->top1 : 0;
+    return *report->picks ? report->picks : report->task->headline;
 }
 
 static bool logs(const struct arguments *arguments)
@@ -147,7 +117,7 @@ static FILE *log_stream(const struct arguments *arguments)
     return arguments->given[OPTION_JSON] || eval_is_of_many(arguments) ? stderr : stdout;
 }
 
-void eval_report_batch(struct eval_report *report, const struct tally *tally, int batch,
+void eval_report_batch(struct eval_report *report, const struct accumulator *accumulator, int batch,
                        bool is_last)
 {
     const struct arguments *arguments = report->arguments;
@@ -157,22 +127,22 @@ void eval_report_batch(struct eval_report *report, const struct tally *tally, in
                   (every > 0 && (batch % every == 0 || (is_last && report->told_batches > 0)));
     if (!is_due || !logs(arguments))
         return;
-    struct scores sums = tally_sums(tally);
+    struct accumulator part = {.sums = sample_sums_since(accumulator->sums, report->told)};
     struct text line = {0};
-    int count = sums.samples - report->told.samples;
-    for (const char *const *name = line_metrics(report, false); *name; name++)
-        if (criterion_of(*name, &(int64_t){0})->is_sum)
-            add_term(&line, *name, (sum_of(&sums, *name) - sum_of(&report->told, *name)) / count,
-                     count);
+    for (const char *const *name = line_metrics(report); *name; name++) {
+        int k, metric = metric_parse(*name, &k);
+        if (metric_table[metric].is_mean_of_samples)
+            add_term(&line, *name, metric_compute(metric, k, &part), part.sums.samples);
+    }
     cli_print_line(log_stream(arguments), "batches %d-%d%s%s", report->told_batches + 1, batch,
                    line.length ? ": " : "", text_string(&line));
     text_free(&line);
-    report->told = sums;
+    report->told = accumulator->sums;
     report->told_batches = batch;
 }
 
 /* Everything that is known, from which each form takes what it shows. */
-static enum status gather(const struct eval_job *job, struct tally *tally,
+static enum status gather(const struct eval_job *job, const struct accumulator *accumulator,
                           const struct scores *scores, cJSON **out, struct error *err)
 {
     const struct dataset *dataset = job->data.dataset;
@@ -192,11 +162,11 @@ static enum status gather(const struct eval_job *job, struct tally *tally,
     json_put_string(&writer, "computed_in",
                     precision_names[is_bf16 ? PRECISION_BF16 : PRECISION_F32]);
     scores_write(scores, &writer);
-    if (!dataset->is_reid) {
+    if (accumulator->by_class) {
         json_put_integer(&writer, "unlabelled",
                          dataset->splits[dataset->scored].count - scores->samples -
                              scores->unreadable);
-        tally_write_details(tally, dataset->classes, dataset->class_count, &writer);
+        scores_write_tables(accumulator, dataset->classes, dataset->class_count, &writer);
     }
     json_end_object(&writer);
     enum status status = text_check(&json, err);
@@ -208,8 +178,7 @@ static enum status gather(const struct eval_job *job, struct tally *tally,
 
 static bool is_wanted(const struct eval_report *report, const char *name)
 {
-    return !*report->picks || !criterion_of(name, &(int64_t){0}) ||
-           string_index(report->picks, name) >= 0;
+    return !*report->picks || !metric_of(name) || string_index(report->picks, name) >= 0;
 }
 
 static void write_json(const struct eval_report *report, const cJSON *result, struct text *text)
@@ -224,16 +193,15 @@ static void write_json(const struct eval_report *report, const cJSON *result, st
 }
 
 /* A number that belongs in a table. Everything is in the top k of fewer classes than that. */
-static const struct criterion *tabled(const struct eval_report *report, const cJSON *result,
-                                      const cJSON *member)
+static const struct metric *tabled(const struct eval_report *report, const cJSON *result,
+                                   const cJSON *member)
 {
-    int64_t k = 0;
-    const struct criterion *criterion = criterion_of(member->string, &k);
+    int k, metric = metric_parse(member->string, &k);
     const cJSON *classes = json_member(result, "classes");
-    if (!criterion || criterion->form == SHOWN_AS_TABLE ||
+    if (metric == METRIC_NONE || metric_table[metric].format == METRIC_TABLE ||
         (classes && k > cJSON_GetArraySize(classes)))
         return NULL;
-    return is_wanted(report, member->string) ? criterion : NULL;
+    return is_wanted(report, member->string) ? &metric_table[metric] : NULL;
 }
 
 static void write_row(struct eval_report *report, const cJSON *result, struct text *text)
@@ -245,13 +213,13 @@ static void write_row(struct eval_report *report, const cJSON *result, struct te
                 json_string(result, "variant", "-"),
                 format_count(json_integer(result, "samples", 0)).text);
     for (const cJSON *member = result->child; member; member = member->next) {
-        const struct criterion *criterion = tabled(report, result, member);
-        if (!criterion || (!*report->picks && string_equal(member->string, "perplexity")))
+        const struct metric *metric = tabled(report, result, member);
+        if (!metric || (!*report->picks && string_equal(member->string, "perplexity")))
             continue;
-        int width = MAX((int)strlen(member->string), criterion->form == SHOWN_PLAIN ? 11 : 8);
+        int width = MAX((int)strlen(member->string), metric->format == METRIC_NUMBER ? 11 : 8);
         text_printf(&header, "  %*s", width, member->string);
         text_printf(&row, "  %*s", width,
-                    format_value(criterion, cJSON_GetNumberValue(member)).text);
+                    format_value(metric->format, cJSON_GetNumberValue(member)).text);
     }
     if (!string_equal(text_string(&header), text_string(&report->header)))
         text_printf(text, "%s  model\n", text_string(&header));
@@ -275,10 +243,8 @@ static void write_classes(const cJSON *result, struct text *text)
     {
         text_printf(text, "%9s", format_count(json_integer(row, "samples", 0)).text);
         for (int i = 0; i < count; i++)
-            text_printf(
-                text, " %10s",
-                format_value(&(struct criterion){0}, json_number(row, columns[i], (double)NAN))
-                    .text);
+            text_printf(text, " %10s",
+                        format_value(METRIC_SHARE, json_number(row, columns[i], (double)NAN)).text);
         text_add_line(text, "  %s", name ? name->valuestring : "");
         name = name ? name->next : NULL;
     }
@@ -325,7 +291,8 @@ static void write_words(const struct eval_report *report, const cJSON *result, s
         if (tabled(report, result, member))
             text_printf(
                 text, "%-17s%s\n", member->string,
-                format_value(tabled(report, result, member), cJSON_GetNumberValue(member)).text);
+                format_value(tabled(report, result, member)->format, cJSON_GetNumberValue(member))
+                    .text);
     int classes = cJSON_GetArraySize(json_member(result, "classes"));
     if (*report->picks ? is_wanted(report, "per_class") : classes > 0 && classes <= MOST_CLASS_ROWS)
         write_classes(result, text);
@@ -337,8 +304,8 @@ static void log_final(const struct eval_report *report, const cJSON *result,
                       const struct scores *scores, int batches)
 {
     struct text line = {0};
-    for (const char *const *name = line_metrics(report, scores->is_reid); *name; name++)
-        if (criterion_of(*name, &(int64_t){0})->form != SHOWN_AS_TABLE)
+    for (const char *const *name = line_metrics(report); *name; name++)
+        if (metric_of(*name)->format != METRIC_TABLE)
             add_term(&line, *name, json_number(result, *name, (double)NAN), scores->samples);
     cli_print_line(log_stream(report->arguments), "final, batches 1-%d%s%s", batches,
                    line.length ? ": " : "", text_string(&line));
@@ -346,12 +313,13 @@ static void log_final(const struct eval_report *report, const cJSON *result,
 }
 
 enum status eval_report_result(struct eval_report *report, const struct eval_job *job,
-                               struct tally *tally, int batches, struct error *err)
+                               const struct accumulator *accumulator, int batches,
+                               struct error *err)
 {
-    struct scores scores = tally_scores(tally);
+    struct scores scores = scores_of(accumulator);
     struct text text = {0};
     cJSON *result = NULL;
-    TRY(gather(job, tally, &scores, &result, err));
+    TRY(gather(job, accumulator, &scores, &result, err));
     if (logs(report->arguments) && scores.samples > 0)
         log_final(report, result, &scores, batches);
     if (report->arguments->given[OPTION_JSON])

@@ -16,7 +16,8 @@ struct eval_report {
     struct text header;                       /* of the table, as last printed */
 
     /* Of the model in hand. */
-    struct scores told; /* the sums at the last line */
+    const struct task *task;
+    struct sample_sums told; /* at the last line */
     int told_batches;
 };
 
@@ -24,13 +25,17 @@ struct eval_report {
 enum status eval_report_begin(struct eval_report *report, struct error *err);
 void eval_report_free(struct eval_report *report);
 
-/* Before each model: fails if a metric that was picked is not one of this data's. */
-enum status eval_report_prepare(struct eval_report *report, const struct dataset *dataset,
+/* The statistics that nothing which it prints comes from. */
+unsigned eval_report_omitted(const struct eval_report *report);
+
+/* Before each model: fails if a metric that was picked cannot be given. */
+enum status eval_report_prepare(struct eval_report *report, const struct eval_job *job,
                                 struct error *err);
 
 /* After each batch, counted from 1. */
-void eval_report_batch(struct eval_report *report, const struct tally *tally, int batch,
+void eval_report_batch(struct eval_report *report, const struct accumulator *accumulator, int batch,
                        bool is_last);
 
 enum status eval_report_result(struct eval_report *report, const struct eval_job *job,
-                               struct tally *tally, int batches, struct error *err);
+                               const struct accumulator *accumulator, int batches,
+                               struct error *err);

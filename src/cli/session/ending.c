@@ -24,7 +24,7 @@ static int print_summary(const char *folder, int exit_status)
     return cli_emit(&text, exit_status);
 }
 
-static void print_verdict(const char *label, const struct eval_result *result, enum metric metric)
+static void print_result(const char *label, const struct eval_result *result, int metric)
 {
     if (result->scores.samples > 0)
         cli_print_line(stdout, "  %-9s%s (%s weights of step %s)", label,
@@ -41,8 +41,8 @@ static void print_outcome(const struct outcome *outcome, const char *folder)
                    outcome->out_of_time     ? ", at the time limit"
                    : outcome->stopped_early ? ", stopped early"
                                             : "");
-    print_verdict("best val", &outcome->best, outcome->metric);
-    print_verdict("test", &outcome->test, outcome->metric);
+    print_result("best val", &outcome->best, outcome->metric);
+    print_result("test", &outcome->test, outcome->metric);
     cli_print_line(stdout, "  %-9s%s", "weights", outcome->weights_hash.text);
     if (outcome->state != STATE_DONE)
         cli_print_line(stdout, "  %-9sstoker resume %s%s", "go on", path_for_shell(folder).text,

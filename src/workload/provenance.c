@@ -1,9 +1,10 @@
-#include "folder/provenance.h"
+#include "workload/provenance.h"
 
 #include "data/dataset.h"
 #include "data/named.h"
 #include "folder/checkpoint.h"
 #include "folder/checkpoint_folder.h"
+#include "tasks/tasks.h"
 
 struct reconstruction {
     const struct tensor_file *file;
@@ -39,7 +40,7 @@ static enum status try_data(struct reconstruction *work, bool is_its_own, struct
     struct dataset *dataset;
     if (spec.dataset != UNSET && !spec.root && !named_is_here((enum named_dataset)spec.dataset))
         return STATUS_OK;
-    enum status status = dataset_open(
+    enum status status = tasks_open_data(
         (struct dataset_options){&spec, experiment->pool, work->progress, work->rows.data,
                                  &experiment->reid, .has_begun = true},
         &dataset, err);

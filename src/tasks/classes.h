@@ -1,0 +1,25 @@
+/* What the tasks whose answers are classes share of a scorer. */
+#pragma once
+
+#include "eval/predictions.h"
+#include "eval/scoring.h"
+
+#define CLASSES_EVAL_OPTIONS "--predictions --topk --log-first --log-every"
+
+struct classes_state {
+    struct predictions predictions;
+    uint8_t hot[SPEC_MOST_CLASSES]; /* for one sample's labels */
+};
+
+enum status classes_begin(struct scoring *scoring, struct error *err);
+enum status classes_end(struct scoring *scoring, bool is_whole, struct error *err);
+
+/* Writes the sample's row, if predictions were asked for. */
+enum status classes_predict(struct scoring *scoring, int sample, const struct answer *answer,
+                            struct error *err);
+
+/* Offers it for review, if its badness is above 0. Its truth or its prediction may be UNSET. */
+void classes_review(const struct scoring *scoring, struct review_case mistake, const float *logits);
+
+/* `truth`, `predicted`, and as `chance` the probability of the latter, or else of the former. */
+void classes_write_case(const struct review_case *mistake, struct review_writer *writer);

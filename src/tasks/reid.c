@@ -1,0 +1,228 @@
+/* Re-identification: training is on some identities, as classes, and the score is of others, each
+ * query of which ranks a gallery by the distance between embeddings. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/durable.h"
+#include "data/identities.h"
+#include "eval/visrank.h"
+#include "tasks/task.h"
+
+enum { USUAL_SHOWN = 10 };
+
+static bool claims(const struct source *source)
+{
+    return source->sightings != NULL;
+}
+
+static enum status settle(struct data_spec *spec, struct error *err)
+{
+    if (spec->group)
+        return error_set(err, ERR_INPUT,
+                         "data.group: re-identification holds out whole identities");
+    if (spec->resize == UNSET)
+        spec->resize = RESIZE_STRETCH;
+    return STATUS_OK;
+}
+
+static bool is_on(const struct experiment *experiment)
+{
+    return experiment->reid.enabled;
+}
+
+static enum status check(const struct experiment *experiment, const struct dataset *dataset,
+                         struct error *err)
+{
+    (void)dataset;
+    const struct train_spec *train = &experiment->train;
+    if (experiment->data.sampler != SAMPLER_SHUFFLE)
+        return error_set(err, ERR_INPUT, "data.sampler: re-identification draws by reid.instances");
+    if (train->batch_size / train->accumulate % experiment->reid.instances != 0)
+        return error_set(
+            err, ERR_INPUT, "reid.instances: %d does not divide train.batch_size%s, %d",
+            experiment->reid.instances, train->accumulate > 1 ? " over train.accumulate" : "",
+            train->batch_size / train->accumulate);
+    return STATUS_OK;
+}
+
+/* An embedding for each image or tracklet. Queries fill the rows from the first, and the gallery
+ * from `gallery_row`. */
+struct embeddings {
+    struct matrix features;
+    struct reid_item *items;
+    int gallery_row;
+    int queries, gallery; /* rows filled so far */
+    int track, frames;    /* that is being pooled */
+    struct visrank visrank;
+};
+
+static struct embeddings plan_embeddings(const struct split *split, const struct model *model)
+{
+    struct embeddings plan = {{.columns = model->feature_count}};
+    for (int i = 0; i < split->count; i++) {
+        struct sighting sighting = dataset_sighting(split, i);
+        bool is_new = i == 0 || sighting.track != dataset_sighting(split, i - 1).track;
+        plan.features.rows += is_new;
+        plan.gallery_row += is_new && sighting.is_query;
+    }
+    return plan;
+}
+
+static size_t bytes(const struct split *split, const struct model *model)
+{
+    struct matrix features = plan_embeddings(split, model).features;
+    return (size_t)features.rows * (size_t)features.columns * sizeof(float) +
+           distances_bytes(features.rows, features.columns);
+}
+
+static enum status begin(struct scoring *scoring, struct error *err)
+{
+    const char *folder = scoring->options.predictions;
+    struct embeddings *own = scoring->state;
+    *own = plan_embeddings(scoring->split, evaluator_model(scoring->evaluator));
+    size_t rows = (size_t)own->features.rows + 1;
+    own->features.values = calloc(rows * (size_t)own->features.columns, sizeof(float));
+    own->items = calloc(rows, sizeof *own->items);
+    own->visrank = (struct visrank){folder, scoring->dataset, scoring->split};
+    if (!own->features.values || !own->items)
+        return error_memory(err);
+    return folder ? durable_make_folder(folder, err) : STATUS_OK;
+}
+
+static enum status add(struct scoring *scoring, int sample, const struct answer *answer,
+                       struct error *err)
+{
+    (void)err;
+    struct embeddings *own = scoring->state;
+    struct sighting sighting = dataset_sighting(scoring->split, sample);
+    bool is_new = own->frames == 0 || sighting.track != own->track;
+    own->track = sighting.track;
+    own->frames = is_new ? 1 : own->frames + 1;
+    int *filled = sighting.is_query ? &own->queries : &own->gallery;
+    *filled += is_new;
+    int row = (sighting.is_query ? 0 : own->gallery_row) + *filled - 1;
+    if (is_new)
+        own->items[row] =
+            (struct reid_item){scoring->split->samples[sample].label, sighting.camera, sample};
+    float *pooled = matrix_row(own->features, row);
+    bool takes_most = scoring->options.experiment->reid.pool == POOL_MAX && !is_new;
+    for (int i = 0; i < own->features.columns; i++)
+        pooled[i] = takes_most
+                        ? MAX(pooled[i], answer->embedding[i])
+                        : pooled[i] + (answer->embedding[i] - pooled[i]) / (float)own->frames;
+    return STATUS_OK;
+}
+
+/* The worst queries are those whose first match ranks lowest. */
+static enum status see_query(void *context, struct ranked_query ranked, struct error *err)
+{
+    const struct scoring *scoring = context;
+    struct embeddings *own = scoring->state;
+    struct review_case found = {ranked.first_match, ranked.query->position,
+                                .nearest_count = MIN(ranked.count, REVIEW_NEAREST)};
+    for (int i = 0; i < found.nearest_count; i++)
+        found.nearest[i] = ranked.nearest[i].position;
+    if (ranked.first_match > 0)
+        review_offer(scoring->options.review, found);
+    return own->visrank.folder ? visrank_draw(&own->visrank, ranked, err) : STATUS_OK;
+}
+
+static enum status rank_queries(struct scoring *scoring, struct error *err)
+{
+    const struct scoring_options *options = &scoring->options;
+    struct embeddings *own = scoring->state;
+    struct reid_set set = {own->features, own->items, own->queries,
+                           (int)scoring->split->source->class_count};
+    set.features.rows = own->queries + own->gallery;
+    /* Corrupt queries have left a gap. */
+    memmove(matrix_row(set.features, own->queries), matrix_row(set.features, own->gallery_row),
+            (size_t)own->gallery * (size_t)set.features.columns * sizeof(float));
+    memmove(own->items + own->queries, own->items + own->gallery_row,
+            (size_t)own->gallery * sizeof *own->items);
+    struct ranking_watcher watcher = {options->shown ? options->shown : USUAL_SHOWN,
+                                      options->review || options->predictions ? see_query : NULL,
+                                      scoring};
+    return ranking_score(&set,
+                         (struct ranking_options){evaluator_backend(scoring->evaluator),
+                                                  &options->experiment->reid,
+                                                  options->evaluation.progress, watcher},
+                         scoring->accumulator, err);
+}
+
+static enum status end(struct scoring *scoring, bool is_whole, struct error *err)
+{
+    struct embeddings *own = scoring->state;
+    enum status status = is_whole ? rank_queries(scoring, err) : STATUS_OK;
+    free(own->features.values);
+    free(own->items);
+    visrank_free(&own->visrank);
+    return status;
+}
+
+/* `truth`, `first_match`, and the `nearest`, each a sample that is a `match` or not. */
+static void write_case(const struct review_case *query, struct review_writer *writer)
+{
+    const struct split *split = writer->review->split;
+    struct json_writer *json = writer->json;
+    int identity = split->samples[query->position].label;
+    json_put_string(json, "truth", split->source->classes[identity]);
+    json_put_number(json, "first_match", query->badness);
+    json_begin_array(json, "nearest");
+    for (int i = 0; i < query->nearest_count; i++) {
+        json_begin_object(json, NULL);
+        json_put_flag(json, "match", split->samples[query->nearest[i]].label == identity);
+        review_write_sample(writer, query->nearest[i]);
+        json_end_object(json);
+    }
+    json_end_array(json);
+}
+
+static void write_recipe(struct text *text, int epochs)
+{
+    text_printf(text,
+                "  // Re-identification. The test's scores are only shown, and the last weights "
+                "are the\n"
+                "  // result; data.val_fraction would hold out identities to choose by.\n"
+                "  \"eval\": {\"show_test\": true, \"every_epochs\": %d},\n",
+                MAX(epochs / 5, 1));
+}
+
+const struct task task_reid = {
+    .name = "re-identification",
+    .labeling =
+        {
+            .claims = claims,
+            .noun = "identities",
+            .description = "identities to train on",
+            .is_open_set = true,
+            .describe_target = labels_describe_class,
+            .write_target = labels_write_class,
+            .settle = settle,
+            .hold_out = identities_hold_out,
+            .after_hold_out = identities_part,
+            .check_scored = identities_check_matches,
+        },
+    .scorer =
+        {
+            .statistics = STATISTIC_CMC | STATISTIC_QUERY_AP,
+            .needs_embedding = true,
+            .state_bytes = sizeof(struct embeddings),
+            .bytes = bytes,
+            .begin = begin,
+            .add = add,
+            .end = end,
+            .write_case = write_case,
+        },
+    .check = check,
+    .metric = "map",
+    .headline = {"rank1", "map"},
+    .eval_options = "--visrank",
+    .section = "reid",
+    .is_on = is_on,
+    .layout = "a folder with bounding_box_train, query and bounding_box_test; or train.txt, "
+              "query.txt and gallery.txt",
+    .predict_warning = "this model is for re-identification, so these labels are only its training "
+                       "identities; see --features, and `stoker eval --visrank`",
+    .recipe = {"\"loss\": {\"type\": \"softmax\", \"label_smoothing\": 0.1, \"triplet\": true},",
+               .keeps_aspect = true, write_recipe},
+};

@@ -1,0 +1,37 @@
+/* A task is what a model is trained to do. Each has one file, with one of these, and one row in
+ * tasks.c. Its data says which it is. The parts below this one are given the members that they
+ * need, and know no task by name. */
+#pragma once
+
+#include "eval/scoring.h"
+
+struct task {
+    const char *name; /* in messages: "... is for re-identification" */
+    struct labeling labeling;
+    struct scorer scorer;
+
+    /* Refuses a loss, and then any other key, that does not suit it. Either may be NULL. */
+    enum status (*check_loss)(const struct loss_spec *loss, struct error *err);
+    enum status (*check)(const struct experiment *experiment, const struct dataset *dataset,
+                         struct error *err);
+
+    const char *metric;       /* what an open eval.metric comes to */
+    const char *headline[4];  /* the metrics in the lines of `stoker eval`, and then NULL */
+    const char *eval_options; /* those that only some tasks take, with spaces between */
+
+    /* For a task that has a section of the experiment to itself, which its data turns on. */
+    const char *section;
+    bool (*is_on)(const struct experiment *experiment);
+    const char *layout;          /* that its data must have */
+    const char *predict_warning; /* or NULL */
+
+    /* What `stoker init` writes for it. */
+    struct task_recipe {
+        const char *loss;  /* a line of the experiment */
+        double least_crop; /* the share of a photo that a random crop keeps; 0 pads and shifts it */
+        bool keeps_aspect;
+        void (*write_more)(struct text *text, int epochs); /* or NULL */
+    } recipe;
+};
+
+extern const struct task task_classification, task_multi_label, task_reid;
