@@ -92,7 +92,7 @@ void run_check_best(struct run *run)
     *best = (struct eval_result){0};
 }
 
-static void judge(struct run *run, struct scored *scored)
+static void consider_for_best(struct run *run, struct scored *scored)
 {
     struct train_state *state = &run->trainer->state;
     state->latest = conclude(run, scored, &run->validation);
@@ -127,7 +127,7 @@ enum status run_validate(struct run *run, bool by_hand, struct error *err)
         run_emit(run, &test.event);
     accumulator_close(&test.accumulator);
     if (status == STATUS_OK && scored.is_taken && !by_hand)
-        judge(run, &scored);
+        consider_for_best(run, &scored);
     if (status == STATUS_OK && scored.is_taken)
         run_emit(run, &scored.event);
     accumulator_close(&scored.accumulator);

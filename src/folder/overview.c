@@ -68,7 +68,7 @@ static void read_experiment(struct experiment *experiment, int64_t step, struct 
     overview->plan.has_ema = experiment->ema.enabled;
     overview->plan.ema_decay = experiment->ema.decay;
     overview->plan.metric =
-        experiment->eval.metric == UNSET ? metric_named("") : experiment->eval.metric;
+        experiment->eval.metric == UNSET ? metric_named("top1") : experiment->eval.metric;
 }
 
 void overview_read(const char *folder, struct overview *overview)
@@ -76,8 +76,8 @@ void overview_read(const char *folder, struct overview *overview)
     struct path metrics = path_join(folder, FOLDER_METRICS);
     struct experiment *experiment;
     cJSON *summary = NULL;
-    *overview =
-        (struct overview){.run.folder = path_format("%s", folder), .plan.metric = metric_named("")};
+    *overview = (struct overview){.run.folder = path_format("%s", folder),
+                                  .plan.metric = metric_named("top1")};
     string_copy(overview->run.name, sizeof overview->run.name,
                 path_name(path_resolve(NULL, folder).text));
     for (int i = 0; i < PLAN_POINTS; i++)

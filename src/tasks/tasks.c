@@ -60,13 +60,13 @@ enum status task_check_metric(const struct task *task, int metric, const char *n
     if (from)
         return error_set(err, ERR_INPUT, "%s is taken for at most %d classes, and the model has %d",
                          name, ACCUMULATOR_MOST_DETAILED_CLASSES, classes);
-    const struct task *const *owner = tasks;
-    while (owner[1] && !((*owner)->scorer.statistics & metric_table[metric].from))
-        owner++;
+    const char *owner = "no task"; /* the last has the plainest name */
+    for (const struct task *const *other = tasks; *other; other++)
+        owner = (*other)->scorer.statistics & metric_table[metric].from ? (*other)->name : owner;
     struct text known = {0};
     tasks_list_metrics(task->scorer.statistics, &known);
     error_format(err, ERR_INPUT, "\"%s\" is for %s, and not for this kind of data, which has %s",
-                 name, (*owner)->name, text_string(&known));
+                 name, owner, text_string(&known));
     text_free(&known);
     return ERR_INPUT;
 }

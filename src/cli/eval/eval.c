@@ -55,12 +55,14 @@ static enum status check_options(const struct eval_command *command, struct erro
 {
     const char *const *given = command->arguments->given;
     const struct task *task = command->job.task;
-    for (int id = 0; id < OPTION_COUNT; id++)
+    for (int id = 0; id < OPTION_COUNT; id++) {
+        const char *name = options[id].name, *owner = NULL;
         for (const struct task *const *other = tasks; given[id] && *other; other++)
-            if (takes(*other, options[id].name) && !takes(task, options[id].name))
-                return error_set(err, ERR_INPUT,
-                                 "%s is for %s, and this data is for %s, which has %s",
-                                 options[id].name, (*other)->name, task->name, task->eval_options);
+            owner = takes(*other, name) ? (*other)->name : owner;
+        if (owner && !takes(task, name))
+            return error_set(err, ERR_INPUT, "%s is for %s, and this data is for %s, which has %s",
+                             name, owner, task->name, task->eval_options);
+    }
     if (!dataset_has_labels(split_of(command)) && !given[OPTION_PREDICTIONS] &&
         !given[OPTION_FEATURES])
         return error_set(err, ERR_INPUT,
