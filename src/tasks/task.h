@@ -33,5 +33,3 @@ struct task {
         void (*write_more)(struct text *text, int epochs); /* or NULL */
     } recipe;
 };
-
-extern const struct task task_classification, task_multi_label, task_reid;

@@ -1,7 +1,6 @@
 /* Which validation is the better, where chance and a single image must not decide. */
 #include <math.h>
 
-#include "tasks/task.h"
 #include "tests/support/support.h"
 #include "train/selection.h"
 
@@ -69,7 +68,7 @@ TEST(the_rarest_class_sets_the_margin_of_a_mean_over_classes)
     for (int i = 0; i < 40; i++)
         samples[i].label = i % 2;
     struct dataset dataset = {.class_count = 3,
-                              &task_classification.labeling,
+                              &(struct labeling){0},
                               .splits[SPLIT_VAL] = {.samples = samples, 41}};
     int metric = metric_named("mean_class_top1");
     struct resolution resolution;
