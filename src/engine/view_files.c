@@ -54,7 +54,7 @@ struct survey {
 static struct figures *figures_of(const struct survey *survey, const struct model_tensor *tensor)
 {
     int layer = dictionary_find(&survey->layers, path_stem(tensor->name).text);
-    return layer >= 0 && !tensor->is_buffer ? &survey->figures[layer] : NULL;
+    return layer >= 0 && !model_traits(tensor)->is_buffer ? &survey->figures[layer] : NULL;
 }
 
 static enum status sum_squares(const struct run *run, struct survey *survey,

@@ -60,9 +60,7 @@ static enum status plan(struct evaluator *evaluator, enum dtype dtype, struct er
         evaluator->embedding_offset = keep_output(evaluator, &graph, (size_t)model->feature_count);
     }
     for (int tap = 0; tap < evaluator->taps.count; tap++) {
-        int x = outputs[evaluator->taps.layers[tap]];
-        if (graph_desc(&graph, x).shape.rank == 4)
-            x = graph_apply(&graph, "features", OP_FLATTEN, NO_PARAMS, INPUTS(x));
+        int x = graph_flatten(&graph, "features", outputs[evaluator->taps.layers[tap]]);
         graph_apply(&graph, "features", OP_CONVERT, to_f32, INPUTS(x));
         evaluator->tap_offsets[tap] = keep_output(evaluator, &graph, tap_floats(evaluator, tap));
     }

@@ -60,6 +60,10 @@ static enum status compute_constants(struct deployment *deployment, const float 
         deployment->floats[value] = tensor ? arena + tensor->offset : NULL;
         if (!tensor || !node)
             continue;
+        if (node->op.kind == OP_RESHAPE) {
+            deployment->floats[value] = deployment->floats[node->inputs[0]];
+            continue;
+        }
         float *result = pool_alloc(&deployment->pool, shape_count(&tensor->shape), sizeof *result);
         if (!result)
             return error_memory(err);

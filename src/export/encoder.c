@@ -27,7 +27,7 @@ enum {
 /* clang-format on */
 
 static const int element_types[DTYPE_COUNT] = {
-    [DTYPE_F32] = 1, [DTYPE_U8] = 2, [DTYPE_I8] = 3, [DTYPE_I32] = 6};
+    [DTYPE_F32] = 1, [DTYPE_U8] = 2, [DTYPE_I8] = 3, [DTYPE_I32] = 6, [DTYPE_I64] = 7};
 
 static const char *new_name(struct encoder *encoder)
 {

@@ -17,7 +17,7 @@ struct encoder {
 struct attribute {
     const char *name;
     enum { ATTRIBUTE_FLOAT = 1, ATTRIBUTE_INT = 2, ATTRIBUTE_INTS = 7 } type;
-    int count, ints[4]; /* a lone integer has no count */
+    int count, ints[SHAPE_MAX_RANK]; /* a lone integer has no count */
     float real;
 };
 

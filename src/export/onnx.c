@@ -63,6 +63,35 @@ static const char *binary(struct site site, const char *type, const char *x, con
     return encoder_node(site.encoder, type, OPERANDS(x, other), NULL);
 }
 
+/* The two are each other's inverse, and do nothing to vectors. */
+static const char *channels_last(struct site site, const char *x, int rank)
+{
+    struct attribute order = {"perm", ATTRIBUTE_INTS, rank};
+    for (int axis = 1; axis < rank; axis++)
+        order.ints[axis] = axis + 1 < rank ? axis + 1 : 1;
+    return rank > 2 ? encoder_node(site.encoder, "Transpose", OPERANDS(x), ATTRIBUTES(order)) : x;
+}
+
+static const char *channels_second(struct site site, const char *x, int rank)
+{
+    struct attribute order = {"perm", ATTRIBUTE_INTS, rank};
+    for (int axis = 1; axis < rank; axis++)
+        order.ints[axis] = axis > 1 ? axis - 1 : rank - 1;
+    return rank > 2 ? encoder_node(site.encoder, "Transpose", OPERANDS(x), ATTRIBUTES(order)) : x;
+}
+
+/* The node's second input, which may be a table. */
+static const char *second_input(struct site site)
+{
+    struct translation *translation = site.translation;
+    const struct tensor_desc *desc = &site.node->op.inputs[1];
+    const float *table = translation->deployment.floats[site.node->inputs[1]];
+    if (!table)
+        return translation->names[site.node->inputs[1]];
+    translation->contents.parameters += tensor_count(desc);
+    return channels_second(site, encoder_constant(site.encoder, *desc, table), desc->shape.rank);
+}
+
 static const char *input(struct site site)
 {
     const int *dims = site.node->op.outputs[0].shape.dims;
@@ -98,7 +127,8 @@ static bool *folded_flag(struct site site, const struct node *node)
 static bool commutes_with_rounding(struct site site, const struct node *node)
 {
     const struct op *op = &node->op;
-    return op->kind == OP_MAX_POOL || op->kind == OP_FLATTEN || *folded_flag(site, node) ||
+    return op->kind == OP_MAX_POOL || op->kind == OP_FLATTEN || op->kind == OP_RESHAPE ||
+           *folded_flag(site, node) ||
            (op->kind == OP_ACTIVATION && (op->params.activation == ACTIVATION_RELU ||
                                           op->params.activation == ACTIVATION_RELU6));
 }
@@ -128,6 +158,18 @@ static const char *dequantize_rows(struct site site, struct tensor_desc desc, co
                         ATTRIBUTES(attribute_int("axis", 0)));
 }
 
+/* Gemm takes only matrices. */
+static const char *linear(struct site site, const char *weights, const char *bias)
+{
+    int rank = site.node->op.inputs[0].shape.rank;
+    if (rank == 2)
+        return encoder_node(site.encoder, "Gemm", OPERANDS(site.x, weights, bias),
+                            ATTRIBUTES(attribute_int("transB", 1)));
+    const char *x = channels_last(site, site.x, rank);
+    const char *y = binary(site, "MatMul", x, unary(site, "Transpose", weights));
+    return channels_second(site, binary(site, "Add", y, bias), rank);
+}
+
 static const char *product(struct site site)
 {
     struct translation *translation = site.translation;
@@ -151,8 +193,7 @@ static const char *product(struct site site)
     translation->contents.parameters += shape_count(&own.shape) + shape_count(&rows);
     translation->contents.is_quantized |= own.levels != NULL;
     if (site.node->op.kind == OP_LINEAR)
-        return encoder_node(site.encoder, "Gemm", OPERANDS(site.x, weights, bias),
-                            ATTRIBUTES(attribute_int("transB", 1)));
+        return linear(site, weights, bias);
     return encoder_node(
         site.encoder, "Conv", OPERANDS(site.x, weights, bias),
         ATTRIBUTES(WINDOW(site.node->op.params.window), attribute_int("group", own.groups)));
@@ -242,14 +283,37 @@ static const char *flatten(struct site site)
     return unary(site, "Flatten", round_early(site));
 }
 
+/* The batch is of any size, and pruning may have left fewer channels. In ONNX a 0 keeps a
+ * dimension, and a -1 is what remains. */
+static const char *reshape(struct site site)
+{
+    const struct shape *from = &site.node->op.inputs[0].shape,
+                       *to = &site.node->op.outputs[0].shape;
+    int channels = from->dims[from->rank - 1];
+    if (from->dims[0] != to->dims[0]) {
+        error_format(&site.translation->failure, ERR_INPUT,
+                     "layer %s: a reshape across samples has no form in ONNX", site.node->label);
+        return "";
+    }
+    if (to->rank == 2 && (channels == 1 || channels == to->dims[1]))
+        return flatten(site);
+    int64_t dims[SHAPE_MAX_RANK] = {0};
+    for (int axis = 1; axis < to->rank; axis++)
+        dims[axis] = axis + 1 < to->rank ? to->dims[axis] : -1;
+    const char *x = channels_last(site, round_early(site), from->rank);
+    const char *shape =
+        encoder_constant(site.encoder, (struct tensor_desc){DTYPE_I64, SHAPE(to->rank)}, dims);
+    return channels_second(site, binary(site, "Reshape", x, shape), to->rank);
+}
+
 static const char *add(struct site site)
 {
-    return binary(site, "Add", site.x, site.translation->names[site.node->inputs[1]]);
+    return binary(site, "Add", site.x, second_input(site));
 }
 
 static const char *gate(struct site site)
 {
-    return binary(site, "Mul", site.x, site.translation->names[site.node->inputs[1]]);
+    return binary(site, "Mul", site.x, second_input(site));
 }
 
 static const char *unit_rows(struct site site)
@@ -271,6 +335,7 @@ static const char *(*const translators[OP_KIND_COUNT])(struct site site) = {
     [OP_MAX_POOL] = max_pool,
     [OP_AVERAGE_POOL] = average_pool,
     [OP_FLATTEN] = flatten,
+    [OP_RESHAPE] = reshape,
     [OP_ADD] = add,
     [OP_GATE] = gate,
     [OP_UNIT_ROWS] = unit_rows,

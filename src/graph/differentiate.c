@@ -22,7 +22,8 @@ static void mark_wanted(const struct graph *graph, struct adjoint *adjoints)
         }
 }
 
-/* Of a parameter that several ops share, only the last sum goes home. */
+/* Of a parameter that several ops share, only the last sum goes home. A gradient that has only been
+ * passed on is not there yet, and is reshaped into it. */
 static void send_back(struct graph *graph, struct adjoint *adjoints, const char *label, int value,
                       int gradient)
 {
@@ -30,13 +31,16 @@ static void send_back(struct graph *graph, struct adjoint *adjoints, const char 
     if (!adjoint->wanted || graph_failed(graph))
         return;
     adjoint->answered++;
-    if (adjoint->gradient != NO_VALUE) {
+    if (adjoint->gradient != NO_VALUE)
         gradient =
             graph_apply(graph, label, OP_ADD, NO_PARAMS, INPUTS(adjoint->gradient, gradient));
-        if (adjoint->answered == adjoint->readers)
-            graph_place_output(graph, 0, graph->values[value].gradient_home);
-    }
     adjoint->gradient = gradient;
+    struct home home = graph->values[value].gradient_home, is = graph->values[gradient].home;
+    if (home.buffer && adjoint->answered == adjoint->readers &&
+        (is.buffer != home.buffer || is.offset != home.offset)) {
+        graph_reshape(graph, label, gradient, graph_desc(graph, value).shape);
+        graph_place_output(graph, 0, home);
+    }
 }
 
 static int resolve(const struct node *node, struct gradient_operand operand, int gradient)

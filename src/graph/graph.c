@@ -106,6 +106,22 @@ int graph_apply(struct graph *graph, const char *label, enum op_kind kind, union
     return NO_VALUE;
 }
 
+int graph_reshape(struct graph *graph, const char *label, int x, struct shape shape)
+{
+    return graph_apply(graph, label, OP_RESHAPE, (union op_params){.reshape_to = shape}, INPUTS(x));
+}
+
+int graph_flatten(struct graph *graph, const char *label, int x)
+{
+    struct shape shape = graph_desc(graph, x).shape;
+    if (shape.rank != 4)
+        return x;
+    int pixels = shape.dims[1] * shape.dims[2], channels = shape.dims[3];
+    return pixels == 1 || channels == 1
+               ? graph_reshape(graph, label, x, SHAPE(shape.dims[0], pixels * channels))
+               : graph_apply(graph, label, OP_FLATTEN, NO_PARAMS, INPUTS(x));
+}
+
 void graph_place_output(struct graph *graph, int output, struct home home)
 {
     if (!graph_failed(graph))

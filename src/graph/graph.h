@@ -55,6 +55,13 @@ int graph_apply(struct graph *graph, const char *label, enum op_kind kind, union
 void graph_emit(struct graph *graph, const char *label, enum op_kind kind, union op_params params,
                 const int inputs[OP_MAX_INPUTS], const int outputs[OP_MAX_OUTPUTS]);
 
+/* The same elements in another shape, at no cost. */
+int graph_reshape(struct graph *graph, const char *label, int x, struct shape shape);
+
+/* Images as vectors, in PyTorch's order. That is a reshape where they have one pixel or one
+ * channel. Vectors are given back. */
+int graph_flatten(struct graph *graph, const char *label, int x);
+
 /* Gives a home to one output of the last op. */
 void graph_place_output(struct graph *graph, int output, struct home home);
 

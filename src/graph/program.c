@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "graph/alias.h"
 #include "graph/plan.h"
 #include "graph/stream.h"
 
@@ -74,6 +75,7 @@ static enum status compile(struct program *program, struct error *err)
 {
     const struct graph *graph = &program->graph;
     TRY(graph_check(graph, err));
+    TRY(alias_reshapes(&program->graph, err));
     stream_merge(program->backend, &program->graph);
     size_t block_count = graph->value_count + graph->node_count;
     program->calls = calloc(graph->node_count, sizeof *program->calls);

@@ -3,6 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "graph/alias.h"
+
 /* How deep deferred values may nest. Every reader works them all out again, and on its stack. */
 enum { MOST_NESTED = 2 };
 
@@ -10,6 +12,20 @@ static struct streaming streaming_of(const struct backend *backend, const struct
 {
     return backend->api->streaming ? backend->api->streaming(backend, &node->op)
                                    : (struct streaming){0};
+}
+
+/* A stream goes by rows and channels, so it cannot reach a reader that counts those otherwise. */
+static struct streaming streaming_into(const struct backend *backend, const struct graph *graph,
+                                       const struct node *node)
+{
+    struct streaming streaming = streaming_of(backend, node);
+    for (int i = 0; i < OP_MAX_INPUTS; i++) {
+        if (alias_is_read(graph, node, i)) {
+            streaming.takes_deferred &= ~(1U << i);
+            streaming.can_tap &= ~(1U << i);
+        }
+    }
+    return streaming;
 }
 
 static bool are_one_product(const struct node *first, const struct node *second)
@@ -65,7 +81,7 @@ static void survey(const struct backend *backend, const struct graph *graph, str
 {
     for (size_t index = 0; index < graph->node_count; index++) {
         const struct node *node = &graph->nodes[index];
-        struct streaming streaming = streaming_of(backend, node);
+        struct streaming streaming = streaming_into(backend, graph, node);
         for (int i = 0; i < OP_MAX_INPUTS; i++) {
             fates[node->inputs[i]].readers++;
             fates[node->inputs[i]].can_defer &= (streaming.takes_deferred >> i & 1) != 0;
@@ -123,7 +139,7 @@ enum status stream_link(const struct backend *backend, const struct graph *graph
     for (size_t index = 0; index < graph->node_count; index++) {
         const struct node *node = &graph->nodes[index];
         link_makers(node, &calls[index], fates);
-        link_tap(node, streaming_of(backend, node), &calls[index], fates);
+        link_tap(node, streaming_into(backend, graph, node), &calls[index], fates);
     }
     free(fates);
     return STATUS_OK;

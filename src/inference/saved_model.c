@@ -157,7 +157,7 @@ static enum status gather_state(const struct saved_model *saved, struct tensor_s
     for (size_t i = 0; i < saved->model->tensor_count; i++) {
         const struct match *match = &saved->matches[i];
         void *data;
-        if (saved->model->tensors[i].is_range)
+        if (saved->model->tensors[i].kind == TENSOR_RANGE)
             continue;
         TRY(tensor_set_add(state, "", match->name, (struct tensor_desc){DTYPE_F32, match->shape},
                            &data, err));

@@ -23,10 +23,12 @@ void model_draw_tensor(const struct model_tensor *tensor, uint64_t seed, float *
 }
 
 /* Each output's filter is a [places, inputs] matrix in the arena, and its transpose outside. */
-static void copy_tensor(const struct shape *shape, bool outwards, const float *from, float *to)
+static void copy_tensor(const struct model_tensor *tensor, bool outwards, const float *from,
+                        float *to)
 {
+    const struct shape *shape = &tensor->shape;
     size_t count = shape_count(shape);
-    if (shape->rank != 4 || shape->dims[2] * shape->dims[3] == 1) {
+    if (!model_traits(tensor)->is_channels_last || shape->dims[2] * shape->dims[3] == 1) {
         memcpy(to, from, count * sizeof *to);
         return;
     }
@@ -41,7 +43,7 @@ static void copy_tensor(const struct shape *shape, bool outwards, const float *f
 
 void model_import_tensor(const struct model_tensor *tensor, const float *pytorchs, float *values)
 {
-    copy_tensor(&tensor->shape, false, pytorchs, values);
+    copy_tensor(tensor, false, pytorchs, values);
 }
 
 double model_norm(const float *values, size_t count)
@@ -62,7 +64,7 @@ enum status model_export(const struct model *model, const float *arena, size_t f
         void *data;
         TRY(tensor_set_add(set, prefix, tensor->name,
                            (struct tensor_desc){DTYPE_F32, tensor->shape}, &data, err));
-        copy_tensor(&tensor->shape, true, arena + tensor->offset, data);
+        copy_tensor(tensor, true, arena + tensor->offset, data);
     }
     return STATUS_OK;
 }
@@ -80,7 +82,7 @@ enum status model_import(const struct model *model, const struct tensor_set *set
             !shape_equal(&found->desc.shape, &tensor->shape))
             return error_set(err, ERR_INPUT, "it has no F32 tensor %s%s of shape %s", prefix,
                              tensor->name, shape_format(&tensor->shape).text);
-        copy_tensor(&tensor->shape, false, found->data, arena + tensor->offset);
+        copy_tensor(tensor, false, found->data, arena + tensor->offset);
     }
     return STATUS_OK;
 }

@@ -58,9 +58,11 @@ static void bind(const struct survey *survey, struct channel_axis *own, struct c
 static void bind_rows(const struct survey *survey, const struct node *node,
                       struct channel_axis axis)
 {
-    for (int i = 1; i < OP_MAX_INPUTS; i++)
-        if (tensor_of(survey, node->inputs[i]))
+    for (int i = 1; i < OP_MAX_INPUTS; i++) {
+        const struct model_tensor *tensor = survey->trace->values[node->inputs[i]].tensor;
+        if (tensor && model_traits(tensor)->follows_channels)
             bind(survey, &tensor_of(survey, node->inputs[i])->rows, axis);
+    }
 }
 
 static struct channel_axis follow_product(const struct survey *survey, const struct node *node,
@@ -83,34 +85,90 @@ static struct channel_axis follow_product(const struct survey *survey, const str
     return y;
 }
 
-/* Gives the axis of the node's output. */
-static struct channel_axis follow(const struct survey *survey, const struct node *node)
+static struct channel_axis follow_image(const struct survey *survey, const struct node *node,
+                                        struct channel_axis x)
 {
-    struct channel_axis x = survey->sites[node->inputs[0]].axis;
-    const int *dims = node->op.inputs[0].shape.dims;
-    switch (node->op.kind) {
-    case OP_NORMALIZE:
-        x = (struct channel_axis){node->outputs[0], 1};
-        keep_whole(survey, x, "it is added to the image");
-        return x;
-    case OP_CONV:
-    case OP_LINEAR:
-        return follow_product(survey, node, x);
-    case OP_BATCH_NORM:
-        bind_rows(survey, node, x);
-        return x;
-    case OP_ADD:
-    case OP_GATE:
+    x = (struct channel_axis){node->outputs[0], 1};
+    keep_whole(survey, x, "it is added to the image");
+    return x;
+}
+
+/* Each channel is worked out from itself alone, and from its rows of any tensors. */
+static struct channel_axis follow_each(const struct survey *survey, const struct node *node,
+                                       struct channel_axis x)
+{
+    bind_rows(survey, node, x);
+    return x;
+}
+
+static struct channel_axis follow_pair(const struct survey *survey, const struct node *node,
+                                       struct channel_axis x)
+{
+    if (tensor_of(survey, node->inputs[1]))
+        keep_whole(survey, x, "a learned table is joined to it");
+    else
         join(survey, x, survey->sites[node->inputs[1]].axis);
+    return x;
+}
+
+static struct channel_axis follow_flatten(const struct survey *survey, const struct node *node,
+                                          struct channel_axis x)
+{
+    (void)survey;
+    return (struct channel_axis){x.bundle, tensor_channels(&node->op.outputs[0]) /
+                                               tensor_channels(&node->op.inputs[0])};
+}
+
+/* With one channel, a reshape only spreads that. */
+static struct channel_axis follow_reshape(const struct survey *survey, const struct node *node,
+                                          struct channel_axis x)
+{
+    int before = tensor_channels(&node->op.inputs[0]);
+    if (before == tensor_channels(&node->op.outputs[0]))
         return x;
-    case OP_FLATTEN:
-        return (struct channel_axis){x.bundle, dims[1] * dims[2]};
-    case OP_UNIT_ROWS:
-        keep_whole(survey, x, "the cosine head reads it");
-        return x;
-    default:
-        return x;
-    }
+    if (before == 1)
+        return follow_flatten(survey, node, x);
+    struct channel_axis y = {node->outputs[0], 1};
+    keep_whole(survey, x, "a reshape regroups its channels");
+    keep_whole(survey, y, "a reshape regroups its channels");
+    return y;
+}
+
+static struct channel_axis follow_unit_rows(const struct survey *survey, const struct node *node,
+                                            struct channel_axis x)
+{
+    (void)node;
+    keep_whole(survey, x, "the cosine head reads it");
+    return x;
+}
+
+/* Each gives the axis of a node's output, from that of its first input. */
+static struct channel_axis (*const rules[OP_KIND_COUNT])(const struct survey *survey,
+                                                         const struct node *node,
+                                                         struct channel_axis x) = {
+    [OP_NORMALIZE] = follow_image,
+    [OP_CONV] = follow_product,
+    [OP_LINEAR] = follow_product,
+    [OP_BATCH_NORM] = follow_each,
+    [OP_ACTIVATION] = follow_each,
+    [OP_QUANTIZE] = follow_each,
+    [OP_MAX_POOL] = follow_each,
+    [OP_AVERAGE_POOL] = follow_each,
+    [OP_ADD] = follow_pair,
+    [OP_GATE] = follow_pair,
+    [OP_FLATTEN] = follow_flatten,
+    [OP_RESHAPE] = follow_reshape,
+    [OP_UNIT_ROWS] = follow_unit_rows,
+};
+
+static enum status follow(const struct survey *survey, const struct node *node, struct error *err)
+{
+    if (!rules[node->op.kind])
+        return error_set(err, ERR_INPUT, "layer %s: channels cannot be followed through its %s",
+                         node->label, op_type(node->op.kind)->name);
+    survey->sites[node->outputs[0]].axis =
+        rules[node->op.kind](survey, node, survey->sites[node->inputs[0]].axis);
+    return STATUS_OK;
 }
 
 static void gather(const struct survey *survey)
@@ -149,7 +207,7 @@ enum status channels_find(struct channels *channels, const struct trace *trace, 
         return error_memory(err);
     for (const struct node *node = graph->nodes; node < graph->nodes + graph->node_count; node++)
         if (!trace->values[node->outputs[0]].tensor)
-            survey.sites[node->outputs[0]].axis = follow(&survey, node);
+            TRY(follow(&survey, node, err));
     keep_whole(&survey, survey.sites[trace->logits].axis, "it gives the logits");
     if (trace->features != NO_VALUE)
         keep_whole(&survey, survey.sites[trace->features].axis, "it gives the features");

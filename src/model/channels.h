@@ -35,7 +35,8 @@ struct channels {
     struct pool pool;
 };
 
-/* Borrows the model. Call channels_free() whatever the result. */
+/* Borrows the model, and refuses one with an op that it has no rule for. Call channels_free()
+ * whatever the result. */
 enum status channels_find(struct channels *channels, const struct trace *trace, struct error *err);
 void channels_free(struct channels *channels);
 

@@ -21,7 +21,8 @@ static int linear(struct net *net, struct layer layer)
     const struct layer_list *top = &net->model->spec.layers;
     bool is_classifier = layer.spec == &top->items[top->count - 1];
     int outputs = layer.spec->linear.out == UNSET ? net->model->classes : layer.spec->linear.out;
-    return (is_classifier ? net_classifier : net_linear)(net, layer.name, layer.x, outputs,
+    int x = is_classifier ? layer.x : net_vectors(net, layer.name, layer.x);
+    return (is_classifier ? net_classifier : net_linear)(net, layer.name, x, outputs,
                                                          layer.spec->linear.bias, START_DEFAULT);
 }
 

@@ -1,31 +1,20 @@
 /* Where each tensor lies in an arena. Those that training treats alike lie together, so that one op
  * updates them all, and what is frozen can be left out as a whole. */
-#include <fnmatch.h>
 #include <stdlib.h>
 
 #include "model/net.h"
 
-bool model_name_matches(const char *pattern, const char *name)
-{
-    return fnmatch(pattern, name, 0) == 0 || fnmatch(net_name(pattern, "*").text, name, 0) == 0;
-}
-
-bool model_names_match(struct name_list patterns, const char *name)
-{
-    for (int i = 0; i < patterns.count; i++)
-        if (model_name_matches(patterns.items[i], name))
-            return true;
-    return false;
-}
-
 static struct model_span span_of(const struct model *model, const struct model_tensor *tensor)
 {
     const struct optimizer_spec *optimizer = &model->optimizer;
-    struct model_span span = {
-        .is_buffer = tensor->is_buffer, .is_base = tensor->is_base, .group = UNSET};
-    if (tensor->is_buffer)
+    const struct tensor_traits *traits = model_traits(tensor);
+    struct model_span span = {.is_buffer = traits->is_buffer,
+                              tensor->is_base,
+                              traits->always_decays,
+                              traits->is_orthogonalised,
+                              UNSET};
+    if (span.is_buffer)
         return span;
-    span.is_vector = tensor->shape.rank == 1;
     for (int i = optimizer->groups.count - 1; i >= 0; i--)
         if (model_name_matches(optimizer->groups.items[i].match, tensor->name))
             span.group = i;
@@ -35,8 +24,8 @@ static struct model_span span_of(const struct model *model, const struct model_t
 /* Spans lie in this order: parameters before buffers, and within each the base last. */
 static int rank_of(struct model_span span)
 {
-    return ((span.is_buffer * 2 + span.is_base) * (SPEC_MOST_GROUPS + 1) + span.group + 1) * 2 +
-           span.is_vector;
+    return ((span.is_buffer * 2 + span.is_base) * (SPEC_MOST_GROUPS + 1) + span.group + 1) * 4 +
+           !span.always_decays * 2 + !span.is_orthogonalised;
 }
 
 enum status model_lay_out(struct model *model, struct error *err)
@@ -59,7 +48,7 @@ enum status model_lay_out(struct model *model, struct error *err)
             span = span_of(model, tensor);
             tensor->offset = model->arena_floats;
             model->arena_floats += memory_align(count * sizeof(float)) / sizeof(float);
-            model->parameter_count += tensor->is_buffer ? 0 : count;
+            model->parameter_count += span.is_buffer ? 0 : count;
         }
         span.floats = (struct model_range){first, model->arena_floats};
         if (first < model->arena_floats)

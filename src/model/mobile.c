@@ -160,7 +160,9 @@ int net_mobile(struct net *net, int x)
     x = unit(net, &features, x, dense(form->last, 1, 1), form->activation);
     x = net_global_pool(net, "avgpool", x);
     if (form->hidden) {
-        x = net_linear(net, next(&classifier).text, x, form->hidden, true, START_SMALL_NORMAL);
+        struct net_name hidden = next(&classifier);
+        x = net_linear(net, hidden.text, net_vectors(net, hidden.text, x), form->hidden, true,
+                       START_SMALL_NORMAL);
         x = net_activation(net, next(&classifier).text, x, form->activation);
     }
     x = net_head_dropout(net, next(&classifier).text, x, 0.2);

@@ -57,9 +57,9 @@ static int normalised_input(const struct net *net)
 
 static int build(struct net *net)
 {
-    int arch = net->model->spec.arch, classes = net->model->classes;
+    int classes = net->model->classes;
     net->image = normalised_input(net);
-    int y = (arch == UNSET ? net_layers : architectures[arch])(net, net->image);
+    int y = net->model->architecture(net, net->image);
     struct tensor_desc desc = graph_desc(net->graph, y);
     if (graph_failed(net->graph))
         return NO_VALUE;
@@ -72,9 +72,7 @@ static int build(struct net *net)
             "linear layer that has no \"out\", or set model.classes",
             shape_format(&last->output).text, classes);
     }
-    if (desc.shape.rank == 4)
-        y = graph_apply(net->graph, "logits", OP_FLATTEN, NO_PARAMS, INPUTS(y));
-    return net_to_f32(net, "logits", y);
+    return net_to_f32(net, "logits", graph_flatten(net->graph, "logits", y));
 }
 
 int model_forward(const struct model *model, const struct model_pass *pass, struct graph *graph)
@@ -112,12 +110,22 @@ static enum status declare(struct model *model, struct error *err)
 enum status model_new(const struct experiment *experiment, int index, struct model **out,
                       struct error *err)
 {
+    int arch = experiment_learner(experiment, index).model.arch;
+    return model_new_as(arch == UNSET ? net_layers : architectures[arch], experiment, index, out,
+                        err);
+}
+
+enum status model_new_as(int (*architecture)(struct net *net, int x),
+                         const struct experiment *experiment, int index, struct model **out,
+                         struct error *err)
+{
     struct learner_spec learner = experiment_learner(experiment, index);
     int classes = experiment->model.classes;
     *out = malloc(sizeof **out);
     if (!*out)
         return error_memory(err);
     **out = (struct model){
+        .architecture = architecture,
         .spec = learner.model,
         .optimizer = learner.optimizer,
         .input = experiment->data,

@@ -9,6 +9,8 @@
 
 #include "experiment/spec.h"
 #include "graph/graph.h"
+#include "model/kind.h"
+#include "model/names.h"
 #include "tensor/tensor_set.h"
 
 struct initialiser {
@@ -18,18 +20,16 @@ struct initialiser {
 
 struct model_tensor {
     const char *name;
-    struct shape shape; /* PyTorch's; in the arena a filter lies as [O, KH, KW, I] */
-    bool is_buffer;
-    bool is_base; /* of a layer that train.open_layers leaves out */
+    enum tensor_kind kind;
+    struct shape shape; /* PyTorch's */
     struct initialiser initialiser;
+    bool is_base;  /* of a layer that train.open_layers leaves out */
     size_t offset; /* in floats */
-    bool is_range; /* a buffer that a quantiser has: see kernels/math/quantize.h */
 };
 
-/* Whether it is a convolution's or a linear layer's. Each row makes one output channel. */
-static inline bool model_is_weights(const struct model_tensor *tensor)
+static inline const struct tensor_traits *model_traits(const struct model_tensor *tensor)
 {
-    return tensor->shape.rank > 1;
+    return &tensor_traits[tensor->kind];
 }
 
 static inline size_t model_row_floats(const struct model_tensor *tensor)
@@ -52,13 +52,16 @@ struct model_range {
 /* Tensors that lie together, and that training treats alike. */
 struct model_span {
     struct model_range floats;
-    bool is_buffer, is_base, is_vector;
+    bool is_buffer, is_base, always_decays, is_orthogonalised;
     int group; /* of optimizer.groups, or UNSET */
 };
 
-enum { MODEL_MOST_SPANS = 4 * (SPEC_MOST_GROUPS + 1) + 2 };
+enum { MODEL_MOST_SPANS = 8 * (SPEC_MOST_GROUPS + 1) + 2 };
+
+struct net;
 
 struct model {
+    int (*architecture)(struct net *net, int x); /* see model/net.h */
     struct model_spec spec;
     struct optimizer_spec optimizer;
     struct data_spec input;
@@ -83,16 +86,17 @@ struct model {
  * *out; it is NULL on failure. */
 enum status model_new(const struct experiment *experiment, int index, struct model **out,
                       struct error *err);
+
+/* The same, but of this architecture in place of the experiment's. */
+enum status model_new_as(int (*architecture)(struct net *net, int x),
+                         const struct experiment *experiment, int index, struct model **out,
+                         struct error *err);
 void model_free(struct model *model);
 
 static inline const char *model_name(const struct model *model)
 {
     return model_spec_name(&model->spec);
 }
-
-/* Whether a layer or tensor is the one that `pattern` names, or lies inside that. */
-bool model_name_matches(const char *pattern, const char *name);
-bool model_names_match(struct name_list patterns, const char *name); /* any of them */
 
 /* The parameters, or the buffers, that change in training. */
 struct model_range model_learning(const struct model *model, bool buffers, bool base_is_frozen);

@@ -26,18 +26,34 @@ struct net {
     struct net_sharing *sharing;
 };
 
-struct net_name {
-    char text[256];
-};
+/* net.c: what a layer is made of. */
 
-/* "parent.child", or "child" under an empty parent. */
-struct net_name net_name(const char *parent, const char *child);
-struct net_name net_numbered(const char *parent, int child);
+/* Whether this pass has the layer in training mode. */
+bool net_trains(const struct net *net, const char *layer);
+
+/* The model's next tensor, as a value. The layer gives its own name for it, its kind, its shape and
+ * its initialiser. If `in_gradients` is given, it gets the tensor's place in the gradient arena. */
+int net_tensor(struct net *net, const char *layer, struct model_tensor tensor,
+               struct home *in_gradients);
+
+/* The same, for one that net_share() applies to. */
+int net_parameter(struct net *net, const char *layer, struct model_tensor tensor);
+
+/* The layers that follow use the parameters that they did the last time this was given. NULL ends
+ * that. */
+void net_share(struct net *net, struct net_sharing *sharing);
+
+/* Adds the row for a layer whose output is `y`, and whose tensors are those from `first_tensor`. */
+int net_describe(struct net *net, const char *name, const char *type, size_t first_tensor, int y);
+
+struct shape net_shape(const struct net *net, int x);
+struct shape net_sample_shape(const struct net *net, int x); /* as PyTorch would print it */
+int net_channels(const struct net *net, int x);
 
 /* How weights start: as PyTorch's layers do, or as torchvision's models do, with a bias of zero. */
 enum start { START_DEFAULT, START_KAIMING_FAN_OUT, START_SMALL_NORMAL, START_UNIFORM_FAN_OUT };
 
-/* net.c: the layers that are one op. */
+/* primitives.c: the layers that are one op. A linear one keeps its input's leading axes. */
 int net_conv(struct net *net, const char *name, int x, struct conv_spec spec, enum start start);
 int net_linear(struct net *net, const char *name, int x, int outputs, bool bias, enum start start);
 int net_batch_norm(struct net *net, const char *name, int x);
@@ -48,32 +64,23 @@ int net_flatten(struct net *net, const char *name, int x);
 int net_add(struct net *net, const char *name, int branch, int shortcut);
 int net_gate(struct net *net, const char *name, int x, int gates);
 
+/* Vectors, from those or from images of one pixel. It refuses larger ones. */
+int net_vectors(struct net *net, const char *name, int x);
+
 /* With `whole_samples` it is stochastic depth. */
 int net_dropout(struct net *net, const char *name, int x, double probability, bool whole_samples);
-
-/* The layers that follow use the tensors that they did the last time this was given. NULL ends
- * that. */
-void net_share(struct net *net, struct net_sharing *sharing);
 
 /* The last linear layer, after any neck. It is f32, and has no bias with a cosine head or neck. */
 int net_classifier(struct net *net, const char *name, int x, int outputs, bool bias,
                    enum start start);
 
 int net_to_f32(struct net *net, const char *name, int x);
-int net_channels(const struct net *net, int x);
-
-/* Whether this pass has the layer in training mode. */
-bool net_trains(const struct net *net, const char *layer);
-
-/* The model's next tensor, as a value. If `in_gradients` is given, it gets the tensor's place in
- * the gradient arena. */
-int net_tensor(struct net *net, const char *layer, struct model_tensor tensor,
-               struct home *in_gradients);
 
 /* quantizers.c. In a model that is not quantised, each gives back what it is given. The weights'
  * `x` is their layer's input, which has been quantised. */
 int net_quantize(struct net *net, const char *layer, int x);
-int net_quantize_weights(struct net *net, const char *layer, int weights, int x);
+int net_quantize_weights(struct net *net, const char *layer, enum tensor_kind kind, int weights,
+                         int x);
 
 /* In evaluation, these round a bias as an export will: that of a product with these weights, and
  * that of a batch norm with these inputs, whose beta is the result. */

@@ -83,7 +83,8 @@ int net_osnet(struct net *net, int x)
     }
     x = net_global_pool(net, "global_avgpool",
                         pointwise(net, net_name("", "conv5"), x, net_channels(net, x), true));
-    x = net_batch_norm(net, "fc.1", net_linear(net, "fc.0", x, FEATURES, true, START_SMALL_NORMAL));
+    x = net_linear(net, "fc.0", net_vectors(net, "fc.0", x), FEATURES, true, START_SMALL_NORMAL);
+    x = net_batch_norm(net, "fc.1", x);
     x = net_head_dropout(net, "fc.3", net_activation(net, "fc.2", x, ACTIVATION_RELU), 0);
     return net_classifier(net, "classifier", x, net->model->classes, true, START_SMALL_NORMAL);
 }

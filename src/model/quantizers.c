@@ -45,8 +45,8 @@ int net_quantize(struct net *net, const char *layer, int x)
     char name[24];
     struct home observed = {0};
     string_format(name, sizeof name, "range%d", net->next_quantizer++);
-    int range = net_tensor(
-        net, layer, (struct model_tensor){name, SHAPE(2), true, .is_range = true}, &observed);
+    int range =
+        net_tensor(net, layer, (struct model_tensor){name, TENSOR_RANGE, SHAPE(2)}, &observed);
     if (pass->calibration || (net_trains(net, layer) && !pass->drops_statistics)) {
         graph_apply(net->graph, layer, OP_OBSERVE,
                     (union op_params){.headroom = headroom_for(net, x)},
@@ -58,9 +58,11 @@ int net_quantize(struct net *net, const char *layer, int x)
     return graph_apply(net->graph, layer, OP_QUANTIZE, NO_PARAMS, INPUTS(x, range));
 }
 
-int net_quantize_weights(struct net *net, const char *layer, int weights, int x)
+int net_quantize_weights(struct net *net, const char *layer, enum tensor_kind kind, int weights,
+                         int x)
 {
-    const struct node *quantizer = net->model->is_quantized ? find_quantizer(net->graph, &x) : NULL;
+    bool rounds = net->model->is_quantized && tensor_traits[kind].is_rounded;
+    const struct node *quantizer = rounds ? find_quantizer(net->graph, &x) : NULL;
     return quantizer ? graph_apply(net->graph, layer, OP_QUANTIZE_ROWS, NO_PARAMS,
                                    INPUTS(weights, quantizer->inputs[1]))
                      : weights;

@@ -52,6 +52,16 @@ static enum status infer_convert(struct op *op, struct error *err)
     return STATUS_OK;
 }
 
+static enum status infer_reshape(struct op *op, struct error *err)
+{
+    const struct tensor_desc *x = &op->inputs[0];
+    if (shape_count(&op->params.reshape_to) != tensor_count(x))
+        return error_set(err, ERR_INPUT, "%s cannot become %s", shape_format(&x->shape).text,
+                         shape_format(&op->params.reshape_to).text);
+    op->outputs[0] = (struct tensor_desc){x->dtype, op->params.reshape_to};
+    return STATUS_OK;
+}
+
 static enum status infer_flatten(struct op *op, struct error *err)
 {
     const struct tensor_desc *x = &op->inputs[0];
@@ -104,10 +114,12 @@ static enum status infer_max_pool(struct op *op, struct error *err)
 
 static enum status infer_linear(struct op *op, struct error *err)
 {
-    (void)err;
     const struct tensor_desc *x = &op->inputs[0];
-    op->outputs[0] =
-        (struct tensor_desc){x->dtype, SHAPE(x->shape.dims[0], op->inputs[1].shape.dims[0])};
+    if (tensor_rows(x) > INT_MAX)
+        return error_set(err, ERR_INPUT, "%zu rows are more than the limit of %d", tensor_rows(x),
+                         INT_MAX);
+    op->outputs[0] = *x;
+    op->outputs[0].shape.dims[x->shape.rank - 1] = op->inputs[1].shape.dims[0];
     return STATUS_OK;
 }
 
@@ -137,6 +149,8 @@ static const struct op_type types[OP_KIND_COUNT] = {
     [OP_MIX] = {"mix", infer_mix},
     [OP_CONVERT] = {"convert", infer_convert, .step_count = 1, {
         {OP_CONVERT, {DY}, {IN(0)}}}},
+    [OP_RESHAPE] = {"reshape", infer_reshape, .step_count = 1, {
+        {OP_RESHAPE, {DY}, {IN(0)}}}},
     [OP_FLATTEN] = {"flatten", infer_flatten, .step_count = 1, {
         {OP_UNFLATTEN, {DY}, {IN(0)}}}},
     [OP_ADD] = {"add", infer_same, .passes_gradient = true},
@@ -206,6 +220,11 @@ const struct op_type *op_type(enum op_kind kind)
     return &types[kind];
 }
 
+static struct shape as_matrix(const struct tensor_desc *desc)
+{
+    return SHAPE((int)tensor_rows(desc), tensor_channels(desc));
+}
+
 bool op_product(const struct op *op, struct op_product *product)
 {
     const struct tensor_desc *in = op->inputs, *out = op->outputs;
@@ -226,7 +245,12 @@ bool op_product(const struct op *op, struct op_product *product)
     default:
         return false;
     }
-    product->is_conv = product->weights.shape.rank == 4;
+    product->is_conv = op->kind == OP_CONV || op->kind == OP_CONV_BACKWARD_DATA ||
+                       op->kind == OP_CONV_BACKWARD_WEIGHTS;
+    if (!product->is_conv) {
+        product->x.shape = as_matrix(&product->x);
+        product->y.shape = as_matrix(&product->y);
+    }
     product->groups = tensor_channels(&product->x) / tensor_channels(&product->weights);
     product->is_depthwise = product->groups > 1 &&
                             product->groups == tensor_channels(&product->x) &&

@@ -1,9 +1,9 @@
 /* The ops: what each computes, its operands, its shape rule and its gradient rule. How one is
  * computed is a backend's business.
  *
- * Activations are [N, H, W, C] images or [N, C] vectors, in f32 or bf16. Parameters, their
- * gradients and statistics are f32; filters are [O, KH, KW, I], and where I is less than the
- * input's channels the convolution is in groups. Given bf16 activations, a
+ * Activations have their channels last, as [N, H, W, C] images and [N, C] vectors do, and are f32
+ * or bf16. Parameters, their gradients and statistics are f32; filters are [O, KH, KW, I], and
+ * where I is less than the input's channels the convolution is in groups. Given bf16 activations, a
  * convolution or linear op rounds its weights to bf16 and accumulates in f32; a backend may round
  * the weights' gradient to bf16 too. */
 #pragma once
@@ -20,6 +20,7 @@ enum op_kind {
     OP_NORMALIZE,           /* u8 pixels -> y */
     OP_MIX,                 /* a whole batch of them, i32 partners, f32 mask -> y of some images */
     OP_CONVERT,             /* x -> y of another type */
+    OP_RESHAPE,             /* x -> y, the same memory; no backend sees it: see graph/alias.h */
     OP_FLATTEN,             /* images -> vectors in channel, row, column order */
     OP_UNFLATTEN,           /* the inverse */
     OP_ADD,                 /* a, b -> y */
@@ -38,7 +39,7 @@ enum op_kind {
     OP_CONV,                /* x, w, [b] -> y */
     OP_CONV_BACKWARD_DATA,  /* dy, w -> dx; see also struct op_product */
     OP_CONV_BACKWARD_WEIGHTS,   /* dy, x -> dw, [db] */
-    OP_LINEAR,                  /* x, w, [b] -> y */
+    OP_LINEAR,                  /* x of [..., I], w of [O, I], [b] -> y of [..., O] */
     OP_LINEAR_BACKWARD_DATA,    /* dy, w -> dx */
     OP_LINEAR_BACKWARD_WEIGHTS, /* dy, x -> dw, [db] */
     OP_BATCH_NORM,              /* see enum norm_input */
@@ -102,6 +103,7 @@ union op_params {
         int first_image, images; /* for mixing */
     } normalize;
     enum dtype convert_to;
+    struct shape reshape_to;
     enum activation activation;
     struct dropout_params dropout;
     float row_length;
@@ -166,7 +168,8 @@ double op_flops(const struct op *op);
 enum op_pass { PASS_FORWARD, PASS_BACKWARD_DATA, PASS_BACKWARD_WEIGHTS };
 
 /* The tensors of a convolution or linear op by their part in the forward pass, whichever pass the
- * op is. `bias` is absent where the pass has none. */
+ * op is. `bias` is absent where the pass has none. A linear op's x and y are matrices here, with a
+ * row for each place along their leading axes. */
 struct op_product {
     struct tensor_desc x, weights, bias, y;
     enum op_pass pass;

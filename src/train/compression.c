@@ -66,7 +66,7 @@ static enum status check_sparsity(const struct model *model, const struct compre
                                   struct error *err)
 {
     for (size_t t = 0; t < model->tensor_count; t++)
-        if (model_is_weights(&model->tensors[t]) &&
+        if (model_traits(&model->tensors[t])->is_thinned &&
             !model_names_match(spec->exclude, model->tensors[t].name))
             return STATUS_OK;
     return error_set(err, ERR_INPUT,
@@ -109,7 +109,7 @@ static void mix_ranges(const struct model *model, float *to, float keep, const f
 {
     for (const struct model_tensor *tensor = model->tensors;
          tensor < model->tensors + model->tensor_count; tensor++)
-        for (size_t i = tensor->offset; tensor->is_range && i < tensor->offset + 2; i++)
+        for (size_t i = tensor->offset; tensor->kind == TENSOR_RANGE && i < tensor->offset + 2; i++)
             to[i] = keep * to[i] + take * from[i];
 }
 
@@ -177,7 +177,8 @@ static double zero_share(const struct model *model, const float *weights)
     size_t zeros = 0, all = 0;
     for (const struct model_tensor *tensor = model->tensors;
          tensor < model->tensors + model->tensor_count; tensor++)
-        for (size_t i = 0, count = model_is_weights(tensor) ? shape_count(&tensor->shape) : 0;
+        for (size_t i = 0,
+                    count = model_traits(tensor)->is_thinned ? shape_count(&tensor->shape) : 0;
              i < count; i++, all++)
             zeros += weights[tensor->offset + i] == 0;
     return (double)zeros / (double)MAX(all, 1);

@@ -9,7 +9,7 @@ static const struct optimizer {
     enum update_rule rule;
     bool decoupled;
     const char *slots[2];
-    bool orthogonalises; /* its matrices' updates, so `rule` is only for its vectors */
+    bool orthogonalises; /* its matrices' updates, so `rule` is only for the rest */
 } optimizers[OPTIMIZER_COUNT] = {
     [OPTIMIZER_SGD] = {UPDATE_SGD, false, {"momentum_buffer"}},
     [OPTIMIZER_ADAM] = {UPDATE_ADAM, false, {ADAM_SLOTS}},
@@ -94,7 +94,7 @@ void optimizer_compose(const struct optimizer_site *site, int span)
 {
     const struct model *model = site->learner->model;
     const struct optimizer_spec *spec = &site->learner->spec.optimizer;
-    if (!optimizers[spec->type].orthogonalises || model->spans[span].is_vector) {
+    if (!optimizers[spec->type].orthogonalises || !model->spans[span].is_orthogonalised) {
         update(site, span, spec->amsgrad ? UPDATE_AMSGRAD : optimizers[spec->type].rule);
         return;
     }
@@ -132,7 +132,7 @@ struct update_scalars optimizer_scalars(const struct learner *learner, int span,
     return (struct update_scalars){
         .lr = (float)fmin(rates.lr, (double)FLT_MAX),
         .momentum = (float)rates.momentum,
-        .weight_decay = spec->no_decay_1d && tensors->is_vector
+        .weight_decay = spec->no_decay_1d && !tensors->always_decays
                             ? 0
                             : (float)fmin(rates.weight_decay, (double)FLT_MAX),
         .first_correction = (float)(1 / (1 - pow(rates.momentum, count))),

@@ -24,8 +24,8 @@ static struct removed measure(const struct pruner *pruner)
     for (size_t t = 0; t < model->tensor_count; t++) {
         const struct model_tensor *tensor = &model->tensors[t];
         const struct tensor_channels *axes = &pruner->channels.tensors[t];
-        double count = tensor->is_buffer ? 0 : (double)shape_count(&tensor->shape);
-        double filters = model_is_weights(tensor) ? tensor->shape.dims[0] : 0;
+        double count = model_traits(tensor)->is_buffer ? 0 : (double)shape_count(&tensor->shape);
+        double filters = model_traits(tensor)->makes_channels ? tensor->shape.dims[0] : 0;
         double rows = kept_share(pruner, axes->rows);
         double lost = 1 - rows * kept_share(pruner, axes->columns);
         all = (struct removed){all.filters + filters, all.parameters + count,
@@ -78,7 +78,7 @@ static void describe_reason(const struct channels *channels, const char *why, co
     int count = 0;
     for (size_t t = 0; t < channels->model->tensor_count; t++) {
         const struct model_tensor *tensor = &channels->model->tensors[t];
-        if (!model_is_weights(tensor) ||
+        if (!model_traits(tensor)->makes_channels ||
             channels->bundles[channels->tensors[t].rows.bundle].why_whole != why)
             continue;
         if (count++ < MOST_NAMED)
@@ -139,7 +139,8 @@ enum status pruner_open(struct pruner *pruner, const struct model *model,
         return error_memory(err);
     for (size_t t = 0; t < model->tensor_count; t++) {
         struct bundle *bundle = &channels->bundles[channels->tensors[t].rows.bundle];
-        if (!model->tensors[t].is_buffer && !bundle->why_whole &&
+        const struct tensor_traits *traits = model_traits(&model->tensors[t]);
+        if (traits->follows_channels && !traits->is_buffer && !bundle->why_whole &&
             model_names_match(spec->exclude, model->tensors[t].name))
             bundle->why_whole = "it is excluded, or shares its channels with a layer that is";
     }
@@ -179,7 +180,8 @@ static void rank_channels(struct pruner *pruner, const float *weights, const flo
         pruner->ranking[c] = (struct ranked_channel){pruner->kept[c] ? 0 : -(double)INFINITY, c};
     for (size_t t = 0; t < channels->model->tensor_count; t++) {
         const struct model_tensor *tensor = &channels->model->tensors[t];
-        for (size_t row = 0; model_is_weights(tensor) && row < (size_t)tensor->shape.dims[0]; row++)
+        for (size_t row = 0;
+             model_traits(tensor)->makes_channels && row < (size_t)tensor->shape.dims[0]; row++)
             pruner->ranking[channels_at(channels, channels->tensors[t].rows, row)].norm +=
                 model_norm(weights + tensor->offset + row * model_row_floats(tensor),
                            model_row_floats(tensor));
@@ -200,8 +202,9 @@ struct removed pruner_prune(struct pruner *pruner, double level, const float *we
     }
     for (size_t t = 0; t < channels->model->tensor_count; t++) {
         const struct model_tensor *tensor = &channels->model->tensors[t];
-        for (size_t i = 0, count = tensor->is_buffer ? 0 : shape_count(&tensor->shape); i < count;
-             i++)
+        for (size_t i = 0,
+                    count = model_traits(tensor)->is_buffer ? 0 : shape_count(&tensor->shape);
+             i < count; i++)
             if (!channels_keep_element(channels, pruner->kept, t, i))
                 mask[tensor->offset + i] = 0;
     }

@@ -25,7 +25,8 @@ static size_t write_keys(struct sparsity_options options, const float *weights, 
         keys[i] = key_of_exempt;
     for (size_t t = 0; t < options.model->tensor_count; t++) {
         const struct model_tensor *tensor = &options.model->tensors[t];
-        if (!model_is_weights(tensor) || model_names_match(options.spec->exclude, tensor->name))
+        if (!model_traits(tensor)->is_thinned ||
+            model_names_match(options.spec->exclude, tensor->name))
             continue;
         size_t count = shape_count(&tensor->shape);
         double norm = model_norm(weights + tensor->offset, count);

@@ -11,9 +11,9 @@ static size_t find_classifier(const struct model *model)
 {
     for (size_t i = model->tensor_count; i-- > 0;) {
         const struct model_tensor *tensor = &model->tensors[i];
-        if (!tensor->is_range && tensor->shape.dims[0] != model->classes)
+        if (tensor->kind != TENSOR_RANGE && tensor->shape.dims[0] != model->classes)
             break;
-        if (!tensor->is_range && model_is_weights(tensor))
+        if (model_traits(tensor)->makes_channels)
             return i;
     }
     return model->tensor_count;
@@ -26,8 +26,8 @@ static enum status list_wanted(const struct model *model, int file_rows, struct 
         return error_memory(err);
     for (size_t i = 0, classifier = find_classifier(model); i < model->tensor_count; i++) {
         const struct model_tensor *tensor = &model->tensors[i];
-        bool is_classifier = i >= classifier && !tensor->is_range;
-        (*matches)[i] = (struct match){tensor->name, tensor->shape, tensor->is_range, is_classifier,
+        bool is_range = tensor->kind == TENSOR_RANGE, is_classifier = i >= classifier && !is_range;
+        (*matches)[i] = (struct match){tensor->name, tensor->shape, is_range, is_classifier,
                                        is_classifier ? file_rows : 0};
     }
     return STATUS_OK;

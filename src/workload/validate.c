@@ -92,7 +92,8 @@ static enum status find_layer(const struct model *model, const char *key, const 
         nearest_offer(&nearest, model->layers[i].name);
     }
     for (size_t i = 0; or_tensor && i < model->tensor_count; i++)
-        if (!model->tensors[i].is_buffer && model_name_matches(pattern, model->tensors[i].name))
+        if (!model_traits(&model->tensors[i])->is_buffer &&
+            model_name_matches(pattern, model->tensors[i].name))
             return STATUS_OK;
     return error_set(err, ERR_INPUT,
                      "%s: \"%s\" matches nothing that model can learn; the nearest layer is "

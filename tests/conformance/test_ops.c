@@ -256,17 +256,26 @@ static void products(struct judge *judge, enum dtype dtype)
         {3, 9, 8, 300, 130, 1, 1, 0},
         {2, 16, 15, 40, 40, 3, 1, 1, false, 40},
     };
-    static const int linears[][3] = {{1, 1, 2}, {5, 17, 3}, {32, 64, 10}, {19, 300, 65}};
+    const struct {
+        struct shape x;
+        int outputs;
+    } linears[] = {
+        {SHAPE(1, 1), 2},        {SHAPE(5, 17), 3},        {SHAPE(32, 64), 10},
+        {SHAPE(19, 300), 65},    {SHAPE(2, 7, 17), 9},     {SHAPE(3, 50, 64), 40},
+        {SHAPE(2, 3, 5, 33), 8}, {SHAPE(1, 4, 4, 24), 70}, {SHAPE(2, 1, 3, 2, 8), 5},
+    };
     const struct tensor_desc none = {DTYPE_NONE};
     for (int i = 0; i < COUNT_OF(convs); i++)
         convolution(judge, dtype, convs[i]);
     for (int i = 0; i < 40; i++)
         convolution(judge, dtype, draw_convolution(&judge->random));
-    for (int i = 0; i < COUNT_OF(linears); i++)
+    for (int i = 0; i < COUNT_OF(linears); i++) {
+        struct tensor_desc x = {dtype, linears[i].x};
+        int outputs = linears[i].outputs;
         judge_op(judge,
-                 (struct op){OP_LINEAR, .inputs = {{dtype, SHAPE(linears[i][0], linears[i][1])},
-                                                   floats(SHAPE(linears[i][2], linears[i][1])),
-                                                   i % 2 ? floats(SHAPE(linears[i][2])) : none}});
+                 (struct op){OP_LINEAR, .inputs = {x, floats(SHAPE(outputs, tensor_channels(&x))),
+                                                   i % 2 ? floats(SHAPE(outputs)) : none}});
+    }
 }
 
 /* The logits are the later rows of a batch. */
@@ -445,7 +454,7 @@ static void judge_everything(struct judge *judge)
         }
     }
     for (enum op_kind kind = 0; kind < OP_KIND_COUNT; kind++)
-        if (!judge->seen[kind])
+        if (!judge->seen[kind] && kind != OP_RESHAPE) /* which no backend is given */
             fail_with("no case runs %s", op_type(kind)->name);
 }
 

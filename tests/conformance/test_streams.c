@@ -17,6 +17,7 @@ static const float least_clearance = 2e-5f;
 struct traits {
     bool has_kinks;      /* ReLU and ReLU6 */
     bool shares_weights; /* some layers are applied twice */
+    bool has_linears;    /* on pixels or tokens, with reshapes between */
     bool infers;         /* forwards only, by running statistics */
 };
 
@@ -135,6 +136,21 @@ static int twice(struct network *network, int x)
     return x;
 }
 
+/* Only an even count of channels is drawn, so they can always be halved. */
+static int linear(struct network *network, int x)
+{
+    struct shape image = shape_of(network, x);
+    int *dims = image.dims, form = pick(network, 3), out = draw_channels(network);
+    int parts = form == 2 ? 2 : 1, in = dims[3] / parts;
+    if (form > 0)
+        x = graph_reshape(&network->graph, "layer", x,
+                          SHAPE(dims[0], dims[1] * dims[2] * parts, in));
+    int weights = parameter(network, SHAPE(out, in), 0, 1 / sqrt(in));
+    x = apply(network, OP_LINEAR, NO_PARAMS, INPUTS(x, weights));
+    dims[3] = out * parts;
+    return graph_reshape(&network->graph, "layer", x, image);
+}
+
 static int gate(struct network *network, int x)
 {
     struct shape shape = shape_of(network, x);
@@ -157,7 +173,9 @@ static int pool(struct network *network, int x, int stride)
 static int layer(struct network *network, int x, int stride)
 {
     int channels = channels_of(network, x), kind = pick(network, 7);
-    if (kind < 4)
+    if (network->traits.has_linears && stride == 1 && kind < 4)
+        x = linear(network, x);
+    else if (kind < 4)
         x = conv(network, x, draw_channels(network), kind < 2 ? 3 : 1, stride, 1);
     else if (kind == 4)
         x = conv(network, x, channels, pick(network, 2) ? 3 : 5, stride, channels);
@@ -345,6 +363,11 @@ TEST(nor_of_shared_weights)
     judge_networks(DTYPE_F32, (struct traits){.shares_weights = true}, NETWORKS / 3);
 }
 
+TEST(nor_across_reshapes)
+{
+    judge_networks(DTYPE_F32, (struct traits){.has_linears = true}, NETWORKS / 2);
+}
+
 TEST(nor_any_output_in_inference)
 {
     judge_networks(DTYPE_F32, (struct traits){.has_kinks = true, .infers = true}, NETWORKS / 2);
@@ -362,11 +385,9 @@ int main(int count, char **words)
 {
     choose_tests(count, words);
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(streaming_changes_no_gradient),
-        cmocka_unit_test(nor_through_relu),
-        cmocka_unit_test(nor_of_shared_weights),
-        cmocka_unit_test(nor_any_output_in_inference),
-        cmocka_unit_test(nor_does_it_in_bf16),
+        cmocka_unit_test(streaming_changes_no_gradient), cmocka_unit_test(nor_through_relu),
+        cmocka_unit_test(nor_of_shared_weights),         cmocka_unit_test(nor_across_reshapes),
+        cmocka_unit_test(nor_any_output_in_inference),   cmocka_unit_test(nor_does_it_in_bf16),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

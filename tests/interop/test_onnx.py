@@ -2,7 +2,10 @@
 
 import importlib
 import json
+import os
+import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import onnx
@@ -11,7 +14,7 @@ import pytest
 import torch
 from PIL import Image
 
-from harness import ROOT, TINY, sets, write_json, write_people
+from harness import PROGRAM, ROOT, TINY, sets, write_json, write_people
 from judges import cases, images, models
 from judges.cases import conv, layers
 from manual import examples
@@ -215,3 +218,21 @@ def test_the_manuals_python_gives_what_predict_does(stoker, monkeypatch):
     exec(code, names)
     expected = stoker.json("predict", "run", "new.jpg", "--logits")["logits"]
     assert names["logits"] == pytest.approx(expected, abs=1e-3)
+
+
+def test_tables_reshapes_and_linear_layers_over_leading_axes(tmp_path):
+    """No experiment can spell such a model, so a unit test exports it."""
+    unit = Path(PROGRAM).parent / "tests/test_kinds"
+    if not unit.exists():
+        pytest.skip("it needs the unit tests to be built")
+    environment = os.environ | {"STOKER_EXPORTS": str(tmp_path)}
+    subprocess.run([unit, "an_export*"], env=environment, check=True)
+    path = tmp_path / "tables.onnx"
+    model, want = onnx.load(path), json.loads((tmp_path / "tables.onnx.json").read_text())
+    onnx.checker.check_model(model, full_check=True)
+    form = next(json.loads(e.value) for e in model.metadata_props if e.key == "preprocessing")
+    pixels = np.reshape(want["pixels"] * 2, (2, *form["size"], -1))
+    batch = np.float32((pixels / 255 - form["mean"]) / form["std"]).transpose(0, 3, 1, 2)
+    (logits,) = onnxruntime.InferenceSession(path).run(None, {"input": batch})
+    losses = -torch.from_numpy(logits).log_softmax(1)[:, want["label"]]
+    assert losses.tolist() == pytest.approx([want["loss"]] * 2, abs=2e-6)

@@ -2,6 +2,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "backends/ref/ref.h"
 #include "graph/plan.h"
 #include "tests/support/support.h"
 
@@ -46,6 +47,91 @@ static int count_ops(const struct graph *graph, enum op_kind kind)
     return count;
 }
 
+enum { FLOATS = 48 };
+
+static int doubled(struct graph *graph, int x)
+{
+    return graph_apply(graph, "twice", OP_ADD, NO_PARAMS, INPUTS(x, x));
+}
+
+/* Runs the graph on `ref`, from 0, 1, 2... in `in`. The results must be those times `factor`. */
+static void check_program(struct graph *graph, struct buffer *in, struct buffer *out, int factor,
+                          size_t nodes, size_t scratch_values)
+{
+    struct backend *backend;
+    struct program *program;
+    struct error err;
+    float given[FLOATS], results[FLOATS];
+    assert_ok(ref_open(&backend, &err));
+    assert_ok(program_new(backend, graph, &program, &err));
+    struct buffer scratch = {program_scratch_bytes(program)}, *buffers[] = {in, out, &scratch};
+    assert_int_equal(program_graph(program)->node_count, nodes);
+    assert_int_equal(scratch.bytes, scratch_values * sizeof given);
+
+    in->bytes = out->bytes = sizeof given;
+    for (int i = 0; i < COUNT_OF(buffers); i++)
+        assert_ok(buffer_allocate(backend, buffers[i], &err));
+    for (int i = 0; i < FLOATS; i++)
+        given[i] = (float)i;
+    assert_ok(program_start(program, &scratch, (struct routine_ports){{in}, 1, out}, &err));
+    assert_ok(program_submit(program, (const void *[]){given}, &err));
+    assert_ok(program_collect(program, results, &err));
+    for (int i = 0; i < FLOATS; i++)
+        assert_near("a result", (double)results[i], factor * i, 0);
+    program_free(program);
+    for (int i = 0; i < COUNT_OF(buffers); i++)
+        buffer_release(backend, buffers[i]);
+    backend_close(backend);
+}
+
+/* If 2x died with its last reader by name, 8x would take its place. */
+TEST(a_value_lives_until_its_last_alias_is_read)
+{
+    struct graph graph = {0};
+    struct buffer in = {0}, out = {0};
+    int x = doubled(&graph, graph_value(&graph, (struct value){{DTYPE_F32, SHAPE(6, 8)}, {&in}}));
+    int alias =
+        graph_reshape(&graph, "a", graph_reshape(&graph, "a", x, SHAPE(2, 3, 8)), SHAPE(FLOATS));
+    int eightfold = graph_reshape(&graph, "b", doubled(&graph, doubled(&graph, x)), SHAPE(FLOATS));
+    int sum = graph_apply(&graph, "sum", OP_ADD, NO_PARAMS, INPUTS(eightfold, alias));
+    graph_reshape(&graph, "c", sum, SHAPE(4, 12));
+    graph_place_output(&graph, 0, (struct home){&out});
+    check_program(&graph, &in, &out, 10, 4, 3);
+}
+
+/* The one node that the gradient needs writes it straight into the parameter's place. */
+TEST(a_reshape_costs_nothing_backwards_either)
+{
+    struct graph graph = {0};
+    struct buffer in = {0}, out = {0};
+    int x = graph_value(&graph, (struct value){{DTYPE_F32, SHAPE(6, 8)}, {&in}, {&out}});
+    int y = doubled(&graph, graph_reshape(&graph, "a", x, SHAPE(2, 3, 8)));
+    y = graph_reshape(&graph, "b", y, SHAPE(FLOATS));
+    int dy = graph_value(&graph, (struct value){graph_desc(&graph, y), {&in}});
+    graph_differentiate(&graph, &(struct seed){y, dy}, 1);
+    check_program(&graph, &in, &out, 2, 2, 1);
+}
+
+TEST(only_between_two_homes_is_it_a_copy)
+{
+    struct graph graph = {0};
+    struct buffer in = {0}, out = {0};
+    int x = graph_value(&graph, (struct value){{DTYPE_F32, SHAPE(6, 8)}, {&in}});
+    graph_reshape(&graph, "a", x, SHAPE(FLOATS));
+    graph_place_output(&graph, 0, (struct home){&out});
+    check_program(&graph, &in, &out, 1, 1, 0);
+}
+
+TEST(it_keeps_the_count_of_elements)
+{
+    struct graph graph = {0};
+    struct error err;
+    graph_reshape(&graph, "a", graph_value(&graph, (struct value){{DTYPE_F32, SHAPE(6, 8)}}),
+                  SHAPE(7, 7));
+    assert_refused(graph_check(&graph, &err), "layer a (reshape): [6, 8] cannot become [7, 7]");
+    graph_free(&graph);
+}
+
 TEST(a_resnets_step_is_fused)
 {
     struct experiment *experiment =
@@ -56,6 +142,7 @@ TEST(a_resnets_step_is_fused)
     const struct graph *graph = program_graph(workload.trainer->plans[0]);
     assert_int_equal(count_ops(graph, OP_BATCH_NORM), 21);
     assert_int_equal(count_ops(graph, OP_ACTIVATION) + count_ops(graph, OP_ADD), 0);
+    assert_int_equal(count_ops(graph, OP_FLATTEN) + count_ops(graph, OP_UNFLATTEN), 0);
     assert_int_equal(count_ops(graph, OP_CONV_BACKWARD_DATA), 20);   /* with their weights' */
     assert_int_equal(count_ops(graph, OP_CONV_BACKWARD_WEIGHTS), 1); /* the pixels have none */
 
@@ -146,6 +233,10 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(blocks_that_are_alive_together_never_overlap),
         cmocka_unit_test(a_chain_needs_room_for_two),
+        cmocka_unit_test(a_value_lives_until_its_last_alias_is_read),
+        cmocka_unit_test(a_reshape_costs_nothing_backwards_either),
+        cmocka_unit_test(only_between_two_homes_is_it_a_copy),
+        cmocka_unit_test(it_keeps_the_count_of_elements),
         cmocka_unit_test(a_resnets_step_is_fused),
         cmocka_unit_test(a_frozen_base_has_no_backward_pass),
         cmocka_unit_test(gradients_agree_with_finite_differences),
