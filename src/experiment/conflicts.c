@@ -76,6 +76,31 @@ static enum status check_head(const struct experiment *experiment, int index, st
     return STATUS_OK;
 }
 
+static enum status check_tune(const struct experiment *experiment, int index, struct error *err)
+{
+    struct learner_spec learner = experiment_learner(experiment, index);
+    const struct model_spec *model = &learner.model;
+    struct learner_key key = experiment_learner_key(index);
+    if (model->tune == TUNE_ALL)
+        return STATUS_OK;
+    if (model->arch == UNSET && model->layers.items[model->layers.count - 1].type != LAYER_LINEAR)
+        return error_set(err, ERR_INPUT,
+                         "%smodel.tune: its head is the last of %smodel.layers, which must "
+                         "therefore be linear",
+                         key.text, key.text);
+    const char *rival = learner.loss.triplet.enabled       ? "loss.triplet"
+                        : index > 0                        ? NULL
+                        : experiment->compression.count    ? "compression"
+                        : experiment->train.fixbase_epochs ? "train.fixbase_epochs"
+                                                           : NULL;
+    if (rival)
+        return error_set(err, ERR_INPUT,
+                         "%smodel.tune: with `head` the other layers never change, so %s cannot be "
+                         "used",
+                         key.text, rival);
+    return STATUS_OK;
+}
+
 static enum status check_learner(const struct experiment *experiment, int index, struct error *err)
 {
     struct learner_spec learner = experiment_learner(experiment, index);
@@ -83,6 +108,7 @@ static enum status check_learner(const struct experiment *experiment, int index,
     struct learner_key key = experiment_learner_key(index);
     TRY(check_schedule(&learner, key.text, err));
     TRY(check_head(experiment, index, err));
+    TRY(check_tune(experiment, index, err));
     if (model->arch == UNSET && loss_has_cosine_head(&learner.loss) &&
         model->layers.items[model->layers.count - 1].type != LAYER_LINEAR)
         return error_set(err, ERR_INPUT,

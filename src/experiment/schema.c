@@ -57,6 +57,8 @@ static const struct section layer = {"layer", FIELDS(
 }};
 #undef IN
 
+static const char *const tune_names[] = {"all", "head", NULL};
+
 #define IN model_spec
 static const struct section model = {"model", FIELDS(
     {"arch", FIELD_CHOICE, AT(arch), OPEN, "A named architecture, with torchvision's or torchreid's tensor names.",
@@ -64,6 +66,8 @@ static const struct section model = {"model", FIELDS(
     {"layers", FIELD_SECTION, LIST_AT(layers), OPEN, "The model, layer by layer.",
      .section = &layer, .most_items = 1000, .alternative = 2},
     {"weights", FIELD_PATH, AT(weights), OPEN, "To start from: a safetensors or .pth file, a checkpoint or a run, by path or by `https://` or `hf://`, with perhaps a query."},
+    {"tune", FIELD_CHOICE, AT(tune), "\"all\"", "What learns. With `head` only the classifier does, and the rest stays in evaluation mode.",
+     .choices = tune_names},
     {"classes", FIELD_INTEGER, AT(classes), OPEN, "Outputs, where the data's count of classes is not wanted.",
      RANGE(2, SPEC_MOST_CLASSES)},
     {"last_stride", FIELD_INTEGER, AT(last_stride), "2", "Of the fourth stage of resnet18, resnet34 or resnet50.", RANGE(1, 2)},

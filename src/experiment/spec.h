@@ -210,10 +210,13 @@ enum architecture {
     ARCH_COUNT
 };
 
+enum tune { TUNE_ALL, TUNE_HEAD };
+
 struct model_spec {
     int arch; /* an enum architecture, or UNSET */
     struct layer_list layers;
     const char *weights;
+    int tune; /* an enum tune */
     int classes;
     double dropout, stochastic_depth;
     int last_stride;
