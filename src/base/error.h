@@ -6,15 +6,16 @@
 
 enum status {
     STATUS_OK,
-    ERR_INPUT,     /* something the user gave is wrong */
-    ERR_IO,        /* the system refused a read or a write */
-    ERR_MEMORY,    /* an allocation failed */
-    ERR_BACKEND,   /* a compute library failed */
-    ERR_VERSION,   /* a sound file, from a newer Stoker */
-    ERR_DIVERGED,  /* training met a value that is not finite */
-    ERR_CANCELLED, /* the caller's own callback asked to give up */
-    ERR_SCRIPT,    /* what a script expected did not happen */
-    ERR_CORRUPT,   /* an image's file can be read, but not decoded */
+    ERR_INPUT,      /* something the user gave is wrong */
+    ERR_IO,         /* the system refused a read or a write */
+    ERR_MEMORY,     /* an allocation failed */
+    ERR_BACKEND,    /* a compute library failed */
+    ERR_VERSION,    /* a sound file, from a newer Stoker */
+    ERR_DIVERGED,   /* training met a value that is not finite */
+    ERR_CANCELLED,  /* the caller's own callback asked to give up */
+    ERR_SCRIPT,     /* what a script expected did not happen */
+    ERR_CORRUPT,    /* an image's file can be read, but not decoded */
+    ERR_INCOMPLETE, /* a sound file, without another that it needs */
 };
 
 struct error {

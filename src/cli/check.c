@@ -135,8 +135,12 @@ static void write_words(const struct checkup *checkup, struct text *text)
     struct image_shape shape = dataset->framing.shape;
     text_printf(text, "input       %dx%d %s", shape.width, shape.height,
                 shape.channels == 1 ? "grey" : "colour");
-    text_printf(text, "\nparameters  %s\n",
+    text_printf(text, "\nparameters  %s",
                 format_count((int64_t)workload->models[0]->parameter_count).text);
+    if (experiment->model.tune != TUNE_ALL)
+        text_printf(text, ", of which %s learn",
+                    format_count((int64_t)workload->models[0]->tuned_count).text);
+    text_add(text, "\n");
     for (int i = 1; i <= experiment->aux_models.count; i++)
         text_printf(text, "aux %d       %s, with %s parameters\n", i,
                     model_name(workload->models[i]),

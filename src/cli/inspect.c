@@ -106,8 +106,11 @@ static void write_table(const struct tensor_file *file, struct text *text)
     for (const struct stored_tensor *tensor = file->tensors; tensor < file->tensors + file->count;
          tensor++) {
         text_add_printable(text, path_format("%-*s", (int)width, tensor->name).text);
-        text_printf(text, "  %-4s  %s\n", dtype_name(tensor->desc.dtype),
+        text_printf(text, "  %-4s  %s", dtype_name(tensor->desc.dtype),
                     shape_format(&tensor->desc.shape).text);
+        if (tensor->source)
+            text_add_printable(text, path_format("  from %s", tensor->source).text);
+        text_add(text, "\n");
     }
 }
 
@@ -122,6 +125,11 @@ static void write_words(const struct inspection *inspection, struct text *text)
     text_printf(text, "\nformat      %s%s, %s, hash %s\n", file->format->name,
                 inspection->is_checkpoint ? ": a Stoker checkpoint, verified" : "",
                 format_bytes((double)file->bytes).text, pretrained->hash.text);
+    if (file->companion)
+        add_line(text, "frozen",
+                 path_format("%s, verified, %s", path_name(file->companion->name),
+                             format_bytes((double)file->companion->bytes).text)
+                     .text);
     size_t tensors;
     double values = count_values(pretrained, &tensors);
     add_line(text, "weights",
@@ -171,6 +179,8 @@ static void write_json(const struct inspection *inspection, struct text *text)
         json_put_string(&writer, "name", tensor->name);
         json_put_string(&writer, "dtype", dtype_name(tensor->desc.dtype));
         json_put_raw(&writer, "shape", shape_format(&tensor->desc.shape).text);
+        if (tensor->source)
+            json_put_string(&writer, "from", tensor->source);
         json_end_object(&writer);
     }
     json_end_array(&writer);

@@ -79,8 +79,8 @@ void cli_warn(const struct text *lines)
 int cli_fail(const struct error *err)
 {
     cli_print_line(stderr, "stoker: %s", err->message);
-    bool is_input =
-        err->status == ERR_INPUT || err->status == ERR_VERSION || err->status == ERR_CORRUPT;
+    bool is_input = err->status == ERR_INPUT || err->status == ERR_VERSION ||
+                    err->status == ERR_CORRUPT || err->status == ERR_INCOMPLETE;
     return is_input ? EXIT_BAD_INPUT : EXIT_FAILED;
 }
 

@@ -2,6 +2,7 @@
  * events. It never prints and never exits. */
 #pragma once
 
+#include "base/hash.h"
 #include "folder/environment.h"
 #include "folder/folder.h"
 #include "protocol/channel.h"

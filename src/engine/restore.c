@@ -19,7 +19,8 @@ struct wanted {
 };
 
 /* Reads the newest sound checkpoint that is wanted; *step is UNSET if there is none. Only damage
- * is a reason to pass one over: a failing disk or a newer format is an error. */
+ * is a reason to pass one over: a failing disk, a newer format or the want of frozen weights is an
+ * error. */
 static enum status find_sound(struct run *run, struct wanted wanted, struct checkpoint *checkpoint,
                               int64_t *step, bool *leaves_later, struct error *err)
 {
@@ -101,6 +102,7 @@ static enum status set_best_aside(struct run *run, struct error *err)
     if (step == 0)
         return STATUS_OK;
     TRY(folder_make_aside(run->folder, &aside, err));
+    TRY(checkpoint_folder_share_frozen(run_path(run), aside.text, err));
     TRY(durable_copy(checkpoint_folder_path(run_path(run), step).text, 0, UINT64_MAX,
                      path_join(aside.text, checkpoint_folder_file_name(step).text).text, err));
     run_notice(run, NOTICE_WARNING,

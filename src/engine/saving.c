@@ -5,6 +5,7 @@
 #include "base/durable.h"
 #include "base/strings.h"
 #include "engine/run.h"
+#include "folder/checkpoint.h"
 #include "folder/checkpoint_folder.h"
 
 static const double seconds_between_model_views = 30;
@@ -31,6 +32,21 @@ static enum status mend_folder(struct run *run, struct error *err)
     return folder_is_run(run_path(run))
                ? STATUS_OK
                : folder_write_experiment(run_path(run), &run->recorded, err);
+}
+
+/* Once, unless someone deletes them. */
+static enum status write_frozen(struct run *run, struct error *err)
+{
+    const char *hash = run->trainer->frozen_hash.text;
+    struct path path = checkpoint_folder_frozen_path(run_path(run), hash);
+    if (!*hash || path_exists(path.text))
+        return STATUS_OK;
+    struct tensor_set weights = {0};
+    enum status status = trainer_capture_frozen(run->trainer, &weights, err);
+    if (status == STATUS_OK)
+        status = frozen_write(path.text, &weights, err);
+    tensor_set_free(&weights);
+    return status;
 }
 
 static enum status write_snapshot(struct run *run, const struct snapshot *snapshot,
@@ -90,6 +106,7 @@ static enum status save(struct run *run, struct snapshot *snapshot, bool by_hand
     bool keeps = by_hand || (run->saved_step == run_step(run) && run->saved_by_hand);
     TRY(journal_sync(&run->journal, err));
     TRY(mend_folder(run, err));
+    TRY(write_frozen(run, err));
     TRY(write_unsaved_best(run, err));
     TRY(write_snapshot(run, snapshot, text_string(&run->validation), keeps, err));
     run->saved_step = run_step(run);

@@ -47,7 +47,7 @@ struct survey {
     const struct model *model;
     struct dictionary layers; /* of several with one name, the first */
     struct figures *figures;
-    float *arena;
+    float *values;  /* of one tensor */
     double seconds; /* of whole steps */
 };
 
@@ -61,22 +61,21 @@ static enum status sum_squares(const struct run *run, struct survey *survey,
                                enum learner_buffer which, struct error *err)
 {
     const struct model *model = survey->model;
-    bool base_is_frozen = phase_of(&run->live, MAX(trainer_epoch(run->trainer, run_step(run)), 1)) &
-                          PHASE_BASE_FROZEN;
-    TRY(buffer_download(run->workload.backend, &run->trainer->store.learners->buffers[which],
-                        survey->arena, err));
+    unsigned phase = phase_of(&run->live, MAX(trainer_epoch(run->trainer, run_step(run)), 1));
+    const struct buffer *arena = &run->trainer->store.learners->buffers[which];
     for (const struct model_tensor *tensor = model->tensors;
          tensor < model->tensors + model->tensor_count; tensor++) {
         struct figures *figures = figures_of(survey, tensor);
-        double sum = 0;
-        if (!figures)
+        size_t count = shape_count(&tensor->shape), offset = tensor->offset * sizeof(float);
+        if (!figures || !buffer_holds(arena, offset, count * sizeof(float)))
             continue;
-        for (const float *value = survey->arena + tensor->offset,
-                         *end = value + shape_count(&tensor->shape);
-             value < end; value++)
+        struct buffer part = buffer_part(arena, offset, count * sizeof(float));
+        TRY(buffer_download(run->workload.backend, &part, survey->values, err));
+        double sum = 0;
+        for (const float *value = survey->values; value < survey->values + count; value++)
             sum += (double)(*value * *value);
         *(which == LEARNER_WEIGHTS ? &figures->weights : &figures->gradients) += sum;
-        figures->is_frozen = base_is_frozen && tensor->is_base;
+        figures->is_frozen = tensor->tier > phases_depth(1U << phase, 0);
     }
     return STATUS_OK;
 }
@@ -96,8 +95,8 @@ static enum status take_survey(const struct run *run, struct survey *survey, str
 {
     const struct model *model = survey->model;
     survey->figures = calloc(model->layer_count, sizeof *survey->figures);
-    survey->arena = calloc(model->arena_floats, sizeof(float));
-    if (!survey->figures || !survey->arena)
+    survey->values = calloc(model->largest_floats, sizeof(float));
+    if (!survey->figures || !survey->values)
         return error_memory(err);
     for (size_t i = 0; i < model->layer_count; i++)
         if (dictionary_find(&survey->layers, model->layers[i].name) < 0)
@@ -146,5 +145,5 @@ void run_write_model_view(struct run *run)
     }
     dictionary_free(&survey.layers);
     free(survey.figures);
-    free(survey.arena);
+    free(survey.values);
 }

@@ -40,20 +40,24 @@ static void write_parts(const struct checkpoint_contents *contents, struct text 
 enum status checkpoint_write(const char *path, const struct checkpoint_contents *contents,
                              struct error *err)
 {
+    const struct snapshot *snapshot = contents->snapshot;
     struct text parts[PART_COUNT] = {{0}};
     write_parts(contents, parts);
     struct safetensors_entry entries[] = {
-        [PART_COUNT] = {"variant", variant_names[contents->snapshot->state.latest.variant]},
+        [PART_COUNT] = {"variant", variant_names[snapshot->state.latest.variant]},
         {"validation", contents->validation},
         {"by_hand", contents->by_hand ? "true" : "false"},
+        {SEALED_UNLEARNED_KEY, "omitted"},
+        {FROZEN_KEY, snapshot->frozen_hash.text},
     };
+    int count = COUNT_OF(entries) - !*snapshot->frozen_hash.text - !snapshot->omits_unlearned;
     enum status status = STATUS_OK;
     for (int i = 0; i < PART_COUNT && status == STATUS_OK; i++) {
         entries[i] = (struct safetensors_entry){part_keys[i], text_string(&parts[i])};
         status = text_check(&parts[i], err);
     }
     if (status == STATUS_OK)
-        status = sealed_write(path, &contents->snapshot->tensors, entries, COUNT_OF(entries), err);
+        status = sealed_write(path, &snapshot->tensors, entries, count, err);
     for (int i = 0; i < PART_COUNT; i++)
         text_free(&parts[i]);
     return status;
@@ -73,12 +77,24 @@ static bool says_by_hand(const cJSON *metadata)
     return string_equal(json_string(metadata, "by_hand", ""), "true");
 }
 
+static enum status read_tensors(const struct tensor_file *file, struct snapshot *snapshot,
+                                struct error *err)
+{
+    snapshot->omits_unlearned = json_member(file->metadata, SEALED_UNLEARNED_KEY) != NULL;
+    string_copy(snapshot->frozen_hash.text, sizeof snapshot->frozen_hash.text,
+                json_string(file->metadata, FROZEN_KEY, ""));
+    if (file->companion)
+        TRY(tensor_file_read_all(file->companion, &snapshot->frozen, err));
+    return tensor_file_read_all(file, &snapshot->tensors, err);
+}
+
 enum status checkpoint_read(const char *path, struct checkpoint *checkpoint, struct error *err)
 {
     *checkpoint = (struct checkpoint){0};
     TRY(tensor_file_open(&checkpoint->file, path, path, err));
     TRY(sealed_verify(&checkpoint->file, err));
-    TRY(tensor_file_read_all(&checkpoint->file, &checkpoint->snapshot.tensors, err));
+    TRY(frozen_open(&checkpoint->file, path, err));
+    TRY(read_tensors(&checkpoint->file, &checkpoint->snapshot, err));
     const cJSON *metadata = checkpoint->file.metadata;
     checkpoint->validation = json_string(metadata, "validation", "");
     checkpoint->by_hand = says_by_hand(metadata);

@@ -1,10 +1,11 @@
-/* One checkpoint: a snapshot, and all else that makes the file enough on its own. */
+/* One checkpoint: a snapshot, and all else that makes the file enough on its own, or with its
+ * run's frozen weights. */
 #pragma once
 
 #include "data/dataset.h"
 #include "folder/environment.h"
-#include "state/state.h"
-#include "weights/sealed.h"
+#include "state/snapshot.h"
+#include "weights/frozen.h"
 
 struct checkpoint_contents {
     const struct snapshot *snapshot;
@@ -28,7 +29,7 @@ struct checkpoint {
     struct tensor_file file;
 };
 
-/* Verifies the whole file. Call checkpoint_free() whatever the result. */
+/* Verifies the whole file, and any frozen weights. Call checkpoint_free() whatever the result. */
 enum status checkpoint_read(const char *path, struct checkpoint *checkpoint, struct error *err);
 void checkpoint_free(struct checkpoint *checkpoint);
 

@@ -1,6 +1,7 @@
 #include "folder/checkpoint_folder.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -25,6 +26,11 @@ struct path checkpoint_folder_path(const char *run, int64_t step)
     return in_folder(run, checkpoint_folder_file_name(step).text);
 }
 
+struct path checkpoint_folder_frozen_path(const char *run, const char *hash)
+{
+    return in_folder(run, frozen_file_name(hash).text);
+}
+
 struct path checkpoint_folder_find_run(const char *checkpoint)
 {
     struct path folder = path_folder(checkpoint), run = path_join(folder.text, "..");
@@ -40,15 +46,22 @@ static int newest_first(const void *a, const void *b)
     return (first < second) - (first > second);
 }
 
+/* Negative if it is no checkpoint's name. */
+static int64_t step_named(const char *name)
+{
+    const char *digits = string_after(name, "step-");
+    int64_t step = digits ? strtoll(digits, NULL, 10) : -1;
+    return string_equal(name, checkpoint_folder_file_name(step).text) ? step : -1;
+}
+
 enum status checkpoint_folder_list(const char *run, struct saved_steps *list, struct error *err)
 {
     struct listing listing;
     *list = (struct saved_steps){0};
     enum status status = listing_read(path_join(run, FOLDER_CHECKPOINTS).text, &listing, err);
     for (size_t i = 0; status == STATUS_OK && i < listing.count; i++) {
-        const char *name = listing.entries[i].name, *digits = string_after(name, "step-");
-        int64_t step = digits ? strtoll(digits, NULL, 10) : -1;
-        if (step < 0 || !string_equal(name, checkpoint_folder_file_name(step).text))
+        int64_t step = step_named(listing.entries[i].name);
+        if (step < 0)
             continue;
         if (memory_reserve(&list->steps, &list->capacity, list->count + 1, sizeof step))
             list->steps[list->count++] = step;
@@ -109,11 +122,41 @@ enum status checkpoint_folder_prune(const char *run, int keep, int64_t best, str
     return status;
 }
 
+enum status checkpoint_folder_share_frozen(const char *run, const char *folder, struct error *err)
+{
+    struct listing listing;
+    enum status status = listing_read(path_join(run, FOLDER_CHECKPOINTS).text, &listing, err);
+    for (size_t i = 0; status == STATUS_OK && i < listing.count; i++) {
+        const char *name = listing.entries[i].name;
+        if (!frozen_is_file_name(name))
+            continue;
+        struct path from = in_folder(run, name), to = path_join(folder, name);
+        status = linkat(AT_FDCWD, from.text, AT_FDCWD, to.text, AT_SYMLINK_FOLLOW) == 0
+                     ? durable_sync_name(to.text, err)
+                     : durable_copy(from.text, 0, UINT64_MAX, to.text, err);
+    }
+    listing_free(&listing);
+    return status;
+}
+
+void checkpoint_folder_empty(const char *run)
+{
+    struct listing listing;
+    listing_read(path_join(run, FOLDER_CHECKPOINTS).text, &listing, &(struct error){0});
+    for (size_t i = 0; i < listing.count; i++)
+        if (step_named(listing.entries[i].name) >= 0 ||
+            frozen_is_file_name(listing.entries[i].name))
+            unlink(in_folder(run, listing.entries[i].name).text);
+    listing_free(&listing);
+}
+
 enum status checkpoint_folder_set_aside(const char *run, int64_t step, const char *aside,
                                         struct error *err)
 {
     struct saved_steps list;
     enum status status = checkpoint_folder_list(run, &list, err);
+    if (status == STATUS_OK && list.count > 0 && list.steps[0] > step)
+        status = checkpoint_folder_share_frozen(run, aside, err);
     for (size_t i = 0; status == STATUS_OK && i < list.count && list.steps[i] > step; i++)
         status = durable_move(
             checkpoint_folder_path(run, list.steps[i]).text,

@@ -1,4 +1,5 @@
-/* The checkpoints/ folder of a run: which steps it holds, its two links, and what may go. The files
+/* The checkpoints/ folder of a run: which steps it holds, its two links, and what may go. Frozen
+ * weights never do. The files
  * are the truth; the links are a convenience, and are made again from them. `run` is the run's
  * folder; only the holder of its lock may call the functions that change something. */
 #pragma once
@@ -18,6 +19,8 @@ struct saved_steps {
 struct path checkpoint_folder_file_name(int64_t step);
 struct path checkpoint_folder_path(const char *run, int64_t step);
 
+struct path checkpoint_folder_frozen_path(const char *run, const char *hash);
+
 /* The run in whose checkpoints/ the file lies, or nothing. */
 struct path checkpoint_folder_find_run(const char *checkpoint);
 
@@ -35,6 +38,13 @@ enum status checkpoint_folder_link(const char *run, int64_t latest, int64_t best
  * towards `keep`. A file that cannot be read is left alone. */
 enum status checkpoint_folder_prune(const char *run, int keep, int64_t best, struct error *err);
 
-/* Moves the checkpoints after `step` into the folder `aside`. */
+/* Gives `folder` the run's frozen weights, if it has any, for checkpoints that are to lie there.
+ * They never change, so the two share one file where the file system allows. */
+enum status checkpoint_folder_share_frozen(const char *run, const char *folder, struct error *err);
+
+/* Deletes every checkpoint, and the frozen weights. */
+void checkpoint_folder_empty(const char *run);
+
+/* Moves the checkpoints after `step` into the folder `aside`, where they are still of use. */
 enum status checkpoint_folder_set_aside(const char *run, int64_t step, const char *aside,
                                         struct error *err);

@@ -93,6 +93,8 @@ static enum status fill(struct fork_options options, struct train_state state, s
     if (state.step > 0 && !path_exists(checkpoint_folder_path(child->path.text, state.step).text))
         return error_set(err, ERR_INPUT, "%s: it was pruned just now; try again",
                          checkpoint_folder_path(options.parent, state.step).text);
+    TRY(checkpoint_folder_share_frozen(options.parent, folder_file(child, FOLDER_CHECKPOINTS).text,
+                                       err));
     if (state.best.step > 0 && state.best.step != state.step)
         TRY(copy_checkpoint(options.parent, child->path.text, state.best.step, err));
     TRY(copy(path_join(options.parent, FOLDER_SPLIT).text, folder_file(child, FOLDER_SPLIT).text,
@@ -137,11 +139,7 @@ void fork_remove(struct folder *child)
 {
     static const char *const names[] = {FOLDER_EXPERIMENT, FOLDER_METRICS, FOLDER_SPLIT,
                                         FOLDER_SEEN,       FOLDER_LOG,     FOLDER_LOCK};
-    struct saved_steps list;
-    checkpoint_folder_list(child->path.text, &list, &(struct error){0});
-    for (size_t i = 0; i < list.count; i++)
-        unlink(checkpoint_folder_path(child->path.text, list.steps[i]).text);
-    free(list.steps);
+    checkpoint_folder_empty(child->path.text);
     for (int i = 0; i < COUNT_OF(names); i++)
         unlink(folder_file(child, names[i]).text);
     rmdir(folder_file(child, FOLDER_CHECKPOINTS).text);

@@ -147,8 +147,7 @@ static void *address_of(const struct program *program, const struct buffer *scra
     const struct value *value = &program->graph.values[index];
     struct home home =
         value->home.buffer ? value->home : (struct home){scratch, program->blocks[index].offset};
-    assert(home.buffer->data && home.offset + tensor_bytes(&value->desc) <= home.buffer->bytes);
-    return home.buffer->data + home.offset;
+    return buffer_part(home.buffer, home.offset, tensor_bytes(&value->desc)).data;
 }
 
 static void bind(struct program *program, const struct buffer *scratch)

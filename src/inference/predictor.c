@@ -45,7 +45,7 @@ enum status predictor_open(struct predictor *predictor, const struct saved_model
 
     struct text report = {0};
     struct start_options options = {saved->model, &saved->pretrained, .backend = predictor->backend,
-                                    (const struct buffer *[]){&predictor->weights}, 1};
+                                    &predictor->weights};
     enum status status = start_weights(options, &report, err);
     text_free(&report);
     return status;

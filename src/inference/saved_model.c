@@ -232,7 +232,7 @@ enum status saved_model_write_onnx(const struct saved_model *saved, const char *
                                    struct onnx_contents *contents, struct error *err)
 {
     const struct model *model = saved->model;
-    float *arena = calloc(2 * model->arena_floats, sizeof *arena);
+    float *arena = calloc(model->arena_floats + model->largest_floats, sizeof *arena);
     enum status status =
         arena ? read_arena(saved, arena, arena + model->arena_floats, err) : error_memory(err);
     if (status == STATUS_OK)

@@ -1,4 +1,4 @@
-/* A model's arena in host memory: filling it, and turning it into PyTorch's tensors and back. */
+/* A tensor as it lies in an arena: drawing it, and turning it into PyTorch's and back. */
 #include <math.h>
 #include <string.h>
 
@@ -46,43 +46,15 @@ void model_import_tensor(const struct model_tensor *tensor, const float *pytorch
     copy_tensor(tensor, false, pytorchs, values);
 }
 
+void model_export_tensor(const struct model_tensor *tensor, const float *values, float *pytorchs)
+{
+    copy_tensor(tensor, true, values, pytorchs);
+}
+
 double model_norm(const float *values, size_t count)
 {
     double squares = 0;
     for (size_t i = 0; i < count; i++)
         squares += (double)values[i] * (double)values[i];
     return sqrt(squares);
-}
-
-enum status model_export(const struct model *model, const float *arena, size_t floats,
-                         const char *prefix, struct tensor_set *set, struct error *err)
-{
-    for (size_t t = 0; t < model->tensor_count; t++) {
-        const struct model_tensor *tensor = &model->tensors[t];
-        if (tensor->offset >= floats)
-            continue;
-        void *data;
-        TRY(tensor_set_add(set, prefix, tensor->name,
-                           (struct tensor_desc){DTYPE_F32, tensor->shape}, &data, err));
-        copy_tensor(tensor, true, arena + tensor->offset, data);
-    }
-    return STATUS_OK;
-}
-
-enum status model_import(const struct model *model, const struct tensor_set *set,
-                         const char *prefix, float *arena, size_t floats, struct error *err)
-{
-    memset(arena, 0, floats * sizeof *arena);
-    for (size_t t = 0; t < model->tensor_count; t++) {
-        const struct model_tensor *tensor = &model->tensors[t];
-        if (tensor->offset >= floats)
-            continue;
-        const struct named_tensor *found = tensor_set_find(set, prefix, tensor->name);
-        if (!found || found->desc.dtype != DTYPE_F32 ||
-            !shape_equal(&found->desc.shape, &tensor->shape))
-            return error_set(err, ERR_INPUT, "it has no F32 tensor %s%s of shape %s", prefix,
-                             tensor->name, shape_format(&tensor->shape).text);
-        copy_tensor(tensor, false, found->data, arena + tensor->offset);
-    }
-    return STATUS_OK;
 }

@@ -4,69 +4,74 @@
 
 #include "model/net.h"
 
-static struct model_span span_of(const struct model *model, const struct model_tensor *tensor)
+struct entry {
+    struct model_tensor *tensor;
+    struct model_span span; /* without its floats */
+    int rank;               /* the same for all of one span */
+};
+
+static struct entry entry_of(const struct model *model, struct model_tensor *tensor)
 {
     const struct optimizer_spec *optimizer = &model->optimizer;
     const struct tensor_traits *traits = model_traits(tensor);
-    struct model_span span = {.is_buffer = traits->is_buffer,
-                              tensor->is_base,
-                              traits->always_decays,
-                              traits->is_orthogonalised,
-                              UNSET};
-    if (span.is_buffer)
-        return span;
+    struct model_span span = {
+        .tier = tensor->tier, UNSET, traits->always_decays, traits->is_orthogonalised};
+    if (traits->is_buffer)
+        return (struct entry){tensor, span, -(int)span.tier};
     for (int i = optimizer->groups.count - 1; i >= 0; i--)
         if (model_name_matches(optimizer->groups.items[i].match, tensor->name))
             span.group = i;
-    return span;
+    int rank = (int)span.tier * (SPEC_MOST_GROUPS + 1) + span.group + 1;
+    return (struct entry){tensor, span,
+                          4 * rank + 2 * !span.always_decays + !span.is_orthogonalised};
 }
 
-/* Spans lie in this order: parameters before buffers, and within each the base last. */
-static int rank_of(struct model_span span)
+static int by_rank(const void *a, const void *b)
 {
-    return ((span.is_buffer * 2 + span.is_base) * (SPEC_MOST_GROUPS + 1) + span.group + 1) * 4 +
-           !span.always_decays * 2 + !span.is_orthogonalised;
+    const struct entry *first = a, *second = b;
+    return first->rank != second->rank ? first->rank - second->rank
+                                       : (int)(first->tensor - second->tensor);
+}
+
+/* Puts it at the arena's end, and so moves every boundary that is to lie beyond it. */
+static void place(struct model *model, struct model_tensor *tensor)
+{
+    bool is_buffer = model_traits(tensor)->is_buffer;
+    tensor->offset = model->arena_floats;
+    size_t end = model->arena_floats += model_tensor_floats(tensor);
+    model->largest_floats = MAX(model->largest_floats, model_tensor_floats(tensor));
+    for (enum tier depth = TIER_NONE; depth < TIER_COUNT; depth++) {
+        if (is_buffer && depth < tensor->tier)
+            model->buffers[depth].first = end;
+        if (is_buffer)
+            model->buffers[depth].end = model->parameters[depth].first = end;
+        if (is_buffer || depth >= tensor->tier)
+            model->parameters[depth].end = end;
+    }
+    model->parameter_count += is_buffer ? 0 : shape_count(&tensor->shape);
 }
 
 enum status model_lay_out(struct model *model, struct error *err)
 {
-    int *ranks = calloc(model->tensor_count + 1, sizeof *ranks), last = 0;
-    if (!ranks)
+    size_t count = model->tensor_count;
+    model->spans = pool_alloc(&model->pool, count + 1, sizeof *model->spans);
+    struct entry *entries = model->spans ? calloc(count + 1, sizeof *entries) : NULL;
+    if (!entries)
         return error_memory(err);
-    for (size_t i = 0; i < model->tensor_count; i++) {
-        ranks[i] = rank_of(span_of(model, &model->tensors[i]));
-        last = MAX(last, ranks[i]);
+    for (size_t i = 0; i < count; i++)
+        entries[i] = entry_of(model, &model->tensors[i]);
+    qsort(entries, count, sizeof *entries, by_rank);
+    for (struct entry *entry = entries; entry < entries + count; entry++) {
+        struct model_tensor *tensor = entry->tensor;
+        place(model, tensor);
+        if (model_traits(tensor)->is_buffer || tensor->tier == TIER_FROZEN)
+            continue;
+        entry->span.floats.first = tensor->offset;
+        if (entry == entries || entry[-1].rank != entry->rank)
+            model->spans[model->span_count++] = entry->span;
+        model->spans[model->span_count - 1].floats.end = model->arena_floats;
+        model->tuned_count += shape_count(&tensor->shape);
     }
-    for (int rank = 0; rank <= last; rank++) {
-        struct model_span span = {0};
-        size_t first = model->arena_floats;
-        for (size_t i = 0; i < model->tensor_count; i++) {
-            struct model_tensor *tensor = &model->tensors[i];
-            if (ranks[i] != rank)
-                continue;
-            size_t count = shape_count(&tensor->shape);
-            span = span_of(model, tensor);
-            tensor->offset = model->arena_floats;
-            model->arena_floats += memory_align(count * sizeof(float)) / sizeof(float);
-            model->parameter_count += span.is_buffer ? 0 : count;
-        }
-        span.floats = (struct model_range){first, model->arena_floats};
-        if (first < model->arena_floats)
-            model->spans[model->span_count++] = span;
-        if (first < model->arena_floats && !span.is_buffer)
-            model->parameter_floats = model->arena_floats;
-    }
-    free(ranks);
+    free(entries);
     return STATUS_OK;
-}
-
-struct model_range model_learning(const struct model *model, bool buffers, bool base_is_frozen)
-{
-    size_t first = buffers ? model->parameter_floats : 0;
-    struct model_range range = {first, first};
-    for (const struct model_span *span = model->spans; span < model->spans + model->span_count;
-         span++)
-        if (span->is_buffer == buffers && !(span->is_base && base_is_frozen))
-            range.end = span->floats.end;
-    return range;
 }

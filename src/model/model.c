@@ -98,7 +98,7 @@ static enum status declare(struct model *model, struct error *err)
     TRY(status);
 
     TRY(model_lay_out(model, err));
-    if (model->parameter_count == 0)
+    if (model->tuned_count == 0)
         return error_set(err, ERR_INPUT, "no layer has anything to learn");
     if (model->arena_floats > most_parameters)
         return error_set(err, ERR_INPUT, "%s parameters are more than the limit of %s",
@@ -150,7 +150,7 @@ void model_free(struct model *model)
         return;
     free(model->tensors);
     free(model->layers);
-    pool_free(&model->names);
+    pool_free(&model->pool);
     free(model);
 }
 

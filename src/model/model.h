@@ -1,10 +1,15 @@
 /* A model: its tensors, where each lies in an arena, and how to add its forward pass to a graph.
  * It holds no weights, and does not change once made, so any thread may read it.
  *
- * An arena is `arena_floats` floats: the parameters, then the buffers (batch norm's running
- * statistics, and quantisers' ranges). Weights, their average and the gradients all have this
- * layout; where the weights have a running statistic, the gradients have the batch's. Gaps between
- * tensors hold zeros. */
+ * An arena is `arena_floats` floats, with zeros in the gaps between tensors. The buffers come first
+ * and then the parameters, each ordered so that the less often a tensor is frozen, the nearer it
+ * lies to where they meet:
+ *
+ *     buffers: frozen, base, open | parameters: open, base, frozen
+ *
+ * So whatever learns is one range. Gradients, slots and the average have the weights' offsets, but
+ * hold only that range. Where the weights have a running statistic, the gradients have the batch's.
+ */
 #pragma once
 
 #include "experiment/spec.h"
@@ -18,18 +23,33 @@ struct initialiser {
     double size; /* the constant, the bound, or the deviation */
 };
 
+/* When a layer learns. As a depth, each stands for itself and those before it. */
+enum tier {
+    TIER_NONE,
+    TIER_OPEN,   /* whenever its model does */
+    TIER_BASE,   /* but for the frozen epochs: train.open_layers leaves it out */
+    TIER_FROZEN, /* never: model.tune leaves it out */
+    TIER_COUNT
+};
+
 struct model_tensor {
     const char *name;
     enum tensor_kind kind;
     struct shape shape; /* PyTorch's */
     struct initialiser initialiser;
-    bool is_base;  /* of a layer that train.open_layers leaves out */
+    enum tier tier;
     size_t offset; /* in floats */
 };
 
 static inline const struct tensor_traits *model_traits(const struct model_tensor *tensor)
 {
     return &tensor_traits[tensor->kind];
+}
+
+/* With the gap after it. */
+static inline size_t model_tensor_floats(const struct model_tensor *tensor)
+{
+    return memory_align(shape_count(&tensor->shape) * sizeof(float)) / sizeof(float);
 }
 
 static inline size_t model_row_floats(const struct model_tensor *tensor)
@@ -49,14 +69,13 @@ struct model_range {
     size_t first, end; /* in floats */
 };
 
-/* Tensors that lie together, and that training treats alike. */
+/* Parameters that lie together, and that an optimizer treats alike. */
 struct model_span {
     struct model_range floats;
-    bool is_buffer, is_base, always_decays, is_orthogonalised;
+    enum tier tier;
     int group; /* of optimizer.groups, or UNSET */
+    bool always_decays, is_orthogonalised;
 };
-
-enum { MODEL_MOST_SPANS = 8 * (SPEC_MOST_GROUPS + 1) + 2 };
 
 struct net;
 
@@ -70,15 +89,16 @@ struct model {
     float cosine_scale;  /* 0 unless it has a cosine head */
     float norm_momentum; /* the share of a batch's statistics that enters the running ones */
     bool is_quantized, is_reid;
-    int feature_count; /* of its classifier's input; 0 if it does not end in one */
-    struct model_span spans[MODEL_MOST_SPANS]; /* in the arena's order */
+    int feature_count;        /* of its classifier's input; 0 if it does not end in one */
+    struct model_span *spans; /* of those that can learn, in the arena's order */
     int span_count;
     struct model_tensor *tensors; /* in the order of PyTorch's state_dict */
     struct model_layer *layers;
     size_t tensor_count, tensor_capacity, layer_count, layer_capacity;
-    size_t parameter_count; /* of numbers that are learned */
-    size_t parameter_floats, arena_floats;
-    struct pool names;
+    size_t parameter_count, tuned_count; /* of numbers: all, and those that are not TIER_FROZEN */
+    struct model_range parameters[TIER_COUNT], buffers[TIER_COUNT]; /* to each depth */
+    size_t arena_floats, largest_floats; /* the second of any one tensor, with the gap after it */
+    struct pool pool;
 };
 
 /* Makes the experiment's learner number `index`. The experiment must have its data's size,
@@ -98,9 +118,6 @@ static inline const char *model_name(const struct model *model)
     return model_spec_name(&model->spec);
 }
 
-/* The parameters, or the buffers, that change in training. */
-struct model_range model_learning(const struct model *model, bool buffers, bool base_is_frozen);
-
 /* The graph's values that a pass takes its images from. */
 struct model_images {
     const struct buffer *pixels; /* u8 [total, H, W, C] */
@@ -114,8 +131,9 @@ struct model_pass {
     const struct buffer *weights; /* an arena */
     /* For training; without `gradients` the pass is in evaluation mode. */
     const struct buffer *gradients;
-    bool drops_statistics;      /* the batch's do not go into the gradient arena */
-    const struct buffer *zeros; /* given, it freezes the base: model_most_channels() floats */
+    bool drops_statistics; /* the batch's do not go into the gradient arena */
+    bool freezes_base;
+    const struct buffer *zeros; /* model_most_channels() floats, if any layer is frozen */
     int scalars;                /* the graph's value of struct step_scalars */
     uint64_t seed;
     int *features; /* may be given, to get the classifier's input: f32 [count, feature_count] */
@@ -139,11 +157,7 @@ enum status model_find_layer(const struct model *model, const char *name, size_t
 void model_draw_tensor(const struct model_tensor *tensor, uint64_t seed, float *values);
 void model_import_tensor(const struct model_tensor *tensor, const float *pytorchs, float *values);
 
-double model_norm(const float *values, size_t count); /* Euclidean */
+/* The other way. */
+void model_export_tensor(const struct model_tensor *tensor, const float *values, float *pytorchs);
 
-/* Between the first `floats` of an arena in host memory and named tensors in PyTorch's layout.
- * Importing fails if a tensor is missing, or is not f32 of the right shape. */
-enum status model_export(const struct model *model, const float *arena, size_t floats,
-                         const char *prefix, struct tensor_set *set, struct error *err);
-enum status model_import(const struct model *model, const struct tensor_set *set,
-                         const char *prefix, float *arena, size_t floats, struct error *err);
+double model_norm(const float *values, size_t count); /* Euclidean */

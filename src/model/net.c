@@ -4,16 +4,18 @@
 
 #include "base/strings.h"
 
-/* The base is what train.open_layers leaves out, and the frozen epochs freeze. */
-static bool is_base(const struct net *net, const char *layer)
+static enum tier tier_of(const struct net *net, const char *layer)
 {
     struct name_list open = net->model->open_layers;
-    return open.count > 0 && !model_names_match(open, layer);
+    if (net->model->spec.tune == TUNE_HEAD && !net->is_at_head)
+        return TIER_FROZEN;
+    return open.count > 0 && !model_names_match(open, layer) ? TIER_BASE : TIER_OPEN;
 }
 
 bool net_trains(const struct net *net, const char *layer)
 {
-    return net->pass->gradients && !(net->pass->zeros && is_base(net, layer));
+    return net->pass->gradients &&
+           tier_of(net, layer) <= (net->pass->freezes_base ? TIER_OPEN : TIER_BASE);
 }
 
 struct shape net_shape(const struct net *net, int x)
@@ -40,7 +42,7 @@ static enum status declare(struct model *model, struct model_tensor tensor, stru
     for (size_t i = 0; i < model->tensor_count; i++)
         if (string_equal(model->tensors[i].name, tensor.name))
             return error_set(err, ERR_INPUT, "two layers have a tensor named %s", tensor.name);
-    tensor.name = pool_string(&model->names, tensor.name);
+    tensor.name = pool_string(&model->pool, tensor.name);
     if (!tensor.name || !memory_reserve(&model->tensors, &model->tensor_capacity,
                                         model->tensor_count + 1, sizeof tensor))
         return error_memory(err);
@@ -54,7 +56,7 @@ int net_tensor(struct net *net, const char *layer, struct model_tensor tensor,
     struct net_name name = net_name(layer, tensor.name);
     struct error err;
     tensor.name = name.text;
-    tensor.is_base = is_base(net, layer);
+    tensor.tier = tier_of(net, layer);
     net->has_learned |= net_trains(net, layer);
     if (graph_failed(net->graph))
         return NO_VALUE;
@@ -103,7 +105,7 @@ int net_describe(struct net *net, const char *name, const char *type, size_t fir
         net->pass->layer_outputs[net->next_layer++] = y;
     if (!model || graph_failed(net->graph))
         return y;
-    struct model_layer layer = {pool_string(&model->names, name), type, net_sample_shape(net, y)};
+    struct model_layer layer = {pool_string(&model->pool, name), type, net_sample_shape(net, y)};
     for (size_t i = first_tensor; i < net->next_tensor; i++)
         layer.parameters +=
             model_traits(&model->tensors[i])->is_buffer ? 0 : shape_count(&model->tensors[i].shape);

@@ -23,6 +23,7 @@ struct net {
     int next_quantizer;
     int image;        /* the value of the normalised input */
     bool has_learned; /* a layer so far learns, so a gradient may have to pass those that follow */
+    bool is_at_head;  /* the classifier itself is being added */
     struct net_sharing *sharing;
 };
 

@@ -114,6 +114,7 @@ int net_classifier(struct net *net, const char *name, int x, int outputs, bool b
         net->declaring->feature_count = net_channels(net, x);
     if (net->pass->features)
         *net->pass->features = x;
+    net->is_at_head = true;
     return linear(net, name, x, outputs, bias && !net->model->spec.neck, start,
                   net->model->cosine_scale);
 }

@@ -1,5 +1,7 @@
 #include "ops/backend.h"
 
+#include <assert.h>
+
 enum status buffer_allocate(struct backend *backend, struct buffer *buffer, struct error *err)
 {
     void *memory = NULL;
@@ -13,6 +15,19 @@ void buffer_release(struct backend *backend, struct buffer *buffer)
     if (buffer->data)
         backend->api->memory->deallocate(backend, buffer->data);
     buffer->data = NULL;
+}
+
+bool buffer_holds(const struct buffer *buffer, size_t offset, size_t bytes)
+{
+    return offset >= buffer->first && offset + bytes <= buffer->first + buffer->bytes;
+}
+
+struct buffer buffer_part(const struct buffer *buffer, size_t offset, size_t bytes)
+{
+    while (buffer->beneath && !buffer_holds(buffer, offset, bytes))
+        buffer = buffer->beneath;
+    assert(buffer->data && buffer_holds(buffer, offset, bytes));
+    return (struct buffer){bytes, buffer->data + (offset - buffer->first)};
 }
 
 enum status buffer_upload(struct backend *backend, const struct buffer *buffer, const void *from,

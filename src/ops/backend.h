@@ -57,10 +57,15 @@ struct backend {
 };
 
 /* A block of backend memory. Graphs refer to a buffer by its address, so they can be built and
- * planned while only its size is known. */
+ * planned before it has a size.
+ *
+ * It may be a window on a larger layout, in which offsets count. It then holds only the bytes from
+ * `first` on, and what lies outside those is found in the buffer `beneath`, if there is one. */
 struct buffer {
     size_t bytes;
     char *data;
+    size_t first;
+    const struct buffer *beneath;
 };
 
 struct memory_api {
@@ -151,6 +156,11 @@ static inline size_t backend_routine_bytes(const struct backend *backend, size_t
 
 enum status buffer_allocate(struct backend *backend, struct buffer *buffer, struct error *err);
 void buffer_release(struct backend *backend, struct buffer *buffer);
+
+bool buffer_holds(const struct buffer *buffer, size_t offset, size_t bytes);
+
+/* Those bytes, which it or a buffer beneath must hold, as a buffer that owns nothing. */
+struct buffer buffer_part(const struct buffer *buffer, size_t offset, size_t bytes);
 
 /* Each copies the whole buffer, and so does nothing with one that has no bytes. */
 enum status buffer_upload(struct backend *backend, const struct buffer *buffer, const void *from,

@@ -1,7 +1,5 @@
 #include "state/state.h"
 
-#include <math.h>
-
 void train_state_forget_scores(struct train_state *state)
 {
     state->best = (struct eval_result){0};
@@ -10,35 +8,6 @@ void train_state_forget_scores(struct train_state *state)
     state->stale = 0;
     for (int i = 0; i < SPEC_MOST_MODELS; i++)
         state->plateaus[i].record.is_set = false;
-}
-
-void snapshot_free(struct snapshot *snapshot)
-{
-    tensor_set_free(&snapshot->tensors);
-    *snapshot = (struct snapshot){0};
-}
-
-struct hash_text snapshot_weights_hash(const struct snapshot *snapshot)
-{
-    struct hash hash;
-    hash_begin(&hash);
-    for (int variant = 0; variant < VARIANT_COUNT; variant++)
-        tensor_set_hash(&snapshot->tensors, variant_prefixes[variant], &hash);
-    return hash_end(&hash);
-}
-
-const char *snapshot_find_unsound(const struct snapshot *snapshot)
-{
-    for (size_t t = 0; t < snapshot->tensors.count; t++) {
-        const struct named_tensor *tensor = &snapshot->tensors.tensors[t];
-        const float *values = tensor->data;
-        int unsound = 0;
-        for (size_t i = 0, count = tensor_count(&tensor->desc); i < count; i++)
-            unsound |= !isfinite(values[i]);
-        if (unsound)
-            return tensor->name;
-    }
-    return NULL;
 }
 
 void eval_result_write(const struct eval_result *result, struct json_writer *writer)
@@ -63,6 +32,7 @@ void train_state_write(const struct train_state *state, struct json_writer *writ
     json_begin_object(writer, NULL);
     json_put_integer(writer, "step", state->step);
     json_put_integer(writer, "steps_per_epoch", state->steps_per_epoch);
+    json_put_integer(writer, "phases", state->phases);
     json_put_flag(writer, "validation_due", state->validation_due);
     json_put_number(writer, "epoch_loss", state->epoch_sums.loss);
     json_put_number(writer, "epoch_correct", state->epoch_sums.correct);
@@ -118,6 +88,7 @@ struct train_state train_state_read(const cJSON *object)
     struct train_state state = {
         .step = json_integer(object, "step", 0),
         .steps_per_epoch = json_integer(object, "steps_per_epoch", 0),
+        .phases = (unsigned)json_integer(object, "phases", 0),
         .validation_due = json_flag(object, "validation_due"),
         .epoch_sums = {json_number(object, "epoch_loss", 0),
                        json_number(object, "epoch_correct", 0),

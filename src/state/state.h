@@ -1,12 +1,10 @@
-/* All training state as one value. Checkpoints, resuming, rewinding and sweeps go through this and
- * nothing else: what is not here, or derived from the experiment, does not survive them. */
+/* The training state that is not tensors. */
 #pragma once
 
 #include "base/hash.h"
 #include "experiment/spec.h"
 #include "metrics/scores.h"
 #include "state/compression_state.h"
-#include "tensor/tensor_set.h"
 #include "tensor/variant.h"
 
 /* What one validation found for the better of the raw and the averaged weights. */
@@ -32,10 +30,11 @@ struct plateau {
     int64_t since; /* all that counts only if this is the experiment's steered_at.plateaus */
 };
 
-/* The part that is not tensors. The position in the data follows from the step. */
+/* The position in the data follows from the step. */
 struct train_state {
     int64_t step;            /* updates made */
     int64_t steps_per_epoch; /* as it was then; the data may have changed since */
+    unsigned phases;         /* a bit for each that has been trained in; see train/phase.h */
     bool validation_due;     /* that step ended an epoch whose validation is still to do */
     struct {
         double loss, correct, samples;
@@ -49,22 +48,8 @@ struct train_state {
     struct compression_state compressed;
 };
 
-/* A zeroed snapshot is an empty one. */
-struct snapshot {
-    struct train_state state;
-    struct tensor_set tensors; /* under the prefixes of struct learner */
-};
-
 /* For when the data has changed, so that later validations cannot be compared with earlier ones. */
 void train_state_forget_scores(struct train_state *state);
-
-void snapshot_free(struct snapshot *snapshot);
-
-/* Of the model's weights and buffers and their average. */
-struct hash_text snapshot_weights_hash(const struct snapshot *snapshot);
-
-/* The first tensor that holds a value that is not finite, or NULL. */
-const char *snapshot_find_unsound(const struct snapshot *snapshot);
 
 /* As members of the object that is being written, or read. */
 void eval_result_write(const struct eval_result *result, struct json_writer *writer);

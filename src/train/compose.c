@@ -61,12 +61,9 @@ static void declare_inputs(struct composer *composer)
         const struct learner *learner = &store->learners[i];
         struct role *role = &composer->roles[i];
         *role = (struct role){learner, .runs = phase_runs(i, composer->phase)};
-        if (phase_learns(i, composer->phase)) {
-            role->parameters =
-                model_learning(learner->model, false, composer->phase & PHASE_BASE_FROZEN);
-            role->statistics =
-                model_learning(learner->model, true, composer->phase & PHASE_BASE_FROZEN);
-        }
+        enum tier depth = phases_depth(1U << composer->phase, i);
+        role->parameters = learner->model->parameters[depth];
+        role->statistics = learner->model->buffers[depth];
         role->scalars = record_value(composer->graph,
                                      (struct home){&buffers[STORE_SCALARS], learner->scalars_at},
                                      sizeof(struct step_scalars));
@@ -95,7 +92,8 @@ static int forward(const struct composer *composer, struct turn turn)
         .weights = &learner->buffers[LEARNER_WEIGHTS],
         .gradients = learns(turn.role) ? gradients : NULL,
         .drops_statistics = turn.is_second_round,
-        .zeros = composer->phase & PHASE_BASE_FROZEN ? &store->buffers[STORE_ZEROS] : NULL,
+        .freezes_base = composer->phase & PHASE_BASE_FROZEN,
+        .zeros = &store->buffers[STORE_ZEROS],
         .scalars = turn.role->scalars,
         .seed = random_key(learner->seed, RANDOM_PART,
                            (uint64_t)comm_ranks().rank * (uint64_t)composer->store->parts +

@@ -17,89 +17,20 @@ static const struct compression_spec *spec_of(const struct trainer *trainer,
     return experiment_compression(trainer->parts.experiment, type);
 }
 
-/* Makes the key that an error begins with into the whole of its path. */
-static enum status blame(const struct trainer *trainer, const struct compression_spec *spec,
-                         struct error *err)
-{
-    struct error cause = *err;
-    return error_set(err, cause.status, "compression.%d.%s",
-                     (int)(spec - trainer->parts.experiment->compression.items), cause.message);
-}
-
-enum status compression_check_length(const struct trainer *trainer, int epochs, struct error *err)
-{
-    const struct experiment *experiment = trainer->parts.experiment;
-    for (int i = 0; i < experiment->compression.count; i++) {
-        enum compression_type type = experiment->compression.items[i].type;
-        struct span_of_steps span =
-            compression_state_span(experiment, type, trainer->steps_per_epoch);
-        int64_t total = epochs * trainer->steps_per_epoch;
-        if (MAX(span.begin, span.end) > total)
-            return error_set(err, ERR_INPUT,
-                             "compression.%d.%s: that is after %g epochs, and train.epochs is %d",
-                             i, span.begin > total ? "begin" : "end",
-                             (double)(span.begin > total ? span.begin : span.end) /
-                                 (double)trainer->steps_per_epoch,
-                             epochs);
-    }
-    return STATUS_OK;
-}
-
-static enum status plan_calibration(struct trainer *trainer, struct error *err)
-{
-    struct store *store = &trainer->store;
-    const struct learner *learner = store->learners;
-    struct graph graph = {0};
-    struct model_pass pass = {
-        {&store->buffers[STORE_PIXELS], 0, store->part_size, store->batch_size},
-        trainer->parts.dtype,
-        &learner->buffers[LEARNER_WEIGHTS],
-        .calibration = &learner->buffers[LEARNER_GRADIENTS]};
-    model_forward(learner->model, &pass, &graph);
-    graph_fuse(&graph);
-    TRY(program_new(trainer->parts.backend, &graph, &trainer->calibration, err));
-    store_reserve_scratch(store, program_scratch_bytes(trainer->calibration));
-    return STATUS_OK;
-}
-
-static enum status check_sparsity(const struct model *model, const struct compression_spec *spec,
-                                  struct error *err)
-{
-    for (size_t t = 0; t < model->tensor_count; t++)
-        if (model_traits(&model->tensors[t])->is_thinned &&
-            !model_names_match(spec->exclude, model->tensors[t].name))
-            return STATUS_OK;
-    return error_set(err, ERR_INPUT,
-                     "target: %g cannot be reached: no convolution or linear layer is left to thin",
-                     spec->target);
-}
-
-enum status compression_plan(struct trainer *trainer, struct error *err)
-{
-    const struct compression_spec *pruning = spec_of(trainer, COMPRESSION_PRUNING);
-    const struct compression_spec *sparsity = spec_of(trainer, COMPRESSION_SPARSITY);
-    const struct model *model = trainer->parts.models[0];
-    TRY(compression_check_length(trainer, trainer->parts.experiment->train.epochs, err));
-    if (pruning && pruner_open(&trainer->pruner, model, pruning, err) != STATUS_OK)
-        return err->status == ERR_INPUT ? blame(trainer, pruning, err) : err->status;
-    if (sparsity && check_sparsity(model, sparsity, err) != STATUS_OK)
-        return blame(trainer, sparsity, err);
-    return model->is_quantized ? plan_calibration(trainer, err) : STATUS_OK;
-}
-
+/* Each moves the arena's window, to or from its place in a whole one. */
 static enum status download(struct host_copy host, enum learner_buffer which, float *arena,
                             struct error *err)
 {
-    const struct trainer *trainer = host.trainer;
-    return buffer_download(trainer->parts.backend, &trainer->store.learners->buffers[which], arena,
-                           err);
+    const struct buffer *buffer = &host.trainer->store.learners->buffers[which];
+    return buffer_download(host.trainer->parts.backend, buffer,
+                           arena + buffer->first / sizeof *arena, err);
 }
 
 static enum status upload(struct host_copy host, enum learner_buffer which, const float *arena,
                           struct error *err)
 {
-    const struct trainer *trainer = host.trainer;
-    return buffer_upload(trainer->parts.backend, &trainer->store.learners->buffers[which], arena,
+    const struct buffer *buffer = &host.trainer->store.learners->buffers[which];
+    return buffer_upload(host.trainer->parts.backend, buffer, arena + buffer->first / sizeof *arena,
                          err);
 }
 
@@ -115,7 +46,8 @@ static void mix_ranges(const struct model *model, float *to, float keep, const f
 
 static void apply_mask(struct host_copy host, float *arena)
 {
-    for (size_t i = 0; i < host.model->parameter_floats; i++)
+    struct model_range parameters = host.model->parameters[TIER_BASE];
+    for (size_t i = parameters.first; i < parameters.end; i++)
         arena[i] = host.mask[i] != 0 ? arena[i] : 0;
 }
 
@@ -138,10 +70,8 @@ static enum status observe_batches(struct host_copy host, const struct progress 
 {
     struct trainer *trainer = host.trainer;
     const struct store *store = &trainer->store;
-    size_t first = host.model->parameter_floats;
-    struct buffer statistics = {(host.model->arena_floats - first) * sizeof(float),
-                                store->learners->buffers[LEARNER_GRADIENTS].data +
-                                    first * sizeof(float)};
+    struct buffer statistics = buffer_part(&store->learners->buffers[LEARNER_GRADIENTS], 0,
+                                           host.model->buffers[TIER_BASE].end * sizeof(float));
     int batches =
         howmany(spec_of(trainer, COMPRESSION_QUANTIZATION)->calibration, store->part_size);
     batches = (int)MIN(batches, trainer->steps_per_epoch);
@@ -152,7 +82,7 @@ static enum status observe_batches(struct host_copy host, const struct progress 
         TRY(progress_report(progress, "calibrating", i, batches, err));
         TRY(loader_get(trainer->loader, trainer->state.step + i, &trainer->batch, err));
         TRY(program_submit(trainer->calibration, (const void *[]){trainer->batch.inputs}, err));
-        TRY(program_collect(trainer->calibration, host.spare + first, err));
+        TRY(program_collect(trainer->calibration, host.spare, err));
         mix_ranges(host.model, host.weights, 1, host.spare, 1 / (float)batches);
     }
     return STATUS_OK;
@@ -211,7 +141,7 @@ static enum status apply_levels(struct host_copy host, unsigned moved,
                                 const struct progress *progress, struct error *err)
 {
     bool is_start = host.trainer->state.step == 0;
-    for (size_t i = 0; i < host.model->parameter_floats; i++)
+    for (size_t i = 0; i < host.model->arena_floats; i++)
         host.mask[i] = 1;
     TRY(download(host, LEARNER_WEIGHTS, host.weights, err));
     if (is_start)

@@ -50,3 +50,16 @@ enum status fit_check(const struct trainer *trainer, struct error *err)
                  format_bytes(available).text, backend->is_gpu ? " to spare" : "");
     return advise(trainer->parts, available / needed * trainer->batch_size, err);
 }
+
+enum status fit_check_length(const struct trainer *trainer, int epochs, struct error *err)
+{
+    const struct backend *backend = trainer->parts.backend;
+    size_t needed = trainer_bytes_for(trainer, epochs);
+    if (needed <= MAX(trainer_bytes(trainer), backend->available_bytes))
+        return STATUS_OK;
+    return error_set(err, ERR_INPUT,
+                     "train.epochs: in %d, what is frozen would thaw; training would then need %s "
+                     "of memory, and the %s has %s",
+                     epochs, format_bytes((double)needed).text, backend->is_gpu ? "GPU" : "machine",
+                     format_bytes((double)backend->available_bytes).text);
+}

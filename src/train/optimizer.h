@@ -1,8 +1,8 @@
 /* The optimizers, as ops over a learner's arenas and the scalars that those are given. */
 #pragma once
 
+#include "train/learner.h"
 #include "train/schedule.h"
-#include "train/store.h"
 
 /* By PyTorch's name for it, or NULL if the optimizer has no such slot. */
 const char *optimizer_slot_name(const struct optimizer_spec *spec, int slot);

@@ -29,12 +29,21 @@ static int next_change(const struct experiment *experiment, int epoch)
     return next;
 }
 
-unsigned phases_met(const struct experiment *experiment)
+unsigned phases_met(const struct experiment *experiment, int epochs)
 {
     unsigned met = 0;
-    for (int epoch = 1; epoch < INT_MAX; epoch = next_change(experiment, epoch))
+    for (int epoch = 1; epoch <= epochs && epoch < INT_MAX; epoch = next_change(experiment, epoch))
         met |= 1U << phase_of(experiment, epoch);
     return met;
+}
+
+enum tier phases_depth(unsigned phases, int learner)
+{
+    enum tier depth = TIER_NONE;
+    for (unsigned phase = 0; phase < PHASE_COUNT; phase++)
+        if (phases & 1U << phase && phase_learns(learner, phase))
+            depth = MAX(depth, phase & PHASE_BASE_FROZEN ? TIER_OPEN : TIER_BASE);
+    return depth;
 }
 
 int64_t phase_count_steps(const struct experiment *experiment, int64_t steps_per_epoch,

@@ -1,8 +1,9 @@
 /* A phase is what learns, and from what, during a stretch of epochs. Each has its own plan. */
 #pragma once
 
-#include "experiment/spec.h"
+#include "model/model.h"
 
+/* Checkpoints store these numbers. */
 enum {
     PHASE_BASE_FROZEN = 1,
     PHASE_PEERS_FROZEN = 2,
@@ -13,8 +14,11 @@ enum {
 /* Epochs count from 1. */
 unsigned phase_of(const struct experiment *experiment, int epoch);
 
-/* A bit for each phase that the run would meet, however far it were lengthened. */
-unsigned phases_met(const struct experiment *experiment);
+/* A bit for each phase that the run meets in so many epochs. It may be lengthened, to INT_MAX. */
+unsigned phases_met(const struct experiment *experiment, int epochs);
+
+/* The last of a learner's tiers that learns in any of those. */
+enum tier phases_depth(unsigned phases, int learner);
 
 /* How many of the first `steps` updates fall in phases that have none of the `excluded` flags. */
 int64_t phase_count_steps(const struct experiment *experiment, int64_t steps_per_epoch,

@@ -21,7 +21,7 @@ static size_t write_keys(struct sparsity_options options, const float *weights, 
                          uint32_t *keys)
 {
     size_t candidates = 0;
-    for (size_t i = 0; i < options.model->parameter_floats; i++)
+    for (size_t i = 0; i < options.model->arena_floats; i++)
         keys[i] = key_of_exempt;
     for (size_t t = 0; t < options.model->tensor_count; t++) {
         const struct model_tensor *tensor = &options.model->tensors[t];
@@ -73,7 +73,7 @@ static void clear_least(const uint32_t *keys, size_t count, size_t wanted, size_
 enum status sparsity_thin(struct sparsity_options options, const float *weights, float *mask,
                           struct error *err)
 {
-    size_t count = options.model->parameter_floats;
+    size_t count = options.model->arena_floats;
     size_t *tallies = malloc(DIGITS * sizeof *tallies);
     uint32_t *keys = calloc(count, sizeof *keys);
     enum status status = keys && tallies ? STATUS_OK : error_memory(err);

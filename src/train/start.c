@@ -157,22 +157,16 @@ static enum status start_tensor(const struct start *start, size_t index, float *
         TRY(load_tensor(start, tensor, &start->matches[index], values, err));
     else
         model_draw_tensor(tensor, options.seed, values);
-    for (int i = 0; i < options.arena_count; i++) {
-        struct buffer part = {shape_count(&tensor->shape) * sizeof *values,
-                              options.arenas[i]->data + tensor->offset * sizeof *values};
-        TRY(buffer_upload(options.backend, &part, values, err));
-    }
-    return STATUS_OK;
+    struct buffer part = buffer_part(options.arena, tensor->offset * sizeof *values,
+                                     shape_count(&tensor->shape) * sizeof *values);
+    return buffer_upload(options.backend, &part, values, err);
 }
 
 enum status start_weights(struct start_options options, struct text *report, struct error *err)
 {
     const struct model *model = options.model;
-    size_t largest = 1;
-    for (size_t i = 0; i < model->tensor_count; i++)
-        largest = MAX(largest, shape_count(&model->tensors[i].shape));
     struct start start = {options};
-    float *values = malloc(largest * sizeof *values);
+    float *values = malloc(model->largest_floats * sizeof *values);
     enum status status = values ? STATUS_OK : error_memory(err);
     if (status == STATUS_OK && options.pretrained)
         status = match_tensors(&start, report, err);

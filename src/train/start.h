@@ -14,8 +14,7 @@ struct start_options {
     const struct pretrained *pretrained; /* or NULL; what it lacks is drawn from the seed */
     uint64_t seed;
     struct backend *backend;
-    const struct buffer *const *arenas; /* each gets the same */
-    int arena_count;
+    const struct buffer *arena;
     /* The data's, by which the classifier's rows are matched; or NULL to take them as they lie.
      * Outputs beyond those go by their numbers. */
     const char *const *classes;

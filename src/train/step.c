@@ -8,18 +8,6 @@
 #include "train/optimizer.h"
 #include "train/workers.h"
 
-static enum status set_reports(const struct trainer *trainer, bool halted, struct error *err)
-{
-    const struct step_report reports[SPEC_MOST_MODELS] = {{.halted = halted}};
-    return buffer_upload(trainer->parts.backend, &trainer->store.buffers[STORE_REPORTS], reports,
-                         err);
-}
-
-enum status trainer_clear_reports(const struct trainer *trainer, struct error *err)
-{
-    return set_reports(trainer, false, err);
-}
-
 static unsigned phase_at(const struct trainer *trainer, struct step_options options, int64_t step)
 {
     return phase_of(options.live,
@@ -30,6 +18,7 @@ static unsigned phase_at(const struct trainer *trainer, struct step_options opti
 enum status trainer_enter_phase(struct trainer *trainer, unsigned phase, struct error *err)
 {
     const struct buffer *buffers = trainer->store.buffers;
+    TRY(trainer_allocate(trainer, 1U << phase, err));
     if (trainer->step)
         program_stop(trainer->step);
     trainer->step = NULL;
@@ -37,10 +26,10 @@ enum status trainer_enter_phase(struct trainer *trainer, unsigned phase, struct 
                                    &buffers[STORE_SCALARS], &buffers[STORE_MIX]},
                                   buffers[STORE_MIX].bytes ? STORE_MIX + 1 : STORE_MIX,
                                   &buffers[STORE_REPORTS]};
-    TRY(set_reports(trainer, true, err));
+    TRY(trainer_set_halt(trainer, true, err));
     TRY(program_start(trainer->plans[phase], &buffers[STORE_SCRATCH], ports, err));
     trainer->step = trainer->plans[phase];
-    return set_reports(trainer, false, err);
+    return trainer_set_halt(trainer, false, err);
 }
 
 /* For the leader's backend, in work that the other ranks are in the middle of. */
@@ -148,8 +137,9 @@ static void write_scalars(const struct trainer *trainer, struct step_options opt
     /* What was frozen has had fewer updates, which Adam must know. */
     struct rates rates = rates_for(trainer, options, index, step);
     for (int span = 0; span < learner->model->span_count; span++) {
-        unsigned frozen_in = (index > 0 ? PHASE_PEERS_FROZEN : 0U) |
-                             (learner->model->spans[span].is_base ? PHASE_BASE_FROZEN : 0U);
+        unsigned frozen_in =
+            (index > 0 ? PHASE_PEERS_FROZEN : 0U) |
+            (learner->model->spans[span].tier == TIER_BASE ? PHASE_BASE_FROZEN : 0U);
         struct update_scalars update =
             optimizer_scalars(learner, span, rates,
                               phase_count_steps(live, trainer->steps_per_epoch, step, frozen_in));
@@ -172,9 +162,11 @@ static enum status submit(struct trainer *trainer, struct step_options options, 
     return or_abandon(submit_inputs(trainer, &inputs, err));
 }
 
-static void count_step(struct trainer *trainer, const struct step_report *report)
+static void count_step(struct trainer *trainer, const struct step_result *result)
 {
+    const struct step_report *report = &result->reports[0];
     struct train_state *state = &trainer->state;
+    state->phases |= 1U << result->phase;
     if (state->step++ % trainer->steps_per_epoch == 0)
         state->epoch_sums.loss = state->epoch_sums.correct = state->epoch_sums.samples = 0;
     state->epoch_sums.loss += (double)report->loss * trainer->batch_size;
@@ -238,6 +230,6 @@ enum status trainer_step(struct trainer *trainer, struct step_options options,
 
     if (result->reports[0].halted)
         return diverge(trainer, options, result->reports, err);
-    count_step(trainer, &result->reports[0]);
+    count_step(trainer, result);
     return options.fixed_epoch ? STATUS_OK : compression_follow(trainer, err);
 }

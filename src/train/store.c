@@ -1,16 +1,18 @@
 #include "train/store.h"
 
+#include <stdlib.h>
+
 #include "base/random.h"
 #include "base/strings.h"
 #include "data/mix.h"
+#include "tensor/variant.h"
 #include "train/optimizer.h"
-#include "weights/sealed.h"
 
 static void init_learner(struct learner *learner, const struct experiment *experiment, int index)
 {
     const struct model *model = learner->model;
     struct buffer *buffers = learner->buffers;
-    size_t arena = model->arena_floats * sizeof(float);
+    bool *uses = learner->uses;
     char owner[16] = "";
     learner->spec = experiment_learner(experiment, index);
     learner->seed = (uint64_t)experiment->seed;
@@ -19,9 +21,10 @@ static void init_learner(struct learner *learner, const struct experiment *exper
         string_format(owner, sizeof owner, "aux%d.", index);
     }
 
-    buffers[LEARNER_WEIGHTS].bytes = buffers[LEARNER_GRADIENTS].bytes = arena;
-    buffers[LEARNER_AVERAGE].bytes = index == 0 && experiment->ema.enabled ? arena : 0;
-    buffers[LEARNER_PART].bytes = experiment->train.accumulate > 1 ? arena : 0;
+    uses[LEARNER_WEIGHTS] = uses[LEARNER_GRADIENTS] = true;
+    uses[LEARNER_AVERAGE] = index == 0 && experiment->ema.enabled;
+    uses[LEARNER_PART] = experiment->train.accumulate > 1;
+    buffers[LEARNER_AVERAGE].beneath = &buffers[LEARNER_WEIGHTS];
     if (loss_has_class_weights(&learner->spec.loss))
         buffers[LEARNER_CLASS_WEIGHTS].bytes = (size_t)model->classes * sizeof(float);
     for (int i = 0; i < LEARNER_SLOTS; i++)
@@ -29,14 +32,14 @@ static void init_learner(struct learner *learner, const struct experiment *exper
                     index > 0 ? owner : variant_prefixes[i]);
     if (index == 0 && (experiment_compression(experiment, COMPRESSION_SPARSITY) ||
                        experiment_compression(experiment, COMPRESSION_PRUNING))) {
-        buffers[LEARNER_MASK].bytes = model->parameter_floats * sizeof(float);
+        uses[LEARNER_MASK] = true;
         string_copy(learner->prefixes[LEARNER_MASK], sizeof *learner->prefixes, "mask.");
     }
     for (int i = LEARNER_SLOTS; i < LEARNER_MASK; i++) {
         const char *slot = optimizer_slot_name(&learner->spec.optimizer, i - LEARNER_SLOTS);
         if (!slot)
             continue;
-        buffers[i].bytes = model->parameter_floats * sizeof(float);
+        uses[i] = true;
         string_format(learner->prefixes[i], sizeof *learner->prefixes, "optimizer.%s%s.", owner,
                       slot);
     }
@@ -61,7 +64,7 @@ void store_init(struct store *store, const struct experiment *experiment,
         init_learner(learner, experiment, i);
         buffers[STORE_SCALARS].bytes =
             memory_align(learner_update_scalars_at(learner, models[i]->span_count));
-        if (experiment->train.fixbase_epochs > 0)
+        if (models[i]->parameters[TIER_OPEN].end < models[i]->arena_floats)
             buffers[STORE_ZEROS].bytes =
                 MAX(buffers[STORE_ZEROS].bytes, model_most_channels(models[i]) * sizeof(float));
     }
@@ -74,34 +77,95 @@ void store_init(struct store *store, const struct experiment *experiment,
 
 void store_reserve_scratch(struct store *store, size_t bytes)
 {
-    store->buffers[STORE_SCRATCH].bytes = MAX(store->buffers[STORE_SCRATCH].bytes, bytes);
+    for (int phase = 0; phase < PHASE_COUNT; phase++)
+        store->scratch_needs[phase] = MAX(store->scratch_needs[phase], bytes);
 }
 
-size_t store_bytes(const struct store *store)
+static size_t scratch_for(const struct store *store, unsigned phases)
 {
     size_t bytes = 0;
-    for (int i = 0; i < STORE_COUNT; i++)
-        bytes += store->buffers[i].bytes;
-    for (int learner = 0; learner < store->learner_count; learner++)
-        for (int i = 0; i < LEARNER_BUFFER_COUNT; i++)
-            bytes += store->learners[learner].buffers[i].bytes;
+    for (unsigned phase = 0; phase < PHASE_COUNT; phase++)
+        bytes = MAX(bytes, phases & 1U << phase ? store->scratch_needs[phase] : 0);
     return bytes;
 }
 
-static enum status allocate_each(struct backend *backend, struct buffer *buffers, int count,
-                                 struct error *err)
+/* A learner's buffer as these phases need it, without its data. */
+static struct buffer buffer_for(const struct store *store, int index, enum learner_buffer which,
+                                unsigned phases)
 {
-    for (int i = 0; i < count; i++)
-        if (buffers[i].bytes > 0 && !buffers[i].data)
-            TRY(buffer_allocate(backend, &buffers[i], err));
-    return STATUS_OK;
+    const struct learner *learner = &store->learners[index];
+    if (which >= LEARNER_ARENA_COUNT)
+        return (struct buffer){learner->buffers[which].bytes};
+    struct model_range window = learner_window(learner, which, phases_depth(phases, index));
+    return (struct buffer){(window.end - window.first) * sizeof(float), NULL,
+                           window.first * sizeof(float), learner->buffers[which].beneath};
 }
 
-enum status store_allocate(struct store *store, struct backend *backend, struct error *err)
+size_t store_bytes(const struct store *store, unsigned phases)
 {
+    phases |= store->phases;
+    size_t bytes = scratch_for(store, phases);
+    for (int i = 0; i < STORE_SCRATCH; i++)
+        bytes += store->buffers[i].bytes;
     for (int learner = 0; learner < store->learner_count; learner++)
-        TRY(allocate_each(backend, store->learners[learner].buffers, LEARNER_BUFFER_COUNT, err));
-    return allocate_each(backend, store->buffers, STORE_COUNT, err);
+        for (enum learner_buffer which = 0; which < LEARNER_BUFFER_COUNT; which++)
+            bytes += buffer_for(store, learner, which, phases).bytes;
+    return bytes;
+}
+
+/* Copies all that both hold, by way of the host. */
+static enum status copy_window(struct backend *backend, const struct buffer *from,
+                               const struct buffer *to, struct error *err)
+{
+    enum { PIECE_BYTES = 1 << 20 };
+    size_t end = MIN(from->first + from->bytes, to->first + to->bytes);
+    void *piece = malloc(PIECE_BYTES);
+    enum status status = piece ? STATUS_OK : error_memory(err);
+    for (size_t at = MAX(from->first, to->first); at < end && status == STATUS_OK;
+         at += PIECE_BYTES) {
+        struct buffer source = buffer_part(from, at, MIN(end - at, PIECE_BYTES));
+        struct buffer target = buffer_part(to, at, source.bytes);
+        status = buffer_download(backend, &source, piece, err);
+        if (status == STATUS_OK)
+            status = buffer_upload(backend, &target, piece, err);
+    }
+    free(piece);
+    return status;
+}
+
+/* What is new to it is what lay beneath, or else zeros. On failure it is as it was. */
+static enum status widen(struct backend *backend, struct buffer *buffer, struct buffer wider,
+                         struct error *err)
+{
+    if (wider.bytes <= (buffer->data ? buffer->bytes : 0))
+        return STATUS_OK;
+    enum status status = buffer_allocate(backend, &wider, err);
+    if (status == STATUS_OK && buffer->data && buffer->beneath)
+        status = copy_window(backend, buffer->beneath, &wider, err);
+    if (status == STATUS_OK && buffer->data)
+        status = copy_window(backend, buffer, &wider, err);
+    buffer_release(backend, status == STATUS_OK ? buffer : &wider);
+    if (status == STATUS_OK)
+        *buffer = wider;
+    return status;
+}
+
+/* Scratch holds nothing, so it goes first and comes back last, and leaves room for the copying. */
+enum status store_allocate(struct store *store, struct backend *backend, unsigned phases,
+                           struct error *err)
+{
+    struct buffer *scratch = &store->buffers[STORE_SCRATCH];
+    phases |= store->phases;
+    buffer_release(backend, scratch);
+    scratch->bytes = scratch_for(store, phases);
+    for (int i = 0; i < store->learner_count; i++)
+        for (enum learner_buffer which = 0; which < LEARNER_BUFFER_COUNT; which++)
+            TRY(widen(backend, &store->learners[i].buffers[which],
+                      buffer_for(store, i, which, phases), err));
+    for (struct buffer *buffer = store->buffers; buffer <= scratch; buffer++)
+        TRY(widen(backend, buffer, (struct buffer){buffer->bytes}, err));
+    store->phases = phases;
+    return STATUS_OK;
 }
 
 void store_release(struct store *store, struct backend *backend)
@@ -111,18 +175,4 @@ void store_release(struct store *store, struct backend *backend)
     for (int learner = 0; learner < store->learner_count; learner++)
         for (int i = 0; i < LEARNER_BUFFER_COUNT; i++)
             buffer_release(backend, &store->learners[learner].buffers[i]);
-}
-
-int learner_value(struct graph *graph, const struct learner *learner, enum learner_buffer arena,
-                  struct model_range range)
-{
-    const struct buffer *buffer = &learner->buffers[arena];
-    struct value value = {{DTYPE_F32, SHAPE((int)(range.end - range.first))},
-                          {buffer, range.first * sizeof(float)}};
-    return buffer->bytes > 0 ? graph_value(graph, value) : NO_VALUE;
-}
-
-int record_value(struct graph *graph, struct home home, size_t bytes)
-{
-    return graph_value(graph, (struct value){{DTYPE_U8, SHAPE((int)bytes)}, home});
 }

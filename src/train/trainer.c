@@ -2,6 +2,7 @@
 #include "train/trainer.h"
 
 #include <assert.h>
+#include <limits.h>
 #include <stdlib.h>
 
 #include "data/sampler.h"
@@ -47,11 +48,11 @@ static enum status plan(struct trainer *trainer, struct error *err)
                trainer->batch_size);
     for (unsigned phase = 0; phase < PHASE_COUNT; phase++) {
         struct graph graph = {0};
-        if (!(phases_met(parts->experiment) & 1U << phase))
+        if (!(phases_met(parts->experiment, INT_MAX) & 1U << phase))
             continue;
         compose_step(store, parts->dtype, phase, &graph);
         TRY(program_new(parts->backend, &graph, &trainer->plans[phase], err));
-        store_reserve_scratch(store, program_scratch_bytes(trainer->plans[phase]));
+        store->scratch_needs[phase] = program_scratch_bytes(trainer->plans[phase]);
     }
 
     /* Ranks' shares may differ, but they must evaluate in batches of one size. */
@@ -112,16 +113,22 @@ enum status trainer_check_scoring(const struct trainer *trainer, struct error *e
     return scoring_check_memory(trainer->parts.models[0], &scoring, "give a smaller split", err);
 }
 
-size_t trainer_bytes(const struct trainer *trainer)
+size_t trainer_bytes_for(const struct trainer *trainer, int epochs)
 {
     const struct store *store = &trainer->store;
-    size_t bytes = store_bytes(store) + backend_routine_bytes(trainer->parts.backend,
-                                                              store->buffers[STORE_PIXELS].bytes);
+    size_t bytes =
+        store_bytes(store, phases_met(trainer->parts.experiment, epochs)) +
+        backend_routine_bytes(trainer->parts.backend, store->buffers[STORE_PIXELS].bytes);
     for (int i = 0; i < store->learner_count; i++)
         bytes += evaluator_own_bytes(trainer->evaluators[i]);
     struct scoring_options scoring = largest_scoring(&trainer->parts);
     return bytes +
            (trainer->parts.backend->is_gpu ? 0 : scoring_bytes(trainer->parts.models[0], &scoring));
+}
+
+size_t trainer_bytes(const struct trainer *trainer)
+{
+    return trainer_bytes_for(trainer, trainer->parts.experiment->train.epochs);
 }
 
 double trainer_flops(const struct trainer *trainer)
@@ -181,12 +188,26 @@ struct loader_options trainer_loader_options(const struct trainer *trainer)
                                    sampler_for(experiment, trainer->parts.dataset).instances};
 }
 
-enum status trainer_allocate(struct trainer *trainer, struct error *err)
+/* Once there is state, a failure may leave it without scratch, and so of no more use. */
+static enum status allocate_store(struct trainer *trainer, unsigned phases, struct error *err)
+{
+    struct store *store = &trainer->store;
+    if (!(phases & ~store->phases))
+        return STATUS_OK;
+    if (trainer->step)
+        program_stop(trainer->step);
+    trainer->step = NULL;
+    if (store_allocate(store, trainer->parts.backend, phases, err) == STATUS_OK)
+        return STATUS_OK;
+    return store->phases ? (err->status = ERR_BACKEND) : err->status;
+}
+
+enum status trainer_allocate(struct trainer *trainer, unsigned phases, struct error *err)
 {
     const struct trainer_parts *parts = &trainer->parts;
+    TRY(allocate_store(trainer, phases, err));
     if (trainer->loader)
         return STATUS_OK;
-    TRY(store_allocate(&trainer->store, parts->backend, err));
     for (int i = 0; i < trainer->store.learner_count; i++)
         TRY(load_class_weights(trainer, i, err));
     if (!trainer->scalars &&
@@ -197,6 +218,13 @@ enum status trainer_allocate(struct trainer *trainer, struct error *err)
         TRY(mix_plan_init(&trainer->unmixed, parts->dataset->framing.shape, trainer->share.count,
                           err));
     return loader_new(parts->dataset, trainer_loader_options(trainer), &trainer->loader, err);
+}
+
+enum status trainer_set_halt(const struct trainer *trainer, bool halted, struct error *err)
+{
+    const struct step_report reports[SPEC_MOST_MODELS] = {{.halted = halted}};
+    return buffer_upload(trainer->parts.backend, &trainer->store.buffers[STORE_REPORTS], reports,
+                         err);
 }
 
 enum status trainer_evaluate(struct trainer *trainer, struct trainer_evaluation asked,

@@ -5,6 +5,7 @@
 #include "comm/comm.h"
 #include "data/loader.h"
 #include "eval/scoring.h"
+#include "state/snapshot.h"
 #include "train/phase.h"
 #include "train/pruning.h"
 #include "train/stopping.h"
@@ -29,6 +30,7 @@ struct trainer {
     int64_t steps_per_epoch;
     struct train_state state;
     struct store store;
+    struct hash_text frozen_hash; /* of the weights that snapshots leave out; see struct snapshot */
     struct program *plans[PHASE_COUNT]; /* for the phases that the run can meet */
     struct program *step;               /* the one that has been started, or NULL */
     struct evaluator *evaluators[SPEC_MOST_MODELS];
@@ -52,7 +54,9 @@ struct trainer {
 enum status trainer_new(struct trainer_parts parts, struct trainer **out, struct error *err);
 void trainer_free(struct trainer *trainer);
 
-/* Of backend memory, which on the CPU has the largest evaluation's scores among it. */
+/* Of backend memory, at most: in a run of so many epochs, or of as many as it began with. On the
+ * CPU the largest evaluation's scores are among it. */
+size_t trainer_bytes_for(const struct trainer *trainer, int epochs);
 size_t trainer_bytes(const struct trainer *trainer);
 
 /* Fails if those scores would not fit in the host's memory. */
@@ -70,8 +74,11 @@ struct rates trainer_rates(const struct trainer *trainer, const struct experimen
 
 struct loader_options trainer_loader_options(const struct trainer *trainer);
 
-/* Does nothing the second time. Initialising and restoring do it themselves. */
-enum status trainer_allocate(struct trainer *trainer, struct error *err);
+/* Makes it ready for these phases too. Initialising, restoring and stepping do it themselves. */
+enum status trainer_allocate(struct trainer *trainer, unsigned phases, struct error *err);
+
+/* Sets or lifts the guard's halt, on this rank. */
+enum status trainer_set_halt(const struct trainer *trainer, bool halted, struct error *err);
 
 struct trainer_evaluation {
     int learner;
@@ -106,6 +113,10 @@ enum status trainer_capture(const struct trainer *trainer, struct snapshot *snap
 enum status trainer_restore(struct trainer *trainer, const struct snapshot *snapshot,
                             struct error *err);
 
+/* Adds the weights that snapshots leave out. */
+enum status trainer_capture_frozen(const struct trainer *trainer, struct tensor_set *frozen,
+                                   struct error *err);
+
 /* step.c: the host's side of an update. */
 
 struct step_options {
@@ -130,6 +141,3 @@ struct step_result {
  * read the batch, no state has changed. */
 enum status trainer_step(struct trainer *trainer, struct step_options options,
                          struct step_result *result, struct error *err);
-
-/* Lifts the guard's halt, on this rank. */
-enum status trainer_clear_reports(const struct trainer *trainer, struct error *err);

@@ -22,27 +22,3 @@ bool workers_are_in_step(void)
 {
     return !is_abandoned;
 }
-
-enum status worker_serve(struct trainer *trainer, const struct work *work, struct error *err)
-{
-    struct accumulator accumulator = {0};
-    switch (work->kind) {
-    case WORK_STATE:
-        trainer_share_state(trainer, err);
-        return STATUS_OK;
-    case WORK_PHASE:
-        return trainer_enter_phase(trainer, work->phase, err);
-    case WORK_SUBMIT:
-        return trainer_follow_submit(trainer, work, err);
-    case WORK_COLLECT:
-        return program_collect(trainer->step, (struct step_report[SPEC_MOST_MODELS]){{0}}, err);
-    case WORK_EVALUATE:
-        trainer_evaluate(trainer,
-                         (struct trainer_evaluation){work->learner, work->split, work->variant},
-                         &accumulator, err);
-        accumulator_close(&accumulator);
-        return STATUS_OK;
-    default:
-        return error_set(err, ERR_BACKEND, "the ranks are out of step");
-    }
-}

@@ -15,8 +15,9 @@ struct work {
         WORK_COLLECT,
         WORK_EVALUATE,
     } kind;
-    unsigned phase; /* for WORK_PHASE */
-    int64_t step;   /* this and the next two for WORK_SUBMIT */
+    unsigned
+        phase;    /* for WORK_PHASE; for WORK_STATE, a bit for each that the leader is ready for */
+    int64_t step; /* this and the next two for WORK_SUBMIT */
     double mix_prob;
     bool is_batch_given; /* so the loader is not asked */
     int learner;         /* the rest for WORK_EVALUATE */
@@ -31,11 +32,8 @@ void workers_broadcast(struct work *work);
 void workers_abandon(void);
 bool workers_are_in_step(void);
 
-/* Does a worker's part. Only a failure that the leader cannot know of is returned. */
-enum status worker_serve(struct trainer *trainer, const struct work *work, struct error *err);
-
 /* For worker_serve(): the parts of the trainer's work that every rank does. */
-enum status trainer_share_state(struct trainer *trainer, struct error *err);
+enum status trainer_share_state(struct trainer *trainer, unsigned phases, struct error *err);
 enum status trainer_enter_phase(struct trainer *trainer, unsigned phase, struct error *err);
 enum status trainer_follow_submit(struct trainer *trainer, const struct work *work,
                                   struct error *err);

@@ -7,8 +7,8 @@
 #include "base/address.h"
 #include "base/strings.h"
 #include "fetch/fetch.h"
+#include "weights/frozen.h"
 #include "weights/location.h"
-#include "weights/sealed.h"
 
 static size_t count_under(const struct tensor_file *file, const char *prefix)
 {
@@ -94,6 +94,13 @@ static enum status choose_prefix(struct pretrained *pretrained, const char *key,
     return STATUS_OK;
 }
 
+static enum status open_checkpoint(struct tensor_file *file, const char *path, struct error *err)
+{
+    TRY(sealed_verify(file, err));
+    TRY(frozen_open(file, path, err));
+    return frozen_list_implied(file, err);
+}
+
 /* What proves to be no weights at all, such as an error page, must not stay in the cache. */
 static enum status open_file(struct tensor_file *file, const struct fetched *fetched,
                              const char *location, struct error *err)
@@ -101,7 +108,7 @@ static enum status open_file(struct tensor_file *file, const struct fetched *fet
     struct path name = path_is_url(location) ? address_for_logs(location) : fetched->file;
     enum status status = tensor_file_open(file, fetched->file.text, name.text, err);
     if (status == STATUS_OK && sealed_is_checkpoint(file))
-        status = sealed_verify(file, err);
+        status = open_checkpoint(file, fetched->file.text, err);
     if (status == STATUS_OK && fetched->is_download)
         status = tensor_file_check_members(file, err);
     if (status == ERR_INPUT && fetched->is_download)

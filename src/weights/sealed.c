@@ -25,17 +25,25 @@ static void begin_checksum(struct hash *hash, struct safetensors_entry *entries,
     }
 }
 
+/* The oldest that can say it, so that only files that they would misread are closed to old
+ * releases. */
+static const char *format_for(const struct safetensors_entry *entries, int count)
+{
+    for (int i = 0; i < count; i++)
+        if (string_equal(entries[i].key, SEALED_UNLEARNED_KEY))
+            return "2";
+    return "1";
+}
+
 enum status sealed_write(const char *path, const struct tensor_set *set,
                          const struct safetensors_entry *metadata, int metadata_count,
                          struct error *err)
 {
     struct safetensors_entry entries[SEALED_MOST_ENTRIES];
-    char format[16];
     int count = metadata_count;
     assert(count + 2 <= SEALED_MOST_ENTRIES);
     memcpy(entries, metadata, (size_t)count * sizeof *entries);
-    string_format(format, sizeof format, "%d", SEALED_FORMAT);
-    entries[count++] = (struct safetensors_entry){format_key, format};
+    entries[count++] = (struct safetensors_entry){format_key, format_for(metadata, metadata_count)};
 
     struct hash hash;
     begin_checksum(&hash, entries, count);
@@ -72,28 +80,35 @@ bool sealed_is_checkpoint(const struct tensor_file *file)
                                                         json_member(file->metadata, "initial_lr")));
 }
 
-/* Whether the checksum would match if the file said that it was of this format. */
-static enum status matches_as(const struct tensor_file *file, int64_t format, bool *matches,
+enum status sealed_hash_tensors(const struct tensor_file *file, struct hash *hash,
+                                struct error *err)
+{
+    for (size_t i = 0; i < file->count; i++) {
+        const struct stored_tensor *tensor = &file->tensors[i];
+        tensor_hash_heading(tensor->name, &tensor->desc, hash);
+        TRY(tensor_file_hash(file, tensor->offset, tensor_bytes(&tensor->desc), hash, err));
+    }
+    return STATUS_OK;
+}
+
+/* Whether the checksum would match, with the format that the file states or with the one that it
+ * would be written in. */
+static enum status matches_as(const struct tensor_file *file, bool as_stated, bool *matches,
                               struct error *err)
 {
     struct safetensors_entry entries[SEALED_MOST_ENTRIES];
-    char digits[24];
     int count = 0;
-    string_format(digits, sizeof digits, "%lld", (long long)format);
     for (const cJSON *entry = file->metadata->child; entry && count < SEALED_MOST_ENTRIES;
          entry = entry->next)
         if (!string_equal(entry->string, checksum_key))
-            entries[count++] = (struct safetensors_entry){
-                entry->string,
-                string_equal(entry->string, format_key) ? digits : entry->valuestring};
+            entries[count++] = (struct safetensors_entry){entry->string, entry->valuestring};
+    for (int i = 0; i < count && !as_stated; i++)
+        if (string_equal(entries[i].key, format_key))
+            entries[i].value = format_for(entries, count);
 
     struct hash hash;
     begin_checksum(&hash, entries, count);
-    for (size_t i = 0; i < file->count; i++) {
-        const struct stored_tensor *tensor = &file->tensors[i];
-        tensor_hash_heading(tensor->name, &tensor->desc, &hash);
-        TRY(tensor_file_hash(file, tensor->offset, tensor_bytes(&tensor->desc), &hash, err));
-    }
+    TRY(sealed_hash_tensors(file, &hash, err));
     *matches = string_equal(hash_end(&hash).text, json_string(file->metadata, checksum_key, ""));
     return STATUS_OK;
 }
@@ -105,7 +120,7 @@ enum status sealed_verify(const struct tensor_file *file, struct error *err)
     if (!sealed_is_checkpoint(file))
         return error_set(err, ERR_INPUT, "%s: not a Stoker checkpoint", file->name);
     string_to_integer(json_string(file->metadata, format_key, ""), &format);
-    TRY(matches_as(file, MIN(format, SEALED_FORMAT), &matches, err));
+    TRY(matches_as(file, format <= SEALED_FORMAT, &matches, err));
     /* On a file that is sound as this format, a newer number is only a flipped bit. */
     if (format > SEALED_FORMAT)
         return error_set(err, matches ? ERR_INPUT : ERR_VERSION,

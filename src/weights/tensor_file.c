@@ -70,6 +70,8 @@ enum status tensor_file_open(struct tensor_file *file, const char *path, const c
 
 void tensor_file_close(struct tensor_file *file)
 {
+    if (file->companion)
+        tensor_file_close(file->companion);
     if (file->format && file->format->close)
         file->format->close(file);
     if (file->name && file->fd >= 0)
@@ -94,6 +96,8 @@ static enum status read_span(const struct tensor_file *file, const struct stored
                              void *bytes, struct error *err)
 {
     size_t count = (size_t)stored_tensor_span(tensor);
+    if (tensor->is_in_companion)
+        file = file->companion;
     return file->format->read
                ? file->format->read(file, tensor, bytes, count, err)
                : file_read_at(file->fd, file->name, tensor->offset, bytes, count, err);

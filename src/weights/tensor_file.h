@@ -16,6 +16,9 @@ struct stored_tensor {
     uint64_t offset;                  /* in bytes, into the member or else the file */
     uint64_t end;                     /* likewise; only safetensors says */
     size_t entry_length;              /* of the outermost key, if that holds a dictionary */
+    /* For one that a checkpoint only implies: the file or the tensor that it is taken from. */
+    const char *source;
+    bool is_in_companion;
 };
 
 struct tensor_file;
@@ -44,6 +47,7 @@ struct tensor_file {
     size_t count, capacity;
     cJSON *metadata; /* an object of strings */
     struct archive *archive;
+    struct tensor_file *companion; /* a checkpoint's frozen weights, or NULL */
     struct pool pool;
 };
 

@@ -4,7 +4,7 @@
 
 #include "comm/comm.h"
 #include "experiment/experiment.h"
-#include "train/workers.h"
+#include "train/worker.h"
 #include "workload/ranks.h"
 
 struct follower {

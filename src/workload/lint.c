@@ -58,10 +58,14 @@ static void lint_learner(const struct experiment *experiment, const struct model
     if (learner.optimizer.nesterov && learner.optimizer.momentum == 0 &&
         !schedule_cycles_momentum((struct scheduler){experiment, .learner = index}))
         text_printf(warnings, "%soptimizer.nesterov does nothing with momentum 0\n", key.text);
-    if (model_learning(model, false, true).end == 0)
+    if (model->parameters[TIER_OPEN].first == model->parameters[TIER_OPEN].end)
         text_printf(warnings,
                     "train.open_layers match nothing in %smodel, so all of it is frozen\n",
                     key.text);
+    if (learner.model.tune == TUNE_HEAD && !learner.model.weights &&
+        model->tuned_count < model->parameter_count)
+        text_printf(warnings, "%smodel.tune freezes random weights: see %smodel.weights\n",
+                    key.text, key.text);
     if (!phase_learns(index, phase_of(experiment, 1)) &&
         !(phase_of(experiment, 1) & PHASE_MUTUAL_OFF) && !learner.model.weights)
         text_printf(warnings,

@@ -5,6 +5,7 @@
 #include "base/strings.h"
 #include "protocol/command.h"
 #include "train/compression.h"
+#include "train/fit.h"
 #include "workload/validate.h"
 
 static bool plateau_is_new(struct scheduler before, struct scheduler after)
@@ -27,6 +28,7 @@ enum status steering_apply(struct experiment *experiment, struct setting setting
                          "it is at step %" PRId64,
                          changed.train.epochs, total, step);
     TRY(compression_check_length(trainer, changed.train.epochs, err));
+    TRY(fit_check_length(trainer, changed.train.epochs, err));
     if (step < total && !schedule_still_learns(table, step))
         return error_set(err, ERR_INPUT,
                          "with %s %s the learning rate would be zero to the end; %s", setting.key,

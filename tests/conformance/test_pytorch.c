@@ -73,12 +73,18 @@ static void take_logits(struct contest *contest, bool training)
 static void take_gradients(struct contest *contest)
 {
     const struct learner *main = contest->workload.trainer->store.learners;
-    float *arena = must_allocate(main->buffers[LEARNER_GRADIENTS].bytes);
+    const struct buffer *gradients = &main->buffers[LEARNER_GRADIENTS];
+    float *arena = must_allocate(gradients->bytes);
     struct error err;
-    assert_ok(
-        buffer_download(contest->workload.backend, &main->buffers[LEARNER_GRADIENTS], arena, &err));
-    assert_ok(model_export(main->model, arena, main->model->parameter_floats, "gradient.",
-                           &contest->results, &err));
+    assert_ok(buffer_download(contest->workload.backend, gradients, arena, &err));
+    for (size_t t = 0; t < main->model->tensor_count; t++) {
+        const struct model_tensor *tensor = &main->model->tensors[t];
+        size_t offset = tensor->offset * sizeof(float);
+        if (!model_traits(tensor)->is_buffer && buffer_holds(gradients, offset, sizeof(float)))
+            model_export_tensor(
+                tensor, arena + tensor->offset - gradients->first / sizeof(float),
+                add_result(contest, path_format("gradient.%s", tensor->name).text, tensor->shape));
+    }
     free(arena);
 }
 

@@ -11,7 +11,8 @@ bool fuzz_accepts(enum status status, const struct error *err, const char *name)
 {
     if (status == STATUS_OK)
         return true;
-    if ((status != ERR_INPUT && status != ERR_CORRUPT && status != ERR_VERSION) ||
+    if ((status != ERR_INPUT && status != ERR_CORRUPT && status != ERR_VERSION &&
+         status != ERR_INCOMPLETE) ||
         err->status != status || !*err->message)
         fail_with("status %d is no refusal of input: \"%s\"", status, err->message);
     assert_contains(err->message, name);

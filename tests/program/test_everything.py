@@ -1,5 +1,6 @@
 """With every technique on at once, looking still changes nothing."""
 
+import json
 import re
 
 import pytest
@@ -44,6 +45,19 @@ def test_resuming_at_every_step_of_the_phases_and_then_by_twos(stoker, untouched
     stoker("resume", "run")
     assert_same(run, untouched)
     assert "done already" in stoker("resume", "run").stdout
+
+
+def test_so_with_a_probe_for_a_peer_that_thaws_late(stoker):
+    """The main model's base thaws after the second epoch, and the peer's head after the third."""
+    peer = json.dumps(EVERYTHING["model"] | {"tune": "head"})
+    words = sets(f"aux_models.0.model={peer}", 'mutual.freeze_aux={"first": 1, "last": 3}')
+    run = stoker.train(*words, "--stop-at", 0)
+    for step in range(1, 5 * PER_EPOCH):
+        stoker("resume", "run", "--stop-at", step)
+        has_slots = any(name.startswith("optimizer.aux1.") for name in run.tensors(step))
+        assert has_slots == (step > 3 * PER_EPOCH)
+    stoker("resume", "run")
+    assert_same(run, stoker.train(*words, out="straight"))
 
 
 @pytest.mark.parametrize("mode", ["range", "grid", "tpe"])

@@ -92,6 +92,14 @@ def test_two_ranks_resume_exactly_and_then_on_another_count(stoker):
     assert run.summary["step"] == 16
 
 
+def test_a_probe_on_two_ranks_resumes_exactly(stoker):
+    whole = on(stoker, 2).train("--set", "model.tune=head", "--stop-at", 14, out="whole")
+    run = stoker.train("--set", "model.tune=head", "--stop-at", 3)
+    stoker("resume", "run", "--stop-at", 14)
+    assert run.result() == whole.result()
+    assert run.tensors(14) == whole.tensors(14)
+
+
 @pytest.mark.skipif("SIM_DEVICES" not in os.environ, reason="it needs the simulated GPU")
 def test_ranks_share_a_gpu_only_to_evaluate(stoker):
     stoker.train("--stop-at", 1)

@@ -5,6 +5,7 @@
 #include "backends/ref/ref.h"
 #include "graph/plan.h"
 #include "tests/support/support.h"
+#include "workload/steering.h"
 
 TEST(blocks_that_are_alive_together_never_overlap)
 {
@@ -176,6 +177,35 @@ TEST(a_frozen_base_has_no_backward_pass)
     experiment_free(experiment);
 }
 
+TEST(a_base_is_paid_for_when_it_thaws_and_may_not_thaw_without_room)
+{
+    struct experiment *experiment = must_parse(
+        "{\"data\": {\"dataset\": \"shapes\", \"size\": 8, \"limit\": 8},"
+        " \"model\": {\"arch\": \"resnet20\"}, \"schedule\": [],"
+        " \"train\": {\"epochs\": 1, \"fixbase_epochs\": 2, \"open_layers\": [\"fc\"]}}");
+    struct workload workload;
+    struct error err;
+    assert_ok(workload_open(&workload, experiment, NULL, &err));
+    assert_ok(workload_initialise(&workload, NULL, &err));
+    struct trainer *trainer = workload.trainer;
+    workload.backend->available_bytes = trainer_bytes(trainer);
+    assert_ok(steering_apply(experiment, (struct setting){"train.epochs", "2"}, trainer, 0, &err));
+    assert_refused(
+        steering_apply(experiment, (struct setting){"train.epochs", "3"}, trainer, 0, &err),
+        "what is frozen would thaw");
+
+    const struct buffer *gradients = &trainer->store.learners->buffers[LEARNER_GRADIENTS];
+    for (int epoch = 1; epoch <= 3; epoch++) {
+        assert_ok(trainer_step(trainer, (struct step_options){experiment}, &(struct step_result){0},
+                               &err));
+        assert_true(epoch < 3
+                        ? gradients->bytes < 4096
+                        : gradients->bytes == workload.models[0]->arena_floats * sizeof(float));
+    }
+    workload_close(&workload);
+    experiment_free(experiment);
+}
+
 /* The first batch's loss, with its own dropout mask. A rate of zero leaves the weights alone. */
 static double first_loss(struct trainer *trainer)
 {
@@ -212,7 +242,8 @@ TEST(gradients_agree_with_finite_differences)
 
     const float nudge = 0.004f;
     double largest = 0;
-    for (size_t i = 0; i < workload.models[0]->parameter_floats; i++) {
+    struct model_range parameters = workload.models[0]->parameters[TIER_OPEN];
+    for (size_t i = parameters.first; i < parameters.end; i++) {
         float held = weights[i];
         weights[i] = held + nudge;
         double above = first_loss(workload.trainer);
@@ -239,6 +270,7 @@ int main(void)
         cmocka_unit_test(it_keeps_the_count_of_elements),
         cmocka_unit_test(a_resnets_step_is_fused),
         cmocka_unit_test(a_frozen_base_has_no_backward_pass),
+        cmocka_unit_test(a_base_is_paid_for_when_it_thaws_and_may_not_thaw_without_room),
         cmocka_unit_test(gradients_agree_with_finite_differences),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

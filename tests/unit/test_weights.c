@@ -27,7 +27,7 @@ static enum status verify(const void *bytes, size_t count, struct error *err)
     return status;
 }
 
-TEST(every_cut_and_every_flipped_bit_of_a_checkpoint_is_caught)
+static void check_every_cut_and_flip(struct safetensors_entry entry)
 {
     struct path path = scratch_path("whole.safetensors");
     struct tensor_set set = {0};
@@ -35,8 +35,7 @@ TEST(every_cut_and_every_flipped_bit_of_a_checkpoint_is_caught)
     struct error err;
     add(&set, "model.w", SHAPE(2, 3), 1.5f);
     add(&set, "scalar", (struct shape){0}, 2);
-    assert_ok(sealed_write(path.text, &set, &(struct safetensors_entry){"state", "{\"step\":4}"}, 1,
-                           &err));
+    assert_ok(sealed_write(path.text, &set, &entry, 1, &err));
     assert_ok(file_read(path.text, 10000, &file, &err));
     assert_ok(verify(file.data, file.length, &err));
     uint8_t *bytes = (uint8_t *)file.data;
@@ -53,6 +52,12 @@ TEST(every_cut_and_every_flipped_bit_of_a_checkpoint_is_caught)
     tensor_set_free(&set);
 }
 
+TEST(every_cut_and_every_flipped_bit_of_a_checkpoint_is_caught)
+{
+    check_every_cut_and_flip((struct safetensors_entry){"state", "{\"step\":4}"});
+    check_every_cut_and_flip((struct safetensors_entry){SEALED_UNLEARNED_KEY, "omitted"});
+}
+
 TEST(headers_that_lie_are_refused)
 {
     static const char *const cases[][2] = {
@@ -67,7 +72,7 @@ TEST(headers_that_lie_are_refused)
         {"{\"a\":{\"dtype\":\"F32\",\"shape\":[-2],\"data_offsets\":[0,8]}}",
          "not a list of sizes"},
         {"{\"a\":{\"dtype\":\"Q4\",\"shape\":[2],\"data_offsets\":[8,0]}}", "needs a dtype"},
-        {"{\"__metadata__\":{\"stoker_format\":\"2\"},\"a\":{\"dtype\":\"F32\",\"shape\":[2],"
+        {"{\"__metadata__\":{\"stoker_format\":\"3\"},\"a\":{\"dtype\":\"F32\",\"shape\":[2],"
          "\"data_offsets\":[0,8]}}",
          "needs a newer Stoker"},
     };

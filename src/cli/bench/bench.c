@@ -101,8 +101,7 @@ static enum status open_eval_bench(const struct workload *workload, struct eval_
     TRY(buffer_allocate(workload->backend, &bench->weights, err));
     TRY(buffer_allocate(workload->backend, &bench->scratch, err));
     TRY(start_weights((struct start_options){model, NULL, workload->trainer->store.learners[0].seed,
-                                             workload->backend,
-                                             (const struct buffer *[]){&bench->weights}, 1},
+                                             workload->backend, &bench->weights},
                       NULL, err));
     timing->batch_size = evaluator_batch_size(evaluator);
     TRY(loader_new(workload->dataset, (struct loader_options){SPLIT_TRAIN, timing->batch_size},
