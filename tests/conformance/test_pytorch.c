@@ -46,7 +46,8 @@ static void take_logits(struct contest *contest, bool training)
     struct model_pass pass = {{&trainer->store.buffers[STORE_PIXELS], 0, batch, batch},
                               trainer->parts.dtype,
                               &main->buffers[LEARNER_WEIGHTS],
-                              training ? &main->buffers[LEARNER_GRADIENTS] : NULL};
+                              training ? &main->buffers[LEARNER_GRADIENTS] : NULL,
+                              .drops_statistics = true};
     struct buffer logits = {(size_t)batch * (size_t)classes * sizeof(float)};
     struct graph graph = {0};
     struct program *program;
