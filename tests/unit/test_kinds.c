@@ -78,7 +78,8 @@ static void open_subject(struct subject *subject, const char *keys)
     open_workload(workload, keys);
     assert_ok(model_new_as(with_tables, workload->experiment, 0, &subject->model, &err));
     assert_ok(trainer_new((struct trainer_parts){workload->experiment, workload->dataset,
-                                                 &subject->model, workload->backend, DTYPE_F32},
+                                                 &subject->model, workload->backend, DTYPE_F32,
+                                                 workload->trainer->parts.scorer},
                           &subject->trainer, &err));
     assert_ok(trainer_initialise(subject->trainer, workload->pretrained, NULL, &err));
     size_t bytes = subject->model->arena_floats * sizeof(float);
@@ -291,10 +292,10 @@ TEST(an_export_has_the_tables_whole_and_the_rest_pruned)
     struct json_writer writer = {&json};
     json_begin_object(&writer, NULL);
     json_put_number(&writer, "loss", first_step(&subject));
-    json_put_integer(&writer, "label", subject.trainer->batch.labels[0]);
+    json_put_integer(&writer, "label", *(const int32_t *)subject.trainer->batch.targets);
     json_begin_array(&writer, "pixels");
     for (size_t i = 0; i < model_pixel_bytes(model, 1); i++)
-        json_put_integer(&writer, NULL, ((const uint8_t *)subject.trainer->batch.pixels)[i]);
+        json_put_integer(&writer, NULL, ((const uint8_t *)subject.trainer->batch.inputs)[i]);
     json_end_array(&writer);
     json_end_object(&writer);
     assert_ok(durable_save(path_format("%s.json", path.text).text, &json, &err));

@@ -200,7 +200,10 @@ class TestProbe:
         assert f"frozen      {name}, verified" in stoker("inspect", "link.safetensors").stdout
         sources = {t["name"]: t.get("from") for t in stoker.json("inspect", "run")["tensors"]}
         assert sources["model.stem.weight"] == name
-        assert (sources["ema.stem.weight"], sources[f"ema.{HEAD[0]}"]) == ("model.stem.weight", None)
+        assert (sources["ema.stem.weight"], sources[f"ema.{HEAD[0]}"]) == (
+            "model.stem.weight",
+            None,
+        )
         assert stoker.json("eval", "run")["top1"] == run.summary["test"]["top1"]
         stoker("export", "run", "-o", "whole.onnx")
         stoker("export", "run", "-o", "whole.safetensors")
