@@ -10,7 +10,7 @@
 #include "cli/subcommands.h"
 #include "train/workers.h"
 #include "ui/ui.h"
-#include "workload/follower.h"
+#include "workload/worker.h"
 
 static int print_version(void)
 {
@@ -40,7 +40,7 @@ static int run(const struct subcommand *subcommand, const struct arguments *argu
     int exit_status = EXIT_DONE;
     if (comm_leads() || subcommand->ranks == RANKS_TOGETHER) {
         exit_status = subcommand->run(arguments);
-    } else if (follower_serve(&cli_progress, &err) != STATUS_OK) {
+    } else if (worker_run(&cli_progress, &err) != STATUS_OK) {
         exit_status = cli_fail(&err);
         workers_abandon();
     }

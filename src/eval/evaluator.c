@@ -11,7 +11,7 @@ struct evaluator {
     const struct model *model;
     int batch_size;
     struct program *program;
-    struct buffer pixels;
+    struct buffer inputs;
     struct buffer answers; /* the logits, and then each tapped layer's outputs */
     struct buffer weights; /* stands for whichever arena is being evaluated; not owned */
     struct evaluator_taps taps;
@@ -43,12 +43,12 @@ static enum status plan(struct evaluator *evaluator, enum dtype dtype, struct er
     int size = evaluator->batch_size, *outputs = calloc(model->layer_count, sizeof *outputs);
     if (!outputs)
         return error_memory(err);
-    evaluator->pixels.bytes = model_pixel_bytes(model, size);
+    evaluator->inputs.bytes = model_input_bytes(model, size);
 
     struct graph graph = {0};
     int embedding = NO_VALUE;
     const union op_params to_f32 = {.convert_to = DTYPE_F32};
-    struct model_pass pass = {{&evaluator->pixels, 0, size, size},
+    struct model_pass pass = {{&evaluator->inputs, 0, size, size},
                               dtype,
                               &evaluator->weights,
                               .features = &embedding,
@@ -91,7 +91,7 @@ void evaluator_free(struct evaluator *evaluator)
     if (!evaluator)
         return;
     program_free(evaluator->program);
-    buffer_release(evaluator->backend, &evaluator->pixels);
+    buffer_release(evaluator->backend, &evaluator->inputs);
     buffer_release(evaluator->backend, &evaluator->answers);
     free(evaluator->packets);
     free(evaluator);
@@ -119,15 +119,15 @@ size_t evaluator_scratch_bytes(const struct evaluator *evaluator)
 
 size_t evaluator_own_bytes(const struct evaluator *evaluator)
 {
-    return evaluator->pixels.bytes + evaluator->answers.bytes +
-           backend_routine_bytes(evaluator->backend, evaluator->pixels.bytes);
+    return evaluator->inputs.bytes + evaluator->answers.bytes +
+           backend_routine_bytes(evaluator->backend, evaluator->inputs.bytes);
 }
 
 static enum status start(struct evaluator *evaluator, const struct evaluation *evaluation,
                          struct error *err)
 {
-    if (!evaluator->pixels.data)
-        TRY(buffer_allocate(evaluator->backend, &evaluator->pixels, err));
+    if (!evaluator->inputs.data)
+        TRY(buffer_allocate(evaluator->backend, &evaluator->inputs, err));
     if (!evaluator->answers.data)
         TRY(buffer_allocate(evaluator->backend, &evaluator->answers, err));
     size_t packets = ROUTINE_GPU_DEPTH + (size_t)(comm_leads() ? comm_ranks().count : 0);
@@ -135,7 +135,7 @@ static enum status start(struct evaluator *evaluator, const struct evaluation *e
         return error_memory(err);
     evaluator->weights = *evaluation->weights;
     return program_start(evaluator->program, evaluation->scratch,
-                         (struct routine_ports){{&evaluator->pixels}, 1, &evaluator->answers}, err);
+                         (struct routine_ports){{&evaluator->inputs}, 1, &evaluator->answers}, err);
 }
 
 enum status evaluator_start(struct evaluator *evaluator, const struct evaluation *evaluation,

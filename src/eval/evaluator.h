@@ -39,7 +39,7 @@ struct evaluation {
     const char *activity; /* for the progress */
 };
 
-/* For timing. Lends its program, started: its input is a batch's pixels, and its output has no more
+/* For timing. Lends its program, started: its input is a batch's inputs, and its output has no more
  * than evaluator_own_bytes(). Stop it before the evaluation's buffers go. */
 enum status evaluator_start(struct evaluator *evaluator, const struct evaluation *evaluation,
                             struct program **program, struct error *err);

@@ -25,10 +25,14 @@ size_t scoring_bytes(const struct model *model, const struct scoring_options *op
            (scorer->bytes ? scorer->bytes(split_of(options), model) : 0);
 }
 
-enum status scoring_check_memory(const struct model *model, const struct scoring_options *options,
-                                 const char *advice, struct error *err)
+enum status scoring_check_memory(const struct evaluator *evaluator,
+                                 const struct scoring_options *options, const char *advice,
+                                 struct error *err)
 {
-    size_t needed = scoring_bytes(model, options), available = system_usable_bytes();
+    const struct model *model = evaluator_model(evaluator);
+    const struct backend *backend = evaluator_backend(evaluator);
+    size_t needed = scoring_bytes(model, options);
+    size_t available = backend->is_gpu ? system_usable_bytes() : backend->available_bytes;
     if (needed <= available)
         return STATUS_OK;
     return error_set(err, ERR_INPUT,
@@ -49,9 +53,9 @@ static enum status begin(struct scoring *scoring, struct error *err)
     TRY(accumulator_open(scoring->accumulator,
                          accumulator_options_of(evaluator_model(scoring->evaluator), options),
                          err));
-    if (!(scoring->state = calloc(1, options->scorer->state_bytes)))
+    if (!(scoring->state = calloc(1, MAX(options->scorer->state_bytes, 1))))
         return error_memory(err);
-    return options->scorer->begin(scoring, err);
+    return options->scorer->begin ? options->scorer->begin(scoring, err) : STATUS_OK;
 }
 
 static enum status add(void *context, int sample, const struct answer *answer, struct error *err)
@@ -71,7 +75,8 @@ static enum status end(struct scoring *scoring, enum status status, struct error
     if (status == STATUS_OK && scoring->accumulator->unreadable == scoring->split->count)
         status = error_set(err, ERR_INPUT, "%s: every %s image is corrupt",
                            scoring->split->source->path, split_names[options->evaluation.split]);
-    enum status ended = options->scorer->end(scoring, status == STATUS_OK, err);
+    enum status ended =
+        options->scorer->end ? options->scorer->end(scoring, status == STATUS_OK, err) : STATUS_OK;
     free(scoring->state);
     TRY(status == STATUS_OK ? ended : status);
     accumulator_finish(scoring->accumulator, options->best_thresholds);

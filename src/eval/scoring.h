@@ -40,7 +40,7 @@ struct scorer {
     size_t (*bytes)(const struct split *split, const struct model *model);
 
     /* It is given each sample that can be read, in order. end() follows begin() whatever happens,
-     * and unless the pass `is_whole` only clears up. */
+     * and unless the pass `is_whole` only clears up. Those two may be NULL. */
     enum status (*begin)(struct scoring *scoring, struct error *err);
     enum status (*add)(struct scoring *scoring, int sample, const struct answer *answer,
                        struct error *err);
@@ -53,8 +53,9 @@ struct scorer {
 size_t scoring_bytes(const struct model *model, const struct scoring_options *options);
 
 /* Fails if the machine has not so much, with `advice` after the cause. */
-enum status scoring_check_memory(const struct model *model, const struct scoring_options *options,
-                                 const char *advice, struct error *err);
+enum status scoring_check_memory(const struct evaluator *evaluator,
+                                 const struct scoring_options *options, const char *advice,
+                                 struct error *err);
 
 /* `accumulator` must be closed. It fills as the pass goes, and is left finished; close it whatever
  * the result. */

@@ -236,7 +236,7 @@ static enum status score(struct eval_job *job, const struct dataset *dataset,
     TRY(ranks_check_data(dataset, err));
     TRY(comm_agree(
         comm_leads()
-            ? scoring_check_memory(job->saved.model, &options,
+            ? scoring_check_memory(job->predictor.evaluator, &options,
                                    "give fewer images, or --metrics without map and per_class", err)
             : STATUS_OK,
         err));

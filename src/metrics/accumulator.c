@@ -32,8 +32,7 @@ enum status accumulator_open(struct accumulator *accumulator, struct accumulator
     size_t classes = (size_t)options.classes;
     struct pool *pool = &accumulator->pool;
     *accumulator = (struct accumulator){options, kept_by(options), {.draws = 1, 1, {{1}}}};
-    if (options.statistics & STATISTIC_CLASSES &&
-        !(accumulator->by_class = pool_alloc(pool, classes, sizeof *accumulator->by_class)))
+    if (!(accumulator->by_class = pool_alloc(pool, classes, sizeof *accumulator->by_class)))
         return error_memory(err);
     if (accumulator->kept & STATISTIC_CONFUSION &&
         !(accumulator->confusion = pool_alloc(pool, classes * classes, sizeof(int))))
@@ -130,7 +129,7 @@ void accumulator_add_labels(struct accumulator *accumulator, const float *logits
 
 void accumulator_finish(struct accumulator *accumulator, float *best_thresholds)
 {
-    for (int c = 0; accumulator->by_class && c < accumulator->options.classes; c++) {
+    for (int c = 0; c < accumulator->options.classes; c++) {
         struct class_counts *own = &accumulator->by_class[c];
         struct class_summary summary = {(double)NAN};
         if (accumulator->rankings && own->samples > 0) {

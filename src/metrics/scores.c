@@ -118,7 +118,7 @@ struct scores scores_read(const cJSON *object)
 void scores_write_tables(const struct accumulator *accumulator, const char *const *names,
                          int name_count, struct json_writer *writer)
 {
-    if (!accumulator->by_class)
+    if (!(accumulator->kept & STATISTIC_CLASSES))
         return;
     json_begin_array(writer, "classes");
     json_flatten(writer);

@@ -19,51 +19,15 @@ static int (*const architectures[ARCH_COUNT])(struct net *net, int x) = {
     [ARCH_OSNET_X0_25] = net_osnet,         [ARCH_OSNET_X1_0] = net_osnet,
 };
 
-static struct tensor_desc pixel_desc(const struct model *model, int batch)
-{
-    const struct data_spec *input = &model->input;
-    return (struct tensor_desc){
-        DTYPE_U8, SHAPE(batch, input->size.items[0], input->size.items[1], input->channels)};
-}
-
-size_t model_pixel_bytes(const struct model *model, int batch)
-{
-    struct tensor_desc desc = pixel_desc(model, batch);
-    return tensor_bytes(&desc);
-}
-
-static int normalised_input(const struct net *net)
-{
-    const struct data_spec *input = &net->model->input;
-    union op_params params = {.normalize = {net->pass->dtype}};
-    for (int c = 0; c < input->channels; c++) {
-        params.normalize.scale[c] = (float)(1 / (255 * input->std.items[c]));
-        params.normalize.shift[c] = (float)(-input->mean.items[c] / input->std.items[c]);
-    }
-    const struct model_images *images = &net->pass->images;
-    if (images->partners == NO_VALUE) {
-        struct value pixels = {pixel_desc(net->model, images->count),
-                               {images->pixels, model_pixel_bytes(net->model, images->first)}};
-        return graph_apply(net->graph, "input", OP_NORMALIZE, params,
-                           INPUTS(graph_value(net->graph, pixels)));
-    }
-    params.normalize.first_image = images->first;
-    params.normalize.images = images->count;
-    int batch = graph_value(
-        net->graph, (struct value){pixel_desc(net->model, images->total), {images->pixels}});
-    return graph_apply(net->graph, "input", OP_MIX, params,
-                       INPUTS(batch, images->partners, images->mask));
-}
-
 static int build(struct net *net)
 {
     int classes = net->model->classes;
-    net->image = normalised_input(net);
-    int y = net->model->architecture(net, net->image);
+    net->image = net_input(net);
+    int y = net->model->design.architecture(net, net->image);
     struct tensor_desc desc = graph_desc(net->graph, y);
     if (graph_failed(net->graph))
         return NO_VALUE;
-    if (tensor_rows(&desc) != (size_t)net->pass->images.count ||
+    if (tensor_rows(&desc) != (size_t)net->pass->inputs.count ||
         tensor_channels(&desc) != classes) {
         const struct model_layer *last = &net->model->layers[net->model->layer_count - 1];
         return graph_refuse(
@@ -111,13 +75,15 @@ enum status model_new(const struct experiment *experiment, int index, struct mod
                       struct error *err)
 {
     int arch = experiment_learner(experiment, index).model.arch;
-    return model_new_as(arch == UNSET ? net_layers : architectures[arch], experiment, index, out,
-                        err);
+    const struct data_spec *data = &experiment->data;
+    struct model_design design = {
+        arch == UNSET ? net_layers : architectures[arch],
+        {DTYPE_U8, SHAPE(data->size.items[0], data->size.items[1], data->channels)}};
+    return model_new_as(design, experiment, index, out, err);
 }
 
-enum status model_new_as(int (*architecture)(struct net *net, int x),
-                         const struct experiment *experiment, int index, struct model **out,
-                         struct error *err)
+enum status model_new_as(struct model_design design, const struct experiment *experiment, int index,
+                         struct model **out, struct error *err)
 {
     struct learner_spec learner = experiment_learner(experiment, index);
     int classes = experiment->model.classes;
@@ -125,7 +91,7 @@ enum status model_new_as(int (*architecture)(struct net *net, int x),
     if (!*out)
         return error_memory(err);
     **out = (struct model){
-        .architecture = architecture,
+        .design = design,
         .spec = learner.model,
         .optimizer = learner.optimizer,
         .input = experiment->data,
@@ -134,7 +100,7 @@ enum status model_new_as(int (*architecture)(struct net *net, int x),
         .cosine_scale = loss_cosine_scale(&learner.loss, classes),
         .norm_momentum = usual_norm_momentum,
         .is_quantized = index == 0 && experiment_compression(experiment, COMPRESSION_QUANTIZATION),
-        .is_reid = experiment->reid.enabled,
+        .gives_features = experiment->reid.enabled,
     };
     enum status status = declare(*out, err);
     if (status != STATUS_OK) {

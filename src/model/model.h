@@ -79,8 +79,13 @@ struct model_span {
 
 struct net;
 
-struct model {
+struct model_design {
     int (*architecture)(struct net *net, int x); /* see model/net.h */
+    struct tensor_desc input; /* of one sample: u8 pixels, which it normalises, or f32 features */
+};
+
+struct model {
+    struct model_design design;
     struct model_spec spec;
     struct optimizer_spec optimizer;
     struct data_spec input;
@@ -88,7 +93,8 @@ struct model {
     int classes;
     float cosine_scale;  /* 0 unless it has a cosine head */
     float norm_momentum; /* the share of a batch's statistics that enters the running ones */
-    bool is_quantized, is_reid;
+    bool is_quantized;
+    bool gives_features;      /* it is used for those, so an export has them beside the logits */
     int feature_count;        /* of its classifier's input; 0 if it does not end in one */
     struct model_span *spans; /* of those that can learn, in the arena's order */
     int span_count;
@@ -107,10 +113,9 @@ struct model {
 enum status model_new(const struct experiment *experiment, int index, struct model **out,
                       struct error *err);
 
-/* The same, but of this architecture in place of the experiment's. */
-enum status model_new_as(int (*architecture)(struct net *net, int x),
-                         const struct experiment *experiment, int index, struct model **out,
-                         struct error *err);
+/* The same, but of this design in place of the experiment's. */
+enum status model_new_as(struct model_design design, const struct experiment *experiment, int index,
+                         struct model **out, struct error *err);
 void model_free(struct model *model);
 
 static inline const char *model_name(const struct model *model)
@@ -118,15 +123,15 @@ static inline const char *model_name(const struct model *model)
     return model_spec_name(&model->spec);
 }
 
-/* The graph's values that a pass takes its images from. */
-struct model_images {
-    const struct buffer *pixels; /* u8 [total, H, W, C] */
+/* The graph's values that a pass takes its samples from. */
+struct model_inputs {
+    const struct buffer *batch; /* of `total` inputs */
     int first, count, total;
     int partners, mask; /* to mix them by, or NO_VALUE */
 };
 
 struct model_pass {
-    struct model_images images;
+    struct model_inputs inputs;
     enum dtype dtype;             /* of activations */
     const struct buffer *weights; /* an arena */
     /* For training; without `gradients` the pass is in evaluation mode. */
@@ -145,7 +150,7 @@ struct model_pass {
 int model_forward(const struct model *model, const struct model_pass *pass, struct graph *graph);
 
 size_t model_most_channels(const struct model *model);
-size_t model_pixel_bytes(const struct model *model, int batch);
+size_t model_input_bytes(const struct model *model, int count);
 
 /* The last layer that has this name, or lies inside what has. Failing that, "embedding" is the one
  * before the last. */

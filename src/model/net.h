@@ -54,6 +54,9 @@ int net_channels(const struct net *net, int x);
 /* How weights start: as PyTorch's layers do, or as torchvision's models do, with a bias of zero. */
 enum start { START_DEFAULT, START_KAIMING_FAN_OUT, START_SMALL_NORMAL, START_UNIFORM_FAN_OUT };
 
+/* input.c: the batch, as activations. */
+int net_input(const struct net *net);
+
 /* primitives.c: the layers that are one op. A linear one keeps its input's leading axes. */
 int net_conv(struct net *net, const char *name, int x, struct conv_spec spec, enum start start);
 int net_linear(struct net *net, const char *name, int x, int outputs, bool bias, enum start start);

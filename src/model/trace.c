@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-static const struct buffer no_arena, no_pixels; /* only their addresses count */
+static const struct buffer no_arena, no_inputs; /* only their addresses count */
 
 static void use(struct trace *trace, int value, const struct node *reader)
 {
@@ -14,10 +14,10 @@ enum status trace_model(struct trace *trace, const struct model *model, struct e
 {
     const struct graph *graph = &trace->graph;
     *trace = (struct trace){model};
-    struct model_pass pass = {{&no_pixels, 0, 1, 1},
+    struct model_pass pass = {{&no_inputs, 0, 1, 1},
                               DTYPE_F32,
                               &no_arena,
-                              .features = model->is_reid ? &trace->features : NULL};
+                              .features = model->gives_features ? &trace->features : NULL};
     trace->logits = model_forward(model, &pass, &trace->graph);
     TRY(graph_check(graph, err));
     if (!(trace->values = calloc(graph->value_count, sizeof *trace->values)))

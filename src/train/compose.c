@@ -85,7 +85,7 @@ static int forward(const struct composer *composer, struct turn turn)
     const struct buffer *gradients =
         &learner->buffers[turn.part == 0 ? LEARNER_GRADIENTS : LEARNER_PART];
     struct model_pass pass = {
-        .images = {&store->buffers[STORE_PIXELS], turn.part * composer->store->part_size,
+        .inputs = {&store->buffers[STORE_INPUTS], turn.part * composer->store->part_size,
                    composer->store->part_size, store->batch_size, composer->partners,
                    composer->mask},
         .dtype = composer->dtype,

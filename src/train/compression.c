@@ -76,7 +76,7 @@ static enum status observe_batches(struct host_copy host, const struct progress 
         howmany(spec_of(trainer, COMPRESSION_QUANTIZATION)->calibration, store->part_size);
     batches = (int)MIN(batches, trainer->steps_per_epoch);
     TRY(program_start(trainer->calibration, &store->buffers[STORE_SCRATCH],
-                      (struct routine_ports){{&store->buffers[STORE_PIXELS]}, 1, &statistics},
+                      (struct routine_ports){{&store->buffers[STORE_INPUTS]}, 1, &statistics},
                       err));
     for (int i = 0; i < batches; i++) {
         TRY(progress_report(progress, "calibrating", i, batches, err));

@@ -35,7 +35,7 @@ static enum status plan_calibration(struct trainer *trainer, struct error *err)
     const struct learner *learner = store->learners;
     struct graph graph = {0};
     struct model_pass pass = {
-        {&store->buffers[STORE_PIXELS], 0, store->part_size, store->batch_size},
+        {&store->buffers[STORE_INPUTS], 0, store->part_size, store->batch_size},
         trainer->parts.dtype,
         &learner->buffers[LEARNER_WEIGHTS],
         .calibration = &learner->buffers[LEARNER_GRADIENTS]};

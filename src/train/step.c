@@ -22,7 +22,7 @@ enum status trainer_enter_phase(struct trainer *trainer, unsigned phase, struct 
     if (trainer->step)
         program_stop(trainer->step);
     trainer->step = NULL;
-    struct routine_ports ports = {{&buffers[STORE_PIXELS], &buffers[STORE_TARGETS],
+    struct routine_ports ports = {{&buffers[STORE_INPUTS], &buffers[STORE_TARGETS],
                                    &buffers[STORE_SCALARS], &buffers[STORE_MIX]},
                                   buffers[STORE_MIX].bytes ? STORE_MIX + 1 : STORE_MIX,
                                   &buffers[STORE_REPORTS]};

@@ -1,9 +1,12 @@
 #include "train/store.h"
 
+#include <assert.h>
+
 #include <stdlib.h>
 
 #include "base/random.h"
 #include "base/strings.h"
+#include "data/batch_source.h"
 #include "data/mix.h"
 #include "tensor/variant.h"
 #include "train/optimizer.h"
@@ -68,7 +71,10 @@ void store_init(struct store *store, const struct experiment *experiment,
             buffers[STORE_ZEROS].bytes =
                 MAX(buffers[STORE_ZEROS].bytes, model_most_channels(models[i]) * sizeof(float));
     }
-    buffers[STORE_PIXELS].bytes = model_pixel_bytes(models[0], batch_size);
+    struct tensor_desc input = dataset->batch_source->describe(dataset);
+    assert(input.dtype == models[0]->design.input.dtype &&
+           shape_equal(&input.shape, &models[0]->design.input.shape));
+    buffers[STORE_INPUTS].bytes = model_input_bytes(models[0], batch_size);
     buffers[STORE_TARGETS].bytes = tensor_bytes(&store->targets);
     buffers[STORE_MIX].bytes =
         experiment->mix.type == MIX_NONE ? 0 : mix_plan_bytes(dataset->framing.shape, batch_size);

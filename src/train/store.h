@@ -9,7 +9,7 @@
 
 /* The first four are the step's inputs. */
 enum store_buffer {
-    STORE_PIXELS,
+    STORE_INPUTS,
     STORE_TARGETS,
     STORE_SCALARS,
     STORE_MIX, /* a mix_plan's mask and partners */

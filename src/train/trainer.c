@@ -110,7 +110,7 @@ static struct scoring_options largest_scoring(const struct trainer_parts *parts)
 enum status trainer_check_scoring(const struct trainer *trainer, struct error *err)
 {
     struct scoring_options scoring = largest_scoring(&trainer->parts);
-    return scoring_check_memory(trainer->parts.models[0], &scoring, "give a smaller split", err);
+    return scoring_check_memory(trainer->evaluators[0], &scoring, "give a smaller split", err);
 }
 
 size_t trainer_bytes_for(const struct trainer *trainer, int epochs)
@@ -118,7 +118,7 @@ size_t trainer_bytes_for(const struct trainer *trainer, int epochs)
     const struct store *store = &trainer->store;
     size_t bytes =
         store_bytes(store, phases_met(trainer->parts.experiment, epochs)) +
-        backend_routine_bytes(trainer->parts.backend, store->buffers[STORE_PIXELS].bytes);
+        backend_routine_bytes(trainer->parts.backend, store->buffers[STORE_INPUTS].bytes);
     for (int i = 0; i < store->learner_count; i++)
         bytes += evaluator_own_bytes(trainer->evaluators[i]);
     struct scoring_options scoring = largest_scoring(&trainer->parts);

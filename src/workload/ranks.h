@@ -1,4 +1,4 @@
-/* How the ranks come to have one workload. follower.h has the side of those other than 0. */
+/* How the ranks come to have one workload. worker.h has the side of those other than 0. */
 #pragma once
 
 #include "workload/workload.h"

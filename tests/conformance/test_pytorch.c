@@ -43,7 +43,7 @@ static void take_logits(struct contest *contest, bool training)
     const struct trainer *trainer = workload->trainer;
     const struct learner *main = trainer->store.learners;
     int batch = trainer->batch_size, classes = main->model->classes;
-    struct model_pass pass = {{&trainer->store.buffers[STORE_PIXELS], 0, batch, batch},
+    struct model_pass pass = {{&trainer->store.buffers[STORE_INPUTS], 0, batch, batch},
                               trainer->parts.dtype,
                               &main->buffers[LEARNER_WEIGHTS],
                               training ? &main->buffers[LEARNER_GRADIENTS] : NULL,
@@ -58,7 +58,7 @@ static void take_logits(struct contest *contest, bool training)
     assert_ok(program_new(workload->backend, &graph, &program, &err));
 
     struct buffer scratch = {program_scratch_bytes(program)};
-    struct routine_ports ports = {{pass.images.pixels}, 1, &logits};
+    struct routine_ports ports = {{pass.inputs.batch}, 1, &logits};
     float *got =
         add_result(contest, training ? "logits.first" : "logits.evaluated", SHAPE(batch, classes));
     assert_ok(buffer_allocate(workload->backend, &scratch, &err));

@@ -76,7 +76,8 @@ static void open_subject(struct subject *subject, const char *keys)
     struct workload *workload = &subject->workload;
     struct error err;
     open_workload(workload, keys);
-    assert_ok(model_new_as(with_tables, workload->experiment, 0, &subject->model, &err));
+    assert_ok(model_new_as((struct model_design){with_tables, workload->models[0]->design.input},
+                           workload->experiment, 0, &subject->model, &err));
     assert_ok(trainer_new((struct trainer_parts){workload->experiment, workload->dataset,
                                                  &subject->model, workload->backend, DTYPE_F32,
                                                  workload->trainer->parts.scorer},
@@ -265,7 +266,8 @@ TEST(channels_are_not_followed_through_an_unknown_op)
     struct pruner pruner;
     struct error err;
     open_workload(&workload, thinned);
-    assert_ok(model_new_as(with_a_stranger, workload.experiment, 0, &model, &err));
+    assert_ok(model_new_as((struct model_design){with_a_stranger, workload.models[0]->design.input},
+                           workload.experiment, 0, &model, &err));
     assert_refused(pruner_open(&pruner, model, workload.experiment->compression.items, &err),
                    "layer odd: channels cannot be followed through its combine");
     pruner_close(&pruner);
@@ -294,7 +296,7 @@ TEST(an_export_has_the_tables_whole_and_the_rest_pruned)
     json_put_number(&writer, "loss", first_step(&subject));
     json_put_integer(&writer, "label", *(const int32_t *)subject.trainer->batch.targets);
     json_begin_array(&writer, "pixels");
-    for (size_t i = 0; i < model_pixel_bytes(model, 1); i++)
+    for (size_t i = 0; i < model_input_bytes(model, 1); i++)
         json_put_integer(&writer, NULL, ((const uint8_t *)subject.trainer->batch.inputs)[i]);
     json_end_array(&writer);
     json_end_object(&writer);

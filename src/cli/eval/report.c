@@ -162,7 +162,7 @@ static enum status gather(const struct eval_job *job, const struct accumulator *
     json_put_string(&writer, "computed_in",
                     precision_names[is_bf16 ? PRECISION_BF16 : PRECISION_F32]);
     scores_write(scores, &writer);
-    if (accumulator->by_class) {
+    if (accumulator->kept & STATISTIC_CLASSES) {
         json_put_integer(&writer, "unlabelled",
                          dataset->splits[dataset->scored].count - scores->samples -
                              scores->unreadable);

@@ -5,4 +5,4 @@
 
 /* Does the leader's work until it is told to leave. `progress` gets the corrupt images that it
  * meets, as notes. A failure leaves the ranks out of step. */
-enum status follower_serve(const struct progress *progress, struct error *err);
+enum status worker_run(const struct progress *progress, struct error *err);

@@ -1,0 +1,65 @@
+#include "workload/worker.h"
+
+#include <string.h>
+
+#include "comm/comm.h"
+#include "experiment/experiment.h"
+#include "train/worker.h"
+#include "workload/ranks.h"
+
+struct worker {
+    struct text json, rows, seen, corrupt;
+    struct experiment *experiment;
+    struct workload workload;
+};
+
+/* The leader hears of any failure, and reports it. */
+static enum status open_workload(struct worker *worker, struct error *err)
+{
+    TRY(comm_broadcast_text(&worker->json, err));
+    TRY(comm_broadcast_text(&worker->rows, err));
+    TRY(comm_broadcast_text(&worker->seen, err));
+    struct exposure exposure = {0};
+    enum status status =
+        experiment_parse(text_string(&worker->json), worker->json.length, "the experiment", NULL,
+                         NULL, 0, &worker->experiment, err);
+    if (status == STATUS_OK)
+        status = exposure_read(text_string(&worker->seen), &exposure, err);
+    if (status == STATUS_OK)
+        status = workload_follow(&worker->workload, worker->experiment, worker->rows.data,
+                                 &exposure, err);
+    exposure_free(&exposure);
+    return ranks_join(&worker->workload, status, err);
+}
+
+static void tell_corrupt(struct worker *worker, const struct progress *progress)
+{
+    text_clear(&worker->corrupt);
+    dataset_tell_corrupt(worker->workload.dataset, &worker->corrupt);
+    for (char *rest = worker->corrupt.data; rest && *rest;)
+        progress_note(progress, "warning: rank %d %s", comm_ranks().rank, strsep(&rest, "\n"));
+}
+
+enum status worker_run(const struct progress *progress, struct error *err)
+{
+    struct worker worker = {0};
+    enum status status = STATUS_OK;
+    for (struct work work = {0};
+         status == STATUS_OK && (workers_broadcast(&work), work.kind != WORK_LEAVE);) {
+        if (work.kind == WORK_OPEN) {
+            open_workload(&worker, err);
+            continue;
+        }
+        status = worker_serve(worker.workload.trainer, &work, err);
+        tell_corrupt(&worker, progress);
+    }
+    if (status != STATUS_OK) /* closing might wait for the others */
+        return error_prefix(err, "rank %d", comm_ranks().rank);
+    workload_close(&worker.workload);
+    experiment_free(worker.experiment);
+    text_free(&worker.json);
+    text_free(&worker.rows);
+    text_free(&worker.seen);
+    text_free(&worker.corrupt);
+    return STATUS_OK;
+}
