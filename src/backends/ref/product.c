@@ -10,28 +10,44 @@ static struct shape as_images(const struct tensor_desc *desc)
                                  : SHAPE(desc->shape.dims[0], 1, 1, desc->shape.dims[1]);
 }
 
-static double weight(const struct call *call, size_t index)
+/* One of the two inputs that a pass multiplies. Weights are f32, and round to the other's type. */
+struct factor {
+    const void *data;
+    bool is_bf16, rounds;
+};
+
+static struct factor factor_of(const struct call *call, int input)
 {
-    float value = ((const float *)call->in[1])[index];
-    bool rounds = call->op->inputs[0].dtype == DTYPE_BF16;
-    return (double)(rounds ? bf16_to_float(bf16_from_float(value)) : value);
+    const struct tensor_desc *inputs = call->op->inputs;
+    return (struct factor){call->in[input], inputs[input].dtype == DTYPE_BF16,
+                           inputs[0].dtype == DTYPE_BF16};
+}
+
+static inline double element(struct factor factor, size_t index)
+{
+    if (factor.is_bf16)
+        return (double)bf16_to_float(((const uint16_t *)factor.data)[index]);
+    float value = ((const float *)factor.data)[index];
+    return (double)(factor.rounds ? bf16_to_float(bf16_from_float(value)) : value);
 }
 
 /* One spot of the window, over one group's input channels, which start at elements `x` and `w`. */
-static void multiply(const struct call *call, const struct op_product *product, size_t x, size_t w,
-                     size_t y)
+static void multiply(const struct call *call, enum op_pass pass, size_t channels, size_t x,
+                     size_t w, size_t y)
 {
+    struct factor first = factor_of(call, 0), second = factor_of(call, 1);
     double *sums = call->workspace;
-    size_t channels = (size_t)tensor_channels(&product->weights);
-    double dy = product->pass == PASS_FORWARD ? 0 : ref_get(call, 0, y);
-    for (size_t c = 0; c < channels; c++) {
-        if (product->pass == PASS_FORWARD)
-            sums[y] += ref_get(call, 0, x + c) * weight(call, w + c);
-        else if (product->pass == PASS_BACKWARD_DATA)
-            sums[x + c] += dy * weight(call, w + c);
-        else
-            sums[w + c] += dy * ref_get(call, 1, x + c);
+    if (pass == PASS_FORWARD) {
+        double sum = sums[y];
+        for (size_t c = 0; c < channels; c++)
+            sum += element(first, x + c) * element(second, w + c);
+        sums[y] = sum;
+        return;
     }
+    size_t to = pass == PASS_BACKWARD_DATA ? x : w, from = pass == PASS_BACKWARD_DATA ? w : x;
+    double dy = element(first, y);
+    for (size_t c = 0; c < channels; c++)
+        sums[to + c] += dy * element(second, from + c);
 }
 
 static void apply_bias(const struct call *call, const struct op_product *product)
@@ -61,12 +77,13 @@ void ref_product(const struct call *call)
 
     for (size_t i = 0, count = shape_count(&y); i < count; i++) {
         struct place output = ref_place(&y, i), input;
+        int first_channel = output.c / (y.dims[3] / product.groups) * w.dims[3];
         for (int ky = 0; ky < window.height; ky++) {
             for (int kx = 0; kx < window.width; kx++) {
                 if (!ref_under_window(&x, window, output, ky, kx, &input))
                     continue;
-                input.c = output.c / (y.dims[3] / product.groups) * w.dims[3];
-                multiply(call, &product, ref_index(&x, input),
+                input.c = first_channel;
+                multiply(call, product.pass, (size_t)w.dims[3], ref_index(&x, input),
                          ref_index(&w, (struct place){output.c, ky, kx, 0}), i);
             }
         }
