@@ -67,11 +67,6 @@ function(sim_module name patch)
 endfunction()
 
 sim_module(sound "")
-file(GLOB faults CONFIGURE_DEPENDS faults/*.patch)
-foreach(patch ${faults})
-    get_filename_component(name ${patch} NAME_WE)
-    sim_module(${name} ${patch})
-endforeach()
 
 # cuDNN leaks as it looks in vain for a device, from libraries that are unloaded by the time of the
 # report and so cannot be suppressed by name.
@@ -81,16 +76,23 @@ function(sim_test name)
         "STOKER=$<TARGET_FILE:cli>;CUDA_VISIBLE_DEVICES=0;LSAN_OPTIONS=detect_leaks=0;LD_LIBRARY_PATH=${CMAKE_CURRENT_BINARY_DIR}/sound:${CMAKE_CURRENT_BINARY_DIR}/driver")
 endfunction()
 
-sim_test(simulated_ops_ascending test_ops cuda*)
-sim_test(simulated_ops_descending env SIM_DESCENDING=1 $<TARGET_FILE:test_ops> cuda*)
-sim_test(simulated_pytorch test_pytorch cuda*)
-# With the simulated GPU as `auto`, the tests of exact resume and steering serve as they are. The
-# first starts the program a hundred times, which with cuDNN under a sanitizer is too slow.
+# With the simulated GPU as `auto`, the tests of divergence, exact resume and steering serve as they are.
 set(pytest /usr/bin/python3 -m pytest -q)
-if(NOT STOKER_SANITIZE)
-    sim_test(simulated_exact ${pytest} tests/program/test_exact.py)
-endif()
+sim_test(simulated_ops_ascending test_ops cuda*)
+sim_test(simulated_pytorch test_pytorch cuda*)
 sim_test(simulated_divergence ${pytest} tests/faults/test_input.py -k "diverg or absurd or unreadable")
+
+# The rest start the program hundreds of times, which with cuDNN under a sanitizer is too slow.
+if(STOKER_SANITIZE)
+    return()
+endif()
+file(GLOB faults CONFIGURE_DEPENDS faults/*.patch)
+foreach(patch ${faults})
+    get_filename_component(name ${patch} NAME_WE)
+    sim_module(${name} ${patch})
+endforeach()
+sim_test(simulated_ops_descending env SIM_DESCENDING=1 $<TARGET_FILE:test_ops> cuda*)
+sim_test(simulated_exact ${pytest} tests/program/test_exact.py -k "not (ref and bf16)") # which has no GPU
 sim_test(simulated_signals ${pytest} tests/faults/test_signals.py -k "request_to_end or sigkill")
 if(TARGET sim_nccl)
     sim_test(simulated_ranks env SIM_DEVICES=2 ${pytest} tests/program/test_ranks.py -k "follow or resume_exactly or share_a_gpu")

@@ -18,16 +18,24 @@ CASES = [(recipe, None, *gpu) for recipe in RECIPES for gpu in H100 + OTHERS] + 
 ]
 
 
+@pytest.fixture(scope="module")
+def layers_of():
+    """Each model's layers, by its recipe and architecture. They are the same on every GPU."""
+    return {}
+
+
 @pytest.mark.parametrize(("recipe", "arch", "capability", "precision"), CASES)
 def test_every_convolution_gets_the_engine_that_it_should(
-    stoker, recipe, arch, capability, precision
+    stoker, layers_of, recipe, arch, capability, precision
 ):
     stoker.environment["SIM_CAPABILITY"] = str(capability)
     words = sets(
         f"runtime.precision={precision}", "data.mean=0.5", "data.std=0.5", "data.limit=128"
     )
     words += sets(f"model.arch={arch}") if arch else []
-    layers = stoker.json("check", recipe, "--device", "ref", *words)["layers"]
+    if (recipe, arch) not in layers_of:
+        layers_of[recipe, arch] = stoker.json("check", recipe, "--device", "ref", *words)["layers"]
+    layers = layers_of[recipe, arch]
     convolutions = sum(layer["type"] == "conv" for layer in layers)
     plans = [line.split()[2:] for line in traced(stoker, "check", recipe, *words) if "plan" in line]
     # Three passes in training, but none back to the pixels; and one in evaluation.

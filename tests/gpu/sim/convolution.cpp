@@ -107,45 +107,67 @@ problem problem_of(descriptor operation, descriptor addresses)
     return result;
 }
 
-/* Every product that has one element of y in it. Groups follow from the filter's channels. */
-void add_products(const problem &p, std::vector<double> (&values)[ROLES], int64_t n, int64_t k,
-                  int64_t row, int64_t column)
+/* One tensor's values at one pixel, or at one tap of the filter: by N or K, and then by channel. */
+struct slice {
+    double *values;
+    int64_t rows, channels, row_stride, channel_stride;
+};
+
+slice slice_of(const tensor &t, std::vector<double> &values, int64_t row, int64_t column)
 {
-    const tensor &x = p.tensors[X], &w = p.tensors[W];
-    int64_t first_channel = k / (w.dims[0] / (x.dims[1] / w.dims[1])) * w.dims[1];
-    double &y_value = values[Y][(size_t)p.tensors[Y].index(n, k, row, column)];
-    for (int64_t tap = 0; tap < w.dims[2] * w.dims[3]; tap++) {
-        int64_t r = tap / w.dims[3], s = tap % w.dims[3];
-        int64_t down = row * p.stride[0] - p.padding[0] + r * p.dilation[0];
-        int64_t across = column * p.stride[1] - p.padding[1] + s * p.dilation[1];
-        if (down < 0 || down >= x.dims[2] || across < 0 || across >= x.dims[3])
-            continue;
-        double *x_value = &values[X][(size_t)x.index(n, first_channel, down, across)];
-        double *w_value = &values[W][(size_t)w.index(k, 0, r, s)];
-        for (int64_t c = 0; c < w.dims[1]; c++) {
-            double &x_at = x_value[c * x.strides[1]], &w_at = w_value[c * w.strides[1]];
-            if (p.result == Y)
-                y_value += x_at * w_at;
-            else if (p.result == X)
-                x_at += y_value * w_at;
-            else
-                w_at += y_value * x_at;
+    return {&values[(size_t)t.index(0, 0, row, column)], t.dims[0], t.dims[1], t.strides[0],
+            t.strides[1]};
+}
+
+/* Every product that one tap adds to one pixel of y. Groups follow from the filter's channels. Most
+ * of the simulator's time goes here, on copies in which a sanitizer has nothing of Stoker's to
+ * check. */
+template <role result>
+__attribute__((no_sanitize("address", "undefined"))) void add_products(slice x, slice w, slice y)
+{
+    int64_t groups = x.channels / w.channels, filters = w.rows / groups;
+    for (int64_t n = 0; n < y.rows; n++) {
+        for (int64_t group = 0; group < groups; group++) {
+            double *x_row = x.values + n * x.row_stride + group * w.channels * x.channel_stride;
+            for (int64_t k = group * filters; k < (group + 1) * filters; k++) {
+                double *w_row = w.values + k * w.row_stride;
+                double *y_at = y.values + n * y.row_stride + k * y.channel_stride, y_value = *y_at;
+                for (int64_t c = 0; c < w.channels; c++) {
+                    double &x_at = x_row[c * x.channel_stride], &w_at = w_row[c * w.channel_stride];
+                    if constexpr (result == Y)
+                        y_value += x_at * w_at;
+                    else if constexpr (result == X)
+                        x_at += y_value * w_at;
+                    else
+                        w_at += y_value * x_at;
+                }
+                if constexpr (result == Y)
+                    *y_at = y_value;
+            }
         }
     }
 }
 
 void compute(const problem &p)
 {
+    const tensor &x = p.tensors[X], &w = p.tensors[W], &y = p.tensors[Y];
     const tensor &result = p.tensors[p.result];
-    const integers &dims = p.tensors[Y].dims;
     std::vector<double> values[ROLES];
     for (role which : {X, W, Y})
         values[which] =
             which == p.result ? std::vector<double>(result.elements()) : p.tensors[which].read();
-    for (int64_t n = 0; n < dims[0]; n++)
-        for (int64_t pixel = 0; pixel < dims[2] * dims[3]; pixel++)
-            for (int64_t k = 0; k < dims[1]; k++)
-                add_products(p, values, n, k, pixel / dims[3], pixel % dims[3]);
+    auto *add = p.result == Y ? add_products<Y> : p.result == X ? add_products<X> : add_products<W>;
+    for (int64_t pixel = 0; pixel < y.dims[2] * y.dims[3]; pixel++) {
+        int64_t row = pixel / y.dims[3], column = pixel % y.dims[3];
+        for (int64_t tap = 0; tap < w.dims[2] * w.dims[3]; tap++) {
+            int64_t r = tap / w.dims[3], s = tap % w.dims[3];
+            int64_t down = row * p.stride[0] - p.padding[0] + r * p.dilation[0];
+            int64_t across = column * p.stride[1] - p.padding[1] + s * p.dilation[1];
+            if (down >= 0 && down < x.dims[2] && across >= 0 && across < x.dims[3])
+                add(slice_of(x, values[X], down, across), slice_of(w, values[W], r, s),
+                    slice_of(y, values[Y], row, column));
+        }
+    }
     for (size_t i = 0; i < values[p.result].size(); i++)
         sim::store(result.array, result.bf16, (int64_t)i, values[p.result][i]);
 }

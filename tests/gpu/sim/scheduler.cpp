@@ -1,14 +1,12 @@
 /* Runs a kernel's threads one at a time, each until it ends or comes to a barrier.
  *
  * A thread that waits keeps the stack that it is on, and the next gets another; so a kernel with no
- * barrier needs only one. Stacks are entered with setcontext() and then switched with _longjmp(),
- * which unlike swapcontext() makes no system call. */
-#undef _FORTIFY_SOURCE /* whose _longjmp() refuses to change stacks */
-
+ * barrier needs only one. Stacks are entered with setcontext() and then switched with the
+ * compiler's own longjmp, which makes no system call. swapcontext() makes one, and under ASan so
+ * does the C library's longjmp, or any call that does not return from an instrumented function. */
 #include <sanitizer/common_interface_defs.h>
 #include <ucontext.h>
 
-#include <csetjmp>
 #include <vector>
 
 #include "tests/gpu/sim/language.h"
@@ -26,7 +24,7 @@ constexpr size_t STACK_BYTES = 16384;
 constexpr unsigned MOST_THREADS = 1024, MOST_BLOCKS_DOWN = 65535;
 
 struct fiber {
-    jmp_buf place;
+    void *place[5]; /* as __builtin_setjmp() wants it */
     const void *stack;
     size_t stack_bytes;
     bool has_begun;
@@ -62,17 +60,23 @@ void arrive(void *fake_stack)
     }
 }
 
-void switch_to(fiber *to)
+/* It may not share a function with __builtin_setjmp(). */
+__attribute__((noinline, no_sanitize("address"))) void jump_to(fiber *to)
+{
+    __builtin_longjmp(to->place, 1);
+}
+
+__attribute__((no_sanitize("address"))) void switch_to(fiber *to)
 {
     void *fake_stack = nullptr;
     fiber *from = running;
     running = to;
     if (__sanitizer_start_switch_fiber != nullptr)
         __sanitizer_start_switch_fiber(&fake_stack, to->stack, to->stack_bytes);
-    if (_setjmp(from->place) != 0) {
+    if (__builtin_setjmp(from->place) != 0) {
         arrive(fake_stack);
     } else if (to->has_begun || to == &scheduler) {
-        _longjmp(to->place, 1);
+        jump_to(to);
     } else {
         static ucontext_t context;
         getcontext(&context);
