@@ -37,7 +37,12 @@ if(STOKER_STRICT)
     options_for(CUDA --Werror=all-warnings)
 endif()
 
+# Instrumented code draws false warnings, and takes longer to optimise fully than that saves a test.
+# A target whose UNSANITIZED property is set is compiled exactly as in a plain build, so that a
+# compiler cache can share its objects.
 if(STOKER_SANITIZE)
-    options_for(C,CXX -fsanitize=${STOKER_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
+    set(options -fsanitize=${STOKER_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer
+                -O1 -Wno-error)
+    options_for(C,CXX "$<$<NOT:$<BOOL:$<TARGET_PROPERTY:UNSANITIZED>>>:${options}>")
     add_link_options(-fsanitize=${STOKER_SANITIZE})
 endif()

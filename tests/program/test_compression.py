@@ -67,7 +67,7 @@ def test_best_and_stopping_early_wait_for_the_full_stage(stoker):
     assert stoker("export", "run", "-o", "a.onnx").stderr == ""
 
 
-@pytest.mark.parametrize("device", ["ref", "cpu"])
+@pytest.mark.parametrize("device", [pytest.param("ref", marks=pytest.mark.long), "cpu"])
 def test_resuming_anywhere_and_sweeping_change_nothing(stoker, device):
     words = (*using(*ALL), "--device", device)
     untouched = stoker.train(*words, out="untouched")
