@@ -23,6 +23,7 @@ from judges import cases, fixtures, images, models, rankings, scores, steps
 @pytest.fixture(scope="module")
 def large_fixtures(tmp_path_factory):
     folder = tmp_path_factory.mktemp("fixtures")
+    torch.set_num_threads(1)  # its ops are so small that a second thread would mostly be woken
     fixtures.write(folder, large=True)
     yield folder
     shutil.rmtree(folder)  # it is over a gigabyte
@@ -35,9 +36,7 @@ def test_the_conformance_programs_on_fresh_and_larger_fixtures(large_fixtures, p
 
 
 def test_all_of_pngsuite_is_among_those_fixtures(large_fixtures):
-    if "PNGSUITE" not in os.environ:
-        pytest.skip("PNGSUITE does not name a folder of PngSuite's valid images")
-    names = {f"images/{path.name}:crop:0" for path in Path(os.environ["PNGSUITE"]).glob("*.png")}
+    names = {f"images/{path.name}:crop:0" for path in images.pngsuite()}
     assert len(names) == 161
     assert names <= load_file(large_fixtures / "images.safetensors").keys()
 

@@ -2,7 +2,6 @@
 
 import io
 import itertools
-import os
 import shutil
 import struct
 from pathlib import Path
@@ -97,6 +96,17 @@ def decoded_by_pypng(path):
     return np.floor(values[..., :3] * alpha + 255 * (1 - alpha) + 0.5).astype(np.uint8)
 
 
+def pngsuite():
+    """The valid images of Willem van Schaik's PngSuite, from the packages that `./dev interop`
+    installs. libsixel's copy is older than the suite's one image with Exif."""
+    sixel = Path("/usr/share/doc/libsixel-examples/examples/images/pngsuite")
+    exif = Path("/usr/share/libjxl-testdata/external/pngsuite/exif2c08.png")
+    return [
+        exif,
+        *sorted(path for path in sixel.glob("*/*.png") if path.parent.name != "corrupted"),
+    ]
+
+
 def write_rare_pngs(random, folder):
     shapes = [(1, 2), (1, 4), (1, 16), (2, 16), (3, 16), (4, 16)]
     for (planes, depth), interlace in itertools.product(shapes, (False, True)):
@@ -180,8 +190,8 @@ def write(folder, large):
                 levels[f"{name}:{mode}:{number}"] = "0" if exact else "1"
 
     pngs = list(write_rare_pngs(random, folder / "images"))
-    if large and (suite := os.environ.get("PNGSUITE")):
-        pngs += [Path(shutil.copy(path, folder / "images")) for path in Path(suite).glob("*.png")]
+    if large:
+        pngs += [Path(shutil.copy(path, folder / "images")) for path in pngsuite()]
     tensors |= {f"images/{path.name}:crop:0": decoded_by_pypng(path) for path in pngs}
     if large:  # decoded at a reduced scale
         photo(random, 1501, 2003).convert("RGB").save(folder / "images/large.jpg", quality=90)

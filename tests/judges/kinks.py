@@ -19,28 +19,43 @@ def _distances(layer, x):
     return (x[..., None] - x.new_tensor(KINKS[type(layer)])).abs().amin(-1)
 
 
-def _is_clear(model, images):
-    def note_margin(layer, inputs):
-        (x,) = inputs
-        if isinstance(layer, nn.MaxPool2d):
-            planes = functional.pad(x.flatten(0, 1)[:, None], [layer.padding] * 4, value=-math.inf)
-            windows = functional.unfold(planes, layer.kernel_size, stride=layer.stride)
-            first, second = windows.topk(2, dim=1).values.unbind(1)
-            margins.append((first - second)[first != 0].min())  # zeros after a ReLU tie harmlessly
-        elif type(layer) in KINKS:
-            margins.append(_distances(layer, x).min())
+class _TooClose(Exception):
+    pass
 
-    trial, margins = copy.deepcopy(model), [math.inf]
-    for layer in trial.modules():
-        layer.register_forward_pre_hook(note_margin)
-    with torch.no_grad():
-        trial(images)
-    return min(margins) >= MARGIN
+
+def _refuse_a_close_call(layer, inputs):
+    (x,) = inputs
+    if isinstance(layer, nn.MaxPool2d):
+        planes = functional.pad(x.flatten(0, 1)[:, None], [layer.padding] * 4, value=-math.inf)
+        windows = functional.unfold(planes, layer.kernel_size, stride=layer.stride)
+        first, second = windows.topk(2, dim=1).values.unbind(1)
+        if (first - second)[first != 0].min() < MARGIN:  # zeros after a ReLU tie harmlessly
+            raise _TooClose
+    elif type(layer) in KINKS and _distances(layer, x).min() < MARGIN:
+        raise _TooClose
+
+
+def _watched(model):
+    """A copy in f64, whose pass ends at the first close call."""
+    watched = copy.deepcopy(model).double()
+    for layer in watched.modules():
+        layer.register_forward_pre_hook(_refuse_a_close_call)
+    return watched
+
+
+def _is_clear(watched, batch):
+    try:
+        with torch.no_grad():
+            watched(batch.images(torch.float64))
+    except _TooClose:
+        return False
+    return True
 
 
 def draw_again(model, batch):
     """Until no activation's input, and no pool's choice, is too close to call."""
-    while not _is_clear(model, batch.images(torch.float64)):
+    watched = _watched(model)
+    while not _is_clear(watched, batch):
         batch.pixels.random_(256)
 
 
@@ -69,6 +84,6 @@ def move_biases(model, batch):
             trial(batch.images(torch.float64))
             for ours, theirs in zip(model.parameters(), trial.parameters(), strict=True):
                 ours.copy_(theirs)
-        if _is_clear(copy.deepcopy(model).double(), batch.images(torch.float64)):
+        if _is_clear(_watched(model), batch):
             return
         batch.pixels.random_(256)

@@ -8,6 +8,7 @@ from safetensors.torch import save_file
 from judges import cases, kinks, losses, models, steps
 
 CLASSES = 6
+LARGE_MARK = "too_large_for_ref"
 
 
 def experiment_of(case):
@@ -48,7 +49,13 @@ def write_case(path, case, metadata, first_step_only=False):
     if first_step_only:
         kinks.move_biases(starts[0], batches[0])
     exact = steps.train(experiment, starts, batches, torch.float64, kinks.draw_again)
-    rounded = [steps.train(experiment, starts, batches, t) for t in (torch.float32, torch.bfloat16)]
+    # Only AVX-512 takes a large model in bf16, and without it PyTorch would spend minutes on an
+    # error that nothing reads. An error of 0 allows the least.
+    has_bf16 = LARGE_MARK not in metadata or torch.backends.cpu.get_cpu_capability() == "AVX512"
+    rounded = [
+        steps.train(experiment, starts, batches, torch.float32),
+        steps.train(experiment, starts, batches, torch.bfloat16) if has_bf16 else exact,
+    ]
     if first_step_only:
         dull = [k for k in exact if k.startswith(("model.", "ema.")) and "running" not in k]
         exact = {name: exact[name] for name in exact.keys() - dull}
@@ -82,7 +89,7 @@ def write(folder, large):
     labels = {"classes": names, "images": [["images/0-RGB.png", names]] * 12}
     (folder / "labels.json").write_text(json.dumps(labels) + "\n")
 
-    slow = {"too_large_for_ref": "yes"}
+    slow = {LARGE_MARK: "yes"}
     for name, case in cases.SMALL.items():
         write_case(folder / f"model-{name}.safetensors", case, {})
     for name, case in (cases.LARGE | cases.VARIANTS | cases.ARCHITECTURES).items() if large else ():
