@@ -1,8 +1,6 @@
 # shellcheck shell=bash disable=SC2154 # the lists of packages are install.sh's
 # Fuzzing the parsers, with the targets of tests/fuzz.
 
-fuzz_packages=(clang libclang-rt-dev libcmocka-dev libomp-dev llvm) # llvm names a report's lines
-
 # A target's dictionary is the words that these sources quote, so it keeps up with them.
 declare -A fuzz_vocabulary=(
     [command]='src/protocol/command.c src/experiment/*.c'
@@ -60,7 +58,7 @@ dev_fuzz() {
     (($# == 0)) || names=("$@")
 
     need_packages "${build_packages[@]}" "${fuzz_packages[@]}"
-    cmake --preset fuzz --log-level=WARNING >/dev/null
+    configure fuzz
     cmake --build build/fuzz --target "${names[@]/#/fuzz_}"
     for name in "${names[@]}"; do
         if [[ $seconds ]]; then

@@ -36,9 +36,10 @@ dev_gpu_bundle() {
     echo "dev: $bundle is $(($(stat --format %s "$bundle") / 1000000)) MB; take it along with the tree"
 }
 
-# With a bundle, nothing is installed.
+# build_for_gpu OPTION...: what tests/gpu/check runs, and no more. With a bundle, nothing is installed.
 build_for_gpu() {
-    local options=("$@")
+    local options=("$@") targets=(cli cuda test_ops test_pytorch)
+    [[ $* != *STOKER_SIMULATE=ON* ]] || targets+=(sim_sound sim_cuda sim_nvidia-ml)
     if [[ -f $bundle ]]; then
         tar --extract --file "$bundle" --directory build
         options+=("-DCMAKE_PREFIX_PATH=$PWD/build/gpu-bundle")
@@ -46,8 +47,8 @@ build_for_gpu() {
         need_packages "${build_packages[@]}" libcmocka-dev
     fi
     mkdir -p build/gpu-check
-    if ! compile gpu-check "${options[@]}" >build/gpu-check/build.txt 2>&1 ||
-        [[ ! -f build/gpu-check/libstoker-cuda.so ]]; then
+    if ! { configure gpu-check "${options[@]}" && cmake --build build/gpu-check --target "${targets[@]}"; } \
+        >build/gpu-check/build.txt 2>&1; then
         grep -v '^\[' build/gpu-check/build.txt | tail -60 >&2
         echo "dev: the CUDA module was not built; see build/gpu-check/build.txt" >&2
         return 1
@@ -85,9 +86,10 @@ hide_packages() {
 dev_rehearsal_within() {
     hide_packages "$1"
     rm -rf build/gpu-check
-    build_for_gpu -DSTOKER_SIMULATE=ON -DCMAKE_CUDA_ARCHITECTURES=90
+    build_for_gpu -DSTOKER_SIMULATE=ON -DSTOKER_STRICT=ON -DCMAKE_CUDA_ARCHITECTURES=90
     grep "^CUDNN_LIBRARY:FILEPATH=$1/" build/gpu-check/CMakeCache.txt
     local simulators=$PWD/build/gpu-check/tests/gpu
+    export STOKER_PATIENCE=5 # it shares the cores with other checks
     CUDA_VISIBLE_DEVICES=0 LD_LIBRARY_PATH=$simulators/sound:$simulators/driver tests/gpu/check build/gpu-check/report "$SECONDS"
 }
 

@@ -14,6 +14,11 @@ test_packages=(
     dataset-fashion-mnist fonts-dejavu-core groff-base libcmocka-dev libopenmpi-dev openmpi-bin
     openssl patch python3-pyte python3-pytest python3-pytest-xdist zsh
 )
+clang_packages=(clang libomp-dev)
+fuzz_packages=("${clang_packages[@]}" libclang-rt-dev libcmocka-dev llvm) # llvm names a report's lines
+packing_packages=(dpkg-dev)
+chroot_packages=(debootstrap git)
+pngsuite_packages=(libjxl-testdata libsixel-examples) # see tests/judges/images.py
 lint_packages=(clang-format clang-tidy libomp-dev shellcheck)
 lint_wheels=(mypy==2.5.0 ruff==0.17.8)
 judge_wheels=(torch==2.10.0 torchvision==0.25.0 jsonschema onnx onnxruntime opencv-python-headless
@@ -23,19 +28,20 @@ cache=${XDG_CACHE_HOME:-$HOME/.cache}/stoker-dev
 system_python=/usr/bin/python3 # the one that Debian's packages serve
 
 # The compiler's and the libraries' packages may each go by another's name.
-is_installed() {
+installed_packages() {
     dpkg-query --show --showformat='${db:Status-Status} ${Package} ${Provides}\n' |
-        grep '^installed ' | tr -d , | tr ' ' '\n' | grep --fixed-strings --line-regexp "$1" >/dev/null
+        grep '^installed ' | tr -d , | tr '\n' ' '
 }
 
 need_packages() {
-    local package missing=() as_root=()
+    local package installed missing=() as_root=()
     if ! command -v apt-get >/dev/null; then
         echo "dev: there is no apt here; taking it that you have what Debian calls: $*" >&2
         return
     fi
+    installed=$(installed_packages)
     for package in "$@"; do
-        is_installed "$package" || missing+=("$package")
+        [[ $installed == *" $package "* ]] || missing+=("$package")
     done
     ((${#missing[@]})) || return 0
     if ((EUID != 0)); then
@@ -61,4 +67,13 @@ need_python() {
     "$system_python" -m venv "$folder"
     "$python" -m pip install --quiet --no-compile "${wheels[@]}"
     echo "${wheels[*]}" >"$folder/wheels"
+}
+
+# Debian 12 has oneDNN 2 and newer systems have 3, whose API differs. One's own $ONEDNN_ROOT will do.
+need_onednn3() {
+    [[ -v ONEDNN_ROOT ]] && return
+    export ONEDNN_ROOT=$cache/onednn3
+    [[ -d $ONEDNN_ROOT/include/oneapi ]] && return
+    echo "dev: installing with micromamba, into $ONEDNN_ROOT: oneDNN 3" >&2
+    micromamba create --yes --quiet --prefix "$ONEDNN_ROOT" -c conda-forge 'onednn=3.13.4=omp*'
 }

@@ -35,7 +35,7 @@ END
 }
 
 dev_package() {
-    need_packages "${build_packages[@]}" dpkg-dev
+    need_packages "${build_packages[@]}" "${packing_packages[@]}"
     compile release
     local tree=$root/build/package version
     version=$(sed -n 's/^CMAKE_PROJECT_VERSION:STATIC=//p' build/release/CMakeCache.txt)
@@ -65,7 +65,7 @@ dev_install_check() {
         echo "dev: SKIPPED the check of installing, which needs root and namespaces"
         return
     fi
-    need_packages debootstrap git
+    need_packages "${chroot_packages[@]}"
     [[ $way != package ]] || dev_package
     system=$(mktemp -d -p /var/tmp)
     chmod 755 "$system"
