@@ -32,6 +32,10 @@ target_link_libraries(test_sabotage PRIVATE saboteur)
 add_executable(stoker-sabotaged $<TARGET_OBJECTS:cli>)
 target_link_libraries(stoker-sabotaged PRIVATE saboteur ui engine inference)
 
+# The whole program again, whose table of tasks is this file's.
+add_executable(stoker-parity $<TARGET_OBJECTS:cli> tasks/parity.c)
+target_link_libraries(stoker-parity PRIVATE ui engine inference)
+
 add_subdirectory(fuzz)
 
 # cuDNN has planned without a device since 9.8.

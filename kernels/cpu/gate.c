@@ -45,7 +45,7 @@ VECTOR_INLINE vec column_sum(struct patch x, struct patch dy, int c, int lanes)
     return sum;
 }
 
-/* `whole` is one image, over no more channels than a chunk_room holds. */
+/* `whole` is one image, over no more channels than a chunk_workspace holds. */
 static void sum_image(const struct gate_streams *job, const struct outlet *sums, struct patch whole,
                       size_t image)
 {

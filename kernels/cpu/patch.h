@@ -18,7 +18,7 @@ struct patch inlet_view(const struct inlet *inlet, struct patch patch);
 /* May spoil the patch. */
 void outlet_write(const struct outlet *outlet, struct patch patch, int share);
 
-/* The same rows and channels, packed into `room`. */
+/* The same rows and channels, packed into `workspace`. */
 static inline struct patch patch_in(struct patch patch, float *workspace)
 {
     patch.data = workspace;

@@ -91,7 +91,8 @@ static enum status prepare(struct prediction *prediction, struct error *err)
     TRY(arguments_open_model(arguments, &prediction->saved, err));
     for (const struct task *const *task = tasks; *task && !arguments->given[OPTION_FEATURES];
          task++)
-        if ((*task)->predict_warning && (*task)->is_on(prediction->saved.experiment))
+        if ((*task)->section && (*task)->predict_warning &&
+            (*task)->is_on(prediction->saved.experiment))
             cli_print_line(stderr, "stoker: warning: %s", (*task)->predict_warning);
     TRY(predictor_find_taps(prediction->saved.model, arguments->given[OPTION_FEATURES], &taps,
                             err));

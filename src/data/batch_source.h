@@ -1,5 +1,5 @@
-/* A kind of input, as the loader gets it. Nothing above the loader knows whether a batch holds
- * pixels, tokens or features, and no task does. */
+/* A kind of input, as the loader gets it. The loader, the step and the evaluator carry a
+ * sample's bytes without looking at them, and so does every task. */
 #pragma once
 
 #include "data/sampler.h"

@@ -25,6 +25,7 @@ struct labeling {
 
     /* The rest may be NULL. The first refuses keys, or fills in open ones. */
     enum status (*settle)(struct data_spec *spec, struct error *err);
+    int (*instances)(const struct experiment *experiment); /* as in struct sampling */
     enum status (*after_hold_out)(struct dataset *dataset, struct error *err);
     enum status (*check_scored)(const struct dataset *dataset, enum split_kind kind,
                                 struct error *err);

@@ -4,7 +4,7 @@
 
 struct sampling sampler_for(const struct experiment *experiment, const struct dataset *dataset)
 {
-    int instances = experiment->reid.enabled ? experiment->reid.instances : 0;
+    int instances = dataset->labeling->instances ? dataset->labeling->instances(experiment) : 0;
     int grain = experiment->train.accumulate * MAX(instances, 1);
     return (struct sampling){
         (enum sampler_type)experiment->data.sampler, (uint64_t)experiment->seed,

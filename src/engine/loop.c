@@ -253,6 +253,9 @@ static void work(struct run *run)
         else if (status != STATUS_OK && status != ERR_CANCELLED)
             fail(run, &err);
     }
+    /* One that diverged has saved nothing, and its checkpoints may need these. */
+    if (run->outcome.started && run->outcome.state == STATE_DIVERGED)
+        run_save_frozen(run, &err);
 }
 
 static void *engine_thread(void *context)

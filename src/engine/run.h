@@ -57,6 +57,7 @@ struct run {
     int64_t outdated_best; /* the step of one that is still to be set aside, or 0 */
     bool saved_by_hand, saved_before_validation;
     double saved_at, folder_seen_at;
+    double frozen_modified; /* of the frozen weights' file, when it was last known to be sound */
     struct snapshot unsaved_best;        /* one that the disk refused */
     struct text validation, test, peers; /* in full, as JSON */
 
@@ -183,6 +184,9 @@ enum status run_apply_given_settings(struct run *run, struct error *err);
 
 /* Tells those who watch if the folder has moved, and fails if it has been deleted. */
 enum status run_follow_folder(struct run *run, struct error *err);
+
+/* Writes the frozen weights, if it has any, unless their file is there and sound. */
+enum status run_save_frozen(struct run *run, struct error *err);
 
 /* Saves this step unless it is saved already. Weights that are not finite are ERR_DIVERGED. */
 enum status run_save(struct run *run, bool by_hand, struct error *err);

@@ -3,6 +3,7 @@
 
 #include "base/clock.h"
 #include "base/durable.h"
+#include "base/file.h"
 #include "base/strings.h"
 #include "engine/run.h"
 #include "folder/checkpoint.h"
@@ -34,18 +35,20 @@ static enum status mend_folder(struct run *run, struct error *err)
                : folder_write_experiment(run_path(run), &run->recorded, err);
 }
 
-/* Once, unless someone deletes them. */
-static enum status write_frozen(struct run *run, struct error *err)
+/* They are read through only when the file has changed, or is new to this session. */
+enum status run_save_frozen(struct run *run, struct error *err)
 {
     const char *hash = run->trainer->frozen_hash.text;
     struct path path = checkpoint_folder_frozen_path(run_path(run), hash);
-    if (!*hash || path_exists(path.text))
+    if (!*hash || (run->frozen_modified > 0 && file_modified(path.text) == run->frozen_modified))
         return STATUS_OK;
     struct tensor_set weights = {0};
-    enum status status = trainer_capture_frozen(run->trainer, &weights, err);
-    if (status == STATUS_OK)
+    enum status status = STATUS_OK;
+    if (!frozen_is_sound(path.text, hash) &&
+        (status = trainer_capture_frozen(run->trainer, &weights, err)) == STATUS_OK)
         status = frozen_write(path.text, &weights, err);
     tensor_set_free(&weights);
+    run->frozen_modified = status == STATUS_OK ? file_modified(path.text) : 0;
     return status;
 }
 
@@ -106,7 +109,7 @@ static enum status save(struct run *run, struct snapshot *snapshot, bool by_hand
     bool keeps = by_hand || (run->saved_step == run_step(run) && run->saved_by_hand);
     TRY(journal_sync(&run->journal, err));
     TRY(mend_folder(run, err));
-    TRY(write_frozen(run, err));
+    TRY(run_save_frozen(run, err));
     TRY(write_unsaved_best(run, err));
     TRY(write_snapshot(run, snapshot, text_string(&run->validation), keeps, err));
     run->saved_step = run_step(run);
@@ -128,7 +131,7 @@ enum status run_save(struct run *run, bool by_hand, struct error *err)
     if (!by_hand && run->saved_step == state->step &&
         run->saved_before_validation == state->validation_due &&
         path_exists(checkpoint_folder_path(run_path(run), state->step).text))
-        return STATUS_OK;
+        return run_save_frozen(run, err);
 
     struct snapshot snapshot = {0};
     double start = clock_seconds();

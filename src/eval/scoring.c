@@ -25,14 +25,28 @@ size_t scoring_bytes(const struct model *model, const struct scoring_options *op
            (scorer->bytes ? scorer->bytes(split_of(options), model) : 0);
 }
 
+static size_t host_bytes(const struct evaluator *evaluator)
+{
+    const struct backend *backend = evaluator_backend(evaluator);
+    return backend->is_gpu ? system_usable_bytes() : backend->available_bytes;
+}
+
+unsigned scoring_unneeded(const struct experiment *experiment)
+{
+    return STATISTICS_LARGE & ~metric_table[experiment->eval.metric].from;
+}
+
+bool scoring_crowds_memory(const struct evaluator *evaluator, const struct scoring_options *options)
+{
+    return scoring_bytes(evaluator_model(evaluator), options) > host_bytes(evaluator) / 2;
+}
+
 enum status scoring_check_memory(const struct evaluator *evaluator,
                                  const struct scoring_options *options, const char *advice,
                                  struct error *err)
 {
     const struct model *model = evaluator_model(evaluator);
-    const struct backend *backend = evaluator_backend(evaluator);
-    size_t needed = scoring_bytes(model, options);
-    size_t available = backend->is_gpu ? system_usable_bytes() : backend->available_bytes;
+    size_t needed = scoring_bytes(model, options), available = host_bytes(evaluator);
     if (needed <= available)
         return STATUS_OK;
     return error_set(err, ERR_INPUT,

@@ -52,6 +52,13 @@ struct scorer {
 /* Of the host's memory, on the leader. */
 size_t scoring_bytes(const struct model *model, const struct scoring_options *options);
 
+/* The large statistics that eval.metric does not come from. */
+unsigned scoring_unneeded(const struct experiment *experiment);
+
+/* Whether it would take more than half of the machine's. */
+bool scoring_crowds_memory(const struct evaluator *evaluator,
+                           const struct scoring_options *options);
+
 /* Fails if the machine has not so much, with `advice` after the cause. */
 enum status scoring_check_memory(const struct evaluator *evaluator,
                                  const struct scoring_options *options, const char *advice,

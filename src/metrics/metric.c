@@ -123,13 +123,13 @@ static void write_confusion(const struct accumulator *accumulator, struct json_w
 
 /* clang-format off */
 const struct metric metric_table[] = {
-    {"loss", METRIC_NUMBER, STATISTIC_LOSS, loss, .is_lower_better = true, .is_mean_of_samples = true},
-    {"perplexity", METRIC_NUMBER, STATISTIC_LOSS, perplexity, .is_lower_better = true},
+    {"loss", METRIC_NUMBER, STATISTIC_LOSS, loss, .is_lower_better = true, .breaks_ties = true, .is_mean_of_samples = true},
+    {"perplexity", METRIC_NUMBER, STATISTIC_LOSS, perplexity, .is_lower_better = true, .is_derived = true},
     {"top1", METRIC_SHARE, STATISTIC_TOP, .stem = "top", .is_mean_of_samples = true},
     {"rank1", METRIC_SHARE, STATISTIC_CMC, .stem = "rank", .label = "rank-1", .is_mean_of_samples = true},
     {"mean_class_top1", METRIC_SHARE, STATISTIC_CLASSES, mean_class_top1, .is_mean_of_classes = true},
     {"macro_f1", METRIC_SHARE, STATISTIC_CLASSES, macro_f1, .is_mean_of_classes = true},
-    {"map", METRIC_SHARE, STATISTIC_CLASS_AP | STATISTIC_QUERY_AP, mean_average_precision, .label = "mAP", .is_mean_of_classes = true},
+    {"map", METRIC_SHARE, STATISTIC_CLASS_AP | STATISTIC_QUERY_AP, mean_average_precision, .label = "mAP", .breaks_ties = true, .is_mean_of_classes = true},
     {"precision", METRIC_SHARE, STATISTIC_THRESHOLDS, precision},
     {"recall", METRIC_SHARE, STATISTIC_THRESHOLDS, recall},
     {"f1", METRIC_SHARE, STATISTIC_THRESHOLDS, f1},

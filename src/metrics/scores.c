@@ -5,6 +5,10 @@
 
 #include "base/strings.h"
 
+/* A perplexity overflows long before its loss does. Beyond this all are equal, so that the loss
+ * decides, and each can still be stored and subtracted. */
+static const double largest_compared = 1e30;
+
 struct scores scores_of(const struct accumulator *accumulator)
 {
     const struct sample_sums *sums = &accumulator->sums;
@@ -37,7 +41,8 @@ const struct score *scores_find(const struct scores *scores, int metric)
 double scores_metric(const struct scores *scores, int metric)
 {
     const struct score *score = scores_find(scores, metric);
-    return score ? round(score->value * 1e4) / 1e4 : (double)NAN;
+    double value = score ? score->value : (double)NAN;
+    return value > largest_compared ? largest_compared : round(value * 1e4) / 1e4;
 }
 
 const struct score *scores_accuracy(const struct scores *scores)
@@ -53,10 +58,20 @@ const struct score *scores_loss(const struct scores *scores)
     return scores_find(scores, metric_named("loss"));
 }
 
+const struct score *scores_find_tie_breaker(const struct scores *scores)
+{
+    for (const struct score *score = scores->items; score < scores->items + scores->count; score++)
+        if (metric_table[score->metric].breaks_ties)
+            return score;
+    return scores->count > 0 ? scores->items : NULL;
+}
+
 double scores_tie_breaker(const struct scores *scores)
 {
-    const struct score *loss = scores_loss(scores), *map = scores_find(scores, metric_named("map"));
-    return loss ? loss->value : map ? 1 - map->value : 0;
+    const struct score *score = scores_find_tie_breaker(scores);
+    if (!score)
+        return 0;
+    return metric_table[score->metric].is_lower_better ? score->value : 1 - score->value;
 }
 
 bool scores_are_sound(const struct scores *scores)

@@ -25,15 +25,16 @@ struct scores scores_of(const struct accumulator *accumulator);
 /* For a k of 1; NULL if there is none. */
 const struct score *scores_find(const struct scores *scores, int metric);
 
-/* To four decimals, as it is both compared and shown; or NaN. */
+/* To four decimals and finite, as it is both compared and shown; or NaN. */
 double scores_metric(const struct scores *scores, int metric);
 
 /* The share of samples whose first answer is right, and the plain loss. Either may be NULL. */
 const struct score *scores_accuracy(const struct scores *scores);
 const struct score *scores_loss(const struct scores *scores);
 
-/* What settles a near tie, where lower is better: the loss; or with none 1 - mAP, to which every
- * match's rank adds a little. */
+/* What settles a near tie: the first score that is meant to, or else the first of all, or NULL. The
+ * second gives it as a loss, which is lower for the better model. */
+const struct score *scores_find_tie_breaker(const struct scores *scores);
 double scores_tie_breaker(const struct scores *scores);
 
 /* False if the model gave values that are not finite. */

@@ -1,4 +1,6 @@
 /* From a batch, as its source gives it, to a model's first activations. */
+#include <assert.h>
+
 #include "model/net.h"
 
 size_t model_input_bytes(const struct model *model, int count)
@@ -36,6 +38,7 @@ int net_input(const struct net *net)
     const struct model_inputs *inputs = &net->pass->inputs;
     if (net->model->design.input.dtype == DTYPE_U8)
         return normalised_pixels(net);
+    assert(net->model->design.input.dtype == DTYPE_F32);
     if (inputs->partners != NO_VALUE)
         return graph_refuse(net->graph, "mix: only pixels can be mixed");
     return graph_apply(net->graph, "input", OP_CONVERT,

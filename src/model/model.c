@@ -74,11 +74,9 @@ static enum status declare(struct model *model, struct error *err)
 enum status model_new(const struct experiment *experiment, int index, struct model **out,
                       struct error *err)
 {
-    int arch = experiment_learner(experiment, index).model.arch;
     const struct data_spec *data = &experiment->data;
     struct model_design design = {
-        arch == UNSET ? net_layers : architectures[arch],
-        {DTYPE_U8, SHAPE(data->size.items[0], data->size.items[1], data->channels)}};
+        NULL, {DTYPE_U8, SHAPE(data->size.items[0], data->size.items[1], data->channels)}};
     return model_new_as(design, experiment, index, out, err);
 }
 
@@ -86,7 +84,9 @@ enum status model_new_as(struct model_design design, const struct experiment *ex
                          struct model **out, struct error *err)
 {
     struct learner_spec learner = experiment_learner(experiment, index);
-    int classes = experiment->model.classes;
+    int classes = experiment->model.classes, arch = learner.model.arch;
+    if (!design.architecture)
+        design.architecture = arch == UNSET ? net_layers : architectures[arch];
     *out = malloc(sizeof **out);
     if (!*out)
         return error_memory(err);

@@ -80,7 +80,7 @@ struct model_span {
 struct net;
 
 struct model_design {
-    int (*architecture)(struct net *net, int x); /* see model/net.h */
+    int (*architecture)(struct net *net, int x); /* see model/net.h; NULL for the spec's */
     struct tensor_desc input; /* of one sample: u8 pixels, which it normalises, or f32 features */
 };
 
@@ -113,7 +113,7 @@ struct model {
 enum status model_new(const struct experiment *experiment, int index, struct model **out,
                       struct error *err);
 
-/* The same, but of this design in place of the experiment's. */
+/* The same, for any design: that one is of the experiment's architecture, on its pixels. */
 enum status model_new_as(struct model_design design, const struct experiment *experiment, int index,
                          struct model **out, struct error *err);
 void model_free(struct model *model);

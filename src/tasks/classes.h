@@ -21,5 +21,6 @@ enum status classes_predict(struct scoring *scoring, int sample, const struct an
 /* Offers it for review, if its badness is above 0. Its truth or its prediction may be UNSET. */
 void classes_review(const struct scoring *scoring, struct review_case mistake, const float *logits);
 
-/* `truth`, `predicted`, and as `chance` the probability of the latter, or else of the former. */
+/* `truth`, `predicted`, and the probability of the latter, or else of the former. Stored runs call
+ * that `chance`. */
 void classes_write_case(const struct review_case *mistake, struct review_writer *writer);

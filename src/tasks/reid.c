@@ -25,6 +25,11 @@ static enum status settle(struct data_spec *spec, struct error *err)
     return STATUS_OK;
 }
 
+static int instances(const struct experiment *experiment)
+{
+    return experiment->reid.instances;
+}
+
 static bool is_on(const struct experiment *experiment)
 {
     return experiment->reid.enabled;
@@ -198,6 +203,7 @@ const struct task task_reid = {
             .describe_target = labels_describe_class,
             .write_target = labels_write_class,
             .settle = settle,
+            .instances = instances,
             .hold_out = identities_hold_out,
             .after_hold_out = identities_part,
             .check_scored = identities_check_matches,

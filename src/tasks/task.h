@@ -1,5 +1,5 @@
 /* A task is what a model is trained to do. Each has one file, with one of these, and one row in
- * tasks.c. Its data says which it is. The parts below this one are given the members that they
+ * table.c. Its data says which it is. The parts below this one are given the members that they
  * need, and know no task by name. */
 #pragma once
 
@@ -23,7 +23,7 @@ struct task {
     const char *section;
     bool (*is_on)(const struct experiment *experiment);
     const char *layout;          /* that its data must have */
-    const char *predict_warning; /* or NULL */
+    const char *predict_warning; /* for a model in whose experiment it is on; or NULL */
 
     /* What `stoker init` writes for it. */
     struct task_recipe {

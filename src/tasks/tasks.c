@@ -2,16 +2,6 @@
 
 #include <assert.h>
 
-extern const struct task task_reid, task_multi_label, task_classification;
-
-/* Data is of the first that claims any of its splits. */
-const struct task *const tasks[] = {
-    &task_reid,
-    &task_multi_label,
-    &task_classification,
-    NULL,
-};
-
 static const struct labeling *choose_labeling(const struct source sources[SPLIT_COUNT])
 {
     for (const struct task *const *task = tasks;; task++) {

@@ -1,4 +1,4 @@
-/* The one table of tasks. */
+/* The one table of tasks, and what is asked of any of them. */
 #pragma once
 
 #include "experiment/experiment.h"

@@ -45,26 +45,27 @@ static size_t write_keys(struct sparsity_options options, const float *weights, 
 
 /* The key that would be at `*place` if they were sorted, found half at a time by counting. `*place`
  * becomes its place among its equals. */
-static uint32_t select_key(const uint32_t *keys, size_t count, size_t *place, size_t *tallies)
+static uint32_t select_key(const uint32_t *keys, size_t count, size_t *place, size_t *histogram)
 {
     uint32_t found = 0;
     for (int shift = DIGIT_BITS; shift >= 0; shift -= DIGIT_BITS) {
-        memset(tallies, 0, DIGITS * sizeof *tallies);
+        memset(histogram, 0, DIGITS * sizeof *histogram);
         for (size_t i = 0; i < count; i++)
-            tallies[keys[i] >> shift & (DIGITS - 1)] += shift > 0 || keys[i] >> DIGIT_BITS == found;
+            histogram[keys[i] >> shift & (DIGITS - 1)] +=
+                shift > 0 || keys[i] >> DIGIT_BITS == found;
         uint32_t digit = 0;
-        for (; *place >= tallies[digit]; digit++)
-            *place -= tallies[digit];
+        for (; *place >= histogram[digit]; digit++)
+            *place -= histogram[digit];
         found = found << DIGIT_BITS | digit;
     }
     return found;
 }
 
-static void clear_least(const uint32_t *keys, size_t count, size_t wanted, size_t *tallies,
+static void clear_least(const uint32_t *keys, size_t count, size_t wanted, size_t *histogram,
                         float *mask)
 {
     size_t place = wanted - 1;
-    uint32_t last = select_key(keys, count, &place, tallies);
+    uint32_t last = select_key(keys, count, &place, histogram);
     for (size_t i = 0, equals = 0; i < count; i++)
         if (keys[i] < last || (keys[i] == last && equals++ <= place))
             mask[i] = 0;
@@ -74,16 +75,16 @@ enum status sparsity_thin(struct sparsity_options options, const float *weights,
                           struct error *err)
 {
     size_t count = options.model->arena_floats;
-    size_t *tallies = malloc(DIGITS * sizeof *tallies);
+    size_t *histogram = malloc(DIGITS * sizeof *histogram);
     uint32_t *keys = calloc(count, sizeof *keys);
-    enum status status = keys && tallies ? STATUS_OK : error_memory(err);
+    enum status status = keys && histogram ? STATUS_OK : error_memory(err);
     if (status == STATUS_OK) {
         size_t candidates = write_keys(options, weights, mask, keys);
         size_t wanted = (size_t)ceil(options.level * (double)candidates);
         if (wanted > 0)
-            clear_least(keys, count, wanted, tallies, mask);
+            clear_least(keys, count, wanted, histogram, mask);
     }
     free(keys);
-    free(tallies);
+    free(histogram);
     return status;
 }

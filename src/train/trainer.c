@@ -39,6 +39,17 @@ static enum status size_batches(struct trainer *trainer, struct error *err)
     return STATUS_OK;
 }
 
+static struct scoring_options largest_scoring(const struct trainer *trainer)
+{
+    const struct trainer_parts *parts = &trainer->parts;
+    const struct split *splits = parts->dataset->splits;
+    bool is_test = splits[SPLIT_TEST].count > splits[SPLIT_VAL].count;
+    return (struct scoring_options){parts->scorer,
+                                    parts->experiment,
+                                    {parts->dataset, is_test ? SPLIT_TEST : SPLIT_VAL},
+                                    trainer->omitted};
+}
+
 static enum status plan(struct trainer *trainer, struct error *err)
 {
     const struct trainer_parts *parts = &trainer->parts;
@@ -63,6 +74,10 @@ static enum status plan(struct trainer *trainer, struct error *err)
                           &trainer->evaluators[i], err));
         store_reserve_scratch(store, evaluator_scratch_bytes(trainer->evaluators[i]));
     }
+    struct scoring_options scoring = largest_scoring(trainer);
+    if (scoring_crowds_memory(trainer->evaluators[0], &scoring))
+        trainer->omitted =
+            scoring_unneeded(parts->experiment) & parts->scorer->statistics & STATISTIC_CLASS_AP;
     return compression_plan(trainer, err);
 }
 
@@ -99,18 +114,11 @@ void trainer_free(struct trainer *trainer)
     free(trainer);
 }
 
-static struct scoring_options largest_scoring(const struct trainer_parts *parts)
-{
-    const struct split *splits = parts->dataset->splits;
-    bool is_test = splits[SPLIT_TEST].count > splits[SPLIT_VAL].count;
-    return (struct scoring_options){
-        parts->scorer, parts->experiment, {parts->dataset, is_test ? SPLIT_TEST : SPLIT_VAL}};
-}
-
 enum status trainer_check_scoring(const struct trainer *trainer, struct error *err)
 {
-    struct scoring_options scoring = largest_scoring(&trainer->parts);
-    return scoring_check_memory(trainer->evaluators[0], &scoring, "give a smaller split", err);
+    struct scoring_options scoring = largest_scoring(trainer);
+    return scoring_check_memory(trainer->evaluators[0], &scoring,
+                                "give a smaller split, or another eval.metric", err);
 }
 
 size_t trainer_bytes_for(const struct trainer *trainer, int epochs)
@@ -121,7 +129,7 @@ size_t trainer_bytes_for(const struct trainer *trainer, int epochs)
         backend_routine_bytes(trainer->parts.backend, store->buffers[STORE_INPUTS].bytes);
     for (int i = 0; i < store->learner_count; i++)
         bytes += evaluator_own_bytes(trainer->evaluators[i]);
-    struct scoring_options scoring = largest_scoring(&trainer->parts);
+    struct scoring_options scoring = largest_scoring(trainer);
     return bytes +
            (trainer->parts.backend->is_gpu ? 0 : scoring_bytes(trainer->parts.models[0], &scoring));
 }
@@ -248,8 +256,10 @@ enum status trainer_evaluate(struct trainer *trainer, struct trainer_evaluation 
                     : averaged                  ? "validating EMA"
                                                 : "validating",
     };
-    struct scoring_options options = {trainer->parts.scorer, trainer->parts.experiment, evaluation,
-                                      .review = asked.review};
+    struct scoring_options options = {
+        trainer->parts.scorer, trainer->parts.experiment, evaluation,
+        .omitted = asked.review ? trainer->omitted : scoring_unneeded(trainer->parts.experiment),
+        .review = asked.review};
     return scoring_run(trainer->evaluators[asked.learner], &options, accumulator, err);
 }
 

@@ -34,6 +34,7 @@ struct trainer {
     struct program *plans[PHASE_COUNT]; /* for the phases that the run can meet */
     struct program *step;               /* the one that has been started, or NULL */
     struct evaluator *evaluators[SPEC_MOST_MODELS];
+    unsigned omitted; /* statistics that its evaluations have no memory to spare for */
     struct loader *loader;
     struct program *calibration; /* these two only if compression needs them */
     struct pruner pruner;
@@ -85,7 +86,8 @@ struct trainer_evaluation {
     enum split_kind split;
     enum variant variant;
     const struct progress *progress; /* these two may be NULL */
-    struct review *review;           /* which is replaced */
+    struct review
+        *review; /* which is replaced; without one, nobody will see the large statistics */
 };
 
 /* Changes no state. `accumulator` is as for scoring_run(). */

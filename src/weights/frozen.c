@@ -6,6 +6,10 @@
 #include "base/dictionary.h"
 #include "base/strings.h"
 
+#define REMAKING \
+    "`stoker train RUN/experiment.json --out NEW --stop-at 0` makes it again from the same " \
+    "starting weights, in NEW/checkpoints/"
+
 static const char name_start[] = "frozen-", name_end[] = ".safetensors";
 
 struct path frozen_file_name(const char *hash)
@@ -50,6 +54,14 @@ static enum status open_verified(struct tensor_file *file, const char *path, con
     return STATUS_OK;
 }
 
+bool frozen_is_sound(const char *path, const char *hash)
+{
+    struct tensor_file file;
+    bool is_sound = open_verified(&file, path, hash, &(struct error){0}) == STATUS_OK;
+    tensor_file_close(&file);
+    return is_sound;
+}
+
 enum status frozen_open(struct tensor_file *checkpoint, const char *path, struct error *err)
 {
     const char *hash = json_string(checkpoint->metadata, FROZEN_KEY, NULL);
@@ -63,15 +75,16 @@ enum status frozen_open(struct tensor_file *checkpoint, const char *path, struct
         return error_set(err, ERR_INCOMPLETE,
                          "%s: it holds only what learned, and the rest, %s, is not beside it. Copy "
                          "that too from the run's checkpoints/, or there make one whole file with "
-                         "`stoker export CHECKPOINT -o FILE.safetensors`",
+                         "`stoker export CHECKPOINT -o FILE.safetensors`. If it is lost, " REMAKING,
                          checkpoint->name, name.text);
     checkpoint->companion = pool_alloc(&checkpoint->pool, 1, sizeof *checkpoint->companion);
     if (!checkpoint->companion)
         return error_memory(err);
     if (open_verified(checkpoint->companion, frozen.text, hash, err) == STATUS_OK)
         return STATUS_OK;
-    if (err->status == ERR_INPUT)
-        err->status = ERR_INCOMPLETE;
+    struct error cause = *err;
+    if (cause.status == ERR_INPUT)
+        error_format(err, ERR_INCOMPLETE, "%s; " REMAKING, cause.message);
     return error_prefix(err, "%s: its frozen weights", checkpoint->name);
 }
 

@@ -16,6 +16,9 @@ bool frozen_is_file_name(const char *name);
 
 enum status frozen_write(const char *path, const struct tensor_set *weights, struct error *err);
 
+/* Whether the file is there, and has that hash. */
+bool frozen_is_sound(const char *path, const char *hash);
+
 /* If the verified checkpoint at `path` has frozen weights, opens and verifies them as its
  * companion. Where they are missing or damaged, the checkpoint is not to blame, so that is
  * ERR_INCOMPLETE. */

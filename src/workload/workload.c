@@ -57,9 +57,11 @@ static void close_pretrained(struct workload *workload)
 static enum status open_models(struct workload *workload, struct error *err)
 {
     struct experiment *experiment = workload->experiment;
+    struct model_design design = {NULL,
+                                  workload->dataset->batch_source->describe(workload->dataset)};
     TRY(validate_data(experiment, workload->dataset, err));
     for (int i = 0; i <= experiment->aux_models.count; i++)
-        if (model_new(experiment, i, &workload->models[i], err) != STATUS_OK)
+        if (model_new_as(design, experiment, i, &workload->models[i], err) != STATUS_OK)
             return error_prefix(err, "%smodel", experiment_learner_key(i).text);
     return validate_models(experiment, workload->models, err);
 }
@@ -210,6 +212,8 @@ enum status workload_initialise(struct workload *workload, struct text *report, 
 
 void workload_explain(struct workload *workload, struct text *lines)
 {
+    if (workload->trainer->omitted)
+        text_add(lines, "evaluations leave out mAP, which would take over half of the memory\n");
     if (workload->trainer->pruner.spec)
         pruner_explain(&workload->trainer->pruner, lines);
 }

@@ -38,7 +38,7 @@ enum status workload_check_memory(const struct workload *workload, struct error 
 /* Puts the trainer at step 0. `report` gets a line for each thing to say about model.weights. */
 enum status workload_initialise(struct workload *workload, struct text *report, struct error *err);
 
-/* Adds a line for each thing to say about what compression will do. */
+/* Adds a line for each thing to say about what evaluation and compression will do. */
 void workload_explain(struct workload *workload, struct text *lines);
 
 void workload_close(struct workload *workload);

@@ -95,8 +95,8 @@ def main() -> None:
         old, new = (statistics.mean(side) for side in zip(*pairs, strict=True))
         gains = [after - before for before, after in pairs]
         error = statistics.stdev(gains) / len(gains) ** 0.5
-        tally = f"{sum(gain > 0 for gain in gains)} : {sum(gain < 0 for gain in gains)}"
-        print(f"| {name} | {old:.1f}% | {new:.1f}% | {new - old:+.1f} ± {error:.1f} | {tally} |")
+        wins = f"{sum(gain > 0 for gain in gains)} : {sum(gain < 0 for gain in gains)}"
+        print(f"| {name} | {old:.1f}% | {new:.1f}% | {new - old:+.1f} ± {error:.1f} | {wins} |")
 
 
 if __name__ == "__main__":

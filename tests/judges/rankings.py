@@ -38,14 +38,14 @@ def rerank(squares, queries, settings):
 
 def expected_cmc(ranked, identity):
     """With one image of each identity, drawn evenly: the chance of each count of misses."""
-    chances = []
+    probabilities = []
     for place in np.flatnonzero(ranked == identity):
         misses = np.ones(1)
         for other in set(ranked) - {identity}:
             ahead = (ranked[:place] == other).sum() / (ranked == other).sum()
             misses = np.convolve(misses, [1 - ahead, ahead])
-        chances.append([misses[:k].sum() for k in RANKS])
-    return np.mean(chances, 0)
+        probabilities.append([misses[:k].sum() for k in RANKS])
+    return np.mean(probabilities, 0)
 
 
 def of(features, sightings, settings):

@@ -10,16 +10,16 @@ from sklearn import metrics
 def of(logits, labels):
     """Loss, top-1, top-3, mean class top-1, macro F1 and mAP."""
     powers = np.exp(logits.astype(np.float64) - logits.max(1, keepdims=True))
-    chances, predicted = powers / powers.sum(1, keepdims=True), logits.argmax(1)
+    probabilities, predicted = powers / powers.sum(1, keepdims=True), logits.argmax(1)
     classes = np.arange(logits.shape[1])
     precisions = [
-        metrics.average_precision_score(labels == c, chances[:, c]) for c in np.unique(labels)
+        metrics.average_precision_score(labels == c, probabilities[:, c]) for c in np.unique(labels)
     ]
     with warnings.catch_warnings(action="ignore"):  # that a predicted class has no samples
         return [
-            metrics.log_loss(labels, chances, labels=classes),
+            metrics.log_loss(labels, probabilities, labels=classes),
             metrics.accuracy_score(labels, predicted),
-            metrics.top_k_accuracy_score(labels, chances, k=3, labels=classes),
+            metrics.top_k_accuracy_score(labels, probabilities, k=3, labels=classes),
             metrics.balanced_accuracy_score(labels, predicted),
             metrics.f1_score(labels, predicted, average="macro"),
             np.mean(precisions),
@@ -28,16 +28,16 @@ def of(logits, labels):
 
 def of_multi_label(logits, hot):
     """The same six, and then pooled precision, recall and F1."""
-    chances, present = 1 / (1 + np.exp(-logits.astype(np.float64))), hot.any(0)
-    predicted, ranked = chances >= 0.5, np.take_along_axis(hot, np.argsort(-logits), 1)
+    probabilities, present = 1 / (1 + np.exp(-logits.astype(np.float64))), hot.any(0)
+    predicted, ranked = probabilities >= 0.5, np.take_along_axis(hot, np.argsort(-logits), 1)
     involved = np.flatnonzero(present | predicted.any(0))
     return [
-        metrics.log_loss(hot.ravel(), chances.ravel()) * hot.shape[1],
+        metrics.log_loss(hot.ravel(), probabilities.ravel()) * hot.shape[1],
         ranked[:, 0].mean(),
         ranked[:, :3].any(1).mean(),
         metrics.recall_score(hot[:, present], predicted[:, present], average="macro"),
         metrics.f1_score(hot, predicted, labels=involved, average="macro", zero_division=0),
-        metrics.average_precision_score(hot[:, present], chances[:, present]),
+        metrics.average_precision_score(hot[:, present], probabilities[:, present]),
         *metrics.precision_recall_fscore_support(hot, predicted, average="micro")[:3],
     ]
 

@@ -24,6 +24,20 @@ def test_the_lowest_is_the_best_and_is_no_percentage(stoker, metric):
     stoker("attach", "run", script=f'expect "{shown} raw"\nkey 2\nexpect " {metric} "\n')
 
 
+def test_a_perplexity_that_overflows_leaves_it_to_the_loss(stoker):
+    linear = {"layers": [{"type": "flatten"}, {"type": "linear"}]}
+    reckless = {"data": {"dataset": "shapes", "size": 8, "limit": 64}, "model": linear}
+    reckless |= {"optimizer": {"lr": 300}, "train": {"epochs": 6, "batch_size": 16}}
+    write_json(stoker.folder / "tiny.json", reckless | {"eval": {"metric": "perplexity"}})
+    run = stoker.train("--device", "ref", "--stop-at", 10)
+    stoker("resume", "run", status=1)  # such a loss counts as diverged, in the end
+    records = [record for record in run.records("eval") if record["split"] == "val"]
+    lowest = min(records, key=lambda record: record["loss"])
+    assert lowest["perplexity"] is None
+    assert 10 < run.summary["best"]["step"] == lowest["step"] < records[-1]["step"]
+    assert run.summary["best"]["value"] == 1e30
+
+
 def test_trials_go_by_the_lowest(stoker):
     words = sets("eval.metric=perplexity", 'lr_search={"min": 1e-6, "max": 0.03, "trials": 3}')
     run = stoker.train(*words, script=f"{command('lr-find grid')}wait event lr-find")

@@ -3,6 +3,7 @@
 import json
 import shutil
 import struct
+from pathlib import Path
 
 import pytest
 
@@ -182,17 +183,31 @@ class TestProbe:
         shutil.rmtree(rewound.checkpoints)
         assert len(logits(stoker, rewound.path / "set-aside/1/step-000000020.safetensors")) > 1
 
-    def test_deleted_under_a_live_run_they_are_written_again(self, stoker, run):
-        process = stoker.start_endless(*self.words, "--out", "live")
+    @pytest.mark.parametrize(
+        "harm", [Path.unlink, lambda path: path.write_text("other")], ids=["deleted", "damaged"]
+    )
+    @pytest.mark.parametrize("is_saved", [True, False])
+    def test_lost_under_a_live_run_they_are_written_again(self, stoker, run, harm, is_saved):
+        stoker.start_endless(*self.words, "--out", "live")
         live = Run(stoker.folder / "live")
-        live.wait_for_step(2 * PER_EPOCH)
-        frozen_file(live.checkpoints).unlink()
-        stoker("ctl", "live", "checkpoint")
-        process.terminate()
-        process.communicate()
+        live.wait_for_step(PER_EPOCH + 1)
+        stoker("ctl", "live", "pause")
+        if is_saved:
+            stoker("ctl", "live", "checkpoint")
+        harm(frozen_file(live.checkpoints))
+        stoker("ctl", "live", "stop")
+        stoker("eval", "live")
         assert (
             frozen_file(live.checkpoints).read_bytes() == frozen_file(run.checkpoints).read_bytes()
         )
+
+    def test_a_run_that_starts_over_does_not_trust_a_damaged_file(self, stoker, run):
+        stoker.train(*self.words, "--stop-at", 1, out="again")
+        again = Run(stoker.folder / "again")
+        again.checkpoint(1).unlink()
+        frozen_file(again.checkpoints).write_text("other")
+        stoker("resume", "again")
+        assert again.result() == run.result()
 
     def test_every_reader_finds_them(self, stoker, run):
         name = frozen_file(run.checkpoints).name

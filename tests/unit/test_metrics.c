@@ -75,6 +75,33 @@ TEST(only_average_precision_grows_with_the_samples)
     assert_true(accumulator_bytes(many) > (size_t)many.samples * 2000 * sizeof(float));
 }
 
+TEST(validation_that_would_crowd_the_memory_keeps_only_what_chooses_the_model)
+{
+    struct workload workload;
+    struct error err;
+    struct experiment *experiment =
+        must_parse("{\"data\": {\"dataset\": \"shapes\", \"size\": 8, \"limit\": 200},"
+                   " \"model\": {\"layers\": [{\"type\": \"flatten\"}, {\"type\": \"linear\"}]},"
+                   " \"runtime\": {\"device\": \"ref\"}}");
+    assert_ok(workload_open(&workload, experiment, NULL, &err));
+    assert_int_equal(workload.trainer->omitted, 0);
+    workload.backend->available_bytes = 5000; /* of the 10,000 that every score would take */
+    for (int needs_them = 0; needs_them < 2; needs_them++) {
+        struct trainer *trainer;
+        experiment->eval.metric = metric_named(needs_them ? "map" : "top1");
+        assert_ok(trainer_new(workload.trainer->parts, &trainer, &err));
+        if (needs_them) {
+            assert_refused(trainer_check_scoring(trainer, &err), "another eval.metric");
+        } else {
+            assert_ok(trainer_check_scoring(trainer, &err));
+            assert_true(trainer_bytes(trainer) < trainer_bytes(workload.trainer));
+        }
+        trainer_free(trainer);
+    }
+    workload_close(&workload);
+    experiment_free(experiment);
+}
+
 TEST(every_row_is_whole_and_is_found_by_its_name)
 {
     int scores = 0;
@@ -135,6 +162,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_class_summary_is_what_trying_every_threshold_gives),
         cmocka_unit_test(only_average_precision_grows_with_the_samples),
+        cmocka_unit_test(validation_that_would_crowd_the_memory_keeps_only_what_chooses_the_model),
         cmocka_unit_test(every_row_is_whole_and_is_found_by_its_name),
         cmocka_unit_test(scores_come_back_from_json),
     };

@@ -154,7 +154,7 @@ void curve_draw_accuracy(const struct context *context, struct area area)
     if (test)
         draw_score(&panel.title, "  test", STYLE_STRONG, scores_accuracy(test));
     if (test && !scores_loss(test))
-        draw_score(&panel.title, "", STYLE_STRONG, scores_find(test, metric_named("map")));
+        draw_score(&panel.title, "", STYLE_STRONG, scores_find_tie_breaker(test));
     if (validation)
         draw_score(&panel.title, "  val", STYLE_VALIDATION, scores_accuracy(validation));
     draw_track(context, &panel, TRACK_ACCURACY);
