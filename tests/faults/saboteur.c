@@ -27,7 +27,7 @@ static bool strikes(enum sabotage kind, int error)
     return true;
 }
 
-/* NOLINTBEGIN(bugprone-reserved-identifier): these are the linker's names */
+/* NOLINTBEGIN(*-reserved-*): these are the linker's names */
 #define WRAP(kind, error, failure, result, name, parameters, arguments) \
     result __real_##name parameters; \
     result __wrap_##name parameters; \
@@ -65,7 +65,7 @@ ssize_t __wrap_write(int fd, const void *bytes, size_t count)
                ? -1
                : __real_write(fd, bytes, countdown == 1 ? (count + 1) / 2 : count);
 }
-/* NOLINTEND(bugprone-reserved-identifier) */
+/* NOLINTEND(*-reserved-*) */
 
 void saboteur_arm(enum sabotage kind, int nth)
 {

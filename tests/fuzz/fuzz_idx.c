@@ -10,7 +10,7 @@ enum packing { AS_GIVEN, ONE_MEMBER, TWO_MEMBERS };
 
 static size_t read_by_zlib;
 
-/* NOLINTBEGIN(bugprone-reserved-identifier): the linker's names */
+/* NOLINTBEGIN(*-reserved-*): the linker's names */
 z_size_t __real_gzfread(voidp bytes, z_size_t size, z_size_t count, gzFile file);
 z_size_t __wrap_gzfread(voidp bytes, z_size_t size, z_size_t count, gzFile file);
 
@@ -19,7 +19,7 @@ z_size_t __wrap_gzfread(voidp bytes, z_size_t size, z_size_t count, gzFile file)
     read_by_zlib += size * count;
     return __real_gzfread(bytes, size, count, file);
 }
-/* NOLINTEND(bugprone-reserved-identifier) */
+/* NOLINTEND(*-reserved-*) */
 
 static struct path write_packed(const char *name, const uint8_t *data, size_t size,
                                 enum packing packing)

@@ -3,7 +3,7 @@
 
 static _Thread_local int allocations;
 
-/* NOLINTBEGIN(bugprone-reserved-identifier): these are the linker's names */
+/* NOLINTBEGIN(*-reserved-*): these are the linker's names */
 #define COUNTED(result, name, parameters, arguments) \
     result __real_##name parameters; \
     result __wrap_##name parameters; \
@@ -17,7 +17,7 @@ COUNTED(void *, malloc, (size_t bytes), (bytes))
 COUNTED(void *, calloc, (size_t count, size_t bytes), (count, bytes))
 COUNTED(void *, reallocarray, (void *old, size_t count, size_t bytes), (old, count, bytes))
 COUNTED(int, posix_memalign, (void **out, size_t alignment, size_t bytes), (out, alignment, bytes))
-/* NOLINTEND(bugprone-reserved-identifier) */
+/* NOLINTEND(*-reserved-*) */
 
 TEST(a_step_allocates_nothing)
 {

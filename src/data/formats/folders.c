@@ -208,7 +208,7 @@ static enum status scan_entry(struct scan *scan, const char *relative,
     struct source *source = scan->source;
     bool at_top = *relative == '\0';
     struct path name = path_join(relative, entry->name);
-    bool is_in_class = !at_top && scan->options.spec && !folder->parent->parent;
+    bool is_in_class = !at_top && scan->options.spec && folder->parent && !folder->parent->parent;
     if (names_are_litter(entry->name) || (is_in_class && is_of_another_split(scan, entry)))
         return STATUS_OK;
     if (entry->is_folder)

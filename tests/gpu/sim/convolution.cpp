@@ -174,7 +174,7 @@ void compute(const problem &p)
 
 } // namespace
 
-/* NOLINTBEGIN(bugprone-reserved-identifier): the linker's name */
+/* NOLINTBEGIN(*-reserved-*): the linker's name */
 extern "C" decltype(cudnnBackendExecute) __wrap_cudnnBackendExecute;
 
 /* The result and the workspace are spoiled first, and the workspace again last, so that any overlap
@@ -194,4 +194,4 @@ cudnnStatus_t __wrap_cudnnBackendExecute(cudnnHandle_t handle, descriptor plan,
     });
     return CUDNN_STATUS_SUCCESS;
 }
-/* NOLINTEND(bugprone-reserved-identifier) */
+/* NOLINTEND(*-reserved-*) */

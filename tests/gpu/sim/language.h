@@ -3,11 +3,11 @@
 
 #include "tests/gpu/sim/sim.h"
 
-/* NOLINTBEGIN(bugprone-reserved-identifier): these are CUDA's names */
+/* NOLINTBEGIN(*-reserved-*): these are CUDA's names */
 #undef __shared__
 #define __shared__ static /* one block runs at a time */
 #define __syncthreads() sim::barrier()
-/* NOLINTEND(bugprone-reserved-identifier) */
+/* NOLINTEND(*-reserved-*) */
 
 extern uint3 threadIdx, blockIdx;
 extern dim3 gridDim;

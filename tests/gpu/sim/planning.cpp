@@ -6,7 +6,7 @@
 
 #include "tests/gpu/sim/descriptors.h"
 
-/* NOLINTBEGIN(bugprone-reserved-identifier): these are the linker's names */
+/* NOLINTBEGIN(*-reserved-*): these are the linker's names */
 #define WRAPPED(name) extern "C" decltype(name) __real_##name, __wrap_##name
 WRAPPED(cudnnCreate);
 WRAPPED(cudnnDestroy);
@@ -176,4 +176,4 @@ cudnnStatus_t __wrap_cudnnBackendDestroyDescriptor(descriptor of)
     overheard.erase(of);
     return __real_cudnnBackendDestroyDescriptor(of);
 }
-/* NOLINTEND(bugprone-reserved-identifier) */
+/* NOLINTEND(*-reserved-*) */
