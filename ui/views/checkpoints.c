@@ -1,6 +1,7 @@
 /* The Checkpoints view. */
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/stat.h>
 
 #include "base/file.h"
@@ -85,14 +86,16 @@ static void draw(const struct context *context, struct area area)
     struct panel panel = panel_begin(area, "Checkpoints");
     int selected = list->row, height = panel.inside.rect.height - 1,
         first = list_first(selected, list->count, height);
-    pen_printf(&(struct pen){panel.inside, 2}, STYLE_FAINT, "%11s %7s %9s %9s  %s", "step", "epoch",
-               metric_table[board->plan.metric].name, "size", "saved");
+    const char *metric = metric_table[board->plan.metric].name;
+    int width = MAX((int)strlen(metric), 9);
+    pen_printf(&(struct pen){panel.inside, 2}, STYLE_FAINT, "%11s %7s %*s %9s  %s", "step", "epoch",
+               width, metric, "size", "saved");
     for (int i = first; i < MIN(list->count, first + height); i++) {
         const struct checkpoint_file *checkpoint = &list->files[i];
         struct pen pen = list_pen(panel.inside, 1 + i - first, i == selected);
-        pen_printf(&pen, i == selected ? STYLE_STRONG : STYLE_PLAIN, "%11s %7.1f %9s %9s",
+        pen_printf(&pen, i == selected ? STYLE_STRONG : STYLE_PLAIN, "%11s %7.1f %*s %9s",
                    format_count(checkpoint->step).text,
-                   (double)checkpoint->step / (double)MAX(board->plan.steps_per_epoch, 1),
+                   (double)checkpoint->step / (double)MAX(board->plan.steps_per_epoch, 1), width,
                    label_score(board->plan.metric, metric_at(board, checkpoint->step)).text,
                    board->fixed_clock ? "1.0 MB" : format_bytes(checkpoint->bytes).text);
         pen_printf(&pen, STYLE_FAINT, "  %s", board_date(board, checkpoint->modified).text);
