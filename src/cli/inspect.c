@@ -82,8 +82,7 @@ static void add_tree(struct text *text, const char *heading, const cJSON *tree)
 static void write_training(const struct inspection *inspection, struct text *text)
 {
     const struct train_state *state = &inspection->state;
-    int metric =
-        metric_named(json_string(json_member(inspection->experiment, "eval"), "metric", ""));
+    int metric = metric_read(json_member(inspection->experiment, "eval"));
     const struct eval_result *results[] = {&state->latest, &state->best};
     add_line(text, "run", json_string(inspection->experiment, "name", ""));
     text_printf(text, "step        %s, after %.4g epochs\n", format_count(state->step).text,

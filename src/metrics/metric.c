@@ -177,6 +177,11 @@ int metric_named(const char *name)
     return metric_parse("top1", &(int){0});
 }
 
+int metric_read(const cJSON *object)
+{
+    return metric_named(json_string(object, "metric", ""));
+}
+
 double metric_compute(int metric, int k, const struct accumulator *accumulator)
 {
     const struct sample_sums *sums = &accumulator->sums;

@@ -40,6 +40,9 @@ struct formatted metric_name(int metric, int k);
 int metric_named(const char *name);
 const char *metric_choice(int metric);
 
+/* The one that the object's member `metric` names, likewise. */
+int metric_read(const cJSON *object);
+
 /* Of any but a table. */
 double metric_compute(int metric, int k, const struct accumulator *accumulator);
 

@@ -98,7 +98,7 @@ static void read_eval(const cJSON *record, struct event *event)
         .split = (enum split_kind)json_choice(record, "split", split_names),
         .weights_step = json_integer(record, "weights_step", 0),
         .variant = (enum variant)json_choice(record, "variant", variant_names),
-        .metric = metric_named(json_string(record, "metric", "")),
+        .metric = metric_read(record),
         .is_best = json_flag(record, "best"),
         .by_hand = json_flag(record, "by_hand"),
         .learner = read_count(record, "aux", 0),
@@ -227,7 +227,7 @@ static void read_plan(const cJSON *record, struct event *event)
                                 json_number(record, "ema_decay", 0),
                                 cJSON_IsNumber(json_member(record, "ema_decay")),
                                 eval_result_read(json_member(record, "best")),
-                                metric_named(json_string(record, "metric", ""))};
+                                metric_read(record)};
     plan->total_steps = plan->epochs * plan->steps_per_epoch;
     READ_STRING(plan->methods, record, "methods");
     const cJSON *rate = cJSON_GetArrayItem(json_member(record, "lr"), 0);

@@ -122,7 +122,7 @@ struct compression_state compression_state_read(const cJSON *object)
                     json_number(object, "parameters_removed", 0),
                     json_number(object, "flops_removed", 0)},
         .quantizers = (int)json_integer(object, "quantizers", 0),
-        .metric = metric_named(json_string(object, "metric", "")),
+        .metric = metric_read(object),
         .start_value = json_number(object, "start_value", (double)NAN),
         .last_value = json_number(object, "value", (double)NAN),
     };

@@ -117,7 +117,7 @@ static void read_sweep(const cJSON *object, struct sweep *sweep)
 
 static void read_trials(const cJSON *object, struct trials *trials)
 {
-    trials->metric = metric_named(json_string(object, "metric", ""));
+    trials->metric = metric_read(object);
     trials->planned = (int)json_integer(object, "planned", 0);
     trials->looks = (int)CLAMP(json_integer(object, "looks", 1), 1, TRIAL_MOST_LOOKS);
     for (const cJSON *item = first_of(object, "trials"); item && trials->count < SPEC_MOST_TRIALS;
