@@ -11,6 +11,7 @@
 #include "kernels/math/optimizer.h"
 #include "kernels/math/pixels.h"
 #include "kernels/math/quantize.h"
+#include "kernels/math/resize.h"
 #include "kernels/math/triplet.h"
 #include "kernels/math/unit.h"
 #include "kernels/math/window.h"

@@ -73,6 +73,30 @@ static enum status infer_flatten(struct op *op, struct error *err)
     return STATUS_OK;
 }
 
+static enum status infer_slice(struct op *op, struct error *err)
+{
+    infer_same(op, err);
+    op->outputs[0].shape.dims[1] =
+        op->kind == OP_SLICE ? op->params.slice.count : op->params.slice.whole;
+    return STATUS_OK;
+}
+
+static enum status infer_repeat(struct op *op, struct error *err)
+{
+    (void)err;
+    op->outputs[0] = (struct tensor_desc){op->params.repeat.dtype, op->inputs[0].shape};
+    op->outputs[0].shape.dims[0] = op->params.repeat.samples;
+    return STATUS_OK;
+}
+
+static enum status infer_resize(struct op *op, struct error *err)
+{
+    infer_same(op, err);
+    op->outputs[0].shape.dims[1] = op->params.resize.height;
+    op->outputs[0].shape.dims[2] = op->params.resize.width;
+    return STATUS_OK;
+}
+
 static enum status infer_window(struct op *op, int channels, struct error *err)
 {
     const struct tensor_desc *x = &op->inputs[0];
@@ -112,12 +136,17 @@ static enum status infer_max_pool(struct op *op, struct error *err)
     return STATUS_OK;
 }
 
+static enum status check_rows(size_t rows, struct error *err)
+{
+    if (rows > INT_MAX)
+        return error_set(err, ERR_INPUT, "%zu rows are more than the limit of %d", rows, INT_MAX);
+    return STATUS_OK;
+}
+
 static enum status infer_linear(struct op *op, struct error *err)
 {
     const struct tensor_desc *x = &op->inputs[0];
-    if (tensor_rows(x) > INT_MAX)
-        return error_set(err, ERR_INPUT, "%zu rows are more than the limit of %d", tensor_rows(x),
-                         INT_MAX);
+    TRY(check_rows(tensor_rows(x), err));
     op->outputs[0] = *x;
     op->outputs[0].shape.dims[x->shape.rank - 1] = op->inputs[1].shape.dims[0];
     return STATUS_OK;
@@ -139,10 +168,58 @@ static enum status infer_batch_norm(struct op *op, struct error *err)
     return STATUS_OK;
 }
 
+static enum status infer_standardised(struct op *op, size_t count, struct error *err)
+{
+    TRY(check_rows(count, err));
+    op->outputs[NORM_Y] = op->inputs[NORM_X];
+    op->outputs[NORM_SAVED] = (struct tensor_desc){DTYPE_F32, SHAPE((int)count, 2)};
+    return STATUS_OK;
+}
+
+static enum status infer_layer_norm(struct op *op, struct error *err)
+{
+    return infer_standardised(op, tensor_rows(&op->inputs[NORM_X]), err);
+}
+
+static enum status infer_group_norm(struct op *op, struct error *err)
+{
+    const struct tensor_desc *x = &op->inputs[NORM_X];
+    int groups = op->params.norm.groups;
+    if (tensor_channels(x) % groups != 0)
+        return error_set(err, ERR_INPUT, "%d channels cannot form %d groups", tensor_channels(x),
+                         groups);
+    return infer_standardised(op, (size_t)x->shape.dims[0] * (size_t)groups, err);
+}
+
+static enum status infer_response_norm(struct op *op, struct error *err)
+{
+    const struct tensor_desc *x = &op->inputs[NORM_X];
+    op->outputs[NORM_SAVED] =
+        (struct tensor_desc){DTYPE_F32, SHAPE(x->shape.dims[0], tensor_channels(x))};
+    return infer_same(op, err);
+}
+
+static enum status infer_attention(struct op *op, struct error *err)
+{
+    const struct tensor_desc *qkv = &op->inputs[ATTENTION_QKV];
+    const int *dims = qkv->shape.dims, heads = op->params.heads, width = dims[2] / 3;
+    if (width % heads != 0)
+        return error_set(err, ERR_INPUT, "%d channels cannot form %d heads", width, heads);
+    if (width / heads > OP_MAX_HEAD_CHANNELS)
+        return error_set(err, ERR_INPUT, "a head of %d channels is past the limit of %d; add heads",
+                         width / heads, OP_MAX_HEAD_CHANNELS);
+    op->outputs[0] = (struct tensor_desc){qkv->dtype, SHAPE(dims[0], dims[1], width)};
+    op->outputs[1] = (struct tensor_desc){DTYPE_F32, SHAPE(dims[0], heads, dims[1])};
+    return STATUS_OK;
+}
+
 /* clang-format off */
 #define IN(index) {OPERAND_INPUT, index}
 #define OUT(index) {OPERAND_OUTPUT, index}
 #define DY {OPERAND_GRADIENT, 0}
+#define SAMPLE_NORM_STEP(kind) .step_count = 1, { \
+    {kind, {IN(NORM_X), IN(NORM_GAMMA), OUT(NORM_SAVED), DY}, \
+     {IN(NORM_X), IN(NORM_GAMMA), IN(NORM_BETA)}}}
 
 static const struct op_type types[OP_KIND_COUNT] = {
     [OP_NORMALIZE] = {"normalize", infer_normalize},
@@ -153,7 +230,21 @@ static const struct op_type types[OP_KIND_COUNT] = {
         {OP_RESHAPE, {DY}, {IN(0)}}}},
     [OP_FLATTEN] = {"flatten", infer_flatten, .step_count = 1, {
         {OP_UNFLATTEN, {DY}, {IN(0)}}}},
+    [OP_SLICE] = {"slice", infer_slice, .step_count = 1, {
+        {OP_PAD, {DY}, {IN(0)}}}},
+    [OP_PAD] = {"pad", infer_slice, .step_count = 1, {
+        {OP_SLICE, {DY}, {IN(0)}}}},
+    [OP_REPEAT] = {"repeat", infer_repeat, .step_count = 1, {
+        {OP_REPEAT_BACKWARD, {DY}, {IN(0)}}}},
+    [OP_RESIZE] = {"resize", infer_resize, .step_count = 1, {
+        {OP_RESIZE_BACKWARD, {DY}, {IN(0)}}}},
     [OP_ADD] = {"add", infer_same, .passes_gradient = true},
+    [OP_SCALE] = {"scale", infer_same, .step_count = 2, {
+        {OP_SCALE_BACKWARD, {DY, IN(0)}, {IN(1)}},
+        {OP_SCALE, {DY, IN(1)}, {IN(0)}}}},
+    /* Only a multiple of x alone is ever differentiated. */
+    [OP_COMBINE] = {"combine", infer_same, .step_count = 1, {
+        {OP_COMBINE, {DY}, {IN(0)}}}},
     [OP_ACTIVATION] = {"activation", infer_same, .step_count = 1, {
         {OP_ACTIVATION_BACKWARD, {DY, IN(0)}, {IN(0)}}}},
     [OP_DROPOUT] = {"dropout", infer_same, .step_count = 1, {
@@ -183,12 +274,25 @@ static const struct op_type types[OP_KIND_COUNT] = {
         {OP_BATCH_NORM,
          {DY, IN(NORM_GAMMA), IN(NORM_ZEROS), {OPERAND_NONE}, IN(NORM_ZEROS), IN(NORM_VARIANCE)},
          {IN(NORM_X)}}}},
+    [OP_LAYER_NORM] = {"layer_norm", infer_layer_norm, SAMPLE_NORM_STEP(OP_LAYER_NORM_BACKWARD)},
+    [OP_GROUP_NORM] = {"group_norm", infer_group_norm, SAMPLE_NORM_STEP(OP_GROUP_NORM_BACKWARD)},
+    [OP_RESPONSE_NORM] = {"response_norm", infer_response_norm,
+                          SAMPLE_NORM_STEP(OP_RESPONSE_NORM_BACKWARD)},
+    [OP_ATTENTION] = {"attention", infer_attention, .step_count = 1, {
+        {OP_ATTENTION_BACKWARD, {IN(0), OUT(0), OUT(1), DY}, {IN(0)}}}},
     [OP_MAX_POOL] = {"max_pool", infer_max_pool, .step_count = 1, {
         {OP_MAX_POOL_BACKWARD, {DY, OUT(1)}, {IN(0)}}}},
     [OP_AVERAGE_POOL] = {"average_pool", infer_pool, .step_count = 1, {
         {OP_AVERAGE_POOL_BACKWARD, {DY}, {IN(0)}}}},
 
     [OP_UNFLATTEN] = {"unflatten"},
+    [OP_REPEAT_BACKWARD] = {"repeat_backward"},
+    [OP_RESIZE_BACKWARD] = {"resize_backward"},
+    [OP_SCALE_BACKWARD] = {"scale_backward"},
+    [OP_LAYER_NORM_BACKWARD] = {"layer_norm_backward"},
+    [OP_GROUP_NORM_BACKWARD] = {"group_norm_backward"},
+    [OP_RESPONSE_NORM_BACKWARD] = {"response_norm_backward"},
+    [OP_ATTENTION_BACKWARD] = {"attention_backward"},
     [OP_ACTIVATION_BACKWARD] = {"activation_backward"},
     [OP_CONV_BACKWARD_DATA] = {"conv_backward_data"},
     [OP_CONV_BACKWARD_WEIGHTS] = {"conv_backward_weights"},
@@ -208,7 +312,6 @@ static const struct op_type types[OP_KIND_COUNT] = {
     [OP_ALL_REDUCE] = {"all_reduce"},
     [OP_GUARD] = {"guard"},
     [OP_LENGTH] = {"length", infer_length},
-    [OP_COMBINE] = {"combine", infer_same},
     [OP_MASK] = {"mask", infer_same},
     [OP_UPDATE] = {"update"},
     [OP_BLEND] = {"blend"},
@@ -260,6 +363,11 @@ bool op_product(const struct op *op, struct op_product *product)
 
 double op_flops(const struct op *op)
 {
+    /* Two products forwards, and four backwards; the scores that are made again do not count. */
+    const struct tensor_desc *qkv = &op->inputs[ATTENTION_QKV];
+    if (op->kind == OP_ATTENTION || op->kind == OP_ATTENTION_BACKWARD)
+        return (op->kind == OP_ATTENTION ? 4 : 8) * (double)tensor_count(qkv) / 3 *
+               qkv->shape.dims[1];
     struct op_product product;
     if (!op_product(op, &product))
         return 0;

@@ -1,11 +1,11 @@
 /* The ops: what each computes, its operands, its shape rule and its gradient rule. How one is
  * computed is a backend's business.
  *
- * Activations have their channels last, as [N, H, W, C] images and [N, C] vectors do, and are f32
- * or bf16. Parameters, their gradients and statistics are f32; filters are [O, KH, KW, I], and
- * where I is less than the input's channels the convolution is in groups. Given bf16 activations, a
- * convolution or linear op rounds its weights to bf16 and accumulates in f32; a backend may round
- * the weights' gradient to bf16 too. */
+ * Activations have their channels last, as [N, H, W, C] images, [N, T, C] tokens and [N, C] vectors
+ * do, and are f32 or bf16. Parameters, their gradients and statistics are f32; filters are [O, KH,
+ * KW, I], and where I is less than the input's channels the convolution is in groups. Given bf16
+ * activations, a convolution or linear op rounds its weights to bf16 and accumulates in f32; a
+ * backend may round the weights' gradient to bf16 too. */
 #pragma once
 
 #include <stdint.h>
@@ -23,7 +23,15 @@ enum op_kind {
     OP_RESHAPE,             /* x -> y, the same memory; no backend sees it: see graph/alias.h */
     OP_FLATTEN,             /* images -> vectors in channel, row, column order */
     OP_UNFLATTEN,           /* the inverse */
+    OP_SLICE,               /* tokens -> some of each sample's: see `slice` */
+    OP_PAD,                 /* those -> all, with zeros for the rest */
+    OP_REPEAT,              /* f32 x of one sample -> y of many: see `repeat` */
+    OP_REPEAT_BACKWARD,     /* dy -> dx, the sum of its samples */
+    OP_RESIZE,              /* f32 images -> y, as in kernels/math/resize.h */
+    OP_RESIZE_BACKWARD,     /* dy -> dx */
     OP_ADD,                 /* a, b -> y */
+    OP_SCALE,               /* x, gamma with a value for each channel -> y, their product */
+    OP_SCALE_BACKWARD,      /* dy, x -> dgamma */
     OP_ACTIVATION,          /* x -> y */
     OP_ACTIVATION_BACKWARD, /* dy, x -> dx */
     OP_DROPOUT,             /* x, scalars -> y */
@@ -45,7 +53,15 @@ enum op_kind {
     OP_BATCH_NORM,              /* see enum norm_input */
     OP_BATCH_NORM_BACKWARD,     /* see enum norm_backward_input */
     OP_FROZEN_NORM, /* batch norm by MEAN and VARIANCE that a gradient can pass: see NORM_ZEROS */
-    OP_MAX_POOL,    /* x -> y, u8 place of the first maximum within its window */
+    OP_LAYER_NORM,  /* see enum sample_norm_input, for this and the next five */
+    OP_LAYER_NORM_BACKWARD,
+    OP_GROUP_NORM,
+    OP_GROUP_NORM_BACKWARD,
+    OP_RESPONSE_NORM,
+    OP_RESPONSE_NORM_BACKWARD,
+    OP_ATTENTION, /* see enum attention_input */
+    OP_ATTENTION_BACKWARD,
+    OP_MAX_POOL,              /* x -> y, u8 place of the first maximum within its window */
     OP_MAX_POOL_BACKWARD,     /* dy, places -> dx */
     OP_AVERAGE_POOL,          /* x -> y; padding counts as zeros */
     OP_AVERAGE_POOL_BACKWARD, /* dy -> dx */
@@ -82,6 +98,23 @@ enum norm_output { NORM_Y, NORM_SAVED, NORM_BATCH_MEAN, NORM_BATCH_VARIANCE };
  * The gradient that arrives is DY + [MORE_DY]. */
 enum norm_backward_input { NORM_BACK_SAVED = NORM_RESIDUAL + 1, NORM_BACK_DY, NORM_BACK_MORE_DY };
 
+/* The norms that take each sample by itself: NORM_X, NORM_GAMMA, NORM_BETA -> NORM_Y, NORM_SAVED.
+ *
+ * A layer norm standardises each row of channels, and a group norm each of a sample's groups of
+ * channels; then y = gamma x + beta. They save a mean and 1/deviation for each, as [count, 2].
+ *
+ * A response norm is ConvNeXt V2's GRN. It saves the length of each channel of each sample, as
+ * [N, C], and y = x + beta + gamma x length / (the mean of the sample's lengths + eps).
+ *
+ * Backwards they take these, and give the gradients of the three inputs. */
+enum sample_norm_input { SAMPLE_NORM_SAVED = NORM_GAMMA + 1, SAMPLE_NORM_DY };
+
+/* QKV is [N, T, 3 C]: a token's queries, keys and values, each of which is its heads' in turn. For
+ * each head, y = softmax(q k / sqrt(C / heads)) v, and y is [N, T, C]. The second output has the
+ * logarithm of each softmax's denominator, f32 [N, heads, T], so that no scores need be kept.
+ * Backwards it takes all four, and gives the gradient of QKV. */
+enum attention_input { ATTENTION_QKV, ATTENTION_Y, ATTENTION_SUMS, ATTENTION_DY };
+
 /* As in struct loss_args. TARGETS are i32 labels, or u8 [batch, classes]. A KL has the last two. */
 enum loss_input {
     LOSS_LOGITS,
@@ -94,6 +127,7 @@ enum loss_input {
 };
 
 enum { OP_MAX_INPUTS = 7, OP_MAX_OUTPUTS = 4, OP_MAX_PIXEL_CHANNELS = 3 };
+enum { OP_MAX_HEAD_CHANNELS = 256 };
 
 /* A backward op has its forward op's parameters. */
 union op_params {
@@ -104,6 +138,15 @@ union op_params {
     } normalize;
     enum dtype convert_to;
     struct shape reshape_to;
+    struct {
+        int first, count, whole; /* tokens */
+    } slice;
+    struct {
+        int samples;
+        enum dtype dtype;
+    } repeat;
+    struct resize_params resize;
+    int heads;
     enum activation activation;
     struct dropout_params dropout;
     float row_length;
@@ -111,7 +154,8 @@ union op_params {
     struct window window; /* convolution and pooling */
     struct {
         float eps;
-        enum activation activation;
+        enum activation activation; /* of a batch norm */
+        int groups;                 /* of a group norm */
     } norm;
     struct loss_params loss;
     struct triplet_params triplet;
@@ -162,7 +206,7 @@ static inline bool op_has(const struct tensor_desc *operand)
     return operand->dtype != DTYPE_NONE;
 }
 
-/* Multiplications and additions of a convolution or linear op, in any pass; 0 for the rest. */
+/* Multiplications and additions of a convolution, a linear op or attention, in any pass; else 0. */
 double op_flops(const struct op *op);
 
 enum op_pass { PASS_FORWARD, PASS_BACKWARD_DATA, PASS_BACKWARD_WEIGHTS };

@@ -135,6 +135,60 @@ static void norms(struct judge *judge, struct tensor_desc x)
     }
 }
 
+static void sample_norms(struct judge *judge, struct tensor_desc x)
+{
+    const int channels = tensor_channels(&x);
+    struct tensor_desc vector = floats(SHAPE(channels));
+    judge_op(judge, (struct op){OP_SCALE, .inputs = {x, vector}});
+    judge_op(judge, (struct op){OP_LAYER_NORM, {.norm = {1e-3f}}, {x, vector, vector}});
+    for (int groups = 1; groups <= MIN(channels, 17); groups++)
+        if (channels % groups == 0)
+            judge_op(judge, (struct op){OP_GROUP_NORM,
+                                        {.norm = {1e-3f, .groups = groups}},
+                                        {x, vector, vector}});
+    struct trial response =
+        trial_new(judge, (struct op){OP_RESPONSE_NORM, {.norm = {1e-6f}}, {x, vector, vector}});
+    for (size_t i = 0; channels > 1 && i < tensor_count(&x); i += (size_t)channels)
+        tensor_store(x.dtype, response.in[NORM_X], i, 0); /* a channel of no length */
+    judge_with_gradients(judge, &response);
+}
+
+static void arrangements(struct judge *judge, struct tensor_desc x)
+{
+    const int *dims = x.shape.dims, count = dims[1] * dims[2];
+    struct tensor_desc tokens = {x.dtype, SHAPE(dims[0], count, dims[3])};
+    judge_op(judge, (struct op){OP_SLICE, {.slice = {0, 1, count}}, {tokens}});
+    judge_op(judge, (struct op){OP_SLICE, {.slice = {1, count - 2, count}}, {tokens}});
+    judge_op(judge, (struct op){OP_PAD, {.slice = {5, count, count + 5}}, {tokens}});
+    judge_op(
+        judge,
+        (struct op){OP_REPEAT, {.repeat = {dims[0], x.dtype}}, {floats(SHAPE(1, count, dims[3]))}});
+    for (int antialias = 0; x.dtype == DTYPE_F32 && antialias <= 1; antialias++)
+        judge_op(judge, (struct op){OP_RESIZE, {.resize = {7, 2, antialias}}, {x}});
+}
+
+/* Tokens and a head's channels straddle the tiles. Large scores would overflow a bare exp(). */
+static void attentions(struct judge *judge, enum dtype dtype)
+{
+    static const struct {
+        int batch, tokens, heads, channels;
+        double gain;
+    } cases[] = {
+        {1, 1, 1, 1, 1},    {2, 5, 3, 4, 1},    {3, 17, 2, 9, 1},  {2, 50, 3, 64, 1},
+        {1, 197, 2, 32, 1}, {1, 33, 1, 256, 1}, {1, 530, 1, 8, 1}, {2, 20, 2, 16, 8},
+    };
+    for (int i = 0; i < COUNT_OF(cases); i++) {
+        struct tensor_desc qkv = {
+            dtype, SHAPE(cases[i].batch, cases[i].tokens, 3 * cases[i].heads * cases[i].channels)};
+        struct trial trial =
+            trial_new(judge, (struct op){OP_ATTENTION, {.heads = cases[i].heads}, {qkv}});
+        for (size_t at = 0; at < tensor_count(&qkv); at++)
+            tensor_store(dtype, trial.in[0], at,
+                         cases[i].gain * tensor_load(dtype, trial.in[0], at));
+        judge_with_gradients(judge, &trial);
+    }
+}
+
 static void pools(struct judge *judge, struct tensor_desc x)
 {
     const int height = x.shape.dims[1], width = x.shape.dims[2];
@@ -156,6 +210,7 @@ static void not_a_number(struct judge *judge, struct tensor_desc x)
         {OP_ACTIVATION, {.activation = ACTIVATION_RELU}, {x}},
         {OP_MAX_POOL, {.window = {3, 3, 2, 1}}, {x}},
         {OP_BATCH_NORM, {.norm = {1e-5f, ACTIVATION_RELU}}, {x, vector, vector}},
+        {OP_LAYER_NORM, {.norm = {1e-5f}}, {x, vector, vector}},
     };
     for (int i = 0; i < COUNT_OF(ops); i++) {
         struct trial trial = trial_new(judge, ops[i]);
@@ -255,6 +310,10 @@ static void products(struct judge *judge, enum dtype dtype)
         {2, 10, 6, 33, 8, 3, 1, 2},
         {3, 9, 8, 300, 130, 1, 1, 0},
         {2, 16, 15, 40, 40, 3, 1, 1, false, 40},
+        /* A ViT's patches, and ConvNeXt's windows. */
+        {2, 28, 42, 3, 24, 14, 14, 0, true},
+        {2, 8, 6, 40, 80, 2, 2, 0, true},
+        {2, 14, 15, 40, 40, 7, 1, 3, true, 40},
     };
     const struct {
         struct shape x;
@@ -427,9 +486,12 @@ static void judge_everything(struct judge *judge)
             elementwise(judge, x);
             quantizers(judge, x);
             norms(judge, x);
+            sample_norms(judge, x);
+            arrangements(judge, x);
             pools(judge, x);
             not_a_number(judge, x);
         }
+        attentions(judge, dtype);
     }
     norm_of_a_large_mean(judge);
     norms_of_many_rows(judge);

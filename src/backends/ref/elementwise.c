@@ -48,6 +48,20 @@ void ref_add(const struct call *call)
         ref_put(call, 0, i, ref_get(call, 0, i) + ref_get(call, 1, i));
 }
 
+void ref_scale(const struct call *call)
+{
+    size_t channels = tensor_count(&call->op->inputs[1]);
+    for (size_t i = 0, count = output_count(call); i < count; i++)
+        ref_put(call, 0, i, ref_get(call, 0, i) * ref_get(call, 1, i % channels));
+}
+
+void ref_scale_backward(const struct call *call)
+{
+    size_t channels = output_count(call);
+    for (size_t i = 0, count = tensor_count(&call->op->inputs[0]); i < count; i++)
+        ref_sums(call, 0)[i % channels] += ref_get(call, 0, i) * ref_get(call, 1, i);
+}
+
 void ref_mask(const struct call *call)
 {
     for (size_t i = 0, count = output_count(call); i < count; i++)
@@ -108,7 +122,7 @@ void ref_gate(const struct call *call)
 
 void ref_gate_backward(const struct call *call)
 {
-    double *sums = call->workspace;
+    double *sums = ref_sums(call, 0);
     for (size_t i = 0, count = tensor_count(&call->op->inputs[0]); i < count; i++)
         sums[gate_index(call, i)] += ref_get(call, 0, i) * ref_get(call, 1, i);
 }

@@ -19,6 +19,16 @@ static inline void ref_put(const struct call *call, int output, size_t index, do
     tensor_store(call->op->outputs[output].dtype, call->out[output], index, value);
 }
 
+/* Where an op that scatters adds up an output: its workspace has a double, from zero, for each
+ * element of each output. */
+static inline double *ref_sums(const struct call *call, int output)
+{
+    double *sums = call->workspace;
+    while (output-- > 0)
+        sums += tensor_count(&call->op->outputs[output]);
+    return sums;
+}
+
 /* A place in an [N, H, W, C] tensor, or in an [O, KH, KW, I] filter. */
 struct place {
     int n, y, x, c;
@@ -57,12 +67,23 @@ void ref_convert(const struct call *call);
 void ref_flatten(const struct call *call);
 void ref_unflatten(const struct call *call);
 void ref_add(const struct call *call);
+void ref_scale(const struct call *call);
+void ref_slice(const struct call *call);
+void ref_repeat(const struct call *call);
 void ref_mask(const struct call *call);
 void ref_activation(const struct call *call);
 void ref_activation_backward(const struct call *call);
 void ref_dropout(const struct call *call);
 
-/* These scatter, so their workspace is one double for each element of output 0. */
+/* These scatter. */
+void ref_pad(const struct call *call);
+void ref_repeat_backward(const struct call *call);
+void ref_resize(const struct call *call);
+void ref_scale_backward(const struct call *call);
+void ref_attention(const struct call *call);
+void ref_attention_backward(const struct call *call);
+void ref_standardise_backward(const struct call *call);
+void ref_response_norm_backward(const struct call *call);
 void ref_gate_backward(const struct call *call);
 void ref_product(const struct call *call);
 void ref_max_pool_backward(const struct call *call);
@@ -71,6 +92,8 @@ void ref_average_pool_backward(const struct call *call);
 void ref_max_pool(const struct call *call);
 void ref_average_pool(const struct call *call);
 
+void ref_standardise(const struct call *call);
+void ref_response_norm(const struct call *call);
 void ref_batch_norm(const struct call *call);
 void ref_batch_norm_backward(const struct call *call);
 

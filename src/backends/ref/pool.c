@@ -43,7 +43,7 @@ void ref_max_pool_backward(const struct call *call)
 {
     const struct shape *x = &call->op->outputs[0].shape, *y = &call->op->inputs[0].shape;
     const uint8_t *places = call->in[1];
-    double *sums = call->workspace;
+    double *sums = ref_sums(call, 0);
     for (size_t i = 0, count = shape_count(y), index; i < count; i++)
         if (element_at(call, x, ref_place(y, i), places[i], &index))
             sums[index] += ref_get(call, 0, i);
@@ -64,7 +64,7 @@ void ref_average_pool(const struct call *call)
 void ref_average_pool_backward(const struct call *call)
 {
     const struct shape *x = &call->op->outputs[0].shape, *y = &call->op->inputs[0].shape;
-    double *sums = call->workspace;
+    double *sums = ref_sums(call, 0);
     for (size_t i = 0, count = shape_count(y), index; i < count; i++)
         for (int spot = 0; spot < window_size(call); spot++)
             if (element_at(call, x, ref_place(y, i), spot, &index))

@@ -36,7 +36,7 @@ static void multiply(const struct call *call, enum op_pass pass, size_t channels
                      size_t w, size_t y)
 {
     struct factor first = factor_of(call, 0), second = factor_of(call, 1);
-    double *sums = call->workspace;
+    double *sums = ref_sums(call, 0);
     if (pass == PASS_FORWARD) {
         double sum = sums[y];
         for (size_t c = 0; c < channels; c++)
@@ -52,7 +52,7 @@ static void multiply(const struct call *call, enum op_pass pass, size_t channels
 
 static void apply_bias(const struct call *call, const struct op_product *product)
 {
-    double *sums = call->workspace;
+    double *sums = ref_sums(call, 0);
     size_t channels = (size_t)tensor_channels(&product->y), count = tensor_count(&product->y);
     for (size_t c = 0; c < channels; c++) {
         double gradient = 0;

@@ -6,27 +6,37 @@
 #include "backends/ref/ops.h"
 #include "base/system.h"
 
+enum { FIRST = 1 << 0, GAMMA_AND_BETA = 1 << NORM_GAMMA | 1 << NORM_BETA };
+
 static const struct {
     void (*run)(const struct call *call);
-    bool scatters; /* adds into a zeroed workspace of doubles, which then becomes output 0 */
+    unsigned scatters; /* a bit for each output that it leaves in ref_sums() */
 } ops[OP_KIND_COUNT] = {
     [OP_NORMALIZE] = {ref_normalize},
     [OP_MIX] = {ref_mix},
     [OP_CONVERT] = {ref_convert},
     [OP_FLATTEN] = {ref_flatten},
     [OP_UNFLATTEN] = {ref_unflatten},
+    [OP_SLICE] = {ref_slice},
+    [OP_PAD] = {ref_pad, FIRST},
+    [OP_REPEAT] = {ref_repeat},
+    [OP_REPEAT_BACKWARD] = {ref_repeat_backward, FIRST},
+    [OP_RESIZE] = {ref_resize, FIRST},
+    [OP_RESIZE_BACKWARD] = {ref_resize, FIRST},
     [OP_ADD] = {ref_add},
+    [OP_SCALE] = {ref_scale},
+    [OP_SCALE_BACKWARD] = {ref_scale_backward, FIRST},
     [OP_ACTIVATION] = {ref_activation},
     [OP_ACTIVATION_BACKWARD] = {ref_activation_backward},
     [OP_DROPOUT] = {ref_dropout},
-    [OP_CONV] = {ref_product, true},
-    [OP_CONV_BACKWARD_DATA] = {ref_product, true},
-    [OP_CONV_BACKWARD_WEIGHTS] = {ref_product, true},
-    [OP_LINEAR] = {ref_product, true},
-    [OP_LINEAR_BACKWARD_DATA] = {ref_product, true},
-    [OP_LINEAR_BACKWARD_WEIGHTS] = {ref_product, true},
+    [OP_CONV] = {ref_product, FIRST},
+    [OP_CONV_BACKWARD_DATA] = {ref_product, FIRST},
+    [OP_CONV_BACKWARD_WEIGHTS] = {ref_product, FIRST},
+    [OP_LINEAR] = {ref_product, FIRST},
+    [OP_LINEAR_BACKWARD_DATA] = {ref_product, FIRST},
+    [OP_LINEAR_BACKWARD_WEIGHTS] = {ref_product, FIRST},
     [OP_GATE] = {ref_gate},
-    [OP_GATE_BACKWARD] = {ref_gate_backward, true},
+    [OP_GATE_BACKWARD] = {ref_gate_backward, FIRST},
     [OP_UNIT_ROWS] = {ref_unit_rows},
     [OP_UNIT_ROWS_BACKWARD] = {ref_unit_rows},
     [OP_QUANTIZE] = {ref_quantize},
@@ -37,10 +47,18 @@ static const struct {
     [OP_FROZEN_NORM] = {ref_batch_norm},
     [OP_BATCH_NORM] = {ref_batch_norm},
     [OP_BATCH_NORM_BACKWARD] = {ref_batch_norm_backward},
+    [OP_LAYER_NORM] = {ref_standardise},
+    [OP_LAYER_NORM_BACKWARD] = {ref_standardise_backward, GAMMA_AND_BETA},
+    [OP_GROUP_NORM] = {ref_standardise},
+    [OP_GROUP_NORM_BACKWARD] = {ref_standardise_backward, GAMMA_AND_BETA},
+    [OP_RESPONSE_NORM] = {ref_response_norm},
+    [OP_RESPONSE_NORM_BACKWARD] = {ref_response_norm_backward, GAMMA_AND_BETA},
+    [OP_ATTENTION] = {ref_attention, FIRST},
+    [OP_ATTENTION_BACKWARD] = {ref_attention_backward, FIRST},
     [OP_MAX_POOL] = {ref_max_pool},
-    [OP_MAX_POOL_BACKWARD] = {ref_max_pool_backward, true},
+    [OP_MAX_POOL_BACKWARD] = {ref_max_pool_backward, FIRST},
     [OP_AVERAGE_POOL] = {ref_average_pool},
-    [OP_AVERAGE_POOL_BACKWARD] = {ref_average_pool_backward, true},
+    [OP_AVERAGE_POOL_BACKWARD] = {ref_average_pool_backward, FIRST},
     [OP_LOSS] = {ref_loss},
     [OP_TRIPLET] = {ref_triplet},
     [OP_TRIPLET_BACKWARD] = {ref_triplet},
@@ -52,6 +70,14 @@ static const struct {
     [OP_BLEND] = {ref_blend},
 };
 
+static size_t count_sums(const struct op *op)
+{
+    size_t count = 0;
+    for (unsigned output = 0; ops[op->kind].scatters >> output; output++)
+        count += tensor_count(&op->outputs[output]);
+    return count;
+}
+
 static enum status prepare(struct backend *backend, const struct op *op, void **prepared,
                            size_t *workspace_bytes, struct error *err)
 {
@@ -59,7 +85,7 @@ static enum status prepare(struct backend *backend, const struct op *op, void **
         return error_set(err, ERR_BACKEND, "the %s backend has no %s", backend->name,
                          op_type(op->kind)->name);
     *prepared = NULL;
-    *workspace_bytes = ops[op->kind].scatters ? tensor_count(&op->outputs[0]) * sizeof(double) : 0;
+    *workspace_bytes = count_sums(op) * sizeof(double);
     return STATUS_OK;
 }
 
@@ -68,6 +94,13 @@ static void release(struct backend *backend, const struct op *op, void *prepared
     (void)backend;
     (void)op;
     (void)prepared;
+}
+
+static void deliver_sums(const struct call *call, int output)
+{
+    const double *sums = ref_sums(call, output);
+    for (size_t i = 0, count = tensor_count(&call->op->outputs[output]); i < count; i++)
+        ref_put(call, output, i, sums[i]);
 }
 
 static enum status run(struct backend *backend, const struct call *calls, size_t count,
@@ -79,13 +112,13 @@ static enum status run(struct backend *backend, const struct call *calls, size_t
             host_all_reduce(backend, call);
             continue;
         }
-        double *sums = call->workspace;
-        size_t sum_count = ops[call->op->kind].scatters ? tensor_count(&call->op->outputs[0]) : 0;
-        for (size_t i = 0; i < sum_count; i++)
+        double *sums = ref_sums(call, 0);
+        for (size_t i = 0, sum_count = count_sums(call->op); i < sum_count; i++)
             sums[i] = 0;
         ops[call->op->kind].run(call);
-        for (size_t i = 0; i < sum_count; i++)
-            ref_put(call, 0, i, sums[i]);
+        for (int output = 0; output < OP_MAX_OUTPUTS; output++)
+            if (ops[call->op->kind].scatters >> output & 1)
+                deliver_sums(call, output);
     }
     return STATUS_OK;
 }
