@@ -32,6 +32,8 @@ void run_describe_methods(const struct run *run, struct text *words)
         phase_of(live, trainer_epoch(run->trainer, MIN(state->step + 1, run_total_steps(run))));
     if (live->model.tune == TUNE_HEAD)
         text_add(item(words), "head only");
+    if (live->model.tune == TUNE_LORA)
+        text_printf(item(words), "LoRA %d", live->model.lora.rank);
     if (phase & PHASE_BASE_FROZEN)
         text_add(item(words), "base frozen");
     if (state->compressed.is_used)

@@ -48,78 +48,12 @@ static enum status check_schedule(const struct learner_spec *learner, const char
     return STATUS_OK;
 }
 
-static enum status check_head(const struct experiment *experiment, int index, struct error *err)
-{
-    struct learner_spec learner = experiment_learner(experiment, index);
-    const struct model_spec *model = &learner.model;
-    struct learner_key key = experiment_learner_key(index);
-    if (model->last_stride != 2 && (model->arch == UNSET || model->arch > ARCH_RESNET50))
-        return error_set(
-            err, ERR_INPUT,
-            "%smodel.last_stride: that goes with resnet18, resnet34 or resnet50 as model.arch",
-            key.text);
-    if (model->neck && model->arch == UNSET)
-        return error_set(
-            err, ERR_INPUT,
-            "%smodel.neck: that goes with model.arch; in model.layers, add a batch_norm", key.text);
-    if (learner.loss.triplet.enabled && experiment->mix.type != MIX_NONE)
-        return error_set(
-            err, ERR_INPUT,
-            "%sloss.triplet and mix cannot both be used: a mixed image has no one identity",
-            key.text);
-    if (model->arch == UNSET && (learner.loss.triplet.enabled || experiment->reid.enabled) &&
-        model->layers.items[model->layers.count - 1].type != LAYER_LINEAR)
-        return error_set(err, ERR_INPUT,
-                         "%s: its features are the input of the last of %smodel.layers, which must "
-                         "therefore be linear",
-                         experiment->reid.enabled ? "reid" : "loss.triplet", key.text);
-    return STATUS_OK;
-}
-
-static enum status check_tune(const struct experiment *experiment, int index, struct error *err)
-{
-    struct learner_spec learner = experiment_learner(experiment, index);
-    const struct model_spec *model = &learner.model;
-    struct learner_key key = experiment_learner_key(index);
-    if (model->tune == TUNE_ALL)
-        return STATUS_OK;
-    if (model->arch == UNSET && model->layers.items[model->layers.count - 1].type != LAYER_LINEAR)
-        return error_set(err, ERR_INPUT,
-                         "%smodel.tune: its head is the last of %smodel.layers, which must "
-                         "therefore be linear",
-                         key.text, key.text);
-    const char *rival = learner.loss.triplet.enabled       ? "loss.triplet"
-                        : index > 0                        ? NULL
-                        : experiment->compression.count    ? "compression"
-                        : experiment->train.fixbase_epochs ? "train.fixbase_epochs"
-                                                           : NULL;
-    if (rival)
-        return error_set(err, ERR_INPUT,
-                         "%smodel.tune: with `head` the other layers never change, so %s cannot be "
-                         "used",
-                         key.text, rival);
-    return STATUS_OK;
-}
-
 static enum status check_learner(const struct experiment *experiment, int index, struct error *err)
 {
     struct learner_spec learner = experiment_learner(experiment, index);
-    const struct model_spec *model = &learner.model;
     struct learner_key key = experiment_learner_key(index);
     TRY(check_schedule(&learner, key.text, err));
-    TRY(check_head(experiment, index, err));
-    TRY(check_tune(experiment, index, err));
-    if (model->arch == UNSET && loss_has_cosine_head(&learner.loss) &&
-        model->layers.items[model->layers.count - 1].type != LAYER_LINEAR)
-        return error_set(err, ERR_INPUT,
-                         "%sloss.type: its cosine head is the last of %smodel.layers, which must "
-                         "therefore be linear",
-                         key.text, key.text);
-    if (model->arch == UNSET && (!isnan(model->dropout) || !isnan(model->stochastic_depth)))
-        return error_set(err, ERR_INPUT,
-                         "%smodel.%s: that goes with model.arch; in model.layers, add a layer of "
-                         "that type",
-                         key.text, isnan(model->dropout) ? "stochastic_depth" : "dropout");
+    TRY(rules_check_model(experiment, index, err));
     if (loss_is_binary(&learner.loss) != loss_is_binary(&experiment->loss))
         return error_set(err, ERR_INPUT,
                          "%sloss.type and loss.type: peers must all have softmax losses, or all "

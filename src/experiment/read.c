@@ -58,6 +58,8 @@ static void store_integer(const struct field *field, void *to, int64_t value)
 {
     if (field->bytes == sizeof(int64_t))
         *(int64_t *)to = value;
+    else if (field->bytes == sizeof(bool))
+        *(bool *)to = value != 0;
     else
         *(int *)to = (int)value;
 }
@@ -107,7 +109,7 @@ static enum status read_item(struct reader *reader, const struct field *field, c
     const char *string = cJSON_GetStringValue(value);
     enum field_type type = field->type;
     if (type == FIELD_FLAG && cJSON_IsBool(value))
-        *(bool *)to = cJSON_IsTrue(value);
+        store_integer(field, to, cJSON_IsTrue(value));
     else if (type == FIELD_INTEGER && json_is_integer(value) && in_range(field, value))
         store_integer(field, to, (int64_t)value->valuedouble);
     else if (type == FIELD_NUMBER && in_range(field, value))
@@ -168,7 +170,7 @@ static enum status read_value(struct reader *reader, const struct field *field, 
         return (field->most_items ? read_list : read_item)(reader, field, value, to, err);
     if (!field->most_items && field->type == FIELD_NUMBER)
         *(double *)to = (double)NAN;
-    if (!field->most_items && (field->type == FIELD_INTEGER || field->type == FIELD_CHOICE))
+    if (!field->most_items && field_is_integral(field))
         store_integer(field, to, UNSET);
     return STATUS_OK;
 }
@@ -230,6 +232,12 @@ static enum status read_section(struct reader *reader, const struct section *sec
     }
     reader->depth--;
     return STATUS_OK;
+}
+
+enum status schema_read_defaults(const struct section *section, struct pool *pool, void *to,
+                                 struct error *err)
+{
+    return read_section(&(struct reader){pool}, section, &(cJSON){.type = cJSON_Object}, to, err);
 }
 
 enum status schema_read(const cJSON *document, const char *folder, struct experiment *experiment,

@@ -12,7 +12,7 @@
         int count; \
     }
 
-enum { SPEC_MOST_GROUPS = 16 };
+enum { SPEC_MOST_GROUPS = 1000 };
 
 enum loss_type { LOSS_SOFTMAX, LOSS_AM_SOFTMAX, LOSS_BCE, LOSS_ASL, LOSS_AM_BINARY, LOSS_COUNT };
 
@@ -82,7 +82,7 @@ struct optimizer_spec {
     double lr, momentum, weight_decay;
     bool nesterov, amsgrad;
     double beta2, eps; /* the first is RMSprop's alpha */
-    double clip_norm;
+    double clip_norm, layer_decay;
     bool no_decay_1d;
     LIST_OF(struct group_spec) groups;
     struct sam_spec sam;

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "base/path.h"
-#include "base/strings.h"
+#include "experiment/schema_rows.h"
 
 enum { LONGEST_NAME = 100 };
 
@@ -76,6 +76,18 @@ static enum status complete_layers(struct layer_list list, struct error *err)
     return STATUS_OK;
 }
 
+static enum status complete_model(struct experiment *experiment, int index, struct error *err)
+{
+    struct model_spec *model =
+        index ? rules_writable(&experiment->aux_models.items[index - 1].model) : &experiment->model;
+    if (model->arch == UNSET && model->layers.count == 0)
+        return error_set(err, ERR_INPUT, "%smodel: it needs \"arch\" or some \"layers\"",
+                         experiment_learner_key(index).text);
+    if (model->tune == TUNE_LORA && !model->lora.enabled)
+        TRY(schema_read_defaults(&lora_section, experiment->pool, &model->lora, err));
+    return complete_layers(model->layers, err);
+}
+
 /* By insertion, which keeps entries of one step in the order given. */
 static void sort_steering(const struct experiment *experiment)
 {
@@ -100,13 +112,8 @@ enum status rules_apply(struct experiment *experiment, struct error *err)
     }
     TRY(check_data(&experiment->data, err));
     TRY(rules_expand_paths(experiment, err));
-    for (int index = 0; index <= experiment->aux_models.count; index++) {
-        struct model_spec model = experiment_learner(experiment, index).model;
-        if (model.arch == UNSET && model.layers.count == 0)
-            return error_set(err, ERR_INPUT, "%smodel: it needs \"arch\" or some \"layers\"",
-                             experiment_learner_key(index).text);
-        TRY(complete_layers(model.layers, err));
-    }
+    for (int index = 0; index <= experiment->aux_models.count; index++)
+        TRY(complete_model(experiment, index, err));
     TRY(rules_check_conflicts(experiment, err));
     sort_steering(experiment);
     return STATUS_OK;

@@ -1,5 +1,5 @@
 /* What the schema's table cannot say: rules between keys, and defaults that follow other keys.
- * rules.c calls the other two files. */
+ * rules.c calls the other files. */
 #pragma once
 
 #include "base/error.h"
@@ -11,6 +11,9 @@ enum status rules_apply(struct experiment *experiment, struct error *err);
 
 /* conflicts.c: the part of that which only refuses. */
 enum status rules_check_conflicts(const struct experiment *experiment, struct error *err);
+
+/* model_conflicts.c: the part of that which is about one learner's model. */
+enum status rules_check_model(const struct experiment *experiment, int index, struct error *err);
 
 /* aliases.c: puts the experiment's `paths` in place in all its other paths, or in one that is meant
  * for data, which must come out local. */

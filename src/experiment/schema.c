@@ -3,83 +3,14 @@
 
 /* clang-format off */
 
-const char *const architecture_names[] = {
-    "resnet18", "resnet34", "resnet50", "resnet20", "resnet56", "wrn16_4", "wrn28_10",
-    "mobilenet_v2", "mobilenet_v3_small", "mobilenet_v3_large", "efficientnet_b0", "efficientnet_v2_s",
-    "osnet_x0_25", "osnet_x1_0", NULL};
 static const char *const pool_names[] = {"mean", "max", NULL};
 static const char *const distance_names[] = {"cosine", "euclidean", NULL};
 static const char *const protocol_names[] = {"market1501", "cuhk03", NULL};
 const char *const precision_names[] = {"auto", "f32", "bf16", NULL};
 
-#define IN layer_spec
-static const struct field pool_fields[] = {
-    {"kernel", FIELD_INTEGER, AT(pool.kernel), "2", "The window's side.", RANGE(1, 4096)},
-    {"stride", FIELD_INTEGER, AT(pool.stride), OPEN, "Left open, it is the kernel.", RANGE(1, 4096)},
-    {"padding", FIELD_INTEGER, AT(pool.padding), "0", "Added on each side.", RANGE(0, 2048)},
-    {NULL},
-};
-
-static const struct section layer = {"layer", FIELDS(
-    {"name", FIELD_STRING, AT(name), OPEN, "Begins its tensors' names, and may contain dots. Left open, it is the layer's index."}),
-    .kind_is_required = true, .kinds = (const struct kind[LAYER_COUNT + 1]){
-    [LAYER_CONV] = {"conv", "A two-dimensional convolution.", FIELDS(
-        {"out", FIELD_INTEGER, AT(conv.out), REQUIRED, "Output channels.", RANGE(1, 65536)},
-        {"kernel", FIELD_INTEGER, AT(conv.kernel), "3", "The filter's side.", RANGE(1, 64)},
-        {"stride", FIELD_INTEGER, AT(conv.stride), "1", "The step between outputs.", RANGE(1, 64)},
-        {"padding", FIELD_INTEGER, AT(conv.padding), OPEN, "Zeros added on each side. Left open, it is half the kernel.", RANGE(0, 63)},
-        {"bias", FIELD_FLAG, AT(conv.bias), "false", "Adds a learned value to each channel."},
-        {"groups", FIELD_INTEGER, AT(conv.groups), "1", "Splits the channels into separate convolutions. One a channel is depthwise.", RANGE(1, 65536)})},
-    [LAYER_LINEAR] = {"linear", "A fully connected layer.", FIELDS(
-        {"out", FIELD_INTEGER, AT(linear.out), OPEN, "Outputs. Left open, there is one a class.", RANGE(1, 1 << 20)},
-        {"bias", FIELD_FLAG, AT(linear.bias), "true", "Adds a learned value to each output."})},
-    [LAYER_BATCH_NORM] = {"batch_norm", "Batch normalisation, with eps 1e-5 and momentum 0.1."},
-    [LAYER_RELU] = {"relu", "max(x, 0)."},
-    [LAYER_RELU6] = {"relu6", "min(max(x, 0), 6)."},
-    [LAYER_SILU] = {"silu", "x sigmoid(x)."},
-    [LAYER_GELU] = {"gelu", "x times the normal distribution function of x."},
-    [LAYER_HARDSWISH] = {"hardswish", "x relu6(x + 3) / 6."},
-    [LAYER_SIGMOID] = {"sigmoid", "1 / (1 + exp(-x))."},
-    [LAYER_HARDSIGMOID] = {"hardsigmoid", "relu6(x + 3) / 6."},
-    [LAYER_MAX_POOL] = {"max_pool", "The largest value in each window, of at most 16 by 16.", pool_fields},
-    [LAYER_AVG_POOL] = {"avg_pool", "The mean of each window; padding counts as zeros.", pool_fields},
-    [LAYER_GLOBAL_AVG_POOL] = {"global_avg_pool", "The mean of each channel over the whole image."},
-    [LAYER_FLATTEN] = {"flatten", "Makes each image a vector, in channel, row, column order."},
-    [LAYER_DROPOUT] = {"dropout", "In training, zeroes values at random and scales up the rest.", FIELDS(
-        {"prob", FIELD_NUMBER, AT(dropout_prob), "0.5", "The probability that a value is zeroed.", RANGE(0, 0.999)})},
-    [LAYER_STOCHASTIC_DEPTH] = {"stochastic_depth", "Dropout of whole samples, for the end of a residual's layers.", FIELDS(
-        {"prob", FIELD_NUMBER, AT(dropout_prob), "0.1", "The probability that a sample is zeroed.", RANGE(0, 0.999)})},
-    [LAYER_SQUEEZE_EXCITE] = {"squeeze_excite", "Gates each channel by the image's means, through `fc1`, ReLU, `fc2` and a sigmoid.", FIELDS(
-        {"reduction", FIELD_INTEGER, AT(reduction), "4", "The channels over those between `fc1` and `fc2`.", RANGE(1, 65536)})},
-    [LAYER_RESIDUAL] = {"residual", "Adds its input to the output of its layers.", FIELDS(
-        {"layers", FIELD_SECTION, LIST_AT(layers), REQUIRED, "The branch. Its layers' names follow the residual's and a dot.",
-         .section = &layer, .most_items = 1000})},
-}};
-#undef IN
-
-static const char *const tune_names[] = {"all", "head", NULL};
-
-#define IN model_spec
-static const struct section model = {"model", FIELDS(
-    {"arch", FIELD_CHOICE, AT(arch), OPEN, "A named architecture, with torchvision's or torchreid's tensor names.",
-     .choices = architecture_names, .alternative = 1},
-    {"layers", FIELD_SECTION, LIST_AT(layers), OPEN, "The model, layer by layer.",
-     .section = &layer, .most_items = 1000, .alternative = 2},
-    {"weights", FIELD_PATH, AT(weights), OPEN, "To start from: a safetensors or .pth file, a checkpoint or a run, by path or by `https://` or `hf://`, with perhaps a query."},
-    {"tune", FIELD_CHOICE, AT(tune), "\"all\"", "What learns. With `head` only the classifier does, and the rest stays in evaluation mode.",
-     .choices = tune_names},
-    {"classes", FIELD_INTEGER, AT(classes), OPEN, "Outputs, where the data's count of classes is not wanted.",
-     RANGE(2, SPEC_MOST_CLASSES)},
-    {"last_stride", FIELD_INTEGER, AT(last_stride), "2", "Of the fourth stage of resnet18, resnet34 or resnet50.", RANGE(1, 2)},
-    {"neck", FIELD_FLAG, AT(neck), "false", "Puts a batch norm, `neck`, before an `arch`'s classifier, which loses its bias."},
-    {"dropout", FIELD_NUMBER, AT(dropout), OPEN, "Before an `arch`'s classifier. Left open, it is torchvision's.", RANGE(0, 0.999)},
-    {"stochastic_depth", FIELD_NUMBER, AT(stochastic_depth), OPEN, "The probability of skipping an `arch`'s block rises to this with depth. Left open, it is torchvision's.",
-     RANGE(0, 0.999)})};
-#undef IN
-
 #define IN learner_spec
 static const struct section peer = {"peer", FIELDS(
-    {"model", FIELD_SECTION, AT(model), OPEN, "Left open, each of these is the main model's.", .section = &model},
+    {"model", FIELD_SECTION, AT(model), OPEN, "Left open, each of these is the main model's.", .section = &model_section},
     {"loss", FIELD_SECTION, AT(loss), OPEN, "Its own loss.", .section = &loss_section},
     {"optimizer", FIELD_SECTION, AT(optimizer), OPEN, "Its optimizer.", .section = &optimizer_section},
     {"schedule", FIELD_SECTION, LIST_AT(schedule), OPEN, "Its schedule.", .section = &schedule_section, .most_items = 64})};
@@ -181,7 +112,7 @@ const struct section experiment_section = {"experiment", FIELDS(
      RANGE(0, LARGEST_INTEGER)},
     {"paths", FIELD_ALIASES, AT(paths), "{}", "Prefixes of your own for data and weights, as in `{\"zoo://\": \"~/models/\"}`."},
     {"data", FIELD_SECTION, AT(data), REQUIRED, "The images: one of `dataset`, `path`, or `train` with `val` and `test`.", .section = &data_section},
-    {"model", FIELD_SECTION, AT(model), REQUIRED, "The network: `arch` or `layers`.", .section = &model},
+    {"model", FIELD_SECTION, AT(model), REQUIRED, "The network: `arch`, `layers`, or `weights` that say what they are.", .section = &model_section},
     {"loss", FIELD_SECTION, AT(loss), "{}", "What training minimises.", .section = &loss_section},
     {"optimizer", FIELD_SECTION, AT(optimizer), "{\"lr\": 0.05, \"momentum\": 0.9, \"nesterov\": true, \"weight_decay\": 5e-4}",
      "How gradients change the weights.", .section = &optimizer_section},

@@ -1,8 +1,8 @@
 /* The one table that says what an experiment file may hold. Reading, writing, `--set`, `set`, the
  * reference page and the JSON Schema all walk it, and know no key by name.
  *
- * The table is schema.c, with schema_data.c and schema_recipe.c. lookup.c searches it, and read.c,
- * write.c, patch.c and publish.c stand on those. */
+ * The table is schema.c, with schema_data.c, schema_model.c and schema_recipe.c. lookup.c searches
+ * it, and read.c, write.c, patch.c and publish.c stand on those. */
 #pragma once
 
 #include "base/json_writer.h"
@@ -10,7 +10,7 @@
 #include "experiment/spec.h"
 
 enum field_type {
-    FIELD_FLAG,
+    FIELD_FLAG,    /* bool, or an int if it may be left open */
     FIELD_INTEGER, /* int or int64_t */
     FIELD_NUMBER,
     FIELD_STRING,
@@ -64,6 +64,9 @@ extern const struct section experiment_section;
 /* The kind's fields, then those that all kinds share; NULL after the last. `kind` may be NULL. */
 const struct field *schema_field(const struct section *section, const struct kind *kind, int index);
 
+/* `from` is the field's own member. */
+bool schema_is_open(const struct field *field, const void *from);
+
 /* Both fail with the nearest spelling. `*kind` is NULL for a section that has none. */
 enum status schema_find_kind(const struct section *section, const cJSON *object,
                              const struct kind **kind, struct error *err);
@@ -78,6 +81,10 @@ void schema_describe(const struct field *field, struct text *text);
 enum status schema_read(const cJSON *document, const char *folder, struct experiment *experiment,
                         struct error *err);
 
+/* Fills a section's struct as `{}` would. */
+enum status schema_read_defaults(const struct section *section, struct pool *pool, void *to,
+                                 struct error *err);
+
 /* The second is only for a document that is read straight back. */
 void schema_write(const struct experiment *experiment, struct json_writer *writer);
 void schema_write_with_secrets(const struct experiment *experiment, struct json_writer *writer);
@@ -88,6 +95,11 @@ enum status schema_patch(cJSON *document, const char *key, const char *value, st
 
 /* The dotted keys that a live run may change; `visit` gets each once. */
 void schema_each_steerable(void (*visit)(void *context, const char *key), void *context);
+
+static inline bool field_is_integral(const struct field *field)
+{
+    return field->type == FIELD_FLAG || field->type == FIELD_INTEGER || field->type == FIELD_CHOICE;
+}
 
 /* A field's choices in turn, from 0 and until NULL. */
 static inline const char *field_choice(const struct field *field, int place)

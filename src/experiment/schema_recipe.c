@@ -78,7 +78,8 @@ static const struct section sam = {"sam", FIELDS(
 #define AMSGRAD {"amsgrad", FIELD_FLAG, AT(amsgrad), "false", "Divides by the largest mean square so far."}
 const struct section optimizer_section = {"optimizer", FIELDS(
     {"clip_norm", FIELD_NUMBER, AT(clip_norm), OPEN, "A longer gradient is scaled down to this L2 norm.", POSITIVE(LARGEST_NUMBER)},
-    {"no_decay_1d", FIELD_FLAG, AT(no_decay_1d), "false", "Spares biases and batch norm's parameters the decay."},
+    {"no_decay_1d", FIELD_FLAG, AT(no_decay_1d), "false", "Spares biases, norms' parameters, and a ViT's positions and tokens the decay."},
+    {"layer_decay", FIELD_NUMBER, AT(layer_decay), OPEN, "Each block learns at this times the rate of the one after it, as in timm. The classifier has the whole rate.", POSITIVE(1)},
     {"groups", FIELD_SECTION, LIST_AT(groups), "[]", "Parameters with rates of their own. The first that matches counts.",
      .section = &group, .most_items = SPEC_MOST_GROUPS},
     {"sam", FIELD_SECTION, AT(sam), "false", "Sharpness-aware minimisation, at two passes a step.", .section = &sam}),

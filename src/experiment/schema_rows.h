@@ -24,6 +24,9 @@
 /* schema_data.c */
 extern const struct section data_section;
 
+/* schema_model.c */
+extern const struct section model_section, config_section, lora_section;
+
 /* schema_recipe.c */
 extern const struct section loss_section, optimizer_section, schedule_section, mix_section,
     mutual_section, compression_section;

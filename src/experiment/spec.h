@@ -8,7 +8,7 @@
 #include <stdint.h>
 
 #include "base/memory.h"
-#include "experiment/recipe.h"
+#include "experiment/architecture.h"
 
 enum { EXPERIMENT_VERSION = 1, UNSET = -1 };
 enum { SPEC_MOST_SWEEP_STEPS = 1000, SPEC_MOST_CLASSES = 100000 };
@@ -158,6 +158,13 @@ enum layer_type {
     LAYER_STOCHASTIC_DEPTH,
     LAYER_SQUEEZE_EXCITE,
     LAYER_RESIDUAL,
+    LAYER_LAYER_NORM,
+    LAYER_GROUP_NORM,
+    LAYER_PATCH_EMBED,
+    LAYER_ATTENTION,
+    LAYER_LAYER_SCALE,
+    LAYER_DROP_PATH,
+    LAYER_CLASS_TOKEN,
     LAYER_COUNT
 };
 
@@ -186,39 +193,48 @@ struct layer_spec {
             int out;
             bool bias;
         } linear;
-        double dropout_prob;
+        struct {
+            double eps;
+            int groups;
+        } norm;
+        struct {
+            int out, patch;
+            bool class_token;
+        } embed;
+        struct {
+            int heads;
+            bool bias;
+        } attention;
+        double dropout_prob, initial_scale;
         int reduction;
         struct layer_list layers;
     };
 };
 
-enum architecture {
-    ARCH_RESNET18,
-    ARCH_RESNET34,
-    ARCH_RESNET50,
-    ARCH_RESNET20,
-    ARCH_RESNET56,
-    ARCH_WRN16_4,
-    ARCH_WRN28_10,
-    ARCH_MOBILENET_V2,
-    ARCH_MOBILENET_V3_SMALL,
-    ARCH_MOBILENET_V3_LARGE,
-    ARCH_EFFICIENTNET_B0,
-    ARCH_EFFICIENTNET_V2_S,
-    ARCH_OSNET_X0_25,
-    ARCH_OSNET_X1_0,
-    ARCH_COUNT
+enum tune { TUNE_ALL, TUNE_HEAD, TUNE_LORA };
+
+struct name_list {
+    const char *const *items;
+    int count;
 };
 
-enum tune { TUNE_ALL, TUNE_HEAD };
+struct lora_spec {
+    bool enabled; /* exactly when model.tune is lora */
+    int rank;
+    double alpha;
+    struct name_list layers;
+};
 
 struct model_spec {
-    int arch; /* an enum architecture, or UNSET */
+    int arch;    /* a row of `architectures`, or UNSET */
+    int library; /* an enum library, or UNSET for the architecture's */
+    struct model_config config;
     struct layer_list layers;
     const char *weights;
     int tune; /* an enum tune */
+    struct lora_spec lora;
     int classes;
-    double dropout, stochastic_depth;
+    double dropout, stochastic_depth, drop_path;
     int last_stride;
     bool neck;
 };
@@ -240,11 +256,6 @@ struct ema_spec {
 struct early_stop_spec {
     bool enabled;
     int patience;
-};
-
-struct name_list {
-    const char *const *items;
-    int count;
 };
 
 enum compression_type {
@@ -398,10 +409,19 @@ extern const char *const background_names[];
 extern const char *const resize_names[];
 extern const char *const interpolation_names[];
 extern const char *const rounding_names[];
-extern const char *const architecture_names[];
+extern const char *const tune_names[];
 extern const char *const precision_names[];
 
 static inline const char *model_spec_name(const struct model_spec *spec)
 {
-    return spec->arch == UNSET ? "custom net" : architecture_names[spec->arch];
+    return spec->arch == UNSET ? "custom net" : architectures[spec->arch].name;
 }
+
+/* These two are for a model that has an architecture. */
+static inline enum library model_spec_library(const struct model_spec *spec)
+{
+    return spec->library == UNSET ? architectures[spec->arch].library : (enum library)spec->library;
+}
+
+/* The architecture's own, with what model.config gives in its place. */
+struct model_config model_spec_config(const struct model_spec *spec);

@@ -16,6 +16,8 @@ static void write_section(struct output output, const char *key, const struct se
 
 static int64_t load_integer(const struct field *field, const void *from)
 {
+    if (field->bytes == sizeof(bool))
+        return *(const bool *)from;
     return field->bytes == sizeof(int64_t) ? *(const int64_t *)from : *(const int *)from;
 }
 
@@ -26,11 +28,11 @@ static struct any_list load_list(const void *from)
     return list;
 }
 
-static bool is_open(const struct field *field, const void *from)
+bool schema_is_open(const struct field *field, const void *from)
 {
     if (field->most_items)
         return load_list(from).items == NULL;
-    if (field->type == FIELD_INTEGER || field->type == FIELD_CHOICE)
+    if (field_is_integral(field))
         return load_integer(field, from) == UNSET;
     if (field->type == FIELD_STRING || field->type == FIELD_PATH)
         return *(const char *const *)from == NULL;
@@ -58,7 +60,7 @@ static void write_item(struct output output, const char *key, const struct field
     struct json_writer *writer = output.writer;
     switch (field->type) {
     case FIELD_FLAG:
-        json_put_flag(writer, key, *(const bool *)from);
+        json_put_flag(writer, key, load_integer(field, from) != 0);
         break;
     case FIELD_INTEGER:
         json_put_integer(writer, key, load_integer(field, from));
@@ -87,7 +89,7 @@ static void write_item(struct output output, const char *key, const struct field
 static void write_field(struct output output, const struct field *field, const void *from)
 {
     struct json_writer *writer = output.writer;
-    if (is_open(field, from)) {
+    if (schema_is_open(field, from)) {
         if (!field->alternative)
             json_put_string(writer, field->key, field->unset_word);
     } else if (field->most_items) {

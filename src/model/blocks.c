@@ -16,17 +16,41 @@ int net_squeeze_excite(struct net *net, const char *name, int x, struct excitati
     return net_gate(net, name, x, gates);
 }
 
+int net_count_blocks(const struct model_config *config)
+{
+    int count = 0;
+    for (int stage = 0; stage < config->depths.count; stage++)
+        count += config->depths.items[stage];
+    return count;
+}
+
+/* The other libraries drop nothing unless they are asked to. */
+static double chosen_or(const struct net *net, double chosen, double torchvisions)
+{
+    if (!isnan(chosen))
+        return chosen;
+    return model_spec_library(&net->model->spec) == LIBRARY_TORCHVISION ? torchvisions : 0;
+}
+
 int net_head_dropout(struct net *net, const char *name, int x, double usual)
 {
-    double probability = isnan(net->model->spec.dropout) ? usual : net->model->spec.dropout;
+    double probability = chosen_or(net, net->model->spec.dropout, usual);
     return probability > 0 ? net_dropout(net, name, x, probability, false) : x;
 }
 
-int net_join(struct net *net, const char *name, int branch, int shortcut, double depth,
+static double skip_probability(const struct net *net, struct place_in_net place, double usual)
+{
+    const struct model_spec *spec = &net->model->spec;
+    if (isnan(spec->drop_path))
+        return (double)place.block / place.blocks * chosen_or(net, spec->stochastic_depth, usual);
+    int last = place.stops_short ? place.blocks : MAX(place.blocks - 1, 1);
+    return spec->drop_path * place.block / last;
+}
+
+int net_join(struct net *net, const char *name, int branch, int shortcut, struct place_in_net place,
              double usual)
 {
-    double chosen = net->model->spec.stochastic_depth;
-    double probability = depth * (isnan(chosen) ? usual : chosen);
+    double probability = skip_probability(net, place, usual);
     if (probability > 0)
         branch =
             net_dropout(net, net_name(name, "stochastic_depth").text, branch, probability, true);

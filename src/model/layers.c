@@ -31,6 +31,41 @@ static int batch_norm(struct net *net, struct layer layer)
     return net_batch_norm(net, layer.name, layer.x);
 }
 
+static int layer_norm(struct net *net, struct layer layer)
+{
+    return net_layer_norm(net, layer.name, layer.x, layer.spec->norm.eps);
+}
+
+static int group_norm(struct net *net, struct layer layer)
+{
+    return net_group_norm(net, layer.name, layer.x, layer.spec->norm.groups, layer.spec->norm.eps);
+}
+
+static int layer_scale(struct net *net, struct layer layer)
+{
+    return net_layer_scale(net, layer.name, layer.x, layer.spec->initial_scale);
+}
+
+static int patch_embed(struct net *net, struct layer layer)
+{
+    return net_patch_embed(net, layer.name, layer.x,
+                           (struct embedding){net_name(layer.name, "proj").text,
+                                              layer.spec->embed.out, layer.spec->embed.patch,
+                                              .class_tokens = layer.spec->embed.class_token,
+                                              .class_position = true});
+}
+
+static int attention(struct net *net, struct layer layer)
+{
+    return net_attention(net, layer.name, layer.x, layer.spec->attention.heads,
+                         layer.spec->attention.bias);
+}
+
+static int class_token(struct net *net, struct layer layer)
+{
+    return net_class_token(net, layer.name, layer.x);
+}
+
 static int activation(struct net *net, struct layer layer)
 {
     return net_activation(net, layer.name, layer.x, (enum activation)layer.variant);
@@ -43,7 +78,8 @@ static int pool(struct net *net, struct layer layer)
 
 static int global_pool(struct net *net, struct layer layer)
 {
-    return net_global_pool(net, layer.name, layer.x);
+    return net_shape(net, layer.x).rank == 3 ? net_token_mean(net, layer.name, layer.x, 0)
+                                             : net_global_pool(net, layer.name, layer.x);
 }
 
 static int flatten(struct net *net, struct layer layer)
@@ -72,9 +108,10 @@ static int residual(struct net *net, struct layer layer)
 static const struct {
     int (*add)(struct net *net, struct layer layer);
     int variant;
+    bool begins_block; /* at the top of the list, for optimizer.layer_decay */
 } layer_types[LAYER_COUNT] = {
-    [LAYER_CONV] = {conv},
-    [LAYER_LINEAR] = {linear},
+    [LAYER_CONV] = {conv, .begins_block = true},
+    [LAYER_LINEAR] = {linear, .begins_block = true},
     [LAYER_BATCH_NORM] = {batch_norm},
     [LAYER_RELU] = {activation, ACTIVATION_RELU},
     [LAYER_RELU6] = {activation, ACTIVATION_RELU6},
@@ -90,7 +127,14 @@ static const struct {
     [LAYER_DROPOUT] = {dropout},
     [LAYER_STOCHASTIC_DEPTH] = {dropout, true},
     [LAYER_SQUEEZE_EXCITE] = {squeeze_excite},
-    [LAYER_RESIDUAL] = {residual},
+    [LAYER_RESIDUAL] = {residual, .begins_block = true},
+    [LAYER_LAYER_NORM] = {layer_norm},
+    [LAYER_GROUP_NORM] = {group_norm},
+    [LAYER_PATCH_EMBED] = {patch_embed, .begins_block = true},
+    [LAYER_ATTENTION] = {attention, .begins_block = true},
+    [LAYER_LAYER_SCALE] = {layer_scale},
+    [LAYER_DROP_PATH] = {dropout, true},
+    [LAYER_CLASS_TOKEN] = {class_token},
 };
 
 static int add_list(struct net *net, const char *parent, struct layer_list list, int x)
@@ -99,6 +143,7 @@ static int add_list(struct net *net, const char *parent, struct layer_list list,
         const struct layer_spec *spec = &list.items[i];
         struct net_name name = spec->name ? net_name(parent, spec->name) : net_numbered(parent, i);
         struct layer layer = {spec, name.text, x, layer_types[spec->type].variant};
+        net->depth += !*parent && net->next_tensor > 0 && layer_types[spec->type].begins_block;
         x = layer_types[spec->type].add(net, layer);
     }
     return x;

@@ -7,21 +7,26 @@
 struct entry {
     struct model_tensor *tensor;
     struct model_span span; /* without its floats */
-    int rank;               /* the same for all of one span */
+    int64_t rank;           /* the same for all of one span */
 };
 
 static struct entry entry_of(const struct model *model, struct model_tensor *tensor)
 {
     const struct optimizer_spec *optimizer = &model->optimizer;
     const struct tensor_traits *traits = model_traits(tensor);
-    struct model_span span = {
-        .tier = tensor->tier, UNSET, traits->always_decays, traits->is_orthogonalised};
+    int height = isnan(optimizer->layer_decay) ? 0 : model->head_depth - tensor->depth;
+    struct model_span span = {.tier = tensor->tier,
+                              UNSET,
+                              height ? pow(optimizer->layer_decay, height) : 1,
+                              traits->always_decays,
+                              traits->is_orthogonalised};
     if (traits->is_buffer)
         return (struct entry){tensor, span, -(int)span.tier};
     for (int i = optimizer->groups.count - 1; i >= 0; i--)
         if (model_name_matches(optimizer->groups.items[i].match, tensor->name))
             span.group = i;
-    int rank = (int)span.tier * (SPEC_MOST_GROUPS + 1) + span.group + 1;
+    int64_t rank = (int64_t)span.tier * (SPEC_MOST_GROUPS + 1) + span.group + 1;
+    rank = rank * (model->head_depth + 1) + height;
     return (struct entry){tensor, span,
                           4 * rank + 2 * !span.always_decays + !span.is_orthogonalised};
 }
@@ -29,7 +34,7 @@ static struct entry entry_of(const struct model *model, struct model_tensor *ten
 static int by_rank(const void *a, const void *b)
 {
     const struct entry *first = a, *second = b;
-    return first->rank != second->rank ? first->rank - second->rank
+    return first->rank != second->rank ? (first->rank > second->rank ? 1 : -1)
                                        : (int)(first->tensor - second->tensor);
 }
 

@@ -55,11 +55,11 @@ static int widen(struct net *net, struct sequence *names, int x, struct stage st
                 stage.activation);
 }
 
-/* The channels that a gate is squeezed to: a quarter, in eights, but not a tenth less than that. */
-static int v3_squeezed(int wide)
+/* The nearest multiple of eight, but not a tenth less than `channels`. */
+static int in_eights(double channels)
 {
-    int quarter = wide / 4, rounded = MAX(8, (quarter + 4) / 8 * 8);
-    return 10 * rounded < 9 * quarter ? rounded + 8 : rounded;
+    int rounded = MAX(8, (int)(channels + 4) / 8 * 8);
+    return 10 * rounded < 9 * channels ? rounded + 8 : rounded;
 }
 
 static int v2_branch(struct net *net, const char *name, int x, struct stage stage)
@@ -72,8 +72,8 @@ static int v2_branch(struct net *net, const char *name, int x, struct stage stag
 static int v3_branch(struct net *net, const char *name, int x, struct stage stage)
 {
     struct sequence names = {net_name(name, "block")};
-    struct excitation gate = {v3_squeezed(stage.expansion), ACTIVATION_RELU, ACTIVATION_HARDSIGMOID,
-                              START_KAIMING_FAN_OUT};
+    struct excitation gate = {in_eights(stage.expansion / 4.0), ACTIVATION_RELU,
+                              ACTIVATION_HARDSIGMOID, START_KAIMING_FAN_OUT};
     x = widen(net, &names, x, stage, stage.expansion);
     if (stage.excites)
         x = net_squeeze_excite(net, next(&names).text, x, gate);
@@ -103,23 +103,23 @@ static const struct mobile {
     int stem, last, hidden;     /* channels; the last of them only in V3's classifier */
     float norm_eps, norm_momentum;
     struct stage stages[14];
-} forms[ARCH_COUNT] = {
-    [ARCH_MOBILENET_V2] = {v2_branch, ACTIVATION_RELU6, 32, 1280, 0, 1e-5f, 0.1f, {
+} forms[FAMILY_COUNT] = {
+    [FAMILY_MOBILENET_V2] = {v2_branch, ACTIVATION_RELU6, 32, 1280, 0, 1e-5f, 0.1f, {
         {3, 1, 16, 1, 1}, {3, 2, 24, 2, 6}, {3, 2, 32, 3, 6}, {3, 2, 64, 4, 6}, {3, 1, 96, 3, 6},
         {3, 2, 160, 3, 6}, {3, 1, 320, 1, 6}}},
-    [ARCH_MOBILENET_V3_SMALL] = {v3_branch, ACTIVATION_HARDSWISH, 16, 576, 1024, 1e-3f, 0.01f, {
+    [FAMILY_MOBILENET_V3_SMALL] = {v3_branch, ACTIVATION_HARDSWISH, 16, 576, 1024, 1e-3f, 0.01f, {
         {3, 2, 16, 1, 16, true, RELU}, {3, 2, 24, 1, 72, RELU}, {3, 1, 24, 1, 88, RELU},
         {5, 2, 40, 1, 96, true}, {5, 1, 40, 2, 240, true}, {5, 1, 48, 1, 120, true},
         {5, 1, 48, 1, 144, true}, {5, 2, 96, 1, 288, true}, {5, 1, 96, 2, 576, true}}},
-    [ARCH_MOBILENET_V3_LARGE] = {v3_branch, ACTIVATION_HARDSWISH, 16, 960, 1280, 1e-3f, 0.01f, {
+    [FAMILY_MOBILENET_V3_LARGE] = {v3_branch, ACTIVATION_HARDSWISH, 16, 960, 1280, 1e-3f, 0.01f, {
         {3, 1, 16, 1, 16, RELU}, {3, 2, 24, 1, 64, RELU}, {3, 1, 24, 1, 72, RELU},
         {5, 2, 40, 1, 72, true, RELU}, {5, 1, 40, 2, 120, true, RELU}, {3, 2, 80, 1, 240},
         {3, 1, 80, 1, 200}, {3, 1, 80, 2, 184}, {3, 1, 112, 1, 480, true}, {3, 1, 112, 1, 672, true},
         {5, 2, 160, 1, 672, true}, {5, 1, 160, 2, 960, true}}},
-    [ARCH_EFFICIENTNET_B0] = {efficient_branch, ACTIVATION_SILU, 32, 1280, 0, 1e-5f, 0.1f, {
+    [FAMILY_EFFICIENTNET] = {efficient_branch, ACTIVATION_SILU, 32, 1280, 0, 1e-5f, 0.1f, {
         {3, 1, 16, 1, 1}, {3, 2, 24, 2, 6}, {5, 2, 40, 2, 6}, {3, 2, 80, 3, 6}, {5, 1, 112, 3, 6},
         {5, 2, 192, 4, 6}, {3, 1, 320, 1, 6}}},
-    [ARCH_EFFICIENTNET_V2_S] = {efficient_branch, ACTIVATION_SILU, 24, 1280, 0, 1e-3f, 0.1f, {
+    [FAMILY_EFFICIENTNET_V2] = {efficient_branch, ACTIVATION_SILU, 24, 1280, 0, 1e-3f, 0.1f, {
         {3, 1, 24, 2, 1, .is_fused = true}, {3, 2, 48, 4, 4, .is_fused = true},
         {3, 2, 64, 4, 4, .is_fused = true}, {3, 2, 128, 6, 4}, {3, 1, 160, 9, 6}, {3, 2, 256, 15, 6}}},
 };
@@ -129,27 +129,47 @@ static const struct mobile {
 static int add_blocks(struct net *net, const struct mobile *form, struct sequence *features, int x)
 {
     bool is_efficient = form->branch == efficient_branch;
-    double total = 0, done = 0;
+    struct place_in_net place = {.stops_short = true};
     for (const struct stage *stage = form->stages; stage->repeats; stage++)
-        total += stage->repeats;
+        place.blocks += stage->repeats;
     for (const struct stage *row = form->stages; row->repeats; row++) {
         struct stage stage = *row;
         struct sequence blocks = {is_efficient ? next(features) : features->parent};
         stage.activation = row->activation ? row->activation : form->activation;
-        for (int i = 0; i < row->repeats; i++, done++, stage.stride = 1) {
+        for (int i = 0; i < row->repeats; i++, place.block++, stage.stride = 1) {
+            net->depth++;
             struct net_name name = next(is_efficient ? &blocks : features);
             int y = form->branch(net, name.text, x, stage);
             bool keeps_shape = stage.stride == 1 && net_channels(net, x) == stage.out;
-            x = keeps_shape ? net_join(net, name.text, y, x, done / total, is_efficient ? 0.2 : 0)
-                            : y;
+            x = keeps_shape ? net_join(net, name.text, y, x, place, is_efficient ? 0.2 : 0) : y;
         }
     }
     return x;
 }
 
+/* timm leaves its norms as PyTorch has them. */
+static struct mobile form_of(const struct architecture *architecture)
+{
+    struct mobile form = forms[architecture->family];
+    if (architecture->library == LIBRARY_TIMM) {
+        form.norm_eps = 1e-5f;
+        form.norm_momentum = 0.1f;
+    }
+    if (architecture->widening == 0)
+        return form;
+    form.stem = in_eights(form.stem * architecture->widening);
+    for (struct stage *stage = form.stages; stage->repeats; stage++) {
+        stage->out = in_eights(stage->out * architecture->widening);
+        stage->repeats = (int)ceil(stage->repeats * architecture->deepening);
+        form.last = 4 * stage->out;
+    }
+    return form;
+}
+
 int net_mobile(struct net *net, int x)
 {
-    const struct mobile *form = &forms[net->model->spec.arch];
+    const struct architecture *architecture = &architectures[net->model->spec.arch];
+    const struct mobile own = form_of(architecture), *form = &own;
     struct sequence features = {{"features"}}, classifier = {{"classifier"}};
     net->norm_eps = form->norm_eps;
     if (net->declaring)
@@ -157,7 +177,9 @@ int net_mobile(struct net *net, int x)
 
     x = unit(net, &features, x, dense(form->stem, 3, 2), form->activation);
     x = add_blocks(net, form, &features, x);
+    net->depth += form->hidden > 0; /* timm counts V3's last convolution as a block */
     x = unit(net, &features, x, dense(form->last, 1, 1), form->activation);
+    net->depth++;
     x = net_global_pool(net, "avgpool", x);
     if (form->hidden) {
         struct net_name hidden = next(&classifier);
@@ -165,7 +187,7 @@ int net_mobile(struct net *net, int x)
                        START_SMALL_NORMAL);
         x = net_activation(net, next(&classifier).text, x, form->activation);
     }
-    x = net_head_dropout(net, next(&classifier).text, x, 0.2);
+    x = net_head_dropout(net, next(&classifier).text, x, architecture->dropout);
     return net_classifier(net, next(&classifier).text, x, net->model->classes, true,
                           form->branch == efficient_branch ? START_UNIFORM_FAN_OUT
                                                            : START_SMALL_NORMAL);

@@ -9,14 +9,18 @@
 static const size_t most_parameters = 2000000000;
 static const float usual_norm_eps = 1e-5f, usual_norm_momentum = 0.1f;
 
-static int (*const architectures[ARCH_COUNT])(struct net *net, int x) = {
-    [ARCH_RESNET18] = net_resnet,           [ARCH_RESNET34] = net_resnet,
-    [ARCH_RESNET50] = net_resnet,           [ARCH_RESNET20] = net_resnet,
-    [ARCH_RESNET56] = net_resnet,           [ARCH_WRN16_4] = net_resnet,
-    [ARCH_WRN28_10] = net_resnet,           [ARCH_MOBILENET_V2] = net_mobile,
-    [ARCH_MOBILENET_V3_SMALL] = net_mobile, [ARCH_MOBILENET_V3_LARGE] = net_mobile,
-    [ARCH_EFFICIENTNET_B0] = net_mobile,    [ARCH_EFFICIENTNET_V2_S] = net_mobile,
-    [ARCH_OSNET_X0_25] = net_osnet,         [ARCH_OSNET_X1_0] = net_osnet,
+static int (*const builders[FAMILY_COUNT])(struct net *net, int x) = {
+    [FAMILY_RESNET] = net_resnet,
+    [FAMILY_CIFAR_RESNET] = net_resnet,
+    [FAMILY_WIDE_RESNET] = net_resnet,
+    [FAMILY_MOBILENET_V2] = net_mobile,
+    [FAMILY_MOBILENET_V3_SMALL] = net_mobile,
+    [FAMILY_MOBILENET_V3_LARGE] = net_mobile,
+    [FAMILY_EFFICIENTNET] = net_mobile,
+    [FAMILY_EFFICIENTNET_V2] = net_mobile,
+    [FAMILY_OSNET] = net_osnet,
+    [FAMILY_VIT] = net_vit,
+    [FAMILY_CONVNEXT] = net_convnext,
 };
 
 static int build(struct net *net)
@@ -86,13 +90,14 @@ enum status model_new_as(struct model_design design, const struct experiment *ex
     struct learner_spec learner = experiment_learner(experiment, index);
     int classes = experiment->model.classes, arch = learner.model.arch;
     if (!design.architecture)
-        design.architecture = arch == UNSET ? net_layers : architectures[arch];
+        design.architecture = arch == UNSET ? net_layers : builders[architectures[arch].family];
     *out = malloc(sizeof **out);
     if (!*out)
         return error_memory(err);
     **out = (struct model){
         .design = design,
         .spec = learner.model,
+        .config = arch == UNSET ? (struct model_config){0} : model_spec_config(&learner.model),
         .optimizer = learner.optimizer,
         .input = experiment->data,
         .open_layers = experiment->train.open_layers,

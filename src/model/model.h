@@ -32,12 +32,20 @@ enum tier {
     TIER_COUNT
 };
 
+enum tensor_role {
+    ROLE_BACKBONE,
+    ROLE_ADAPTER,   /* LoRA's: LAYER.lora_A.weight or LAYER.lora_B.weight */
+    ROLE_CLASSIFIER /* of the layer that net_classifier() adds */
+};
+
 struct model_tensor {
     const char *name;
     enum tensor_kind kind;
     struct shape shape; /* PyTorch's */
     struct initialiser initialiser;
     enum tier tier;
+    enum tensor_role role;
+    int depth;     /* the stem's is 0, and each block's and then the head's one more */
     size_t offset; /* in floats */
 };
 
@@ -73,7 +81,8 @@ struct model_range {
 struct model_span {
     struct model_range floats;
     enum tier tier;
-    int group; /* of optimizer.groups, or UNSET */
+    int group;          /* of optimizer.groups, or UNSET */
+    double rate_factor; /* from optimizer.layer_decay */
     bool always_decays, is_orthogonalised;
 };
 
@@ -87,6 +96,7 @@ struct model_design {
 struct model {
     struct model_design design;
     struct model_spec spec;
+    struct model_config config; /* of its architecture, with nothing left open */
     struct optimizer_spec optimizer;
     struct data_spec input;
     struct name_list open_layers;
@@ -94,8 +104,9 @@ struct model {
     float cosine_scale;  /* 0 unless it has a cosine head */
     float norm_momentum; /* the share of a batch's statistics that enters the running ones */
     bool is_quantized;
-    bool gives_features;      /* it is used for those, so an export has them beside the logits */
-    int feature_count;        /* of its classifier's input; 0 if it does not end in one */
+    bool gives_features; /* it is used for those, so an export has them beside the logits */
+    int feature_count;   /* of its classifier's input; 0 if it does not end in one */
+    int head_depth;
     struct model_span *spans; /* of those that can learn, in the arena's order */
     int span_count;
     struct model_tensor *tensors; /* in the order of PyTorch's state_dict */

@@ -4,18 +4,35 @@
 
 #include "base/strings.h"
 
-static enum tier tier_of(const struct net *net, const char *layer)
+static enum tier tier_of(const struct net *net, const char *layer, enum tensor_role role)
 {
     struct name_list open = net->model->open_layers;
-    if (net->model->spec.tune == TUNE_HEAD && !net->is_at_head)
+    if (net->model->spec.tune != TUNE_ALL && role == ROLE_BACKBONE)
         return TIER_FROZEN;
     return open.count > 0 && !model_names_match(open, layer) ? TIER_BASE : TIER_OPEN;
 }
 
+static bool learns(const struct net *net, enum tier tier)
+{
+    return net->pass->gradients && tier <= (net->pass->freezes_base ? TIER_OPEN : TIER_BASE);
+}
+
 bool net_trains(const struct net *net, const char *layer)
 {
-    return net->pass->gradients &&
-           tier_of(net, layer) <= (net->pass->freezes_base ? TIER_OPEN : TIER_BASE);
+    return learns(net, tier_of(net, layer, net->role));
+}
+
+bool net_drops(const struct net *net, const char *layer)
+{
+    return learns(net,
+                  tier_of(net, layer, net->model->spec.lora.enabled ? ROLE_ADAPTER : net->role));
+}
+
+int net_refuse_input(struct net *net, const char *name, int x, const char *need)
+{
+    struct shape shape = net_sample_shape(net, x);
+    return graph_refuse(net->graph, "layer %s: its input is %s, but it needs %s", name,
+                        shape_format(&shape).text, need);
 }
 
 struct shape net_shape(const struct net *net, int x)
@@ -47,6 +64,7 @@ static enum status declare(struct model *model, struct model_tensor tensor, stru
                                         model->tensor_count + 1, sizeof tensor))
         return error_memory(err);
     model->tensors[model->tensor_count++] = tensor;
+    model->head_depth = tensor.depth;
     return STATUS_OK;
 }
 
@@ -56,7 +74,9 @@ int net_tensor(struct net *net, const char *layer, struct model_tensor tensor,
     struct net_name name = net_name(layer, tensor.name);
     struct error err;
     tensor.name = name.text;
-    tensor.tier = tier_of(net, layer);
+    tensor.tier = tier_of(net, layer, net->role);
+    tensor.role = net->role;
+    tensor.depth = net->depth;
     net->has_learned |= net_trains(net, layer);
     if (graph_failed(net->graph))
         return NO_VALUE;
@@ -109,8 +129,8 @@ int net_describe(struct net *net, const char *name, const char *type, size_t fir
     for (size_t i = first_tensor; i < net->next_tensor; i++)
         layer.parameters +=
             model_traits(&model->tensors[i])->is_buffer ? 0 : shape_count(&model->tensors[i].shape);
-    if (first_tensor < net->next_tensor)
-        layer.flops = op_flops(&net->graph->nodes[net->graph->node_count - 1].op);
+    while (net->next_node < net->graph->node_count)
+        layer.flops += op_flops(&net->graph->nodes[net->next_node++].op);
 
     struct error err;
     if (!layer.name || !memory_reserve(&model->layers, &model->layer_capacity,

@@ -18,12 +18,14 @@ struct net {
     const struct model_pass *pass;
     struct graph *graph;
     float norm_eps;
-    size_t next_tensor, next_layer;
+    size_t next_tensor, next_layer, next_node;
     uint64_t next_dropout;
     int next_quantizer;
     int image;        /* the value of the normalised input */
     bool has_learned; /* a layer so far learns, so a gradient may have to pass those that follow */
-    bool is_at_head;  /* the classifier itself is being added */
+    enum tensor_role role; /* of the tensors that are being added, */
+    int depth;             /* and their depth, which an architecture raises as it goes */
+    int class_tokens;      /* that stand before the others */
     struct net_sharing *sharing;
 };
 
@@ -31,6 +33,11 @@ struct net {
 
 /* Whether this pass has the layer in training mode. */
 bool net_trains(const struct net *net, const char *layer);
+
+/* The same, for dropout, which goes on among LoRA's frozen layers. */
+bool net_drops(const struct net *net, const char *layer);
+
+int net_refuse_input(struct net *net, const char *name, int x, const char *need);
 
 /* The model's next tensor, as a value. The layer gives its own name for it, its kind, its shape and
  * its initialiser. If `in_gradients` is given, it gets the tensor's place in the gradient arena. */
@@ -51,16 +58,55 @@ struct shape net_shape(const struct net *net, int x);
 struct shape net_sample_shape(const struct net *net, int x); /* as PyTorch would print it */
 int net_channels(const struct net *net, int x);
 
-/* How weights start: as PyTorch's layers do, or as torchvision's models do, with a bias of zero. */
-enum start { START_DEFAULT, START_KAIMING_FAN_OUT, START_SMALL_NORMAL, START_UNIFORM_FAN_OUT };
+/* How weights start: as PyTorch's layers do, or with a bias of zero as named architectures do. */
+enum start {
+    START_DEFAULT,
+    START_KAIMING_FAN_OUT,
+    START_SMALL_NORMAL,
+    START_UNIFORM_FAN_OUT,
+    START_TRANSFORMER
+};
 
 /* input.c: the batch, as activations. */
 int net_input(const struct net *net);
 
-/* primitives.c: the layers that are one op. A linear one keeps its input's leading axes. */
+/* products.c: the layers with weights, and any adapters. A linear one keeps its input's leading
+ * axes. */
 int net_conv(struct net *net, const char *name, int x, struct conv_spec spec, enum start start);
 int net_linear(struct net *net, const char *name, int x, int outputs, bool bias, enum start start);
+
+/* The last linear layer, after any neck. It is f32, and has no bias with a cosine head or neck. */
+int net_classifier(struct net *net, const char *name, int x, int outputs, bool bias,
+                   enum start start);
+
+/* The mean of two, each of which reads one half of x. */
+int net_twin_classifier(struct net *net, const char *const names[2], int x, enum start start);
+
+/* norms.c */
 int net_batch_norm(struct net *net, const char *name, int x);
+int net_layer_norm(struct net *net, const char *name, int x, double eps);
+int net_group_norm(struct net *net, const char *name, int x, int groups, double eps);
+int net_response_norm(struct net *net, const char *name, int x);
+int net_layer_scale(struct net *net, const char *name, int x, double initial);
+
+/* tokens.c: the layers of transformers, which work on [N, T, C]. */
+struct embedding {
+    const char *proj; /* the name of its convolution */
+    int width, patch;
+    int grid; /* the side of the table of positions, or 0 for the image's own patches */
+    int class_tokens, registers;
+    bool class_position, antialias;
+};
+
+int net_patch_embed(struct net *net, const char *name, int x, struct embedding spec);
+int net_attention(struct net *net, const char *name, int x, int heads, bool bias);
+
+/* The class tokens, joined into vectors; the mean of the tokens from `first` on; and both. */
+int net_class_token(struct net *net, const char *name, int x);
+int net_token_mean(struct net *net, const char *name, int x, int first);
+int net_token_and_mean(struct net *net, const char *name, int x, int first);
+
+/* primitives.c: the layers that are one op, and have no tensors. */
 int net_activation(struct net *net, const char *name, int x, enum activation kind);
 int net_pool(struct net *net, const char *name, int x, enum op_kind kind, struct pool_spec spec);
 int net_global_pool(struct net *net, const char *name, int x);
@@ -74,10 +120,6 @@ int net_vectors(struct net *net, const char *name, int x);
 /* With `whole_samples` it is stochastic depth. */
 int net_dropout(struct net *net, const char *name, int x, double probability, bool whole_samples);
 
-/* The last linear layer, after any neck. It is f32, and has no bias with a cosine head or neck. */
-int net_classifier(struct net *net, const char *name, int x, int outputs, bool bias,
-                   enum start start);
-
 int net_to_f32(struct net *net, const char *name, int x);
 
 /* quantizers.c. In a model that is not quantised, each gives back what it is given. The weights'
@@ -85,6 +127,9 @@ int net_to_f32(struct net *net, const char *name, int x);
 int net_quantize(struct net *net, const char *layer, int x);
 int net_quantize_weights(struct net *net, const char *layer, enum tensor_kind kind, int weights,
                          int x);
+
+/* In a model that is quantised, this refuses a layer of a type that cannot be. */
+void net_refuse_quantizing(struct net *net, const char *layer, const char *type);
 
 /* In evaluation, these round a bias as an export will: that of a product with these weights, and
  * that of a batch norm with these inputs, whose beta is the result. */
@@ -100,10 +145,17 @@ struct excitation {
 
 int net_squeeze_excite(struct net *net, const char *name, int x, struct excitation spec);
 
-/* `usual` is the architecture's own value of model.dropout, or of model.stochastic_depth. `depth`
- * is how far through the blocks this one is, from 0 to 1. */
+/* Which of an architecture's blocks this is. */
+struct place_in_net {
+    int block, blocks;
+    bool stops_short; /* timm's drop_path would be reached only by a block after the last */
+};
+
+int net_count_blocks(const struct model_config *config); /* of all its stages */
+
+/* `usual` is torchvision's value of model.dropout, or of model.stochastic_depth. */
 int net_head_dropout(struct net *net, const char *name, int x, double usual);
-int net_join(struct net *net, const char *name, int branch, int shortcut, double depth,
+int net_join(struct net *net, const char *name, int branch, int shortcut, struct place_in_net place,
              double usual);
 
 /* The architectures. */
@@ -111,6 +163,8 @@ int net_layers(struct net *net, int x);
 int net_resnet(struct net *net, int x);
 int net_osnet(struct net *net, int x);
 int net_mobile(struct net *net, int x);
+int net_vit(struct net *net, int x);
+int net_convnext(struct net *net, int x);
 
 /* layout.c: once the tensors have been declared. */
 enum status model_lay_out(struct model *model, struct error *err);

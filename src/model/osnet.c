@@ -34,10 +34,11 @@ static int light_conv(struct net *net, struct net_name name, int x)
         true);
 }
 
-static int block(struct net *net, const char *name, int x, int out, double depth)
+static int block(struct net *net, const char *name, int x, int out, struct place_in_net place)
 {
     static const char *const stream_names[STREAMS] = {"conv2a", "conv2b", "conv2c", "conv2d"};
     int width = out / 4, streams[STREAMS];
+    net->depth++;
     int narrow = pointwise(net, net_name(name, "conv1"), x, width, true);
     for (int i = 0; i < STREAMS; i++) {
         struct net_name stream = net_name(name, stream_names[i]);
@@ -59,13 +60,13 @@ static int block(struct net *net, const char *name, int x, int out, double depth
     if (net_channels(net, x) != out)
         x = pointwise(net, net_name(name, "downsample"), x, out, false);
     return net_activation(net, net_name(name, "relu").text,
-                          net_join(net, name, branch, x, depth, 0), ACTIVATION_RELU);
+                          net_join(net, name, branch, x, place, 0), ACTIVATION_RELU);
 }
 
 int net_osnet(struct net *net, int x)
 {
     static const char *const stage_names[STAGES] = {"conv2", "conv3", "conv4"};
-    int unit = net->model->spec.arch == ARCH_OSNET_X1_0 ? 64 : 16;
+    int unit = net->model->config.width;
     x = norm(net, "conv1",
              conv(net, "conv1", "conv", x, (struct conv_spec){unit, 7, 2, .groups = 1}), true);
     x = net_pool(net, "maxpool", x, OP_MAX_POOL, (struct pool_spec){3, 2, 1});
@@ -73,7 +74,7 @@ int net_osnet(struct net *net, int x)
         int out = unit * (4 + 2 * stage);
         for (int i = 0; i < BLOCKS; i++)
             x = block(net, net_numbered(stage_names[stage], i).text, x, out,
-                      (stage * BLOCKS + i) / (double)(STAGES * BLOCKS));
+                      (struct place_in_net){stage * BLOCKS + i, STAGES * BLOCKS});
         if (stage == STAGES - 1)
             break;
         struct net_name transition = net_numbered(stage_names[stage], BLOCKS);
@@ -83,6 +84,7 @@ int net_osnet(struct net *net, int x)
     }
     x = net_global_pool(net, "global_avgpool",
                         pointwise(net, net_name("", "conv5"), x, net_channels(net, x), true));
+    net->depth++;
     x = net_linear(net, "fc.0", net_vectors(net, "fc.0", x), FEATURES, true, START_SMALL_NORMAL);
     x = net_batch_norm(net, "fc.1", x);
     x = net_head_dropout(net, "fc.3", net_activation(net, "fc.2", x, ACTIVATION_RELU), 0);

@@ -107,3 +107,12 @@ int net_round_beta(struct net *net, const char *layer, const int inputs[OP_MAX_I
                        INPUTS(inputs[NORM_BETA], range_behind(net, weights), weights,
                               inputs[NORM_GAMMA], inputs[NORM_MEAN], inputs[NORM_VARIANCE]));
 }
+
+void net_refuse_quantizing(struct net *net, const char *layer, const char *type)
+{
+    if (net->model->is_quantized)
+        graph_refuse(net->graph,
+                     "layer %s: quantization has no rule for %s; of compression's types, sparsity "
+                     "works with this model",
+                     layer, type);
+}

@@ -122,6 +122,7 @@ struct update_scalars optimizer_scalars(const struct learner *learner, int span,
 {
     const struct optimizer_spec *spec = &learner->spec.optimizer;
     const struct model_span *tensors = &learner->model->spans[span];
+    rates.lr *= tensors->rate_factor;
     if (tensors->group != UNSET) {
         const struct group_spec *group = &spec->groups.items[tensors->group];
         rates.lr *= group->lr_mult;

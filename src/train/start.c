@@ -6,9 +6,14 @@
 #include "base/dictionary.h"
 #include "base/unicode.h"
 
-/* The last weights, with the bias or norm behind them, if all have a row for each class. */
+/* Without a layer that says so, it is the last weights, with the bias or norm behind them, if all
+ * have a row for each class. */
 static size_t find_classifier(const struct model *model)
 {
+    for (size_t i = 0; i < model->tensor_count; i++)
+        if (model->tensors[i].role == ROLE_CLASSIFIER &&
+            model_traits(&model->tensors[i])->makes_channels)
+            return i;
     for (size_t i = model->tensor_count; i-- > 0;) {
         const struct model_tensor *tensor = &model->tensors[i];
         if (tensor->kind != TENSOR_RANGE && tensor->shape.dims[0] != model->classes)
@@ -27,8 +32,9 @@ static enum status list_wanted(const struct model *model, int file_rows, struct 
     for (size_t i = 0, classifier = find_classifier(model); i < model->tensor_count; i++) {
         const struct model_tensor *tensor = &model->tensors[i];
         bool is_range = tensor->kind == TENSOR_RANGE, is_classifier = i >= classifier && !is_range;
-        (*matches)[i] = (struct match){tensor->name, tensor->shape, is_range, is_classifier,
-                                       is_classifier ? file_rows : 0};
+        (*matches)[i] =
+            (struct match){tensor->name, tensor->shape, is_range || tensor->role == ROLE_ADAPTER,
+                           is_classifier, is_classifier ? file_rows : 0};
     }
     return STATUS_OK;
 }

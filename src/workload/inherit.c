@@ -58,19 +58,14 @@ static enum status inherit_open(struct experiment *experiment, const cJSON *thei
     return STATUS_OK;
 }
 
-static bool is_for_imagenet(int arch)
-{
-    return arch != UNSET && arch != ARCH_RESNET20 && arch != ARCH_RESNET56 &&
-           arch != ARCH_WRN16_4 && arch != ARCH_WRN28_10;
-}
-
 /* Whether the weights are for an architecture that was made for it, and read colour images. */
 static bool is_from_imagenet(const struct experiment *experiment,
                              const struct pretrained *pretrained)
 {
     for (int i = 0; i <= experiment->aux_models.count; i++) {
         struct model_spec model = experiment_learner(experiment, i).model;
-        if (model.weights && !is_for_imagenet(model.arch))
+        if (model.weights &&
+            (model.arch == UNSET || !family_is_for_imagenet(architectures[model.arch].family)))
             return false;
     }
     for (size_t i = 0; i < pretrained->file.count; i++) {

@@ -62,7 +62,7 @@ static void lint_learner(const struct experiment *experiment, const struct model
         text_printf(warnings,
                     "train.open_layers match nothing in %smodel, so all of it is frozen\n",
                     key.text);
-    if (learner.model.tune == TUNE_HEAD && !learner.model.weights &&
+    if (learner.model.tune != TUNE_ALL && !learner.model.weights &&
         model->tuned_count < model->parameter_count)
         text_printf(warnings, "%smodel.tune freezes random weights: see %smodel.weights\n",
                     key.text, key.text);

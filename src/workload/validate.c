@@ -110,6 +110,32 @@ static bool is_main_group(const struct experiment *experiment, const char *patte
     return false;
 }
 
+static bool is_adapted(const struct model *model, const char *pattern)
+{
+    for (size_t i = 0; i < model->tensor_count; i++)
+        if (model->tensors[i].role == ROLE_ADAPTER &&
+            model_name_matches(pattern, model->tensors[i].name))
+            return true;
+    return false;
+}
+
+static enum status check_adapters(const struct model *model, int index, struct error *err)
+{
+    struct name_list patterns = model->spec.lora.layers;
+    struct path key = path_format("%smodel.lora.layers", experiment_learner_key(index).text);
+    for (int i = 0; i < patterns.count; i++) {
+        TRY(find_layer(model, key.text, patterns.items[i], false, err));
+        if (!is_adapted(model, patterns.items[i]))
+            return error_set(err, ERR_INPUT,
+                             "%s: \"%s\" has no linear layer or ungrouped convolution to adapt",
+                             key.text, patterns.items[i]);
+    }
+    if (model->spec.lora.enabled && !is_adapted(model, "*"))
+        return error_set(err, ERR_INPUT, "%smodel.tune: the model has no layer for `lora` to adapt",
+                         experiment_learner_key(index).text);
+    return STATUS_OK;
+}
+
 enum status validate_models(const struct experiment *experiment, struct model *const *models,
                             struct error *err)
 {
@@ -129,6 +155,7 @@ enum status validate_models(const struct experiment *experiment, struct model *c
             if (index == 0 || !is_main_group(experiment, optimizer.groups.items[i].match))
                 TRY(find_layer(models[index], key.text, optimizer.groups.items[i].match, true,
                                err));
+        TRY(check_adapters(models[index], index, err));
     }
     return STATUS_OK;
 }
