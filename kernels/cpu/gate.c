@@ -15,7 +15,7 @@ static void make_gated(const void *recipe, struct patch patch)
         const struct patch x = inlet_view(&job->x, y);
         for (int first = 0, end; first < y.rows; first = end) {
             size_t image = (y.row + (size_t)first) / pixels;
-            end = least((int)((image + 1) * pixels - y.row), y.rows);
+            end = patch_run_end(y, first, pixels);
             for (int c = 0; c < y.channels; c += LANES) {
                 int lanes = least(y.channels - c, LANES);
                 vec value = vec_load(job->values.data, value_index(job, image, y.channel + c),

@@ -32,8 +32,6 @@ struct map_kernels {
     void (*convert)(struct map_args args, bool x_is_bf16);
     void (*add)(struct map_args args);
     void (*mask)(struct map_args args); /* x where `other` is not zero */
-    void (*activate)(struct map_args args, enum activation kind);
-    void (*activate_backward)(struct map_args args, enum activation kind); /* other is dy */
     void (*dropout)(struct map_args args, struct dropout_params params, uint64_t step);
     /* x is a stack of [rows, columns] matrices; each is transposed. */
     void (*transpose)(struct map_args args, size_t rows, size_t columns);
@@ -81,6 +79,104 @@ struct gate_kernels {
     struct inlet (*spread)(const struct gate_streams *streams); /* factor x values; borrows them */
     /* factor x dy, summed over each image's pixels. The outlet has no tap. */
     void (*sum)(const struct gate_streams *streams, const struct outlet *sums);
+};
+
+/* A function of each element of x by itself, or with its fellow in `other`. Streaming changes none
+ * of its bits: in bf16, what is never stored is rounded all the same. */
+struct element_streams {
+    enum {
+        ELEMENT_ADD,
+        ELEMENT_SCALE, /* by `gamma`, a value a channel */
+        ELEMENT_DROP,  /* whose span is whole rows */
+        ELEMENT_ACTIVATE,
+        ELEMENT_ACTIVATE_BACKWARD /* x is the gradient, and `other` the activation's input */
+    } rule;
+    struct inlet x, other;
+    const float *gamma;
+    enum activation activation;
+    struct dropout_params dropout;
+    uint64_t step;
+    struct outlet y; /* only a tap has one */
+};
+
+/* Both borrow the streams. */
+struct element_kernels {
+    struct inlet (*map)(const struct element_streams *streams);
+    /* An outlet that takes x, stores it if given a place, and writes y. */
+    struct outlet (*tap)(const struct element_streams *streams, void *x);
+};
+
+/* Between [samples, whole] and the `count` elements of each sample from `first`. */
+struct slice_args {
+    size_t samples, whole, first, count;
+    bool bf16;
+    const void *x;
+    void *y;
+};
+
+/* Between f32 [images, height, width, channels] and the size in `params`. */
+struct resize_args {
+    int images, height, width, channels;
+    struct resize_params params;
+    bool is_backward;
+    const float *from;
+    float *to;
+};
+
+struct arrange_kernels {
+    void (*slice)(struct slice_args args);
+    void (*pad)(struct slice_args args);
+    /* `count` is of one sample, which is f32. */
+    void (*repeat)(struct map_args args, size_t samples);
+    void (*repeat_backward)(struct map_args args, size_t samples);
+    void (*resize)(struct resize_args args);
+};
+
+/* The norms that take each sample by itself, as op.h has them. x and dy are [samples, rows,
+ * channels], and to a layer norm each row is a sample. */
+struct sample_norm_streams {
+    size_t samples;
+    int rows, groups; /* a response norm has no groups */
+    float eps;
+    struct inlet x, dy;
+    const float *gamma, *beta;
+    float *saved; /* backwards it is only read */
+    float *dgamma, *dbeta;
+    int threads;
+    void *workspace;
+};
+
+/* Its x and dy are in memory. The recipe for y borrows the streams. */
+struct layer_norm_kernels {
+    size_t (*workspace_bytes)(int channels, int threads); /* backwards; forwards it needs none */
+    struct inlet (*forward)(const struct sample_norm_streams *streams);
+    void (*backward)(const struct sample_norm_streams *streams, const struct outlet *dx);
+};
+
+/* Group and response norms. The recipes, for y and for dx, last as long as the workspace does. */
+struct sample_norm_kernels {
+    size_t (*workspace_bytes)(size_t samples, int channels);
+    struct inlet (*forward)(const struct sample_norm_streams *streams);
+    struct inlet (*backward)(const struct sample_norm_streams *streams);
+    void (*scale_backward)(
+        const struct sample_norm_streams *streams); /* dgamma = the sum of dy x */
+};
+
+/* As op.h has it. */
+struct attention_args {
+    int batch, tokens, heads, channels; /* the last are a head's */
+    bool is_backward;
+    int threads;
+    /* The size of the workspace does not depend on the rest. */
+    struct inlet qkv, y, dy; /* in memory */
+    struct outlet out;       /* y, or the gradient of qkv; it has no tap */
+    float *sums;             /* backwards they are only read */
+    void *workspace;
+};
+
+struct attention_kernel {
+    size_t (*workspace_bytes)(const struct attention_args *args);
+    void (*run)(const struct attention_args *args);
 };
 
 /* A convolution or a pool, between x [batch, height, width, channels] and y [batch, out_height,
@@ -166,6 +262,11 @@ struct cpu_kernels {
     const struct map_kernels *map;
     const struct norm_kernels *norm;
     const struct gate_kernels *gate;
+    const struct element_kernels *element;
+    const struct arrange_kernels *arrange;
+    const struct layer_norm_kernels *layer_norm;
+    const struct sample_norm_kernels *sample_norm;
+    const struct attention_kernel *attention;
     const struct window_kernel *dense, *depthwise, *max_pool, *average_pool;
     const struct loss_kernels *loss;
     const struct update_kernels *update;

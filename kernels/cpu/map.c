@@ -1,6 +1,6 @@
 /* Kernels in which each output depends on one element of each input. */
-#include "kernels/cpu/activation.h"
 #include "kernels/cpu/team.h"
+#include "kernels/cpu/vector.h"
 
 enum { MOST_CHANNELS = 3, GRAIN = MOST_CHANNELS * 64 };
 
@@ -11,7 +11,6 @@ struct map_job {
             vec scale[MOST_CHANNELS], shift[MOST_CHANNELS];
         } pixels;
         bool x_is_bf16;
-        enum activation activation;
         struct {
             struct dropout_params params;
             uint64_t step;
@@ -103,38 +102,6 @@ static void mask(struct map_args args)
     team_run(mask_body, &(struct map_job){.args = args}, args.count);
 }
 
-static inline vec activate_rule(const struct map_job *job, size_t i, struct access access)
-{
-    return vec_activate(job->activation, vec_load(job->args.x, i, access));
-}
-
-static void activate_body(const void *job, struct team team)
-{
-    map(job, team, activate_rule);
-}
-
-static void activate(struct map_args args, enum activation kind)
-{
-    team_run(activate_body, &(struct map_job){.args = args, .activation = kind}, args.count);
-}
-
-static inline vec activate_backward_rule(const struct map_job *job, size_t i, struct access access)
-{
-    return vec_activate_backward(job->activation, vec_load(job->args.x, i, access),
-                                 vec_load(job->args.other, i, access));
-}
-
-static void activate_backward_body(const void *job, struct team team)
-{
-    map(job, team, activate_backward_rule);
-}
-
-static void activate_backward(struct map_args args, enum activation kind)
-{
-    team_run(activate_backward_body, &(struct map_job){.args = args, .activation = kind},
-             args.count);
-}
-
 static inline vec dropout_rule(const struct map_job *job, size_t i, struct access access)
 {
     const struct dropout_params *params = &job->dropout.params;
@@ -208,5 +175,5 @@ static void mix(struct mix_args args)
 }
 
 const struct map_kernels FOR_ISA(map_kernels) = {
-    normalize, convert, add, mask, activate, activate_backward, dropout, transpose, mix,
+    normalize, convert, add, mask, dropout, transpose, mix,
 };

@@ -113,7 +113,7 @@ void packing_fill(const struct packing *packing, float *packed, struct team team
             else
                 fill_turned(packing, piece, plane, to);
             for (size_t i = 0; packing->args->bf16 && i < floats; i += LANES)
-                vec_put(to + i, (vec)(vec_round_to_bf16(vec_get(to + i)) << 16));
+                vec_put(to + i, vec_as_bf16(vec_get(to + i)));
         }
         if (packing->method->spread_weights)
             packing->method->spread_weights(packed + piece.at, packing->plane, floats);

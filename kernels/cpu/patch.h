@@ -31,6 +31,21 @@ VECTOR_INLINE float *patch_at(struct patch patch, int row, int channel)
     return patch.data + (size_t)row * patch.stride + (size_t)channel;
 }
 
+/* Its rows from `first`, and before `end`. */
+static inline struct patch patch_rows(struct patch patch, int first, int end)
+{
+    return (struct patch){patch.row + (size_t)first, end - first, patch.channel, patch.channels,
+                          patch_at(patch, first, 0), patch.stride};
+}
+
+/* With the matrix cut into runs of `rows`, such as its samples: where the one that holds the
+ * patch's row `first` ends, or else the patch does. */
+static inline int patch_run_end(struct patch patch, int first, size_t rows)
+{
+    size_t end = ((patch.row + (size_t)first) / rows + 1) * rows - patch.row;
+    return end < (size_t)patch.rows ? (int)end : patch.rows;
+}
+
 /* Into the second-level cache. Any address will do. */
 VECTOR_INLINE void fetch_soon(uintptr_t address)
 {

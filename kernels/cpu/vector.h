@@ -65,6 +65,15 @@ VECTOR_INLINE vec vec_where(vec_mask mask, vec v)
     return (vec)(mask & (vec_mask)v);
 }
 
+/* Those that a load of `count` fills. */
+VECTOR_INLINE vec_mask vec_first_lanes(int count)
+{
+    vec_mask lanes;
+    UNROLLED (lane, LANES)
+        lanes[lane] = lane;
+    return lanes < count;
+}
+
 VECTOR_INLINE vec_mask vec_is_nan(vec v)
 {
     return v != v; /* NOLINT(misc-redundant-expression) */
@@ -75,6 +84,12 @@ VECTOR_INLINE vec_bits vec_round_to_bf16(vec v)
 {
     vec_bits bits = (vec_bits)v, rounded = bits + 0x7fff + ((bits >> 16) & 1);
     return (vec_bits)vec_select(vec_is_nan(v), vec_all(NAN), (vec)rounded) >> 16;
+}
+
+/* What would be read back, after storing it as bf16. */
+VECTOR_INLINE vec vec_as_bf16(vec v)
+{
+    return (vec)(vec_round_to_bf16(v) << 16);
 }
 
 #if defined(KERNELS_AVX512)
@@ -103,4 +118,11 @@ VECTOR_INLINE double vec_sum(vec v)
     for (int lane = 0; lane < LANES; lane++)
         sum += (double)v[lane];
     return sum;
+}
+
+VECTOR_INLINE void vec_add_to_doubles(double *sums, vec v)
+{
+#pragma omp simd
+    for (int lane = 0; lane < LANES; lane++)
+        sums[lane] += (double)v[lane];
 }

@@ -31,6 +31,17 @@ VECTOR_INLINE vec vec_at_most(vec v, float high)
     return _mm512_min_ps(vec_all(high), v);
 }
 
+VECTOR_INLINE vec vec_larger(vec a, vec b)
+{
+    return _mm512_max_ps(a, b);
+}
+
+/* Of the lanes, in pairs. */
+VECTOR_INLINE float vec_total(vec v)
+{
+    return _mm512_reduce_add_ps(v);
+}
+
 VECTOR_INLINE vec vec_load_f32(const float *from, int count)
 {
     return _mm512_maskz_loadu_ps(first_lanes(count), from);

@@ -51,6 +51,27 @@ VECTOR_INLINE vec vec_at_most(vec v, float high)
 #endif
 }
 
+VECTOR_INLINE vec vec_larger(vec a, vec b)
+{
+#ifdef KERNELS_AVX2
+    return _mm256_max_ps(a, b);
+#else
+    return vec_select(a > b, a, b);
+#endif
+}
+
+/* Of the lanes, in pairs. */
+VECTOR_INLINE float vec_total(vec v)
+{
+#ifdef KERNELS_AVX2
+    __m128 half = _mm256_castps256_ps128(v) + _mm256_extractf128_ps(v, 1);
+    half += _mm_movehl_ps(half, half);
+    return half[0] + half[1];
+#else
+    return (v[0] + v[2]) + (v[1] + v[3]);
+#endif
+}
+
 VECTOR_INLINE vec vec_load_f32(const float *from, int count)
 {
 #ifdef KERNELS_AVX2

@@ -167,24 +167,27 @@ static void arrangements(struct judge *judge, struct tensor_desc x)
         judge_op(judge, (struct op){OP_RESIZE, {.resize = {7, 2, antialias}}, {x}});
 }
 
-/* Tokens and a head's channels straddle the tiles. Large scores would overflow a bare exp(). */
+/* Tokens and a head's channels straddle the tiles. Large scores would overflow a bare exp();
+ * they are made of quarters, since otherwise rounding them would be the greatest error. */
 static void attentions(struct judge *judge, enum dtype dtype)
 {
     static const struct {
         int batch, tokens, heads, channels;
-        double gain;
+        bool is_large;
     } cases[] = {
-        {1, 1, 1, 1, 1},    {2, 5, 3, 4, 1},    {3, 17, 2, 9, 1},  {2, 50, 3, 64, 1},
-        {1, 197, 2, 32, 1}, {1, 33, 1, 256, 1}, {1, 530, 1, 8, 1}, {2, 20, 2, 16, 8},
+        {1, 1, 1, 1},    {2, 5, 3, 4},    {3, 17, 2, 9},  {2, 50, 3, 64},
+        {1, 197, 2, 32}, {1, 33, 1, 256}, {1, 530, 1, 8}, {2, 20, 2, 16, true},
     };
     for (int i = 0; i < COUNT_OF(cases); i++) {
         struct tensor_desc qkv = {
             dtype, SHAPE(cases[i].batch, cases[i].tokens, 3 * cases[i].heads * cases[i].channels)};
         struct trial trial =
             trial_new(judge, (struct op){OP_ATTENTION, {.heads = cases[i].heads}, {qkv}});
-        for (size_t at = 0; at < tensor_count(&qkv); at++)
+        for (size_t at = 0; cases[i].is_large && at < tensor_count(&qkv); at++)
             tensor_store(dtype, trial.in[0], at,
-                         cases[i].gain * tensor_load(dtype, trial.in[0], at));
+                         at % 16 == 0 && at % 96 < 64
+                             ? 20
+                             : round(4 * tensor_load(dtype, trial.in[0], at)) / 4);
         judge_with_gradients(judge, &trial);
     }
 }

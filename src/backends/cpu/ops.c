@@ -1,7 +1,7 @@
 /* Hands each op's operands to its kernel. Those that stream are in streams.c. */
 #include "backends/common/arguments.h"
 #include "backends/common/host.h"
-#include "backends/cpu/internal.h"
+#include "backends/cpu/links.h"
 #include "kernels/math/guard.h"
 
 static void normalize(const struct cpu_backend *cpu, const struct call *call)
@@ -30,25 +30,74 @@ static void unflatten(const struct cpu_backend *cpu, const struct call *call)
                                  (size_t)dims[1] * (size_t)dims[2]);
 }
 
-static void add(const struct cpu_backend *cpu, const struct call *call)
+static struct slice_args slice_args_of(const struct call *call)
 {
-    cpu->kernels->map->add(call_map_args(call));
+    const struct tensor_desc *x = &call->op->inputs[0];
+    const size_t token = (size_t)tensor_channels(x);
+    return (struct slice_args){(size_t)x->shape.dims[0],
+                               (size_t)call->op->params.slice.whole * token,
+                               (size_t)call->op->params.slice.first * token,
+                               (size_t)call->op->params.slice.count * token,
+                               x->dtype == DTYPE_BF16,
+                               call->in[0],
+                               call->out[0]};
 }
 
-static void activation(const struct cpu_backend *cpu, const struct call *call)
+static void slice(const struct cpu_backend *cpu, const struct call *call)
 {
-    cpu->kernels->map->activate(call_map_args(call), call->op->params.activation);
+    cpu->kernels->arrange->slice(slice_args_of(call));
 }
 
-static void activation_backward(const struct cpu_backend *cpu, const struct call *call)
+static void pad(const struct cpu_backend *cpu, const struct call *call)
 {
-    cpu->kernels->map->activate_backward(call_map_args(call), call->op->params.activation);
+    cpu->kernels->arrange->pad(slice_args_of(call));
 }
 
-static void dropout(const struct cpu_backend *cpu, const struct call *call)
+static void repeat(const struct cpu_backend *cpu, const struct call *call)
 {
-    const struct step_scalars *scalars = call->in[1];
-    cpu->kernels->map->dropout(call_map_args(call), call->op->params.dropout, scalars->step);
+    const bool is_forward = call->op->kind == OP_REPEAT;
+    const struct tensor_desc *many = is_forward ? call->op->outputs : call->op->inputs;
+    const size_t samples = (size_t)many->shape.dims[0];
+    (is_forward ? cpu->kernels->arrange->repeat : cpu->kernels->arrange->repeat_backward)(
+        (struct map_args){tensor_count(many) / samples, many->dtype == DTYPE_BF16, call->in[0],
+                          .y = call->out[0]},
+        samples);
+}
+
+static void resize(const struct cpu_backend *cpu, const struct call *call)
+{
+    const bool is_backward = call->op->kind == OP_RESIZE_BACKWARD;
+    const int *dims = (is_backward ? call->op->outputs : call->op->inputs)->shape.dims;
+    cpu->kernels->arrange->resize((struct resize_args){dims[0], dims[1], dims[2], dims[3],
+                                                       call->op->params.resize, is_backward,
+                                                       call->in[0], call->out[0]});
+}
+
+/* All but the operands. */
+static struct attention_args attention_shape(const struct cpu_backend *cpu, const struct op *op)
+{
+    const int *dims = op->inputs[ATTENTION_QKV].shape.dims, heads = op->params.heads;
+    return (struct attention_args){
+        dims[0],          dims[1], heads, dims[2] / 3 / heads, op->kind == OP_ATTENTION_BACKWARD,
+        cpu->base.threads};
+}
+
+static size_t attention_workspace(const struct cpu_backend *cpu, const struct op *op)
+{
+    struct attention_args args = attention_shape(cpu, op);
+    return cpu->kernels->attention->workspace_bytes(&args);
+}
+
+static void attention(const struct cpu_backend *cpu, const struct call *call)
+{
+    struct attention_args args = attention_shape(cpu, call->op);
+    args.qkv = cpu_inlet(call, ATTENTION_QKV);
+    args.y = cpu_inlet(call, ATTENTION_Y);
+    args.dy = cpu_inlet(call, ATTENTION_DY);
+    args.out = cpu_outlet(cpu, call);
+    args.sums = args.is_backward ? (float *)(uintptr_t)call->in[ATTENTION_SUMS] : call->out[1];
+    args.workspace = call->workspace;
+    cpu->kernels->attention->run(&args);
 }
 
 static void mix(const struct cpu_backend *cpu, const struct call *call)
@@ -154,10 +203,14 @@ static const struct cpu_op ops[OP_KIND_COUNT] = {
     [OP_CONVERT] = {convert},
     [OP_FLATTEN] = {flatten},
     [OP_UNFLATTEN] = {unflatten},
-    [OP_ADD] = {add},
-    [OP_ACTIVATION] = {activation},
-    [OP_ACTIVATION_BACKWARD] = {activation_backward},
-    [OP_DROPOUT] = {dropout},
+    [OP_SLICE] = {slice},
+    [OP_PAD] = {pad},
+    [OP_REPEAT] = {repeat},
+    [OP_REPEAT_BACKWARD] = {repeat},
+    [OP_RESIZE] = {resize},
+    [OP_RESIZE_BACKWARD] = {resize},
+    [OP_ATTENTION] = {attention, attention_workspace},
+    [OP_ATTENTION_BACKWARD] = {attention, attention_workspace},
     [OP_UNIT_ROWS] = {unit_rows},
     [OP_UNIT_ROWS_BACKWARD] = {unit_rows},
     [OP_QUANTIZE] = {quantize},

@@ -1,76 +1,6 @@
 /* The ops whose kernels read inlets and write outlets: see kernels/cpu/stream.h. */
 #include "backends/common/arguments.h"
-#include "backends/cpu/internal.h"
-#include "base/memory.h"
-
-/* What an op that may be deferred keeps at the start of its workspace. */
-struct parked {
-    struct inlet output;
-    struct gate_streams gate;
-};
-
-static size_t parked_bytes(void)
-{
-    return memory_align(sizeof(struct parked));
-}
-
-static struct inlet inlet_of(const struct call *call, int input)
-{
-    const struct tensor_desc *desc = &call->op->inputs[input];
-    if (call->makers[input])
-        return ((const struct parked *)call->makers[input]->workspace)->output;
-    if (!op_has(desc))
-        return (struct inlet){0};
-    return (struct inlet){call->in[input], tensor_channels(desc), desc->dtype == DTYPE_BF16};
-}
-
-static struct norm_streams norm_streams_of(const struct cpu_backend *cpu, const struct call *call)
-{
-    const struct op *op = call->op;
-    struct norm_streams streams = {.rows = tensor_rows(&op->inputs[NORM_X]),
-                                   .activation = op->params.norm.activation,
-                                   .eps = op->params.norm.eps,
-                                   .x = inlet_of(call, NORM_X),
-                                   .residual = inlet_of(call, NORM_RESIDUAL),
-                                   .gamma = call->in[NORM_GAMMA],
-                                   .beta = call->in[NORM_BETA],
-                                   .threads = cpu->base.threads,
-                                   .workspace = (char *)call->workspace + parked_bytes(),
-                                   .was_tapped = call->tapped != NULL};
-    if (op->kind != OP_BATCH_NORM_BACKWARD)
-        return streams;
-
-    /* It is dy that is tapped, so the two may have to change places. */
-    bool swaps = call->tapped && call->tapped->out[0] == call->in[NORM_BACK_MORE_DY];
-    streams.saved = call->in[NORM_BACK_SAVED];
-    streams.dy = inlet_of(call, swaps ? NORM_BACK_MORE_DY : NORM_BACK_DY);
-    streams.more_dy = inlet_of(call, swaps ? NORM_BACK_DY : NORM_BACK_MORE_DY);
-    streams.kept = call->out[NORM_RESIDUAL];
-    if (call->tapped && !streams.kept)
-        streams.kept = call->tapped->out[0];
-    return streams;
-}
-
-/* Where the first output goes. */
-static struct outlet outlet_of(const struct cpu_backend *cpu, const struct call *call)
-{
-    const struct tensor_desc *desc = &call->op->outputs[0];
-    if (!call->tap)
-        return (struct outlet){call->out[0], tensor_channels(desc), desc->dtype == DTYPE_BF16};
-    struct norm_streams streams = norm_streams_of(cpu, call->tap);
-    return cpu->kernels->norm->tap(&streams, call->out[0]);
-}
-
-/* Leaves the output's recipe for its readers, or else stores it. */
-static void deliver(const struct cpu_backend *cpu, const struct call *call, struct inlet output)
-{
-    if (call->defers) {
-        ((struct parked *)call->workspace)->output = output;
-    } else {
-        struct outlet outlet = outlet_of(cpu, call);
-        cpu->kernels->store(&output, &outlet, tensor_rows(&call->op->outputs[0]));
-    }
-}
+#include "backends/cpu/links.h"
 
 static size_t norm_workspace(const struct cpu_backend *cpu, const struct op *op)
 {
@@ -81,16 +11,17 @@ static size_t norm_workspace(const struct cpu_backend *cpu, const struct op *op)
 static void batch_norm(const struct cpu_backend *cpu, const struct call *call)
 {
     const struct norm_kernels *norm = cpu->kernels->norm;
-    struct norm_streams streams = norm_streams_of(cpu, call);
+    struct norm_streams streams = cpu_norm_streams(cpu, call);
     if (streams.saved)
-        deliver(cpu, call, norm->backward(&streams, call->out[NORM_GAMMA], call->out[NORM_BETA]));
+        cpu_deliver(cpu, call,
+                    norm->backward(&streams, call->out[NORM_GAMMA], call->out[NORM_BETA]));
     else if (call->in[NORM_MEAN])
-        deliver(cpu, call, norm->infer(&streams, call->in[NORM_MEAN], call->in[NORM_VARIANCE]));
+        cpu_deliver(cpu, call, norm->infer(&streams, call->in[NORM_MEAN], call->in[NORM_VARIANCE]));
     else
-        deliver(cpu, call, norm->train(&streams, call_norm_statistics(call)));
+        cpu_deliver(cpu, call, norm->train(&streams, call_norm_statistics(call)));
 }
 
-static size_t gate_workspace(const struct cpu_backend *cpu, const struct op *op)
+static size_t parked_workspace(const struct cpu_backend *cpu, const struct op *op)
 {
     (void)cpu;
     (void)op;
@@ -111,10 +42,10 @@ static void spread(const struct cpu_backend *cpu, const struct call *call)
 {
     const bool is_gate = call->op->kind == OP_GATE;
     struct gate_streams *streams = park_gate(call, &call->op->outputs[0], !is_gate);
-    streams->values = inlet_of(call, is_gate ? 1 : 0);
+    streams->values = cpu_inlet(call, is_gate ? 1 : 0);
     if (is_gate)
-        streams->x = inlet_of(call, 0);
-    deliver(cpu, call, cpu->kernels->gate->spread(streams));
+        streams->x = cpu_inlet(call, 0);
+    cpu_deliver(cpu, call, cpu->kernels->gate->spread(streams));
 }
 
 /* A gate on the way back, or an average over whole images. */
@@ -122,10 +53,102 @@ static void sum(const struct cpu_backend *cpu, const struct call *call)
 {
     struct gate_streams *streams =
         park_gate(call, &call->op->inputs[0], call->op->kind != OP_GATE_BACKWARD);
-    struct outlet sums = outlet_of(cpu, call);
-    streams->x = inlet_of(call, 0);
-    streams->dy = inlet_of(call, 1);
+    struct outlet sums = cpu_outlet(cpu, call);
+    streams->x = cpu_inlet(call, 0);
+    streams->dy = cpu_inlet(call, 1);
     cpu->kernels->gate->sum(streams, &sums);
+}
+
+static void element(const struct cpu_backend *cpu, const struct call *call)
+{
+    cpu_deliver(cpu, call, cpu->kernels->element->map(cpu_park_element(call)));
+}
+
+/* What is summed may have no rows to share out, as the weights have none. */
+static void add(const struct cpu_backend *cpu, const struct call *call)
+{
+    cpu->kernels->map->add(call_map_args(call));
+}
+
+static void dropout(const struct cpu_backend *cpu, const struct call *call)
+{
+    const struct step_scalars *scalars = call->in[1];
+    cpu->kernels->map->dropout(call_map_args(call), call->op->params.dropout, scalars->step);
+}
+
+static bool is_layer_norm(const struct op *op)
+{
+    return op->kind == OP_LAYER_NORM || op->kind == OP_LAYER_NORM_BACKWARD;
+}
+
+static size_t sample_norm_workspace(const struct cpu_backend *cpu, const struct op *op)
+{
+    const struct tensor_desc *x = &op->inputs[NORM_X];
+    return parked_bytes() +
+           (is_layer_norm(op)
+                ? cpu->kernels->layer_norm->workspace_bytes(tensor_channels(x), cpu->base.threads)
+                : cpu->kernels->sample_norm->workspace_bytes((size_t)x->shape.dims[0],
+                                                             tensor_channels(x)));
+}
+
+/* The shape of the first input, and the workspace. */
+static struct sample_norm_streams samples_of(const struct cpu_backend *cpu, const struct call *call)
+{
+    const struct tensor_desc *x = &call->op->inputs[0];
+    size_t samples = is_layer_norm(call->op) ? tensor_rows(x) : (size_t)x->shape.dims[0];
+    return (struct sample_norm_streams){samples, (int)(tensor_rows(x) / samples),
+                                        .threads = cpu->base.threads,
+                                        (char *)call->workspace + parked_bytes()};
+}
+
+static struct sample_norm_streams sample_norm_streams_of(const struct cpu_backend *cpu,
+                                                         const struct call *call)
+{
+    const struct op *op = call->op;
+    struct sample_norm_streams streams = samples_of(cpu, call);
+    if (op->kind == OP_GROUP_NORM || op->kind == OP_GROUP_NORM_BACKWARD)
+        streams.groups = op->params.norm.groups;
+    streams.eps = op->params.norm.eps;
+    streams.x = cpu_inlet(call, NORM_X);
+    streams.gamma = call->in[NORM_GAMMA];
+    if (op_has(&op->inputs[SAMPLE_NORM_DY])) {
+        streams.dy = cpu_inlet(call, SAMPLE_NORM_DY);
+        streams.saved = (float *)(uintptr_t)call->in[SAMPLE_NORM_SAVED];
+        streams.dgamma = call->out[NORM_GAMMA];
+        streams.dbeta = call->out[NORM_BETA];
+    } else {
+        streams.beta = call->in[NORM_BETA];
+        streams.saved = call->out[NORM_SAVED];
+    }
+    return streams;
+}
+
+static void layer_norm(const struct cpu_backend *cpu, const struct call *call)
+{
+    struct sample_norm_streams *streams = &((struct parked *)call->workspace)->layer_norm;
+    *streams = sample_norm_streams_of(cpu, call);
+    if (streams->dgamma) {
+        struct outlet dx = cpu_outlet(cpu, call);
+        cpu->kernels->layer_norm->backward(streams, &dx);
+    } else {
+        cpu_deliver(cpu, call, cpu->kernels->layer_norm->forward(streams));
+    }
+}
+
+static void sample_norm(const struct cpu_backend *cpu, const struct call *call)
+{
+    const struct sample_norm_kernels *norm = cpu->kernels->sample_norm;
+    struct sample_norm_streams streams = sample_norm_streams_of(cpu, call);
+    cpu_deliver(cpu, call, (streams.dgamma ? norm->backward : norm->forward)(&streams));
+}
+
+static void scale_backward(const struct cpu_backend *cpu, const struct call *call)
+{
+    struct sample_norm_streams streams = samples_of(cpu, call);
+    streams.dy = cpu_inlet(call, 0);
+    streams.x = cpu_inlet(call, 1);
+    streams.dgamma = call->out[0];
+    cpu->kernels->sample_norm->scale_backward(&streams);
 }
 
 static bool is_pool_backward(const struct op *op)
@@ -202,11 +225,11 @@ static struct window_args window_args_of(const struct cpu_backend *cpu, const st
 {
     struct window_args args = window_shape(cpu, call->op);
     args.workspace = call->workspace;
-    *(args.is_backward ? &args.dy : &args.x) = inlet_of(call, 0);
+    *(args.is_backward ? &args.dy : &args.x) = cpu_inlet(call, 0);
     if (args.wants_dx)
-        args.dx = outlet_of(cpu, call);
+        args.dx = cpu_outlet(cpu, call);
     else if (!args.is_backward)
-        args.y = outlet_of(cpu, call);
+        args.y = cpu_outlet(cpu, call);
     return args;
 }
 
@@ -219,7 +242,7 @@ static void product(const struct cpu_backend *cpu, const struct call *call)
         args.bias = call->in[2];
     if (args.wants_dweights) {
         int earlier = args.wants_dx ? 1 : 0; /* operands, which a merged op has first */
-        args.x = inlet_of(call, earlier + 1);
+        args.x = cpu_inlet(call, earlier + 1);
         args.dweights = call->out[earlier];
         args.dbias = call->out[earlier + 1];
     }
@@ -275,9 +298,9 @@ static struct cpu_op norm_op(const struct op *op)
 static struct cpu_op pool_op(const struct op *op)
 {
     if (op->kind == OP_AVERAGE_POOL && covers_image(op))
-        return (struct cpu_op){sum, gate_workspace, {.takes_deferred = SLOT(0)}};
+        return (struct cpu_op){sum, parked_workspace, {.takes_deferred = SLOT(0)}};
     if (op->kind == OP_AVERAGE_POOL_BACKWARD && covers_image(op))
-        return (struct cpu_op){spread, gate_workspace, {.can_defer = true}};
+        return (struct cpu_op){spread, parked_workspace, {.can_defer = true}};
     return (struct cpu_op){
         pool, window_workspace, {.can_be_tapped = true, .takes_deferred = SLOT(0)}};
 }
@@ -285,8 +308,33 @@ static struct cpu_op pool_op(const struct op *op)
 static struct cpu_op gate_op(const struct op *op)
 {
     if (op->kind == OP_GATE_BACKWARD)
-        return (struct cpu_op){sum, gate_workspace, {.takes_deferred = SLOT(0) | SLOT(1)}};
-    return (struct cpu_op){spread, gate_workspace, {.can_defer = true, .takes_deferred = SLOT(0)}};
+        return (struct cpu_op){sum, parked_workspace, {.takes_deferred = SLOT(0) | SLOT(1)}};
+    return (struct cpu_op){
+        spread, parked_workspace, {.can_defer = true, .takes_deferred = SLOT(0)}};
+}
+
+/* Dropout streams only where it takes whole rows, since each reader would draw the mask again. */
+static struct cpu_op element_op(const struct op *op)
+{
+    const uint32_t span = op->params.dropout.span;
+    if (op->kind == OP_ADD)
+        return (struct cpu_op){add};
+    if (op->kind == OP_DROPOUT && (span == 1 || span % (uint32_t)tensor_channels(op->inputs) != 0))
+        return (struct cpu_op){dropout};
+    return (struct cpu_op){
+        element, parked_workspace, {.can_defer = op->kind != OP_ACTIVATION_BACKWARD}};
+}
+
+static struct cpu_op sample_norm_op(const struct op *op)
+{
+    if (op->kind == OP_SCALE_BACKWARD)
+        return (struct cpu_op){
+            scale_backward, sample_norm_workspace, {.takes_deferred = SLOT(0) | SLOT(1)}};
+    if (is_layer_norm(op))
+        return (struct cpu_op){
+            layer_norm, sample_norm_workspace, {.can_defer = op->kind == OP_LAYER_NORM}};
+    return (struct cpu_op){
+        sample_norm, sample_norm_workspace, {.can_defer = true, .takes_deferred = SLOT(NORM_X)}};
 }
 
 /* clang-format off */
@@ -294,6 +342,18 @@ static struct cpu_op (*const families[OP_KIND_COUNT])(const struct op *op) = {
     [OP_BATCH_NORM] = norm_op,
     [OP_BATCH_NORM_BACKWARD] = norm_op,
     [OP_FROZEN_NORM] = norm_op,
+    [OP_LAYER_NORM] = sample_norm_op,
+    [OP_LAYER_NORM_BACKWARD] = sample_norm_op,
+    [OP_GROUP_NORM] = sample_norm_op,
+    [OP_GROUP_NORM_BACKWARD] = sample_norm_op,
+    [OP_RESPONSE_NORM] = sample_norm_op,
+    [OP_RESPONSE_NORM_BACKWARD] = sample_norm_op,
+    [OP_SCALE_BACKWARD] = sample_norm_op,
+    [OP_ADD] = element_op,
+    [OP_SCALE] = element_op,
+    [OP_DROPOUT] = element_op,
+    [OP_ACTIVATION] = element_op,
+    [OP_ACTIVATION_BACKWARD] = element_op,
     [OP_GATE] = gate_op,
     [OP_GATE_BACKWARD] = gate_op,
     [OP_MAX_POOL] = pool_op,

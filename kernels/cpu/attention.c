@@ -1,0 +1,260 @@
+/* Attention. A thread takes one head of one sample at a time, packs its keys and values, and goes
+ * through its queries a block at a time. Only that block's scores exist, and the backward pass
+ * makes them again. */
+#include "kernels/cpu/activation.h"
+#include "kernels/cpu/multiply.h"
+#include "kernels/cpu/workspace.h"
+
+enum { MOST_QUERIES = 12 * USUAL_ROWS }; /* in a block */
+
+enum part { QUERIES, KEYS, VALUES };
+
+/* A thread's buffers, and the head that it is at. */
+struct head {
+    const struct attention_args *args;
+    size_t first_row;
+    int first_channel;
+    float *sums;
+    float scale;
+    struct prefetch prefetch;
+    size_t row, score_row;       /* strides: of a head's channels, and of a query's scores */
+    float *keys, *values;        /* [tokens, channels] */
+    struct panels turned_keys;   /* [channels, tokens], scaled */
+    float *queries, *out;        /* [block, channels] */
+    float *scores;               /* [block, tokens] */
+    struct panels turned_values; /* this and the rest are for the backward pass */
+    float *dkeys, *dvalues, *dy, *dscores;
+};
+
+static int block_queries(const struct attention_args *args)
+{
+    return round_up(divide_up(args->tokens, divide_up(args->tokens, MOST_QUERIES)), USUAL_ROWS);
+}
+
+static struct panels take_turned(const struct attention_args *args, struct workspace *workspace)
+{
+    const size_t panel = (size_t)args->channels * PANEL;
+    return (struct panels){
+        workspace_floats(workspace, (size_t)divide_up(args->tokens, PANEL) * panel), PANEL, panel};
+}
+
+static struct head lay_out(const struct attention_args *args, struct workspace *workspace)
+{
+    const size_t tokens = (size_t)args->tokens, block = (size_t)block_queries(args);
+    /* A panel of a plain matrix should fall in all the sets of a cache. */
+    struct head head = {args, .scale = 1 / sqrtf((float)args->channels),
+                        .row = (size_t)(divide_up(args->channels, PATCH_GRAIN) | 1) * PATCH_GRAIN,
+                        .score_row = row_stride(tokens)};
+    head.keys = workspace_floats(workspace, tokens * head.row);
+    head.values = workspace_floats(workspace, tokens * head.row);
+    head.turned_keys = take_turned(args, workspace);
+    head.queries = workspace_floats(workspace, block * head.row);
+    head.out = workspace_floats(workspace, block * head.row);
+    head.scores = workspace_floats(workspace, block * head.score_row);
+    if (!args->is_backward)
+        return head;
+    head.turned_values = take_turned(args, workspace);
+    head.dkeys = workspace_floats(workspace, tokens * head.row);
+    head.dvalues = workspace_floats(workspace, tokens * head.row);
+    head.dy = workspace_floats(workspace, block * head.row);
+    head.dscores = workspace_floats(workspace, block * head.score_row);
+    return head;
+}
+
+/* Some tokens of this head. y is laid out as the queries are. */
+static struct patch patch_of(const struct head *head, enum part part, struct span tokens,
+                             float *data)
+{
+    const struct attention_args *args = head->args;
+    return (struct patch){head->first_row + (size_t)tokens.first,
+                          tokens.count,
+                          (int)part * args->heads * args->channels + head->first_channel,
+                          args->channels,
+                          data,
+                          head->row};
+}
+
+static struct panels plain(float *data, size_t row)
+{
+    return (struct panels){data, row, PANEL};
+}
+
+static void turn(const struct head *head, const float *from, float factor, struct panels to)
+{
+    for (int token = 0; token < head->args->tokens; token++, from += head->row) {
+        float *column = to.data + (size_t)(token / PANEL) * to.panel + token % PANEL;
+        for (int c = 0; c < head->args->channels; c++)
+            column[c * PANEL] = from[c] * factor;
+    }
+}
+
+/* scores[query, token] = rows[query, channel] turned[channel, token] */
+static void score(struct head *head, int queries, const float *rows, struct panels turned,
+                  float *scores)
+{
+    multiply(&(struct multiplication){queries, head->args->channels, head->args->tokens, rows,
+                                      head->row, 1, turned, plain(scores, head->score_row),
+                                      .prefetch = &head->prefetch});
+}
+
+/* out[query, channel] = scores[query, token] rows[token, channel] */
+static void mix(struct head *head, int queries, const float *scores, float *rows)
+{
+    multiply(&(struct multiplication){queries, head->args->tokens, head->args->channels, scores,
+                                      head->score_row, 1, plain(rows, head->row),
+                                      plain(head->out, head->row), .prefetch = &head->prefetch});
+}
+
+/* sums[token, channel] += scores[query, token] rows[query, channel] */
+static void mix_back(struct head *head, struct span block, const float *scores, float *rows,
+                     float *sums)
+{
+    multiply(&(struct multiplication){head->args->tokens, block.count, head->args->channels, scores,
+                                      1, head->score_row, plain(rows, head->row),
+                                      plain(sums, head->row), block.first > 0, &head->prefetch});
+}
+
+/* Of what is not above zero. It stops short of the denormals, even once it has been multiplied. */
+VECTOR_INLINE vec vec_exp(vec x)
+{
+    return vec_exp2_plus(vec_at_least(x * (float)M_LOG2E, -58), 0);
+}
+
+/* Turns a query's scores into the softmax's numerators, and returns its denominator. */
+static float exponentiate(float *scores, int tokens, float *logarithm)
+{
+    const int last = (tokens - 1) / LANES * LANES;
+    const vec_mask real = vec_first_lanes(tokens - last);
+    vec highest = vec_select(real, vec_get(scores + last), vec_all(-INFINITY));
+    for (int i = 0; i < last; i += LANES)
+        highest = vec_larger(highest, vec_get(scores + i));
+    float top = highest[0];
+    for (int lane = 1; lane < LANES; lane++)
+        top = highest[lane] > top ? highest[lane] : top;
+
+    vec sum = vec_where(real, vec_exp(vec_get(scores + last) - top));
+    vec_put(scores + last, sum);
+    for (int i = 0; i < last; i += LANES) {
+        vec numerator = vec_exp(vec_get(scores + i) - top);
+        vec_put(scores + i, numerator);
+        sum += numerator;
+    }
+    *logarithm = top + logf(vec_total(sum));
+    return vec_total(sum);
+}
+
+static void forward_block(struct head *head, struct span block)
+{
+    const struct attention_args *args = head->args;
+    float denominators[MOST_QUERIES];
+    score(head, block.count, head->queries, head->turned_keys, head->scores);
+    for (int query = 0; query < block.count; query++)
+        denominators[query] = exponentiate(head->scores + (size_t)query * head->score_row,
+                                           args->tokens, &head->sums[block.first + query]);
+    mix(head, block.count, head->scores, head->values);
+    for (int query = 0; query < block.count; query++) {
+        float *y = head->out + (size_t)query * head->row, inverse = 1 / denominators[query];
+        for (int c = 0; c < args->channels; c += LANES)
+            vec_put(y + c, vec_get(y + c) * inverse);
+    }
+}
+
+/* Turns a query's scores into probabilities, and their gradient into that of the unscaled scores.
+ * `out` holds y. */
+static void differentiate(const struct head *head, size_t query, float logarithm)
+{
+    const float *y = head->out + query * head->row, *dy = head->dy + query * head->row;
+    float *scores = head->scores + query * head->score_row;
+    float *dscores = head->dscores + query * head->score_row;
+    vec products = {0};
+    for (int c = 0; c < head->args->channels; c += LANES) {
+        int lanes = least(head->args->channels - c, LANES);
+        products = vec_fma(vec_load_f32(y + c, lanes), vec_load_f32(dy + c, lanes), products);
+    }
+    const float shared = vec_total(products), scale = head->scale;
+    for (int i = 0, tokens = head->args->tokens; i < tokens; i += LANES) {
+        vec probability = vec_exp(vec_get(scores + i) - logarithm);
+        vec_put(scores + i, probability);
+        vec_put(dscores + i, probability * ((vec_get(dscores + i) - shared) * scale));
+    }
+}
+
+static void backward_block(struct head *head, struct span block)
+{
+    inlet_read(&head->args->y, patch_of(head, QUERIES, block, head->out));
+    inlet_read(&head->args->dy, patch_of(head, QUERIES, block, head->dy));
+    score(head, block.count, head->queries, head->turned_keys, head->scores);
+    score(head, block.count, head->dy, head->turned_values, head->dscores);
+    for (int query = 0; query < block.count; query++)
+        differentiate(head, (size_t)query, head->sums[block.first + query]);
+    mix_back(head, block, head->scores, head->dy, head->dvalues);
+    mix_back(head, block, head->dscores, head->queries, head->dkeys);
+    mix(head, block.count, head->dscores, head->keys);
+}
+
+static void run_head(struct head *head)
+{
+    const struct attention_args *args = head->args;
+    const struct span all = {0, args->tokens};
+    inlet_read(&args->qkv, patch_of(head, KEYS, all, head->keys));
+    inlet_read(&args->qkv, patch_of(head, VALUES, all, head->values));
+    turn(head, head->keys, head->scale, head->turned_keys);
+    if (args->is_backward)
+        turn(head, head->values, 1, head->turned_values);
+    for (struct span block = {0}; block.first < all.count; block.first += block.count) {
+        block.count = least(block_queries(args), all.count - block.first);
+        inlet_read(&args->qkv, patch_of(head, QUERIES, block, head->queries));
+        (args->is_backward ? backward_block : forward_block)(head, block);
+        outlet_write(&args->out, patch_of(head, QUERIES, block, head->out), 0);
+    }
+    if (args->is_backward) {
+        outlet_write(&args->out, patch_of(head, KEYS, all, head->dkeys), 0);
+        outlet_write(&args->out, patch_of(head, VALUES, all, head->dvalues), 0);
+    }
+}
+
+static size_t count_heads(const struct attention_args *args)
+{
+    return (size_t)args->batch * (size_t)args->heads;
+}
+
+static int count_shares(const struct attention_args *args)
+{
+    return count_heads(args) < (size_t)args->threads ? (int)count_heads(args) : args->threads;
+}
+
+static size_t share_bytes(const struct attention_args *args)
+{
+    struct workspace workspace = {0};
+    lay_out(args, &workspace);
+    return workspace.used;
+}
+
+static void run_share(const void *job, int share)
+{
+    const struct attention_args *args = job;
+    const size_t tokens = (size_t)args->tokens, heads = (size_t)args->heads;
+    struct workspace workspace = {(char *)args->workspace + (size_t)share * share_bytes(args)};
+    struct head head = lay_out(args, &workspace);
+    /* Lanes past the last column reach no result, but stale bits there might be slow denormals. */
+    memset(workspace.base, 0, workspace.used);
+    struct share own = team_share((struct team){share, count_shares(args)}, count_heads(args), 1);
+    for (size_t number = own.begin; number < own.end; number++) {
+        head.first_row = number / heads * tokens;
+        head.first_channel = (int)(number % heads) * args->channels;
+        head.sums = args->sums + number * tokens;
+        run_head(&head);
+    }
+}
+
+static size_t workspace_bytes(const struct attention_args *args)
+{
+    return (size_t)count_shares(args) * share_bytes(args);
+}
+
+static void run(const struct attention_args *args)
+{
+    team_each(run_share, args, count_shares(args));
+}
+
+const struct attention_kernel FOR_ISA(attention_kernel) = {workspace_bytes, run};
