@@ -31,7 +31,7 @@ stoker_part(data       src/data       USES experiment tensor fetch  LINKS PNG::P
 stoker_part(fetch      src/fetch      USES base  LINKS curl_headers crypto ZLIB::ZLIB ${CMAKE_DL_LIBS})
 stoker_part(weights    src/weights    USES tensor fetch  LINKS zip)
 stoker_part(model      src/model      USES graph experiment)
-stoker_part(export     src/export     USES model common)
+stoker_part(export     src/export     USES model ref)
 stoker_part(eval       src/eval       USES model data comm)
 stoker_part(tasks      src/tasks      USES eval)
 stoker_part(state      src/state      USES experiment tensor)

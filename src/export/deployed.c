@@ -1,9 +1,9 @@
 #include "export/deployed.h"
 
-#include <assert.h>
 #include <math.h>
+#include <stdlib.h>
 
-#include "backends/common/arguments.h"
+#include "backends/ref/ref.h"
 
 /* Sparsity may have left a few more channels unread than pruning did. */
 static void choose_kept(const struct deployment *deployment, const float *arena)
@@ -24,58 +24,43 @@ static void choose_kept(const struct deployment *deployment, const float *arena)
     }
 }
 
-static void scale_row(const struct call *call, int row)
+static enum status compute(struct deployment *deployment, struct backend *backend,
+                           const struct node *node, struct error *err)
 {
-    struct unit_args args = call_unit_args(call);
-    unit_row(&args, row);
+    struct call call = {&node->op};
+    size_t workspace_bytes;
+    TRY(backend->api->prepare(backend, &node->op, &call.prepared, &workspace_bytes, err));
+    call.workspace = malloc(workspace_bytes + 1);
+    call.out[0] = pool_alloc(&deployment->pool, tensor_count(&node->op.outputs[0]), sizeof(float));
+    for (int i = 0; i < OP_MAX_INPUTS; i++)
+        call.in[i] = deployment->floats[node->inputs[i]];
+    deployment->floats[node->outputs[0]] = call.out[0];
+    enum status status = call.workspace && call.out[0] ? backend->api->run(backend, &call, 1, err)
+                                                       : error_memory(err);
+    backend->api->release(backend, &node->op, call.prepared);
+    free(call.workspace);
+    return status;
 }
-
-static void round_weights_row(const struct call *call, int row)
-{
-    struct quantize_rows_args args = call_quantize_rows_args(call);
-    quantize_row(&args, (size_t)row);
-}
-
-static void round_bias_row(const struct call *call, int row)
-{
-    struct round_bias_args args = call_round_bias_args(call);
-    round_bias(&args, (size_t)row);
-}
-
-/* The ops that a model applies to its own tensors. */
-static void (*const row_rules[OP_KIND_COUNT])(const struct call *call, int row) = {
-    [OP_UNIT_ROWS] = scale_row,
-    [OP_QUANTIZE_ROWS] = round_weights_row,
-    [OP_ROUND_BIAS] = round_bias_row,
-};
 
 /* Does, once, the ops that lie between the tensors and the layers that read them. */
 static enum status compute_constants(struct deployment *deployment, const float *arena,
                                      struct error *err)
 {
     const struct trace *trace = &deployment->trace;
-    for (size_t value = 0; value < trace->graph.value_count; value++) {
+    struct backend *backend;
+    enum status status = ref_open(&backend, err);
+    for (size_t value = 0; value < trace->graph.value_count && status == STATUS_OK; value++) {
         const struct model_tensor *tensor = trace->values[value].tensor;
         const struct node *node = trace->values[value].producer;
-        deployment->floats[value] = tensor ? arena + tensor->offset : NULL;
-        if (!tensor || !node)
-            continue;
-        if (node->op.kind == OP_RESHAPE) {
+        if (tensor && !node)
+            deployment->floats[value] = arena + tensor->offset;
+        else if (tensor && node->op.kind == OP_RESHAPE)
             deployment->floats[value] = deployment->floats[node->inputs[0]];
-            continue;
-        }
-        float *result = pool_alloc(&deployment->pool, shape_count(&tensor->shape), sizeof *result);
-        if (!result)
-            return error_memory(err);
-        deployment->floats[value] = result;
-        struct call call = {&node->op, .out = {result}};
-        for (int i = 0; i < OP_MAX_INPUTS; i++)
-            call.in[i] = deployment->floats[node->inputs[i]];
-        assert(row_rules[node->op.kind]);
-        for (int row = 0; row < tensor->shape.dims[0]; row++)
-            row_rules[node->op.kind](&call, row);
+        else if (tensor)
+            status = compute(deployment, backend, node, err);
     }
-    return STATUS_OK;
+    backend_close(backend);
+    return status;
 }
 
 enum status deployment_open(struct deployment *deployment, const struct model *model,

@@ -134,6 +134,23 @@ static struct channel_axis follow_reshape(const struct survey *survey, const str
     return y;
 }
 
+static struct channel_axis follow_sample_norm(const struct survey *survey, const struct node *node,
+                                              struct channel_axis x)
+{
+    (void)node;
+    keep_whole(survey, x, "a norm takes its channels together");
+    return x;
+}
+
+static struct channel_axis follow_attention(const struct survey *survey, const struct node *node,
+                                            struct channel_axis x)
+{
+    struct channel_axis y = {node->outputs[0], 1};
+    keep_whole(survey, x, "attention reads it");
+    keep_whole(survey, y, "attention gives it");
+    return y;
+}
+
 static struct channel_axis follow_unit_rows(const struct survey *survey, const struct node *node,
                                             struct channel_axis x)
 {
@@ -150,6 +167,14 @@ static struct channel_axis (*const rules[OP_KIND_COUNT])(const struct survey *su
     [OP_CONV] = follow_product,
     [OP_LINEAR] = follow_product,
     [OP_BATCH_NORM] = follow_each,
+    [OP_LAYER_NORM] = follow_sample_norm,
+    [OP_GROUP_NORM] = follow_sample_norm,
+    [OP_RESPONSE_NORM] = follow_sample_norm,
+    [OP_ATTENTION] = follow_attention,
+    [OP_SCALE] = follow_each,
+    [OP_SLICE] = follow_each,
+    [OP_PAD] = follow_each,
+    [OP_COMBINE] = follow_each,
     [OP_ACTIVATION] = follow_each,
     [OP_QUANTIZE] = follow_each,
     [OP_MAX_POOL] = follow_each,

@@ -113,6 +113,6 @@ void net_refuse_quantizing(struct net *net, const char *layer, const char *type)
     if (net->model->is_quantized)
         graph_refuse(net->graph,
                      "layer %s: quantization has no rule for %s; of compression's types, sparsity "
-                     "works with this model",
+                     "and pruning work with this model",
                      layer, type);
 }

@@ -1,8 +1,6 @@
 /* The layers of transformers, with timm's names and initialisation. */
 #include "model/net.h"
 
-enum { MOST_TOKENS = 1 << 20 };
-
 static int count_tokens(const struct net *net, int x)
 {
     return net_shape(net, x).dims[1];
@@ -21,7 +19,7 @@ static int place(struct net *net, const char *name, int sum, int x, int first, i
     union op_params params = {.slice = {first, count_tokens(net, x), whole}};
     if (params.slice.count != whole)
         x = graph_apply(net->graph, name, OP_PAD, params, INPUTS(x));
-    return sum == NO_VALUE ? x : graph_apply(net->graph, name, OP_ADD, NO_PARAMS, INPUTS(sum, x));
+    return sum == NO_VALUE ? x : graph_apply(net->graph, name, OP_ADD, NO_PARAMS, INPUTS(x, sum));
 }
 
 static int table(struct net *net, const char *layer, const char *name, int tokens, int width,
@@ -91,9 +89,6 @@ int net_patch_embed(struct net *net, const char *name, int x, struct embedding s
             return refuse_side(net, spec.proj, shape.dims[axis], spec.patch);
     int count = shape.dims[0], down = shape.dims[1] / spec.patch,
         across = shape.dims[2] / spec.patch;
-    if ((int64_t)down * across > MOST_TOKENS)
-        return graph_refuse(net->graph, "layer %s: %d by %d patches are more than the limit of %d",
-                            spec.proj, down, across, MOST_TOKENS);
 
     x = net_conv(net, spec.proj, x,
                  (struct conv_spec){spec.width, spec.patch, spec.patch, .bias = true, .groups = 1},

@@ -12,7 +12,7 @@ struct trace {
     struct trace_value {
         const struct node *producer, *reader; /* the second is the only one, or NULL */
         int uses;                             /* being an output of the model is one */
-        const struct model_tensor *tensor;    /* that it is, or is a scaled or rounded copy of */
+        const struct model_tensor *tensor;    /* that it is, or is worked out from */
     } * values;
 };
 

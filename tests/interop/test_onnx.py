@@ -43,6 +43,27 @@ LAYERED = {
 }
 
 
+# Quantisation refuses these. Their hidden layers are wide enough to prune.
+TRANSFORMERS = {
+    "transformer": cases.TRANSFORMER,
+    "hybrid": layers(*cases.HYBRID["layers"][:6], "drop_path", "flatten", "linear"),
+    "dinov2": cases.small_vit(
+        "vit_small_patch14_reg4_dinov2",
+        patch=8,
+        mlp_ratio=16,
+        layer_scale=1,
+        readout="token_and_mean",
+    ),
+    "deit": cases.small_vit("deit_tiny_distilled_patch16_224", patch=8, mlp_ratio=16),
+    "convnext": {
+        "arch": "convnext",
+        "config": {"widths": [8, 16], "depths": [1, 1], "layer_scale": 1},
+    },
+    "convnextv2": cases.small_convnext("convnextv2_atto"),
+    "grouped": cases.HYBRID,
+}
+
+
 class Export:
     def __init__(self, stoker, run="run"):
         self.stoker, self.run = stoker, run
@@ -164,10 +185,30 @@ def test_openvino_opens_it_and_agrees(stoker, monkeypatch, name, quantizes):
     assert np.median(abs(got - want).max(1)) <= 1e-3 * np.ptp(want, 0).max()
 
 
+@pytest.mark.parametrize("name", TRANSFORMERS)
+def test_transformers_and_convnexts(stoker, monkeypatch, name):
+    experiment = {"model": TRANSFORMERS[name], "optimizer": {"type": "adam", "lr": 0.1}}
+    export = train(stoker, experiment, [])
+    assert export.errors().max() <= 1e-3
+    monkeypatch.setitem(sys.modules, "openvino_telemetry", None)
+    core = importlib.import_module("openvino").Core()
+    got = core.compile_model(export.path, "CPU", {"INFERENCE_PRECISION_HINT": "f32"})(export.batch)
+    want = export.session().run(["logits"], {"input": export.batch})[0]
+    assert got["logits"] == pytest.approx(want, abs=1e-3 * export.spread)
+
+
+@pytest.mark.parametrize("name", ["dinov2", "deit", "convnext"])
+def test_pruning_narrows_their_hidden_layers(stoker, name):
+    experiment = {"model": TRANSFORMERS[name], "optimizer": {"type": "adam", "lr": 0.1}}
+    whole, pruned = train(stoker, experiment, [], "whole"), train(stoker, experiment, THINNED)
+    assert pruned.errors().max() <= 1e-3
+    assert pruned.said["parameters"] < 0.95 * whole.said["parameters"]
+
+
 def test_those_are_all_the_types(stoker):
     refusal = stoker("check", "tiny.json", *sets('model.layers=[{"type": "?"}]'), status=2).stderr
     for kind in refusal.split("one of: ")[1].strip().split(", "):
-        assert f'"type": "{kind}"' in json.dumps(LAYERED)
+        assert f'"type": "{kind}"' in json.dumps([LAYERED, TRANSFORMERS])
 
 
 def test_pruning_follows_channels_through_anything(stoker):

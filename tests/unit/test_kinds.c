@@ -256,7 +256,7 @@ TEST(only_the_five_layers_weights_are_rounded)
 
 static int with_a_stranger(struct net *net, int x)
 {
-    return with_tables(net, graph_apply(net->graph, "odd", OP_COMBINE, NO_PARAMS, INPUTS(x)));
+    return with_tables(net, graph_apply(net->graph, "odd", OP_MASK, NO_PARAMS, INPUTS(x, x)));
 }
 
 TEST(channels_are_not_followed_through_an_unknown_op)
@@ -269,7 +269,7 @@ TEST(channels_are_not_followed_through_an_unknown_op)
     assert_ok(model_new_as((struct model_design){with_a_stranger, workload.models[0]->design.input},
                            workload.experiment, 0, &model, &err));
     assert_refused(pruner_open(&pruner, model, workload.experiment->compression.items, &err),
-                   "layer odd: channels cannot be followed through its combine");
+                   "layer odd: channels cannot be followed through its mask");
     pruner_close(&pruner);
     model_free(model);
     close_workload(&workload);
