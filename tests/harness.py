@@ -54,6 +54,17 @@ PER_EPOCH, STEPS = 10, 40
 # Wide enough to lose filters.
 COMPRESSIBLE = json.loads(json.dumps(TINY["model"]).replace('"out": 8', '"out": 16'))
 
+VIT = {
+    "arch": "vit_small_patch14_reg4_dinov2",
+    "config": {"width": 8, "depth": 2, "heads": 2, "patch": 4, "image_size": 20, "layer_scale": 1},
+    "drop_path": 0.3,
+}
+CONVNEXT = {
+    "arch": "convnextv2_atto",
+    "config": {"widths": [8, 12], "depths": [1, 2], "patch": 2},
+    "drop_path": 0.3,
+}
+
 AUGMENTS = ["random_resized_crop", "flip", "pad_crop", "rotate", "color_jitter", "cutout"]
 AUGMENTS += ["random_erasing", "rand_augment", "augmix"]
 

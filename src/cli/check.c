@@ -107,16 +107,19 @@ static double forward_flops(const struct model *model)
 static void write_layers(const struct model *model, struct text *text)
 {
     const struct model_layer *end = model->layers + model->layer_count;
-    int width = (int)strlen("layer");
-    for (const struct model_layer *layer = model->layers; layer < end; layer++)
+    int width = (int)strlen("layer"), type_width = 15;
+    for (const struct model_layer *layer = model->layers; layer < end; layer++) {
         width = MAX(width, (int)strlen(layer->name));
-    text_printf(text, "%-*s  %-15s  %-16s %11s %7s\n", width, "layer", "type", "output",
+        type_width = MAX(type_width, (int)strlen(layer->type));
+    }
+    text_printf(text, "%-*s  %-*s  %-16s %11s %7s\n", width, "layer", type_width, "type", "output",
                 "parameters", "FLOPs");
     for (const struct model_layer *layer = model->layers; layer < end; layer++) {
-        text_printf(text, "%-*s  %-15s  %-*s", width, layer->name, layer->type,
-                    layer->parameters ? 16 : 0, shape_format(&layer->output).text);
-        if (layer->parameters > 0)
-            text_printf(text, " %11s", format_count((int64_t)layer->parameters).text);
+        bool has_figures = layer->parameters > 0 || layer->flops > 0;
+        text_printf(text, "%-*s  %-*s  %-*s", width, layer->name, type_width, layer->type,
+                    has_figures ? 16 : 0, shape_format(&layer->output).text);
+        if (has_figures)
+            text_printf(text, " %11s", layer->parameters ? format_count((int64_t)layer->parameters).text : "");
         if (layer->flops > 0)
             text_printf(text, " %7s", format_short(layer->flops).text);
         text_add(text, "\n");

@@ -109,7 +109,7 @@ CHAIN = {f"p{index}://": f"p{index + 1}://" for index in range(9)}
         ("prefixes in `paths`", changed(paths={f"p{i}://": "a" for i in range(101)}), "prefixes"),
         ("a chain of prefixes", changed(paths=CHAIN, data={"path": "p0://a"}), "prefixes"),
         ("peers", changed(aux_models=[{}] * 8), "aux_models: .* at most"),
-        ("parameter groups", changed(optimizer={"groups": [{}] * 17}), "groups: .* at most"),
+        ("parameter groups", changed(optimizer={"groups": [{}] * 1001}), "groups: .* at most"),
         ("parts of a batch", changed(train={"accumulate": 65}), "accumulate: 65 is not"),
         ("steering entries", changed(steering=[{}] * 10_001), "steering: .* at most"),
         ("layers in one list", model(*[{"type": "relu"}] * 999), "layers: .* at most"),
@@ -121,6 +121,11 @@ CHAIN = {f"p{index}://": f"p{index + 1}://" for index in range(9)}
             "tensor .* is past",
         ),
         ("features after `flatten`", model(conv(128), size=4096), "features are more"),
+        (
+            "channels of a head of attention",
+            model({"type": "patch_embed", "out": 257, "patch": 4}, {"type": "attention"}, size=8),
+            "a head of 257 channels",
+        ),
         ("the kernel of `max_pool`", model({"type": "max_pool", "kernel": 17}, size=20), "kernel"),
         ("a command", changed(steering=[{"step": 1, "do": "a" * 1024}]), "0.do: a command"),
         (

@@ -63,6 +63,39 @@ GROUPED = layers(
     "linear",
 )
 
+TRANSFORMER = layers(
+    {"type": "patch_embed", "out": 6, "patch": 2, "class_token": True},
+    {"type": "residual", **layers("layer_norm", {"type": "attention", "heads": 2}, "layer_scale")},
+    {
+        "type": "residual",
+        **layers({"type": "linear", "out": 5}, "gelu", {"type": "linear", "out": 6}),
+    },
+    "class_token",
+    {"type": "layer_norm", "eps": 0.01},
+    "linear",
+)
+HYBRID = layers(
+    conv(6, stride=2),
+    {"type": "group_norm", "groups": 2},
+    "silu",
+    "layer_norm",
+    {"type": "patch_embed", "out": 4, "patch": 1},
+    {"type": "attention", "bias": False},
+    {"type": "group_norm", "groups": 2},
+    "global_avg_pool",
+    "linear",
+)
+
+
+def small_vit(arch, **config):
+    sizes = {"width": 6, "depth": 2, "heads": 2, "patch": 2, "mlp_ratio": 1.5}
+    return {"arch": arch, "config": sizes | config}
+
+
+def small_convnext(arch, widths=(6, 5, 4, 6)):
+    return {"arch": arch, "config": {"widths": list(widths), "depths": [1, 2, 1, 1], "patch": 1}}
+
+
 SGD = {"type": "sgd", "lr": 0.02, "momentum": 0.9, "nesterov": True, "weight_decay": 0.005}
 ADAMW = {"type": "adamw", "lr": 0.002, "momentum": 0.85, "weight_decay": 0.1, "beta2": 0.99}
 GROUPS = [{"match": "head", "lr_mult": 3, "weight_decay": 0}, {"match": "[0h]*", "lr_mult": 0.1}]
@@ -85,6 +118,24 @@ SMALL = {
         "data": data(1, 11, 9),
         "optimizer": ADAMW | {"eps": 1e-6},
         "train": {"batch_size": 8},
+    },
+    "transformer": {"model": TRANSFORMER, "data": data(3, 6, 4)},
+    "hybrid": {"model": HYBRID},
+    # The first shrinks its table of positions, and the second enlarges it.
+    "dinov2": {
+        "model": small_vit("vit_small_patch14_reg4_dinov2", image_size=10),
+        "data": data(3, 6, 4),
+        "optimizer": SGD | {"layer_decay": 0.6, "no_decay_1d": True},
+    },
+    "deit": {
+        "model": small_vit("deit_tiny_distilled_patch16_224", image_size=4, depth=1),
+        "data": data(3, 6, 8),
+    },
+    "convnext": {
+        "model": small_convnext("convnextv2_tiny"),
+        "data": data(3, 8, 9),
+        "optimizer": SGD | {"layer_decay": 0.8, "lr": 0.002},
+        "train": {"batch_size": 4},
     },
     "grouped": {"model": GROUPED, "optimizer": {"lr": 0.05, "clip_norm": 0.8}},
     "adam-weighted": {
@@ -157,6 +208,15 @@ LARGE = {
     "resnet18": architecture("resnet18", 36, 3),
 }
 VARIANTS = {
+    "vit-mean": {
+        "model": small_vit("deit3_small_patch16_224", image_size=4, readout="mean"),
+        "data": data(3, 4, 4),
+        "optimizer": SGD | {"layer_decay": 0.5},
+    },
+    "convnext-v1": {
+        "model": small_convnext("convnext_tiny", (16, 24, 32, 40)),
+        "data": data(3, 16, 16),
+    },
     "neck": architecture("resnet18", 32, 9, last_stride=1, neck=True) | {"loss": {"triplet": {}}},
 }
 

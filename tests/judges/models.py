@@ -9,7 +9,7 @@ from torch.nn import functional
 from torchvision.models.resnet import BasicBlock
 from torchvision.ops import SqueezeExcitation, StochasticDepth
 
-from judges import osnet
+from judges import osnet, tokens
 
 PLAIN = {
     "relu": nn.ReLU,
@@ -65,6 +65,12 @@ class WideBlock(nn.Module):
 
 def _layer(spec, x, classes):
     kind = spec["type"]
+    if kind in tokens.LAYERS:
+        return tokens.LAYERS[kind](x, **{k: spec[k] for k in spec.keys() - {"type", "name"}})
+    if x.dim() == 3 and kind == "linear":
+        return tokens.channels_last(nn.Linear)(x.shape[1], spec["out"], spec.get("bias", True))
+    if x.dim() == 3 and kind == "global_avg_pool":
+        return nn.Sequential(nn.AdaptiveAvgPool1d(1), nn.Flatten())
     if kind == "conv":
         kernel = spec.get("kernel", 3)
         stride, padding = spec.get("stride", 1), spec.get("padding", kernel // 2)
@@ -140,6 +146,8 @@ def build(spec, shape, classes, cosine_scale=None):
         return _cifar(*CIFAR[spec["arch"]], shape[0], classes)
     if spec.get("arch") in osnet.WIDTHS:
         return osnet.build(spec["arch"], classes)
+    if tokens.is_timms(spec.get("arch", "")):
+        return tokens.from_timm(spec, classes)
     if spec.get("arch"):
         model = torchvision.models.get_model(spec["arch"], num_classes=classes)
         for layer in model.modules():

@@ -5,6 +5,7 @@ from fnmatch import fnmatchcase
 from unittest import mock
 
 import torch
+from timm.optim import param_groups_layer_decay
 from torch import optim
 
 KINDS = {
@@ -14,6 +15,7 @@ KINDS = {
     "rmsprop": optim.RMSprop,
     "radam": optim.RAdam,
 }
+TABLES = ("pos_embed", "_token")
 
 
 def matches(pattern, name):
@@ -42,12 +44,12 @@ class FilterMuon(optim.Muon):
             super().step()
 
 
-def _for_parameter(spec, name, parameter):
+def _for_parameter(spec, name, parameter, scale):
     group = next((g for g in spec.get("groups", ()) if matches(g["match"], name)), {})
-    spec = spec | {"lr": spec["lr"] * group.get("lr_mult", 1)}
+    spec = spec | {"lr": spec["lr"] * group.get("lr_mult", 1) * scale}
     if "weight_decay" in group:
         spec["weight_decay"] = group["weight_decay"]
-    if spec.get("no_decay_1d") and parameter.dim() == 1:
+    if spec.get("no_decay_1d") and (parameter.dim() == 1 or name.endswith(TABLES)):
         spec["weight_decay"] = 0
     if spec.get("type") != "muon":
         return plain(spec, [parameter])
@@ -60,4 +62,10 @@ def _for_parameter(spec, name, parameter):
 
 def build(spec, model):
     """One for each parameter."""
-    return [_for_parameter(spec, *named) for named in model.named_parameters()]
+    groups = (
+        param_groups_layer_decay(model, layer_decay=spec["layer_decay"])
+        if "layer_decay" in spec
+        else []
+    )
+    scales = {parameter: group["lr_scale"] for group in groups for parameter in group["params"]}
+    return [_for_parameter(spec, name, p, scales.get(p, 1)) for name, p in model.named_parameters()]

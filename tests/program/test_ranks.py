@@ -12,12 +12,14 @@ from pathlib import Path
 import pytest
 
 from harness import (
+    CONVNEXT,
     ENDLESS,
     EVERYTHING,
     IS_SANITIZED,
     PATIENCE,
     PROGRAM,
     TINY,
+    VIT,
     sets,
     state_of,
     wait_until,
@@ -187,3 +189,12 @@ def test_ranks_are_attached_to_and_steered(stoker):
     stoker("ctl", "run", "stop")
     assert job.wait(PATIENCE) == 0
     assert on(stoker, 2).json("replay", "run")["result"] == "identical"
+
+
+@pytest.mark.parametrize("model", [VIT | {"tune": "lora"}, CONVNEXT], ids=["vit", "convnext"])
+def test_two_ranks_follow_one_process_with_transformers(stoker, model):
+    words = sets(f"model={json.dumps(model | {'drop_path': 0})}", "runtime.precision=f32")
+    words += sets("optimizer.layer_decay=0.8", "train.epochs=1")
+    alone = stoker.train(*words, out="alone").records("step")
+    together = on(stoker, 2).train(*words).records("step")
+    assert [r["loss"] for r in together] == pytest.approx([r["loss"] for r in alone], rel=1e-4)
