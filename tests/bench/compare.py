@@ -1,6 +1,7 @@
 """Times Stoker and PyTorch in turn on the same device, and prints the table of ratios."""
 
 import argparse
+import ctypes.util
 import importlib
 import json
 import os
@@ -11,8 +12,13 @@ import tempfile
 import time
 from pathlib import Path
 
-ARCHITECTURES = ["mobilenet_v2", "efficientnet_b0"]  # which are timed in resnet18's recipe
-STEP_ROWS = ["resnet20", "resnet18", *ARCHITECTURES, "eval-resnet18", "eval-mobilenet_v2"]
+# These are timed in resnet18's recipe. For timm's, PyTorch allocates with tcmalloc.
+TIMM_ARCHITECTURES = ["vit_tiny_patch16_224", "convnext_atto", "vit_small_patch14_dinov2"]
+ARCHITECTURES = ["mobilenet_v2", "efficientnet_b0", *TIMM_ARCHITECTURES]
+TRAINED = ["resnet20", "resnet18", *ARCHITECTURES[:-1]]
+EVALUATED = ["resnet18", "mobilenet_v2", "vit_small_patch14_dinov2"]
+STEP_ROWS = [*TRAINED, *(f"eval-{name}" for name in EVALUATED)]
+TCMALLOC = "libtcmalloc_minimal.so.4"
 MODES = ["eager", "compiled"]
 AVX2_ONLY = {
     "ONEDNN_MAX_CPU_ISA": "AVX2",
@@ -39,7 +45,12 @@ def run_json(*command):
 
 
 def peer(job, experiment, mode):
-    return run_json(sys.executable, "-m", "bench.peer", job, experiment, mode)
+    preload = []
+    if json.loads(experiment.read_text())["model"].get("arch") in TIMM_ARCHITECTURES:
+        if not ctypes.util.find_library("tcmalloc_minimal"):  # the loader would only warn
+            sys.exit(f"{TCMALLOC} is not installed")
+        preload = ["env", f"LD_PRELOAD={TCMALLOC}"]
+    return run_json(*preload, sys.executable, "-m", "bench.peer", job, experiment, mode)
 
 
 def train(options, recipe, folder, *words):

@@ -6,6 +6,7 @@ may time its engines and need not be deterministic.
 """
 
 import gzip
+import importlib
 import itertools
 import json
 import os
@@ -19,10 +20,20 @@ import torch
 from torch.nn import functional
 from torch.nn.utils import fuse_conv_bn_eval
 
+from bench.compare import TIMM_ARCHITECTURES
 from judges import models, optimizers
 
 FASHION_MNIST = Path("/usr/share/datasets/fashion-mnist")
 WARM_UP_STEPS, SECONDS = 3, 5
+
+
+def build(experiment, shape):
+    spec = experiment["model"]
+    if spec.get("arch") not in TIMM_ARCHITECTURES:
+        return models.build(spec, shape, spec["classes"])
+    size = {"img_size": shape[1:]} if spec["arch"].startswith("vit") else {}
+    timm = importlib.import_module("timm")  # whose memory the other models should not pay for
+    return timm.create_model(spec["arch"], num_classes=spec["classes"], **size)
 
 
 class Peer:
@@ -31,7 +42,7 @@ class Peer:
         torch.set_num_threads(experiment["runtime"]["threads"])
         self.experiment = experiment
         self.shape = (experiment["data"]["channels"], *experiment["data"]["size"])
-        model = models.build(experiment["model"], self.shape, experiment["model"]["classes"])
+        model = build(experiment, self.shape)
         self.device = torch.device(experiment["runtime"]["device"])
         torch.backends.cudnn.benchmark, torch.backends.cudnn.allow_tf32 = True, False
         self.model = model.to(self.device, memory_format=torch.channels_last)
