@@ -10,7 +10,7 @@ static struct patch output_patch(const struct worker *worker, size_t pixel, int 
 void dense_write_y(const struct worker *worker, size_t pixel, int pixels, float *data)
 {
     struct patch y = output_patch(worker, pixel, pixels, data);
-    const float *bias = worker->args->bias;
+    const float *bias = worker->method->planes > 1 ? worker->args->bias : NULL;
     for (int row = 0; bias && row < pixels; row++)
         for (int c = 0; c < y.channels; c++)
             *patch_at(y, row, c) += bias[y.channel + c];

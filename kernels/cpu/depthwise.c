@@ -1,19 +1,20 @@
 /* Convolutions with one filter a channel. Their vectors run along the channels, so the filters are
  * first turned to [places, channels] in the workspace; their gradient is summed in that form, by
- * each share apart, and turned back. */
+ * each share apart, and turned back. A bias is kept as one more place. */
 #include <assert.h>
 
 #include "kernels/cpu/slide.h"
 
 enum {
     RUN = 7,    /* outputs that are worked on side by side; the usual widths are its multiples */
-    WIDEST = 5, /* of the windows that are taken a row at a time */
+    WIDEST = 7, /* of the windows that are taken a row at a time */
 };
 
 struct job {
     size_t stride;  /* between places */
     float *filters; /* [places][channels] */
     float *sums;    /* [threads][places][channels] */
+    size_t bias;    /* where that begins, in either */
     size_t floats;  /* in `filters` */
 };
 
@@ -50,6 +51,11 @@ struct site {
     float *out;
 };
 
+VECTOR_INLINE size_t bias_place(struct site site, struct reach reach)
+{
+    return (size_t)window_places(site.position->args) * reach.place;
+}
+
 VECTOR_INLINE void convolve(struct site site, struct reach reach, int count)
 {
     const struct window window = site.position->args->window;
@@ -66,6 +72,11 @@ VECTOR_INLINE void convolve(struct site site, struct reach reach, int count)
                         sums[j] = vec_fma(pixel, weights[i - j * reach.stride], sums[j]);
             }
         }
+    }
+    if (site.position->args->bias) {
+        vec bias = vec_get(site.filters + bias_place(site, reach));
+        UNROLLED (j, count)
+            sums[j] += bias;
     }
     UNROLLED (j, count)
         vec_put(site.out + (size_t)j * reach.output, sums[j]);
@@ -106,6 +117,13 @@ VECTOR_INLINE void convolve_backward(struct site site, struct reach reach, int c
     const struct window window = position->args->window;
     vec dy[RUN];
     load_all(dy, count, site.out, reach.output);
+    if (position->args->dbias) {
+        float *dbias = site.sums + bias_place(site, reach);
+        vec sum = {0};
+        UNROLLED (j, count)
+            sum += dy[j];
+        vec_put(dbias, vec_get(dbias) + sum);
+    }
     for (int y = 0; y < window.height; y++) {
         for (int x = 0; x < window.width; x += reach.columns) {
             size_t at = site.at + (size_t)x * reach.output;
@@ -165,6 +183,8 @@ static void visit(const void *job, const struct position *position)
         visit_as(job, position, 5, 1);
     else if (window.width == 5 && window.stride == 2)
         visit_as(job, position, 5, 2);
+    else if (window.width == 7 && window.stride == 1)
+        visit_as(job, position, 7, 1);
     else
         visit_as(job, position, 1, 1);
 }
@@ -172,7 +192,8 @@ static void visit(const void *job, const struct position *position)
 static struct job job_for(const struct window_args *args, struct workspace *workspace)
 {
     struct job job = {row_stride((size_t)round_up(args->channels, PATCH_GRAIN))};
-    job.floats = (size_t)window_places(args) * job.stride;
+    job.bias = (size_t)window_places(args) * job.stride;
+    job.floats = job.bias + job.stride;
     job.filters = workspace_floats(workspace, job.floats);
     job.sums = workspace_floats(workspace, (size_t)args->threads * job.floats);
     return job;
@@ -190,8 +211,10 @@ static void turn_filters(const struct window_args *args, const struct job *job)
     const float *weight = args->weights;
     memset(job->filters, 0, job->floats * sizeof(float));
     for (size_t c = 0; c < (size_t)args->channels; c++)
-        for (size_t i = c; i < job->floats; i += job->stride, weight++)
+        for (size_t i = c; i < job->bias; i += job->stride, weight++)
             job->filters[i] = args->bf16 ? bf16_to_float(bf16_from_float(*weight)) : *weight;
+    if (args->bias)
+        memcpy(job->filters + job->bias, args->bias, (size_t)args->channels * sizeof(float));
 }
 
 static void collect_gradient(const struct window_args *args, const struct job *job)
@@ -201,8 +224,10 @@ static void collect_gradient(const struct window_args *args, const struct job *j
             job->sums[i] += job->sums[share * job->floats + i];
     float *gradient = args->dweights;
     for (size_t c = 0; c < (size_t)args->channels; c++)
-        for (size_t i = c; i < job->floats; i += job->stride)
+        for (size_t i = c; i < job->bias; i += job->stride)
             *gradient++ = job->sums[i];
+    if (args->dbias)
+        memcpy(args->dbias, job->sums + job->bias, (size_t)args->channels * sizeof(float));
 }
 
 static void run(const struct window_args *args)

@@ -190,7 +190,7 @@ struct window_args {
     /* The size of the workspace does not depend on the rest. */
     struct inlet x, dy;
     struct outlet y, dx;
-    const float *weights, *bias; /* only a dense convolution may have a bias */
+    const float *weights, *bias;
     float *dweights, *dbias;
     uint8_t *places; /* a max pool's; backwards they are only read */
     void *workspace;

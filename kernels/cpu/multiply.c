@@ -5,12 +5,15 @@ enum {
     MOST_VECTORS = PANEL / LANES,
     /* Of a panel of b, which stays in the first-level cache. */
     MOST_DEPTH = LANES == 16 ? 128 : 256,
+    MOST_PIECE_ROWS = 288,
 };
 
 /* One panel, to a depth that fits the cache. */
 struct part {
     struct multiplication product;
     struct stretch next_b; /* the following part's, which comes before any prefetch */
+    bool has_bias;
+    vec bias[MOST_VECTORS];
 };
 
 VECTOR_INLINE struct stretch what_to_fetch(struct part *part, int rows)
@@ -27,32 +30,96 @@ VECTOR_INLINE struct stretch what_to_fetch(struct part *part, int rows)
                         prefetch->pace * (size_t)divide_up(rows, USUAL_ROWS), steps);
 }
 
-/* A product whose sums all fit in registers. The last two arguments are constants. */
-VECTOR_INLINE void multiply_rows(struct part *part, size_t first_row, int rows, int vectors)
+struct strides {
+    size_t a_row, a_column, b_row;
+};
+
+VECTOR_INLINE void multiply_step(vec sums[MOST_ROWS][MOST_VECTORS], const float *a, size_t a_row,
+                                 const float *b, int rows, int vectors)
+{
+    UNROLLED (i, rows) {
+        vec factor = vec_all(a[(size_t)i * a_row]);
+        UNROLLED (v, vectors)
+            sums[i][v] = vec_fma(factor, vec_get(b + v * LANES), sums[i][v]);
+    }
+}
+
+/* A product whose sums all fit in registers. The last three arguments are constants. Where a core
+ * is shared, it is the count of instructions that limits this, so steps may be taken in fours. */
+VECTOR_INLINE void multiply_strided(struct part *part, size_t first_row, struct strides strides,
+                                    int rows, int vectors, bool in_fours)
 {
     const struct multiplication *product = &part->product;
-    const size_t a_row = product->a_row, a_column = product->a_column, b_row = product->b.row;
-    const float *a = product->a + first_row * a_row, *b = product->b.data;
+    const size_t c_row = product->c.row;
+    const float *a = product->a + first_row * strides.a_row, *b = product->b.data;
+    float *c = product->c.data + first_row * c_row;
     struct stretch fetch = what_to_fetch(part, rows);
     vec sums[MOST_ROWS][MOST_VECTORS] = {{{0}}};
-    for (int left = product->depth; left > 0; left--, a += a_column, b += b_row) {
-        fetch_soon((uintptr_t)fetch.next);
-        fetch.next += fetch.bytes;
-        UNROLLED (i, rows) {
-            vec factor = vec_all(a[(size_t)i * a_row]);
-            UNROLLED (v, vectors)
-                sums[i][v] = vec_fma(factor, vec_get(b + v * LANES), sums[i][v]);
+    int left = product->depth;
+    if (in_fours && fetch.bytes <= CACHE_LINE / 2) {
+        UNROLLED (i, rows)
+            UNROLLED (line, divide_up(vectors * LANES, PATCH_GRAIN))
+                __builtin_prefetch(c + (size_t)i * c_row + line * PATCH_GRAIN);
+        for (; left >= 4; left -= 4) {
+            UNROLLED (step, 4) {
+                if (step % 2 == 0)
+                    fetch_soon((uintptr_t)fetch.next + (size_t)step * fetch.bytes);
+                multiply_step(sums, a, strides.a_row, b, rows, vectors);
+                a += strides.a_column;
+                b += strides.b_row;
+            }
+            fetch.next += 4 * fetch.bytes;
         }
     }
-
-    const size_t c_row = product->c.row;
-    const bool adds = product->adds;
-    float *c = product->c.data + first_row * c_row;
-    UNROLLED (i, rows) {
-        UNROLLED (v, vectors)
-            vec_put(c + v * LANES, adds ? sums[i][v] + vec_get(c + v * LANES) : sums[i][v]);
-        c += c_row;
+    for (; left > 0; left--, a += strides.a_column, b += strides.b_row) {
+        fetch_soon((uintptr_t)fetch.next);
+        fetch.next += fetch.bytes;
+        multiply_step(sums, a, strides.a_row, b, rows, vectors);
     }
+
+    if (product->adds)
+        UNROLLED (i, rows)
+            UNROLLED (v, vectors)
+                sums[i][v] += vec_get(c + (size_t)i * c_row + v * LANES);
+    if (part->has_bias)
+        UNROLLED (i, rows)
+            UNROLLED (v, vectors)
+                sums[i][v] += part->bias[v];
+    UNROLLED (i, rows)
+        UNROLLED (v, vectors)
+            vec_put(c + (size_t)i * c_row + v * LANES, sums[i][v]);
+}
+
+static struct strides strides_of(const struct part *part)
+{
+    return (struct strides){part->product.a_row, part->product.a_column, part->product.b.row};
+}
+
+VECTOR_INLINE void multiply_rows(struct part *part, size_t first_row, int rows, int vectors)
+{
+    multiply_strided(part, first_row, strides_of(part), rows, vectors, false);
+}
+
+/* Most of the work is in whole panels, with strides of which some are known. */
+VECTOR_INLINE void multiply_usual(struct part *part, size_t end, struct strides strides)
+{
+    for (size_t row = 0; row < end; row += USUAL_ROWS)
+        multiply_strided(part, row, strides, USUAL_ROWS, MOST_VECTORS, true);
+}
+
+static __attribute__((noinline)) void multiply_packed(struct part *part, size_t end)
+{
+    multiply_usual(part, end, (struct strides){part->product.a_row, 1, PANEL});
+}
+
+static __attribute__((noinline)) void multiply_plain(struct part *part, size_t end)
+{
+    multiply_usual(part, end, (struct strides){part->product.a_row, 1, part->product.b.row});
+}
+
+static __attribute__((noinline)) void multiply_turned(struct part *part, size_t end)
+{
+    multiply_usual(part, end, (struct strides){1, part->product.a_column, part->product.b.row});
 }
 
 /* Few sums leave the multipliers waiting, so eight rows are done as two fours, not six and two. */
@@ -63,7 +130,17 @@ VECTOR_INLINE void multiply_panel(struct part *part, int vectors)
         for (; row + MOST_ROWS <= rows; row += MOST_ROWS)
             multiply_rows(part, row, MOST_ROWS, vectors);
     }
-    for (; row + USUAL_ROWS <= rows && rows - row != 8 && rows - row != 7; row += USUAL_ROWS)
+    size_t end = rows - (rows - row) % USUAL_ROWS;
+    if (end > row && (rows - end == 1 || rows - end == 2))
+        end -= USUAL_ROWS;
+    if (vectors == MOST_VECTORS) {
+        const struct strides strides = strides_of(part);
+        (strides.a_column != 1    ? multiply_turned
+         : strides.b_row == PANEL ? multiply_packed
+                                  : multiply_plain)(part, end);
+        row = end;
+    }
+    for (; row < end; row += USUAL_ROWS)
         multiply_rows(part, row, USUAL_ROWS, vectors);
     for (; row + 4 <= rows; row += 4)
         multiply_rows(part, row, 4, vectors);
@@ -101,31 +178,62 @@ static void (*const by_vectors[])(struct part *part) = {multiply_1, multiply_2, 
 static void (*const by_vectors[])(struct part *part) = {multiply_1, multiply_2};
 #endif
 
-static struct part part_of(const struct multiplication *whole, size_t panel, int done, int depth)
+/* Which part of the whole. */
+struct cut {
+    int column, done;
+};
+
+static size_t b_offset(const struct multiplication *whole, struct cut cut)
 {
-    struct part part = {*whole};
-    size_t b_at = panel * whole->b.panel + (size_t)done * whole->b.row;
-    size_t b_floats = (size_t)depth * whole->b.row, b_end = b_at + b_floats;
-    part.product.depth = depth;
-    part.product.a += (size_t)done * whole->a_column;
-    part.product.b.data += b_at;
-    part.product.c.data += panel * whole->c.panel;
-    part.product.adds |= done > 0;
-    if (b_end + b_floats <= whole->b_floats)
-        part.next_b =
-            (struct stretch){(const char *)(whole->b.data + b_end), b_floats * sizeof(float)};
-    return part;
+    return (size_t)(cut.column / PANEL) * whole->b.panel + (size_t)cut.done * whole->b.row;
 }
 
+/* Of a and c, the wider is gone through once, and the other has to stay in the cache. */
+static struct cut cut_after(const struct multiplication *whole, struct cut cut, int deepest)
+{
+    if (whole->depth > whole->columns)
+        return cut.column + PANEL < whole->columns ? (struct cut){cut.column + PANEL, cut.done}
+                                                   : (struct cut){0, cut.done + deepest};
+    return cut.done + deepest < whole->depth ? (struct cut){cut.column, cut.done + deepest}
+                                             : (struct cut){cut.column + PANEL, 0};
+}
+
+static void multiply_parts(const struct multiplication *whole)
+{
+    const int deepest = divide_up(whole->depth, divide_up(whole->depth, MOST_DEPTH));
+    const size_t b_floats = (size_t)deepest * whole->b.row;
+    struct part part = {*whole};
+    for (struct cut cut = {0}, next; cut.column < whole->columns && cut.done < whole->depth;
+         cut = next) {
+        const int columns = least(whole->columns - cut.column, PANEL);
+        next = cut_after(whole, cut, deepest);
+        part.product.depth = least(deepest, whole->depth - cut.done);
+        part.product.a = whole->a + (size_t)cut.done * whole->a_column;
+        part.product.b.data = whole->b.data + b_offset(whole, cut);
+        part.product.c.data = whole->c.data + (size_t)(cut.column / PANEL) * whole->c.panel;
+        part.product.adds = whole->adds || cut.done > 0;
+        part.next_b = (struct stretch){0};
+        if (b_offset(whole, next) + b_floats <= whole->b_floats)
+            part.next_b = (struct stretch){(const char *)(whole->b.data + b_offset(whole, next)),
+                                           b_floats * sizeof(float)};
+        part.has_bias = whole->bias && cut.done + deepest >= whole->depth;
+        for (int c = 0; part.has_bias && c < columns; c += LANES)
+            part.bias[c / LANES] =
+                vec_load_f32(whole->bias + cut.column + c, least(columns - c, LANES));
+        by_vectors[divide_up(columns, LANES) - 1](&part);
+    }
+}
+
+/* Each panel reads all of a, which is therefore taken in pieces that the cache keeps. */
 void multiply(const struct multiplication *product)
 {
-    int deepest = divide_up(product->depth, divide_up(product->depth, MOST_DEPTH));
-    for (int column = 0; column < product->columns; column += PANEL) {
-        int vectors = least(divide_up(product->columns - column, LANES), MOST_VECTORS);
-        for (int done = 0; done < product->depth; done += deepest) {
-            struct part part = part_of(product, (size_t)(column / PANEL), done,
-                                       least(deepest, product->depth - done));
-            by_vectors[vectors - 1](&part);
-        }
+    const int pieces = divide_up(product->rows, MOST_PIECE_ROWS);
+    const int each = round_up(divide_up(product->rows, pieces), USUAL_ROWS * MOST_ROWS / 2);
+    struct multiplication piece = *product;
+    for (int row = 0; row < product->rows; row += each) {
+        piece.rows = least(each, product->rows - row);
+        piece.a = product->a + (size_t)row * product->a_row;
+        piece.c.data = product->c.data + (size_t)row * product->c.row;
+        multiply_parts(&piece);
     }
 }

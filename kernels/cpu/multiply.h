@@ -18,11 +18,12 @@ struct panels {
 struct multiplication {
     int rows, depth, columns;
     const float *a;
-    size_t a_row, a_column; /* its strides */
+    size_t a_row, a_column; /* its strides, one of which is 1 */
     struct panels b, c;
     bool adds; /* to c */
     struct prefetch *prefetch;
     size_t b_floats; /* from b.data to the end of its array, if it is packed and not in the cache */
+    const float *bias; /* a value a column, which is added last; or NULL */
 };
 
 /* About how many steps the inner loop of such a product takes. */

@@ -33,7 +33,7 @@ static enum status prepare_node(struct program *program, size_t index, struct er
     struct call *call = &program->calls[index];
     struct block *workspace = workspace_of(program, index);
     /* A tap works while the op that it taps does, so its memory is alive from then. */
-    size_t first = call->tapped ? (size_t)(call->tapped - program->calls) : index;
+    size_t first = (size_t)(call_beginning(call) - program->calls);
 
     call->op = &node->op;
     *workspace = (struct block){0, first, index};
@@ -48,7 +48,7 @@ static enum status prepare_node(struct program *program, size_t index, struct er
         const struct value *value = &graph->values[node->outputs[i]];
         if (!value->home.buffer)
             program->blocks[node->outputs[i]] = (struct block){
-                call->defers && i == 0 ? 0 : tensor_bytes(&value->desc), first, index};
+                i > 0 || call_stores(call) ? tensor_bytes(&value->desc) : 0, first, index};
     }
     return STATUS_OK;
 }
@@ -145,6 +145,8 @@ static void *address_of(const struct program *program, const struct buffer *scra
     if (index == NO_VALUE)
         return NULL;
     const struct value *value = &program->graph.values[index];
+    if (!value->home.buffer && program->blocks[index].bytes == 0) /* it streams */
+        return NULL;
     struct home home =
         value->home.buffer ? value->home : (struct home){scratch, program->blocks[index].offset};
     return buffer_part(home.buffer, home.offset, tensor_bytes(&value->desc)).data;
@@ -157,10 +159,9 @@ static void bind(struct program *program, const struct buffer *scratch)
         const struct node *node = &program->graph.nodes[index];
         struct call *call = &program->calls[index];
         for (int i = 0; i < OP_MAX_INPUTS; i++)
-            call->in[i] = call->makers[i] ? NULL : address_of(program, scratch, node->inputs[i]);
+            call->in[i] = address_of(program, scratch, node->inputs[i]);
         for (int i = 0; i < OP_MAX_OUTPUTS; i++)
-            call->out[i] =
-                call->defers && i == 0 ? NULL : address_of(program, scratch, node->outputs[i]);
+            call->out[i] = address_of(program, scratch, node->outputs[i]);
         call->workspace = scratch->data + workspace_of(program, index)->offset;
     }
 }

@@ -71,7 +71,7 @@ void stream_merge(const struct backend *backend, struct graph *graph)
 /* What becomes of one value. */
 struct fate {
     struct call *writer; /* NULL if it is there from the start */
-    bool can_defer, can_be_tapped;
+    bool is_scratch, can_defer, can_be_tapped;
     int readers;
     int depth; /* of the deferred values that it is made from, one within another */
 };
@@ -90,7 +90,7 @@ static void survey(const struct backend *backend, const struct graph *graph, str
             bool is_scratch = i == 0 && !graph->values[node->outputs[i]].home.buffer;
             if (node->outputs[i] != NO_VALUE)
                 fates[node->outputs[i]] =
-                    (struct fate){&calls[index], is_scratch && streaming.can_defer,
+                    (struct fate){&calls[index], is_scratch, is_scratch && streaming.can_defer,
                                   is_scratch && streaming.can_be_tapped};
         }
     }
@@ -109,23 +109,36 @@ static void link_makers(const struct node *node, struct call *call, struct fate 
     }
 }
 
-/* Only the input that is written last can be tapped, since a tap reads the others. */
-static void link_tap(const struct node *node, struct streaming streaming, struct call *call,
-                     const struct fate *fates)
+/* A tap reads the op's other inputs, so those must be there before the tapped one is begun. */
+static bool is_written_last(const struct node *node, int slot, const struct fate *fates)
 {
-    const struct fate *last = NULL;
-    int slot = 0;
+    const struct call *beginning = call_beginning(fates[node->inputs[slot]].writer);
     for (int i = 0; i < OP_MAX_INPUTS; i++) {
-        const struct fate *fate = &fates[node->inputs[i]];
-        if (fate->writer && (!last || fate->writer > last->writer)) {
-            last = fate;
-            slot = i;
-        }
+        const struct call *writer = fates[node->inputs[i]].writer;
+        if (i != slot && writer && writer >= beginning)
+            return false;
     }
-    if (last && last->can_be_tapped && !last->writer->tap && last->writer < call &&
-        streaming.can_tap >> slot & 1 && (!streaming.tap_spoils || last->readers == 1)) {
-        last->writer->tap = call;
-        call->tapped = last->writer;
+    return true;
+}
+
+/* What has a home is not written early, since something else may lie there until then. */
+static void link_tap(const struct node *node, struct streaming streaming, struct call *call,
+                     struct fate *fates)
+{
+    struct fate *output = &fates[node->outputs[0]];
+    if (streaming.tap_maps && !output->is_scratch)
+        return;
+    for (int slot = 0; slot < OP_MAX_INPUTS && !call->tapped; slot++) {
+        const struct fate *input = &fates[node->inputs[slot]];
+        struct call *writer = input->writer;
+        if (streaming.can_tap >> slot & 1 && input->can_be_tapped && writer < call &&
+            !writer->tap && !writer->defers && (!streaming.tap_spoils || input->readers == 1) &&
+            is_written_last(node, slot, fates)) {
+            writer->tap = call;
+            writer->is_only_tapped = streaming.tap_maps && input->readers == 1;
+            call->tapped = writer;
+            output->can_defer &= !streaming.tap_maps;
+        }
     }
 }
 

@@ -17,21 +17,38 @@ struct call {
     const void *in[OP_MAX_INPUTS];
     void *out[OP_MAX_OUTPUTS];
     void *workspace; /* aligned; holds nothing from one run to the next */
-    /* See struct streaming. A deferred value has no address. */
-    bool defers;
+    /* See struct streaming. A value that is deferred, or only tapped, has no address. */
+    bool defers, is_only_tapped;
     const struct call *makers[OP_MAX_INPUTS]; /* of those inputs that are deferred */
     const struct call *tap, *tapped;          /* the call that taps this one, and the other way */
 };
+
+static inline bool call_stores(const struct call *call)
+{
+    return !call->defers && !call->is_only_tapped;
+}
+
+/* The call during which this one begins its work: itself, unless it is a tap. */
+static inline const struct call *call_beginning(const struct call *call)
+{
+    while (call->tapped)
+        call = call->tapped;
+    return call;
+}
 
 /* How a backend can save an op's first output a trip through memory. Masks have a bit an input.
  *
  * A deferred value is never stored: its readers work out each part as they need it, from its
  * maker's operands and workspace, which last as long as it does. A tapped value is shown, as it is
- * being written, to a later op, whose outputs and workspace are therefore there already. */
+ * being written, to a later op, whose outputs and workspace are therefore there already.
+ *
+ * A tap that maps does all its op's work, so its output may be tapped in turn, and is not deferred.
+ * A value that nothing but such a tap reads is never stored either. */
 struct streaming {
     bool can_defer, can_be_tapped;    /* its output */
     unsigned takes_deferred, can_tap; /* those of its inputs */
     bool tap_spoils;                  /* the tapped value, so that nothing else can read it */
+    bool tap_maps;
     bool can_merge; /* a product's backward pass for the data can do that for the weights too */
 };
 

@@ -7,7 +7,7 @@
 #include "backends/ref/ref.h"
 #include "tests/support/support.h"
 
-enum { NETWORKS = 18, BLOCKS = 4, MOST_PARAMETERS = 128, ARENA_BYTES = 16 << 20 };
+enum { NETWORKS = 18, BLOCKS = 4, MOST_PARAMETERS = 160, ARENA_BYTES = 16 << 20 };
 
 /* Across a kink, the least difference between two backends makes a large one in the gradients. A
  * network that comes nearer than this to one is passed over. */
@@ -18,6 +18,8 @@ struct traits {
     bool has_kinks;      /* ReLU and ReLU6 */
     bool shares_weights; /* some layers are applied twice */
     bool has_linears;    /* on pixels or tokens, with reshapes between */
+    bool has_mixers;     /* the blocks of transformers and ConvNeXts, in place of the others */
+    bool freezes;        /* about half of the parameters have no gradient */
     bool infers;         /* forwards only, by running statistics */
 };
 
@@ -31,6 +33,8 @@ struct network {
     float clearance;     /* the nearest that any came to a kink */
     struct graph graph;
     struct buffer given, results;
+    struct buffer step; /* the scalars of step 0, for dropout */
+    int scalars;
     float *values; /* of `given` */
     size_t ends[MOST_PARAMETERS + 1];
     int count;
@@ -48,9 +52,11 @@ static int parameter(struct network *network, struct shape shape, double mean, d
     network->ends[++network->count] = end;
     for (size_t i = first; i < end; i++)
         network->values[i] = (float)(mean + deviation * random_normal(&network->random));
-    return graph_value(&network->graph, (struct value){{DTYPE_F32, shape},
-                                                       {&network->given, first * sizeof(float)},
-                                                       {&network->results, first * sizeof(float)}});
+    const bool learns = !network->traits.freezes || pick(network, 2);
+    return graph_value(&network->graph,
+                       (struct value){{DTYPE_F32, shape},
+                                      {&network->given, first * sizeof(float)},
+                                      {learns ? &network->results : NULL, first * sizeof(float)}});
 }
 
 static int apply(struct network *network, enum op_kind kind, union op_params params,
@@ -66,7 +72,8 @@ static struct shape shape_of(const struct network *network, int x)
 
 static int channels_of(const struct network *network, int x)
 {
-    return shape_of(network, x).dims[3];
+    const struct tensor_desc desc = graph_desc(&network->graph, x);
+    return tensor_channels(&desc);
 }
 
 static int draw_channels(struct network *network)
@@ -203,6 +210,98 @@ static int block(struct network *network, int x)
     return maybe_activate(network, apply(network, OP_ADD, NO_PARAMS, INPUTS(y, x)));
 }
 
+static int matrix(struct network *network, int x, int out, int bias)
+{
+    int in = channels_of(network, x);
+    return apply(network, OP_LINEAR, NO_PARAMS,
+                 INPUTS(x, parameter(network, SHAPE(out, in), 0, 1 / sqrt(in)), bias));
+}
+
+/* A linear layer, and now and then an adapter beside it. */
+static int project(struct network *network, int x, int out)
+{
+    int y =
+        matrix(network, x, out, pick(network, 4) ? parameter(network, SHAPE(out), 0, 1) : NO_VALUE);
+    if (pick(network, 5) > 0)
+        return y;
+    return apply(network, OP_ADD, NO_PARAMS,
+                 INPUTS(matrix(network, matrix(network, x, 4, NO_VALUE), out, NO_VALUE), y));
+}
+
+static int sample_norm(struct network *network, enum op_kind kind, int x)
+{
+    struct shape vector = SHAPE(channels_of(network, x));
+    int gamma = parameter(network, vector, 1, 0.2), beta = parameter(network, vector, 0, 0.5);
+    return apply(network, kind, (union op_params){.norm = {1e-3f, .groups = 2}},
+                 INPUTS(x, gamma, beta));
+}
+
+static int join(struct network *network, int branch, int x)
+{
+    const struct shape shape = shape_of(network, x);
+    if (pick(network, 2))
+        branch = apply(network, OP_SCALE, NO_PARAMS,
+                       INPUTS(branch, parameter(network, SHAPE(channels_of(network, x)), 1, 0.5)));
+    if (!network->traits.infers && pick(network, 2)) {
+        uint32_t span =
+            pick(network, 4) ? (uint32_t)shape_count(&shape) / (uint32_t)shape.dims[0] : 1;
+        union op_params params = {.dropout = {random_bits(&network->random), 0.3f, span}};
+        branch = apply(network, OP_DROPOUT, params, INPUTS(branch, network->scalars));
+    }
+    return apply(network, OP_ADD, NO_PARAMS,
+                 pick(network, 2) ? INPUTS(branch, x) : INPUTS(x, branch));
+}
+
+static int perceptron(struct network *network, int x)
+{
+    int y = project(network, sample_norm(network, OP_LAYER_NORM, x), draw_channels(network));
+    y = apply(network, OP_ACTIVATION, (union op_params){.activation = ACTIVATION_GELU}, INPUTS(y));
+    if (shape_of(network, y).rank == 4 && pick(network, 2))
+        y = sample_norm(network, OP_RESPONSE_NORM, y);
+    return project(network, y, channels_of(network, x));
+}
+
+static int transformer_block(struct network *network, int x)
+{
+    int y = project(network, sample_norm(network, OP_LAYER_NORM, x), 3 * channels_of(network, x));
+    y = apply(network, OP_ATTENTION, (union op_params){.heads = 2}, INPUTS(y));
+    x = join(network, project(network, y, channels_of(network, x)), x);
+    return join(network, perceptron(network, x), x);
+}
+
+static int convnext_block(struct network *network, int x)
+{
+    const int form = pick(network, 4);
+    if (form == 0)
+        x = conv(network, x, draw_channels(network), 1, 1, 1);
+    if (form < 2)
+        x = conv(network, sample_norm(network, form ? OP_LAYER_NORM : OP_GROUP_NORM, x),
+                 draw_channels(network), form ? 3 : 1, 1, 1);
+    const int channels = channels_of(network, x);
+    return join(network, perceptron(network, conv(network, x, channels, 7, 1, channels)), x);
+}
+
+/* The result is images, all the tokens, or a few of them. */
+static int mixers(struct network *network, int x)
+{
+    const int convnexts = pick(network, BLOCKS);
+    for (int i = 0; i < convnexts; i++)
+        x = convnext_block(network, x);
+    if (convnexts == BLOCKS - 1)
+        return x;
+    const struct shape images = shape_of(network, x);
+    const int tokens = images.dims[1] * images.dims[2];
+    x = graph_reshape(&network->graph, "layer", x, SHAPE(images.dims[0], tokens, images.dims[3]));
+    for (int i = convnexts; i < BLOCKS - 1; i++)
+        x = transformer_block(network, x);
+    x = sample_norm(network, OP_LAYER_NORM, x);
+    if (pick(network, 3) == 0)
+        return x;
+    const int first = pick(network, 2);
+    return apply(network, OP_SLICE,
+                 (union op_params){.slice = {first, 1 + pick(network, 2), tokens}}, INPUTS(x));
+}
+
 /* The gradient that comes back is the output itself, and noise. Without one, the output is the last
  * of the results. Only in small images can every element keep clear of a kink. */
 static void build(struct network *network)
@@ -212,8 +311,14 @@ static void build(struct network *network)
     int batch = 2 + pick(network, is_small ? 1 : 3);
     int height = 4 + pick(network, is_small ? 5 : 12), width = 4 + pick(network, is_small ? 1 : 9);
     struct shape images = SHAPE(batch, height, width, draw_channels(network));
+    network->step.bytes = sizeof(struct step_scalars);
+    network->scalars =
+        graph_value(&network->graph,
+                    (struct value){{DTYPE_U8, SHAPE((int)network->step.bytes)}, {&network->step}});
     int x = apply(network, OP_CONVERT, convert, INPUTS(parameter(network, images, 0, 1)));
-    for (int i = 0; i < BLOCKS; i++)
+    if (network->traits.has_mixers)
+        x = mixers(network, x);
+    for (int i = 0; i < BLOCKS && !network->traits.has_mixers; i++)
         x = block(network, x);
     graph_fuse(&network->graph);
     if (network->traits.infers) {
@@ -232,6 +337,8 @@ static void build(struct network *network)
 /* How many calls streamed in each way. */
 struct usage {
     int deferred, tapped, merged;
+    int chained, unstored; /* taps on taps, and what only a tap reads */
+    int deferring[OP_KIND_COUNT], tapping[OP_KIND_COUNT], being_tapped[OP_KIND_COUNT];
 };
 
 static float clearance_of(const struct buffer *kinks)
@@ -257,11 +364,17 @@ static float *run_network(struct backend *backend, struct network *network, stru
         struct op_product product;
         usage->deferred += call->defers;
         usage->tapped += call->tapped != NULL;
+        usage->chained += call->tapped && call->tap;
+        usage->unstored += call->is_only_tapped;
+        usage->deferring[call->op->kind] += call->defers;
+        usage->tapping[call->op->kind] += call->tapped != NULL;
+        usage->being_tapped[call->op->kind] += call->tap != NULL;
         usage->merged += op_product(call->op, &product) && product.is_merged;
     }
 
     struct buffer scratch = {program_scratch_bytes(program)};
-    struct buffer *buffers[] = {&scratch, &network->given, &network->results, &network->kinks};
+    struct buffer *buffers[] = {&scratch, &network->given, &network->results, &network->kinks,
+                                &network->step};
     for (int i = 0; i < COUNT_OF(buffers); i++)
         assert_ok(buffer_allocate(backend, buffers[i], &err));
     memset(scratch.data, 0xff, scratch.bytes);
@@ -337,7 +450,7 @@ static bool judge_network(int seed, enum dtype dtype, struct traits traits, stru
     return is_clear;
 }
 
-static void judge_networks(enum dtype dtype, struct traits traits, int count)
+static struct usage judge_networks(enum dtype dtype, struct traits traits, int count)
 {
     struct usage usage = {0};
     for (int seed = 0, judged = 0; judged < count; seed++) {
@@ -346,6 +459,7 @@ static void judge_networks(enum dtype dtype, struct traits traits, int count)
     }
     assert_true(usage.deferred > count);
     assert_true(traits.infers || (usage.tapped > count && usage.merged > count));
+    return usage;
 }
 
 TEST(streaming_changes_no_gradient)
@@ -368,8 +482,40 @@ TEST(nor_across_reshapes)
     judge_networks(DTYPE_F32, (struct traits){.has_linears = true}, NETWORKS / 2);
 }
 
+/* Every way in which their ops can stream must have come up. */
+TEST(nor_in_transformers_and_convnexts)
+{
+    static const enum op_kind deferring[] = {
+        OP_LAYER_NORM, OP_GROUP_NORM, OP_GROUP_NORM_BACKWARD, OP_RESPONSE_NORM, OP_ACTIVATION,
+        OP_SCALE,      OP_DROPOUT};
+    static const enum op_kind tapping[] = {OP_ADD, OP_SCALE, OP_DROPOUT, OP_ACTIVATION_BACKWARD};
+    static const enum op_kind being_tapped[] = {
+        OP_LINEAR,  OP_LINEAR_BACKWARD_DATA, OP_CONV_BACKWARD_DATA,    OP_SCALE,
+        OP_DROPOUT, OP_LAYER_NORM_BACKWARD,  OP_RESPONSE_NORM_BACKWARD};
+    struct usage usage = judge_networks(DTYPE_F32, (struct traits){.has_mixers = true}, NETWORKS);
+    assert_true(usage.chained > 0 && usage.unstored > 0);
+    for (int i = 0; i < COUNT_OF(deferring); i++)
+        assert_true(usage.deferring[deferring[i]] > 0);
+    for (int i = 0; i < COUNT_OF(tapping); i++)
+        assert_true(usage.tapping[tapping[i]] > 0);
+    for (int i = 0; i < COUNT_OF(being_tapped); i++)
+        assert_true(usage.being_tapped[being_tapped[i]] > 0);
+}
+
+TEST(nor_where_some_of_those_is_frozen)
+{
+    judge_networks(DTYPE_F32, (struct traits){.has_mixers = true, .freezes = true}, NETWORKS / 2);
+}
+
+/* Without bf16 in the processor, they need nothing of oneDNN. */
+TEST(nor_in_those_in_bf16)
+{
+    judge_networks(DTYPE_BF16, (struct traits){.has_mixers = true}, NETWORKS / 3);
+}
+
 TEST(nor_any_output_in_inference)
 {
+    judge_networks(DTYPE_F32, (struct traits){.has_mixers = true, .infers = true}, NETWORKS / 3);
     judge_networks(DTYPE_F32, (struct traits){.has_kinks = true, .infers = true}, NETWORKS / 2);
 }
 
@@ -385,9 +531,15 @@ int main(int count, char **words)
 {
     choose_tests(count, words);
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(streaming_changes_no_gradient), cmocka_unit_test(nor_through_relu),
-        cmocka_unit_test(nor_of_shared_weights),         cmocka_unit_test(nor_across_reshapes),
-        cmocka_unit_test(nor_any_output_in_inference),   cmocka_unit_test(nor_does_it_in_bf16),
+        cmocka_unit_test(streaming_changes_no_gradient),
+        cmocka_unit_test(nor_through_relu),
+        cmocka_unit_test(nor_of_shared_weights),
+        cmocka_unit_test(nor_across_reshapes),
+        cmocka_unit_test(nor_in_transformers_and_convnexts),
+        cmocka_unit_test(nor_where_some_of_those_is_frozen),
+        cmocka_unit_test(nor_in_those_in_bf16),
+        cmocka_unit_test(nor_any_output_in_inference),
+        cmocka_unit_test(nor_does_it_in_bf16),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

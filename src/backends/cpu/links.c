@@ -71,6 +71,12 @@ struct outlet cpu_outlet(const struct cpu_backend *cpu, const struct call *call)
     const struct tensor_desc *desc = &call->op->outputs[0];
     if (!call->tap)
         return (struct outlet){call->out[0], tensor_channels(desc), desc->dtype == DTYPE_BF16};
+    const enum op_kind kind = call->tap->op->kind;
+    if (kind != OP_BATCH_NORM && kind != OP_BATCH_NORM_BACKWARD) {
+        struct element_streams *element = cpu_park_element(call->tap);
+        element->y = cpu_outlet(cpu, call->tap);
+        return cpu->kernels->element->tap(element, call->out[0]);
+    }
     struct norm_streams streams = cpu_norm_streams(cpu, call->tap);
     return cpu->kernels->norm->tap(&streams, call->out[0]);
 }

@@ -61,13 +61,15 @@ static void sum(const struct cpu_backend *cpu, const struct call *call)
 
 static void element(const struct cpu_backend *cpu, const struct call *call)
 {
-    cpu_deliver(cpu, call, cpu->kernels->element->map(cpu_park_element(call)));
+    if (!call->tapped)
+        cpu_deliver(cpu, call, cpu->kernels->element->map(cpu_park_element(call)));
 }
 
 /* What is summed may have no rows to share out, as the weights have none. */
 static void add(const struct cpu_backend *cpu, const struct call *call)
 {
-    cpu->kernels->map->add(call_map_args(call));
+    if (!call->tapped)
+        cpu->kernels->map->add(call_map_args(call));
 }
 
 static void dropout(const struct cpu_backend *cpu, const struct call *call)
@@ -212,7 +214,7 @@ static const struct window_kernel *window_kernel(const struct cpu_backend *cpu, 
                    : cpu->kernels->average_pool;
     if (product.groups == 1)
         return is_better_in_bf16(cpu, op, &product) ? NULL : cpu->kernels->dense;
-    return product.is_depthwise && !op_has(&product.bias) ? cpu->kernels->depthwise : NULL;
+    return product.is_depthwise ? cpu->kernels->depthwise : NULL;
 }
 
 static size_t window_workspace(const struct cpu_backend *cpu, const struct op *op)
@@ -313,16 +315,29 @@ static struct cpu_op gate_op(const struct op *op)
         spread, parked_workspace, {.can_defer = true, .takes_deferred = SLOT(0)}};
 }
 
-/* Dropout streams only where it takes whole rows, since each reader would draw the mask again. */
+/* Dropout streams only where it takes whole rows, since each reader would draw the mask again. An
+ * activation is deferred, since the backward pass keeps its input in any case. */
 static struct cpu_op element_op(const struct op *op)
 {
+    static const struct streaming by_kind[OP_KIND_COUNT] = {
+        [OP_ADD] = {.can_tap = SLOT(0) | SLOT(1), .tap_spoils = true, .tap_maps = true},
+        [OP_SCALE] = {.can_defer = true,
+                      .can_be_tapped = true,
+                      .takes_deferred = SLOT(0),
+                      .can_tap = SLOT(0),
+                      .tap_maps = true},
+        [OP_DROPOUT] = {.can_defer = true,
+                        .can_be_tapped = true,
+                        .can_tap = SLOT(0),
+                        .tap_spoils = true,
+                        .tap_maps = true},
+        [OP_ACTIVATION] = {.can_defer = true},
+        [OP_ACTIVATION_BACKWARD] = {.can_tap = SLOT(0), .tap_spoils = true, .tap_maps = true},
+    };
     const uint32_t span = op->params.dropout.span;
-    if (op->kind == OP_ADD)
-        return (struct cpu_op){add};
     if (op->kind == OP_DROPOUT && (span == 1 || span % (uint32_t)tensor_channels(op->inputs) != 0))
         return (struct cpu_op){dropout};
-    return (struct cpu_op){
-        element, parked_workspace, {.can_defer = op->kind != OP_ACTIVATION_BACKWARD}};
+    return (struct cpu_op){op->kind == OP_ADD ? add : element, parked_workspace, by_kind[op->kind]};
 }
 
 static struct cpu_op sample_norm_op(const struct op *op)
@@ -331,10 +346,13 @@ static struct cpu_op sample_norm_op(const struct op *op)
         return (struct cpu_op){
             scale_backward, sample_norm_workspace, {.takes_deferred = SLOT(0) | SLOT(1)}};
     if (is_layer_norm(op))
-        return (struct cpu_op){
-            layer_norm, sample_norm_workspace, {.can_defer = op->kind == OP_LAYER_NORM}};
+        return (struct cpu_op){layer_norm,
+                               sample_norm_workspace,
+                               {.can_defer = op->kind == OP_LAYER_NORM, .can_be_tapped = true}};
     return (struct cpu_op){
-        sample_norm, sample_norm_workspace, {.can_defer = true, .takes_deferred = SLOT(NORM_X)}};
+        sample_norm,
+        sample_norm_workspace,
+        {.can_defer = true, .can_be_tapped = true, .takes_deferred = SLOT(NORM_X)}};
 }
 
 /* clang-format off */
