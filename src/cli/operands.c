@@ -63,6 +63,7 @@ enum status arguments_open_model(const struct arguments *arguments, struct saved
     struct saved_model_request request;
     *saved = (struct saved_model){0};
     TRY(arguments_request_model(arguments, key, &request, err));
+    request.takes_headless = arguments->given[OPTION_FEATURES] != NULL;
     return saved_model_open(saved, request, err);
 }
 

@@ -73,6 +73,8 @@ static enum status hear(void *context, int sample, const struct answer *answer, 
         prediction->unreadable++;
         return STATUS_OK;
     }
+    if (prediction->saved.is_headless)
+        return features_add(prediction->features, file, answer, err);
     int top = 0;
     for (int i = 1; i < prediction->saved.model->classes; i++)
         top = answer->logits[i] > answer->logits[top] ? i : top;
@@ -89,6 +91,9 @@ static enum status prepare(struct prediction *prediction, struct error *err)
     struct evaluator_taps taps = {0};
     TRY(arguments_check_features(arguments, err));
     TRY(arguments_open_model(arguments, &prediction->saved, err));
+    if (prediction->saved.is_headless && arguments->given[OPTION_LOGITS])
+        return error_set(err, ERR_INPUT, "--logits: %s has no classifier",
+                         prediction->saved.pretrained.file.name);
     for (const struct task *const *task = tasks; *task && !arguments->given[OPTION_FEATURES];
          task++)
         if ((*task)->section && (*task)->predict_warning &&
@@ -96,6 +101,10 @@ static enum status prepare(struct prediction *prediction, struct error *err)
             cli_print_line(stderr, "stoker: warning: %s", (*task)->predict_warning);
     TRY(predictor_find_taps(prediction->saved.model, arguments->given[OPTION_FEATURES], &taps,
                             err));
+    for (int i = 0; prediction->saved.is_headless && i < taps.count; i++)
+        if (taps.layers[i] >= prediction->saved.model->feature_layers)
+            return error_set(err, ERR_INPUT, "--features: %s has no classifier",
+                             prediction->saved.pretrained.file.name);
     TRY(dataset_of_images(&prediction->saved.experiment->data, arguments->operands + 1,
                           arguments->operand_count - 1, &cli_progress, &prediction->images, err));
     cli_warn(&prediction->images->warnings);

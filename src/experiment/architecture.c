@@ -2,6 +2,8 @@
 
 #include <stddef.h>
 
+#include "base/strings.h"
+
 const char *const library_names[] = {"torchvision", "timm", "transformers", NULL};
 const char *const readout_names[] = {"token", "mean", "token_and_mean", NULL};
 
@@ -28,9 +30,8 @@ const char *const readout_names[] = {"token", "mean", "token_and_mean", NULL};
 #define V1 .layer_scale = 1e-6
 #define V2 .grn = true
 
-/* A family's own name stands for a model whose sizes are in model.config. */
 const struct architecture architectures[] = {
-    {"resnet", RESNET(true, 3, 4, 6, 3)},
+    {"resnet", RESNET(true, 3, 4, 6, 3), .is_generic = true},
     {"resnet18", RESNET(false, 2, 2, 2, 2)},
     {"resnet34", RESNET(false, 3, 4, 6, 3)},
     {"resnet50", RESNET(true, 3, 4, 6, 3)},
@@ -41,10 +42,10 @@ const struct architecture architectures[] = {
     {"wrn16_4", FAMILY_WIDE_RESNET, SMALL_RESNET(64, 2)},
     {"wrn28_10", FAMILY_WIDE_RESNET, SMALL_RESNET(160, 4)},
     {"mobilenet_v2", FAMILY_MOBILENET_V2, .dropout = 0.2},
-    {"mobilenet_v3_small", FAMILY_MOBILENET_V3_SMALL, .dropout = 0.2},
-    {"mobilenet_v3_large", FAMILY_MOBILENET_V3_LARGE, .dropout = 0.2},
-    {"mobilenetv3_small_100", FAMILY_MOBILENET_V3_SMALL, LIBRARY_TIMM},
-    {"mobilenetv3_large_100", FAMILY_MOBILENET_V3_LARGE, LIBRARY_TIMM},
+    {"mobilenet_v3_small", FAMILY_MOBILENET_V3_SMALL, .config.eps = 1e-3, .dropout = 0.2},
+    {"mobilenet_v3_large", FAMILY_MOBILENET_V3_LARGE, .config.eps = 1e-3, .dropout = 0.2},
+    {"mobilenetv3_small_100", FAMILY_MOBILENET_V3_SMALL, LIBRARY_TIMM, .config.eps = 1e-5},
+    {"mobilenetv3_large_100", FAMILY_MOBILENET_V3_LARGE, LIBRARY_TIMM, .config.eps = 1e-5},
     {"efficientnet_b0", FAMILY_EFFICIENTNET, .dropout = 0.2},
     {"efficientnet_b1", FAMILY_EFFICIENTNET, .dropout = 0.2, .widening = 1.0, .deepening = 1.1},
     {"efficientnet_b2", FAMILY_EFFICIENTNET, .dropout = 0.3, .widening = 1.1, .deepening = 1.2},
@@ -53,7 +54,7 @@ const struct architecture architectures[] = {
     {"efficientnet_v2_s", FAMILY_EFFICIENTNET_V2, .dropout = 0.2},
     {"osnet_x0_25", FAMILY_OSNET, .config.width = 16},
     {"osnet_x1_0", FAMILY_OSNET, .config.width = 64},
-    {"vit", VIT(768, 12, 12, 16, 224, PLAIN)},
+    {"vit", VIT(768, 12, 12, 16, 224, PLAIN), .is_generic = true},
     {"vit_tiny_patch16_224", VIT(192, 12, 3, 16, 224, PLAIN)},
     {"vit_tiny_patch32_224", VIT(192, 12, 3, 32, 224, PLAIN)},
     {"vit_small_patch16_224", VIT(384, 12, 6, 16, 224, PLAIN)},
@@ -84,7 +85,7 @@ const struct architecture architectures[] = {
     {"vit_small_patch14_reg4_dinov2", VIT(384, 12, 6, 14, 518, DINOV2_REG4)},
     {"vit_base_patch14_reg4_dinov2", VIT(768, 12, 12, 14, 518, DINOV2_REG4)},
     {"vit_large_patch14_reg4_dinov2", VIT(1024, 24, 16, 14, 518, DINOV2_REG4)},
-    {"convnext", CONVNEXT(96, 3, 9, V1)},
+    {"convnext", CONVNEXT(96, 3, 9, V1), .is_generic = true},
     {"convnext_atto", CONVNEXT(40, 2, 6, V1), .has_conv_mlp = true},
     {"convnext_femto", CONVNEXT(48, 2, 6, V1), .has_conv_mlp = true},
     {"convnext_pico", CONVNEXT(64, 2, 6, V1), .has_conv_mlp = true},
@@ -111,10 +112,36 @@ const char *architecture_choice(int row)
     return architectures[row].name;
 }
 
+int architecture_find(const char *name)
+{
+    for (int row = 0; architectures[row].name; row++)
+        if (string_equal(architectures[row].name, name))
+            return row;
+    return -1;
+}
+
+/* A family's own name is part of so many that it would always be among them. */
+enum status architecture_refuse(const char *name, struct error *err)
+{
+    const char *names[4] = {NULL};
+    for (int i = 0; i + 1 < COUNT_OF(names); i++) {
+        struct nearest nearest = {name};
+        for (const struct architecture *row = architectures; row->name; row++)
+            if (!row->is_generic && string_index(names, row->name) < 0)
+                nearest_offer(&nearest, row->name);
+        names[i] = nearest.best;
+    }
+    return error_set(err, ERR_INPUT,
+                     "unknown architecture \"%.60s\"; the nearest are \"%s\", \"%s\" and \"%s\"",
+                     name, names[0], names[1], names[2]);
+}
+
 const char *const *family_keys(enum family family)
 {
     static const char *const keys[FAMILY_COUNT][16] = {
         [FAMILY_RESNET] = {"width", "widths", "depths", "bottleneck"},
+        [FAMILY_MOBILENET_V3_SMALL] = {"eps"},
+        [FAMILY_MOBILENET_V3_LARGE] = {"eps"},
         [FAMILY_VIT] = {"width", "depth", "heads", "patch", "image_size", "registers", "readout",
                         "mlp_ratio", "layer_scale", "eps", "qkv_bias", "class_position",
                         "distilled", "antialias"},

@@ -2,6 +2,7 @@
  * build it in. An experiment's model.config may change those. */
 #pragma once
 
+#include "base/error.h"
 #include "experiment/recipe.h"
 
 enum family {
@@ -46,6 +47,7 @@ struct architecture {
     double dropout; /* before the classifier of a MobileNet or EfficientNet, in torchvision */
     double widening, deepening; /* of an EfficientNet, over the B0 */
     bool has_conv_mlp;          /* timm stores its linear layers as 1x1 convolutions */
+    bool is_generic;            /* it has its family's name, and stands for any sizes */
 };
 
 /* It ends in a zeroed row. */
@@ -55,6 +57,10 @@ extern const char *const readout_names[];
 
 /* A row's name, from 0 and until NULL. */
 const char *architecture_choice(int row);
+
+/* A name's row, or -1; and the error for that, which gives the nearest names. */
+int architecture_find(const char *name);
+enum status architecture_refuse(const char *name, struct error *err);
 
 /* The keys of model.config that a family reads, and then NULL. */
 const char *const *family_keys(enum family family);

@@ -4,6 +4,7 @@
 #include "base/address.h"
 #include "base/json_writer.h"
 #include "base/strings.h"
+#include "experiment/described.h"
 #include "experiment/experiment.h"
 
 static bool same_leaf(const cJSON *a, const cJSON *b)
@@ -143,6 +144,15 @@ enum status experiment_find_change(const struct experiment *given,
                                    struct error *err)
 {
     struct experiment filled = filled_like(*given, recorded);
+    struct learner_spec peers[SPEC_MOST_MODELS];
+    filled.model = described_fill_like(filled.model, &recorded->model);
+    for (int i = 0; i < given->aux_models.count; i++) {
+        peers[i] = given->aux_models.items[i];
+        if (i < recorded->aux_models.count)
+            peers[i].model =
+                described_fill_like(peers[i].model, &recorded->aux_models.items[i].model);
+        filled.aux_models.items = peers;
+    }
     return compare(&filled, recorded, true, change, err);
 }
 

@@ -1,7 +1,7 @@
 /* Loading, changing and writing experiments. An experiment belongs to one thread at a time.
  *
- * Each file calls only those listed after it: compare.c, experiment.c, the files of rules.h,
- * migrate.c, and the files of schema.h. */
+ * Each file calls only those listed after it: compare.c, described.c, experiment.c, the files of
+ * rules.h, migrate.c, and the files of schema.h. */
 #pragma once
 
 #include "base/json.h"

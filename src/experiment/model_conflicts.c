@@ -116,7 +116,9 @@ static enum status check(const struct experiment *experiment, int index, struct 
 {
     struct learner_spec learner = experiment_learner(experiment, index);
     const struct model_spec *model = &learner.model;
-    if (model->last_stride != 2 && !(is_resnet(model) && model_spec_config(model).depths.count > 3))
+    bool is_known = model->arch != UNSET || model->layers.count > 0; /* else its weights will say */
+    if (model->last_stride != 2 && is_known &&
+        !(is_resnet(model) && model_spec_config(model).depths.count > 3))
         return error_set(err, ERR_INPUT,
                          "model.last_stride: that goes with a ResNet of four stages, such as "
                          "resnet18, as model.arch");

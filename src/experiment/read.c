@@ -27,6 +27,8 @@ static size_t enter(struct reader *reader, const char *key)
 
 static enum status refuse(const struct field *field, const cJSON *value, struct error *err)
 {
+    if (field->choice == architecture_choice && cJSON_IsString(value))
+        return architecture_refuse(value->valuestring, err);
     struct text wanted = {0}, given = {0};
     schema_describe(field, &wanted);
     json_put_tree(&(struct json_writer){&given}, NULL, value);
@@ -238,6 +240,18 @@ enum status schema_read_defaults(const struct section *section, struct pool *poo
                                  struct error *err)
 {
     return read_section(&(struct reader){pool}, section, &(cJSON){.type = cJSON_Object}, to, err);
+}
+
+enum status schema_read_section(const struct section *section, const cJSON *object,
+                                struct pool *pool, void *to, struct error *err)
+{
+    struct reader reader = {pool};
+    enter(&reader, section->name);
+    if (!cJSON_IsObject(object))
+        return error_set(err, ERR_INPUT, "%s: it is not an object", reader.path);
+    if (read_section(&reader, section, object, to, err) != STATUS_OK)
+        return error_prefix(err, "%s", reader.path);
+    return STATUS_OK;
 }
 
 enum status schema_read(const cJSON *document, const char *folder, struct experiment *experiment,

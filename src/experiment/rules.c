@@ -80,9 +80,12 @@ static enum status complete_model(struct experiment *experiment, int index, stru
 {
     struct model_spec *model =
         index ? rules_writable(&experiment->aux_models.items[index - 1].model) : &experiment->model;
-    if (model->arch == UNSET && model->layers.count == 0)
-        return error_set(err, ERR_INPUT, "%smodel: it needs \"arch\" or some \"layers\"",
-                         experiment_learner_key(index).text);
+    if (model->arch == UNSET && model->layers.count == 0 &&
+        (!model->weights || model->layers.items))
+        return error_set(
+            err, ERR_INPUT,
+            "%smodel: it needs \"arch\", some \"layers\", or \"weights\" that say what they are",
+            experiment_learner_key(index).text);
     if (model->tune == TUNE_LORA && !model->lora.enabled)
         TRY(schema_read_defaults(&lora_section, experiment->pool, &model->lora, err));
     return complete_layers(model->layers, err);

@@ -85,6 +85,12 @@ enum status schema_read(const cJSON *document, const char *folder, struct experi
 enum status schema_read_defaults(const struct section *section, struct pool *pool, void *to,
                                  struct error *err);
 
+/* One section, apart from any experiment. */
+enum status schema_read_section(const struct section *section, const cJSON *object,
+                                struct pool *pool, void *to, struct error *err);
+void schema_write_section(const struct section *section, const void *from,
+                          struct json_writer *writer);
+
 /* The second is only for a document that is read straight back. */
 void schema_write(const struct experiment *experiment, struct json_writer *writer);
 void schema_write_with_secrets(const struct experiment *experiment, struct json_writer *writer);

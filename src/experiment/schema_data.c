@@ -13,7 +13,7 @@ const char *const orientation_names[] = {"any", "exif_short", NULL};
 const char *const background_names[] = {"auto", "white", "grey", "black", NULL};
 const char *const resize_names[] = {"crop", "stretch", "pad", "border", NULL};
 const char *const interpolation_names[] = {"bilinear", "bicubic", NULL};
-const char *const rounding_names[] = {"none", "pixel", NULL};
+const char *const rounding_names[] = {"none", "pixel", "floor", NULL};
 const char *const format_names[] = {"png", "jpeg", "webp", "bmp", "tiff", "gif", NULL};
 static const char *const sampler_names[] = {"shuffle", "balanced", NULL};
 static const char *const corrupt_names[] = {"skip", "error", NULL};
@@ -102,7 +102,7 @@ const struct section data_section = {"data", FIELDS(
      .choices = resize_names},
     {"crop_fraction", FIELD_NUMBER, AT(crop_fraction), OPEN, "The share of an image's short side that is kept, about its centre. Left open, it is 1.",
      RANGE(0.1, 1)},
-    {"crop_rounding", FIELD_CHOICE, AT(crop_rounding), OPEN, "With `pixel`, an image is resized to whole pixels and then cropped, as torchvision and timm do. Left open, it is `none`.",
+    {"crop_rounding", FIELD_CHOICE, AT(crop_rounding), OPEN, "With `pixel`, an image is resized to whole pixels and then cropped, as torchvision and timm do. `floor` is the same, but rounds the crop's corner down, as transformers does. Left open, it is `none`.",
      .choices = rounding_names},
     {"interpolation", FIELD_CHOICE, AT(interpolation), OPEN, "The filter that resizes. Left open, it is `bilinear`.",
      .choices = interpolation_names},

@@ -88,7 +88,7 @@ const struct section config_section = {"config", FIELDS(
     {"readout", FIELD_CHOICE, AT(readout), OPEN, "What a ViT's classifier reads: the class token; the patches' mean, normalised by `fc_norm`; or the two joined, after `norm`.", .choices = readout_names},
     {"layer_scale", FIELD_NUMBER, AT(layer_scale), OPEN, "What the layer scales of a ViT or ConvNeXt start at. With 0 there are none.", RANGE(0, 1000)},
     {"grn", FIELD_FLAG, AT(grn), OPEN, "A ConvNeXt's blocks have V2's global response normalisation."},
-    {"eps", FIELD_NUMBER, AT(eps), OPEN, "Of all of a ViT's layer norms, or of a ConvNeXt's last.", RANGE(1e-30, 1)}),
+    {"eps", FIELD_NUMBER, AT(eps), OPEN, "Of all of a ViT's layer norms, of a ConvNeXt's last, or of a MobileNet V3's batch norms.", RANGE(1e-30, 1)}),
     .switchable = true};
 #undef IN
 
@@ -109,7 +109,7 @@ const struct section model_section = {"model", FIELDS(
     {"layers", FIELD_SECTION, LIST_AT(layers), OPEN, "The model, layer by layer.",
      .section = &layer, .most_items = 1000, .alternative = 2},
     {"weights", FIELD_PATH, AT(weights), OPEN, "To start from: a safetensors or .pth file, a checkpoint or a run, by path or by `https://` or `hf://`, with perhaps a query."},
-    {"config", FIELD_SECTION, AT(config), "false", "Changes the sizes of a ResNet, ViT or ConvNeXt. What is left open is the `arch`'s own.", .section = &config_section},
+    {"config", FIELD_SECTION, AT(config), "false", "Changes the sizes of a ResNet, ViT or ConvNeXt. What is left open is as the `weights` have it, or else the `arch`'s own.", .section = &config_section},
     {"library", FIELD_CHOICE, AT(library), OPEN, "Whose defaults an `arch` has, and whom an exported folder is for. Left open, it is the one that the weights came from, or else the one that named the `arch`.",
      .choices = library_names},
     {"tune", FIELD_CHOICE, AT(tune), "\"all\"", "What learns. With `head` only the classifier does, and the rest stays in evaluation mode. With `lora` low-rank adapters learn too.",

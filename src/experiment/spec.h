@@ -46,7 +46,7 @@ enum orientation_source { ORIENTATION_ANY, ORIENTATION_EXIF_SHORT };
 enum background { BACKGROUND_AUTO, BACKGROUND_WHITE, BACKGROUND_GREY, BACKGROUND_BLACK };
 enum resize_mode { RESIZE_CROP, RESIZE_STRETCH, RESIZE_PAD, RESIZE_BORDER };
 enum interpolation { INTERPOLATION_BILINEAR, INTERPOLATION_BICUBIC };
-enum crop_rounding { ROUNDING_NONE, ROUNDING_PIXEL };
+enum crop_rounding { ROUNDING_NONE, ROUNDING_PIXEL, ROUNDING_FLOOR };
 
 /* The samples of a deep image, which has more than eight bits to each, that are black and white. */
 struct levels {

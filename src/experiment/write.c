@@ -135,6 +135,12 @@ void schema_write(const struct experiment *experiment, struct json_writer *write
                   false);
 }
 
+void schema_write_section(const struct section *section, const void *from,
+                          struct json_writer *writer)
+{
+    write_section((struct output){writer}, NULL, section, from, false);
+}
+
 void schema_write_with_secrets(const struct experiment *experiment, struct json_writer *writer)
 {
     write_section((struct output){writer, true}, NULL, &experiment_section,

@@ -41,16 +41,21 @@ static enum status look_inside(const char *folder, struct path *found, struct er
                             : "a folder, but neither a run nor one that holds model.safetensors");
 }
 
+static struct fetched_config find_beside(const char *weights, const char *name)
+{
+    struct path path = path_join(path_folder(weights).text, name);
+    bool is_its = string_index(hub_weight_names, path_name(weights)) >= 0 && path_exists(path.text);
+    return (struct fetched_config){is_its ? path : (struct path){""}};
+}
+
 static enum status fetch_local(struct fetch_request request, const char *path,
                                struct fetched *fetched, struct error *err)
 {
     fetched->file = path_format("%s", path);
     if (path_is_folder(path))
         TRY(look_inside(path, &fetched->file, err));
-    struct path config = path_join(path_folder(fetched->file.text).text, HUB_CONFIG);
-    if (string_index(hub_weight_names, path_name(fetched->file.text)) >= 0 &&
-        path_exists(config.text))
-        fetched->config = config;
+    fetched->config = find_beside(fetched->file.text, HUB_CONFIG);
+    fetched->processor = find_beside(fetched->file.text, HUB_PROCESSOR);
     return request.sha256 ? sha256_check_file(fetched->file.text, request.sha256, err) : STATUS_OK;
 }
 

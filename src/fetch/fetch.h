@@ -14,10 +14,16 @@ struct fetch_request {
     const char *hash;
 };
 
+/* A small file that a hub keeps beside the weights. */
+struct fetched_config {
+    struct path file; /* empty if there is none */
+    bool is_download; /* it lies in Stoker's own cache, and may be deleted */
+};
+
 struct fetched {
     struct path file;
-    struct path config;                   /* the config.json that a hub keeps beside it, or empty */
-    bool is_download, config_is_download; /* it lies in Stoker's own cache, and may be deleted */
+    bool is_download;
+    struct fetched_config config, processor;
 };
 
 /* Errors name the location. */
@@ -33,3 +39,5 @@ enum status hub_fetch(struct fetch_request request, const char *rest, struct fet
 /* What a hub's repository calls its weights, best first, and then NULL. */
 extern const char *const hub_weight_names[];
 #define HUB_CONFIG "config.json"
+#define HUB_PROCESSOR "preprocessor_config.json"
+enum { HUB_LARGEST_CONFIG = 32000000 };

@@ -10,6 +10,7 @@
 #include "base/address.h"
 #include "base/durable.h"
 #include "base/file.h"
+#include "base/json.h"
 #include "base/strings.h"
 #include "fetch/download.h"
 #include "fetch/fetch.h"
@@ -255,10 +256,10 @@ static bool find_pinned(struct hub *hub, const char *const *names, struct wanted
 }
 
 /* An empty one stands for one that the repository lacks, so that it is not missed when offline. */
-static enum status note_no_config(const struct hub *hub, struct error *err)
+static enum status note_absence(const struct hub *hub, const char *name, struct error *err)
 {
     static const char version[] = "none";
-    struct path place = own_place(hub, HUB_CONFIG, version);
+    struct path place = own_place(hub, name, version);
     struct durable_file file;
     if (!path_exists(place.text)) {
         TRY(durable_make_folder(path_folder(place.text).text, err));
@@ -266,31 +267,41 @@ static enum status note_no_config(const struct hub *hub, struct error *err)
         durable_write(&file, "{}", 2);
         TRY(durable_commit(&file, err));
     }
-    save_ref(hub, HUB_CONFIG, version);
+    save_ref(hub, name, version);
     return STATUS_OK;
 }
 
 /* The library's cache often has weights alone, and a machine with no network must not be held up.
  */
-static enum status get_config(struct hub *hub, struct fetched *fetched, struct error *err)
+static enum status get_config(struct hub *hub, const char *name, bool is_optional,
+                              struct fetched_config *fetched, struct error *err)
 {
-    struct wanted config = {HUB_CONFIG, .is_optional = !fetched->is_download};
-    if (path_exists(in_library(hub, ".no_exist", HUB_CONFIG).text))
+    struct wanted config = {name, .is_optional = is_optional};
+    if (path_exists(in_library(hub, ".no_exist", name).text))
         return STATUS_OK;
     enum status status = get(hub, &config, err);
     if (status == STATUS_OK) {
-        fetched->config = config.place;
-        fetched->config_is_download = config.is_download;
+        *fetched = (struct fetched_config){config.place, config.is_download};
         return STATUS_OK;
     }
     if (config.is_absent)
-        return note_no_config(hub, err);
-    if (!config.is_optional || status == ERR_CANCELLED)
-        return error_prefix(err, HUB_CONFIG);
+        return note_absence(hub, name, err);
+    if (!is_optional || status == ERR_CANCELLED)
+        return error_prefix(err, "%s", name);
     progress_note(hub->request.progress,
-                  "%s: without its " HUB_CONFIG " the mean, std and size are not known: %s",
-                  address_for_logs(hub->request.location).text, err->message);
+                  "%s: without its %s the mean, std and size are not known: %s",
+                  address_for_logs(hub->request.location).text, name, err->message);
     return STATUS_OK;
+}
+
+/* timm says all in one file. */
+static bool is_of_transformers(const char *path)
+{
+    cJSON *config = NULL;
+    json_read_file(path, HUB_LARGEST_CONFIG, JSON_RELAXED, &config, &(struct error){0});
+    bool is = json_member(config, "model_type") && !json_member(config, "architecture");
+    cJSON_Delete(config);
+    return is;
 }
 
 static enum status fetch_both(struct hub *hub, const char *rest, struct fetched *fetched,
@@ -308,7 +319,10 @@ static enum status fetch_both(struct hub *hub, const char *rest, struct fetched 
     else if (hub->request.sha256)
         TRY(sha256_check_file(weights.place.text, hub->request.sha256, err));
     *fetched = (struct fetched){weights.place, .is_download = weights.is_download};
-    return get_config(hub, fetched, err);
+    TRY(get_config(hub, HUB_CONFIG, !weights.is_download, &fetched->config, err));
+    return is_of_transformers(fetched->config.file.text)
+               ? get_config(hub, HUB_PROCESSOR, !weights.is_download, &fetched->processor, err)
+               : STATUS_OK;
 }
 
 enum status hub_fetch(struct fetch_request request, const char *rest, struct fetched *fetched,

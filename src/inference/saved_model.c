@@ -6,6 +6,7 @@
 #include "base/json_writer.h"
 #include "folder/checkpoint.h"
 #include "weights/safetensors.h"
+#include "workload/inherit.h"
 #include "workload/provenance.h"
 
 /* What bare weights are taken to be, where the user names only their architecture. */
@@ -17,6 +18,8 @@ static const char imagenet[] =
 static enum status check_setting(struct setting setting, bool is_bare, struct error *err)
 {
     const char *of_data = string_after(setting.key, "data.");
+    if (is_bare && string_after(setting.key, "model.config"))
+        return STATUS_OK;
     if (is_bare &&
         string_index((const char *const[]){"model.arch", "model.classes", "model.last_stride",
                                            "model.neck", "data.channels", NULL},
@@ -56,6 +59,8 @@ static enum status apply_settings(const struct saved_model *saved,
         TRY(check_setting(request.settings[i], !saved->pretrained.card.experiment, err));
         TRY(experiment_set(experiment, request.settings[i], err));
     }
+    if (saved->pretrained.card.is_config && experiment->model.classes == UNSET)
+        experiment->model.classes = 2; /* of a classifier that stands in for none */
     if (data->channels == UNSET || experiment->model.classes == UNSET)
         return error_set(err, ERR_INPUT, "it does not give its channels and classes");
     double side = data->size.count ? data->size.items[0] : 0;
@@ -73,6 +78,8 @@ static enum status read_experiment(struct saved_model *saved, struct saved_model
         {"runtime.precision", "f32"}, {"data.path", "/"}, {"data.formats", "null"}};
     const char *name = saved->pretrained.file.name;
     const cJSON *card = saved->pretrained.card.experiment;
+    if (saved->pretrained.card.refusal)
+        return error_set(err, ERR_INPUT, "%s: %s", name, saved->pretrained.card.refusal);
     for (int i = 0; !card && i < request.setting_count; i++)
         if (string_equal(request.settings[i].key, "model.arch"))
             settings[3] = request.settings[i];
@@ -112,19 +119,34 @@ static enum status name_classes(struct saved_model *saved, struct error *err)
     return STATUS_OK;
 }
 
+static bool has_no_classifier(const struct saved_model *saved, struct spelling spelling)
+{
+    const struct pretrained *pretrained = &saved->pretrained;
+    if (pretrained->card.experiment)
+        return pretrained->card.is_config && pretrained->card.model.classes == UNSET;
+    const struct match *last = &saved->matches[saved->model->tensor_count - 1];
+    return !last->sources[0] &&
+           !spelling_find(spelling, &pretrained->file, pretrained->prefix, last->name);
+}
+
 static enum status match_every_tensor(struct saved_model *saved, struct error *err)
 {
+    const char *file = saved->pretrained.file.name;
+    struct spelling spelling = start_spelling(saved->model, &saved->pretrained);
     struct text report = {0};
     enum status status =
         start_match(saved->model, &saved->pretrained, &saved->matches, &report, err);
-    for (size_t i = 0; status == STATUS_OK && i < saved->model->tensor_count; i++)
-        if (!saved->matches[i].source && !saved->matches[i].is_optional)
-            status =
-                error_set(err, ERR_INPUT, "%s: it has no tensor %s of shape %s, which %s needs",
-                          saved->pretrained.file.name, saved->matches[i].name,
-                          shape_format(&saved->matches[i].shape).text, model_name(saved->model));
     text_free(&report);
-    return status;
+    TRY(status);
+    saved->is_headless = has_no_classifier(saved, spelling);
+    for (const struct match *match = saved->matches;
+         match < saved->matches + saved->model->tensor_count; match++)
+        if (!match->sources[0] && !match->is_optional &&
+            !(match->is_classifier && saved->is_headless))
+            return error_set(err, ERR_INPUT, "%s: it has no tensor %s of shape %s, which %s needs",
+                             file, spelling_apply(spelling, match->name).pieces[0],
+                             shape_format(&match->shape).text, model_name(saved->model));
+    return STATUS_OK;
 }
 
 enum status saved_model_open(struct saved_model *saved, struct saved_model_request request,
@@ -132,12 +154,23 @@ enum status saved_model_open(struct saved_model *saved, struct saved_model_reque
 {
     *saved = (struct saved_model){0};
     TRY(pretrained_open(&saved->pretrained, request.location, request.key, request.progress, err));
+    const char *file = saved->pretrained.file.name;
     TRY(read_experiment(saved, request, err));
-    if (apply_settings(saved, request, err) != STATUS_OK ||
-        model_new(saved->experiment, 0, &saved->model, err) != STATUS_OK)
-        return error_prefix(err, "%s", saved->pretrained.file.name);
+    if (apply_settings(saved, request, err) != STATUS_OK)
+        return error_prefix(err, "%s", file);
+    if (!saved->pretrained.card.experiment)
+        TRY(inherit_model(saved->experiment, 0, &saved->pretrained, request.progress, err));
+    if (model_new(saved->experiment, 0, &saved->model, err) != STATUS_OK)
+        return error_prefix(err, "%s", file);
     TRY(name_classes(saved, err));
-    return match_every_tensor(saved, err);
+    TRY(match_every_tensor(saved, err));
+    if (saved->is_headless && !request.takes_headless)
+        return error_set(
+            err, ERR_INPUT,
+            "%s: it has no classifier. `stoker predict` gives its features with "
+            "--features pooled -o FILE.npy; to train a classifier, give it as model.weights",
+            file);
+    return STATUS_OK;
 }
 
 void saved_model_close(struct saved_model *saved)
@@ -220,7 +253,7 @@ static enum status read_arena(const struct saved_model *saved, float *arena, flo
 {
     for (size_t i = 0; i < saved->model->tensor_count; i++) {
         const struct model_tensor *tensor = &saved->model->tensors[i];
-        if (!saved->matches[i].source)
+        if (!saved->matches[i].sources[0])
             continue;
         TRY(matching_read(&saved->pretrained, &saved->matches[i], workspace, err));
         model_import_tensor(tensor, workspace, arena + tensor->offset);

@@ -14,7 +14,9 @@ struct saved_model {
     struct experiment *experiment;
     struct model *model;
     struct match *matches; /* one for each of its tensors, and each has a source */
-    const char **classes;  /* a name for each output */
+    bool is_headless; /* but for the classifier's: its weights have none, so its logits mean nothing
+                       */
+    const char **classes; /* a name for each output */
 };
 
 struct saved_model_request {
@@ -22,6 +24,7 @@ struct saved_model_request {
     const struct setting *settings; /* of the runtime, or of how images are prepared */
     int setting_count;
     const struct progress *progress;
+    bool takes_headless; /* only its features are wanted */
 };
 
 /* Call saved_model_close() whatever the result. */

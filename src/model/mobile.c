@@ -147,14 +147,12 @@ static int add_blocks(struct net *net, const struct mobile *form, struct sequenc
     return x;
 }
 
-/* timm leaves its norms as PyTorch has them. */
+/* timm leaves its norms' momentum as PyTorch has it. */
 static struct mobile form_of(const struct architecture *architecture)
 {
     struct mobile form = forms[architecture->family];
-    if (architecture->library == LIBRARY_TIMM) {
-        form.norm_eps = 1e-5f;
+    if (architecture->library == LIBRARY_TIMM)
         form.norm_momentum = 0.1f;
-    }
     if (architecture->widening == 0)
         return form;
     form.stem = in_eights(form.stem * architecture->widening);
@@ -171,7 +169,7 @@ int net_mobile(struct net *net, int x)
     const struct architecture *architecture = &architectures[net->model->spec.arch];
     const struct mobile own = form_of(architecture), *form = &own;
     struct sequence features = {{"features"}}, classifier = {{"classifier"}};
-    net->norm_eps = form->norm_eps;
+    net->norm_eps = net->model->config.eps > 0 ? (float)net->model->config.eps : form->norm_eps;
     if (net->declaring)
         net->declaring->norm_momentum = form->norm_momentum;
 

@@ -89,6 +89,9 @@ enum status model_new_as(struct model_design design, const struct experiment *ex
 {
     struct learner_spec learner = experiment_learner(experiment, index);
     int classes = experiment->model.classes, arch = learner.model.arch;
+    *out = NULL;
+    if (!design.architecture && arch == UNSET && learner.model.layers.count == 0)
+        return error_set(err, ERR_INPUT, "it has neither \"arch\" nor \"layers\"");
     if (!design.architecture)
         design.architecture = arch == UNSET ? net_layers : builders[architectures[arch].family];
     *out = malloc(sizeof **out);
@@ -134,9 +137,13 @@ enum status model_find_layer(const struct model *model, const char *name, size_t
             return STATUS_OK;
         nearest_offer(&nearest, model->layers[*layer].name);
     }
-    *layer = MAX(model->layer_count, 2) - 2;
-    if (string_equal(name, "embedding"))
+    *layer = model->feature_layers ? model->feature_layers - 1 : MAX(model->layer_count, 2) - 2;
+    if (string_equal(name, "embedding") || (model->feature_layers && string_equal(name, "pooled")))
         return STATUS_OK;
+    if (string_equal(name, "pooled"))
+        return error_set(err, ERR_INPUT,
+                         "\"pooled\" is what a last, linear layer reads from the layer before it, "
+                         "and this model does not end so");
     return error_set(err, ERR_INPUT,
                      "the model has no layer \"%s\"; the nearest is \"%s\", and the one before the "
                      "last is \"%s\", which \"embedding\" also names",

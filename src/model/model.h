@@ -104,8 +104,9 @@ struct model {
     float cosine_scale;  /* 0 unless it has a cosine head */
     float norm_momentum; /* the share of a batch's statistics that enters the running ones */
     bool is_quantized;
-    bool gives_features; /* it is used for those, so an export has them beside the logits */
-    int feature_count;   /* of its classifier's input; 0 if it does not end in one */
+    bool gives_features;   /* it is used for those, so an export has them beside the logits */
+    int feature_count;     /* of its classifier's input; 0 if it does not end in one */
+    size_t feature_layers; /* that lead up to that input */
     int head_depth;
     struct model_span *spans; /* of those that can learn, in the arena's order */
     int span_count;
@@ -163,8 +164,9 @@ int model_forward(const struct model *model, const struct model_pass *pass, stru
 size_t model_most_channels(const struct model *model);
 size_t model_input_bytes(const struct model *model, int count);
 
-/* The last layer that has this name, or lies inside what has. Failing that, "embedding" is the one
- * before the last. */
+/* The last layer that has this name, or lies inside what has. Failing that, "pooled" is the one
+ * that the classifier reads; and so is "embedding", or without a classifier the one before the
+ * last. */
 enum status model_find_layer(const struct model *model, const char *name, size_t *layer,
                              struct error *err);
 

@@ -127,8 +127,10 @@ static int features(struct net *net, const char *name, int x)
     x = net_vectors(net, name, net_to_f32(net, name, x));
     if (net->model->spec.neck)
         x = net_batch_norm(net, "neck", x);
-    if (net->declaring)
+    if (net->declaring) {
         net->declaring->feature_count = net_channels(net, x);
+        net->declaring->feature_layers = net->declaring->layer_count;
+    }
     if (net->pass->features)
         *net->pass->features = x;
     net->role = ROLE_CLASSIFIER;

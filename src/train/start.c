@@ -4,7 +4,9 @@
 #include <string.h>
 
 #include "base/dictionary.h"
+#include "base/strings.h"
 #include "base/unicode.h"
+#include "experiment/described.h"
 
 /* Without a layer that says so, it is the last weights, with the bias or norm behind them, if all
  * have a row for each class. */
@@ -35,15 +37,42 @@ static enum status list_wanted(const struct model *model, int file_rows, struct 
         (*matches)[i] =
             (struct match){tensor->name, tensor->shape, is_range || tensor->role == ROLE_ADAPTER,
                            is_classifier, is_classifier ? file_rows : 0};
+        if (model->config.image_size > 0 && string_equal(tensor->name, "pos_embed")) {
+            (*matches)[i].is_positions = true;
+            (*matches)[i].antialias = model->config.antialias;
+            (*matches)[i].first_patch =
+                model->config.class_position * (1 + model->config.distilled);
+        }
     }
     return STATUS_OK;
+}
+
+struct spelling start_spelling(const struct model *model, const struct pretrained *pretrained)
+{
+    return model->spec.arch == UNSET ? (struct spelling){0}
+                                     : spelling_detect(&pretrained->file, pretrained->prefix,
+                                                       architectures[model->spec.arch].family);
+}
+
+/* Whether a library's config says that the weights are this very model. */
+static bool is_said_to_be(const struct model *model, const struct pretrained *pretrained)
+{
+    const struct card *card = &pretrained->card;
+    return card->is_config && card->has_model && model->spec.arch != UNSET &&
+           !described_find_difference(&model->spec, &card->model, false) &&
+           model_spec_config(&card->model).readout == model->config.readout;
 }
 
 enum status start_match(const struct model *model, const struct pretrained *pretrained,
                         struct match **matches, struct text *report, struct error *err)
 {
     TRY(list_wanted(model, 0, matches, err));
-    return matching_find(pretrained, *matches, model->tensor_count, MATCHING_ANY, report, err);
+    /* What is left over of a ViT or ConvNeXt is a part of it that the outputs would lack. */
+    bool is_whole = is_said_to_be(model, pretrained) ||
+                    (model->config.patch > 0 && !pretrained->card.experiment);
+    return matching_find(
+        pretrained, start_spelling(model, pretrained), *matches, model->tensor_count,
+        is_whole && !pretrained->is_partial ? MATCHING_ALL : MATCHING_ANY, report, err);
 }
 
 struct start {
@@ -122,11 +151,13 @@ static enum status match_tensors(struct start *start, struct text *report, struc
     const struct pretrained *pretrained = start->options.pretrained;
     TRY(match_classes(start, err));
     TRY(list_wanted(model, start->known_count > 0 ? start->file_rows : 0, &start->matches, err));
-    enum matching_demand demand = pretrained->is_partial         ? MATCHING_ANY
-                                  : model->spec.layers.count > 0 ? MATCHING_PART
-                                                                 : MATCHING_MOST;
-    TRY(matching_find(pretrained, start->matches, model->tensor_count, demand, report, err));
-    if (start->rows && start->matches[find_classifier(model)].source)
+    enum matching_demand demand = pretrained->is_partial             ? MATCHING_ANY
+                                  : model->spec.layers.count > 0     ? MATCHING_PART
+                                  : is_said_to_be(model, pretrained) ? MATCHING_ALL
+                                                                     : MATCHING_MOST;
+    TRY(matching_find(pretrained, start_spelling(model, pretrained), start->matches,
+                      model->tensor_count, demand, report, err));
+    if (start->rows && start->matches[find_classifier(model)].sources[0])
         report_rows(start, report);
     return STATUS_OK;
 }
@@ -135,7 +166,8 @@ static enum status match_tensors(struct start *start, struct text *report, struc
 static enum status load_tensor(const struct start *start, const struct model_tensor *tensor,
                                const struct match *match, float *values, struct error *err)
 {
-    float *theirs = malloc((tensor_count(&match->source->desc) + 1) * sizeof *theirs);
+    struct shape shape = match_file_shape(match);
+    float *theirs = malloc((shape_count(&shape) + 1) * sizeof *theirs);
     enum status status =
         theirs ? matching_read(start->options.pretrained, match, theirs, err) : error_memory(err);
     if (status == STATUS_OK && match->is_classifier && start->rows) {
@@ -159,7 +191,7 @@ static enum status start_tensor(const struct start *start, size_t index, float *
 {
     struct start_options options = start->options;
     const struct model_tensor *tensor = &options.model->tensors[index];
-    if (start->matches && start->matches[index].source)
+    if (start->matches && start->matches[index].sources[0])
         TRY(load_tensor(start, tensor, &start->matches[index], values, err));
     else
         model_draw_tensor(tensor, options.seed, values);

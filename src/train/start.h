@@ -5,6 +5,9 @@
 #include "model/model.h"
 #include "weights/matching.h"
 
+/* What the weights call the model's tensors. */
+struct spelling start_spelling(const struct model *model, const struct pretrained *pretrained);
+
 /* Makes a match for each of the model's tensors. The caller frees *matches whatever the result. */
 enum status start_match(const struct model *model, const struct pretrained *pretrained,
                         struct match **matches, struct text *report, struct error *err);

@@ -4,9 +4,10 @@
 
 #include "base/json_writer.h"
 #include "base/strings.h"
+#include "experiment/described.h"
+#include "weights/libraries/configs.h"
+#include "weights/libraries/keys.h"
 #include "weights/sealed.h"
-
-enum { LARGEST_CONFIG = 32000000 };
 
 const char *const card_data_keys[] = {
     "size",          "channels",      "mean",        "std",    "resize",     "crop_fraction",
@@ -24,6 +25,14 @@ static void put_section(struct json_writer *writer, const cJSON *parent, const c
     json_begin_object(writer, name);
     for (; *keys; keys++)
         put_member(writer, *keys, json_member(json_member(parent, name), *keys));
+    json_end_object(writer);
+}
+
+static void put_given(struct json_writer *writer, const char *name, const cJSON *object)
+{
+    json_begin_object(writer, name);
+    for (const cJSON *member = object->child; member; member = member->next)
+        put_member(writer, member->string, member);
     json_end_object(writer);
 }
 
@@ -54,6 +63,9 @@ static enum status from_experiment(struct card *card, const cJSON *experiment, i
     const cJSON *own = learner
                            ? cJSON_GetArrayItem(json_member(experiment, "aux_models"), learner - 1)
                            : experiment;
+    const cJSON *model = json_member(own, "model"), *lora = json_member(model, "lora");
+    if (json_number(lora, "rank", 0) > 0)
+        card->lora_scale = json_number(lora, "alpha", 0) / json_number(lora, "rank", 0);
     struct text json = {0};
     struct json_writer writer = {&json};
     json_begin_object(&writer, NULL);
@@ -65,9 +77,11 @@ static enum status from_experiment(struct card *card, const cJSON *experiment, i
     put_section(&writer, own, "loss", (const char *const[]){"type", "scale", NULL});
     json_begin_object(&writer, "model");
     for (const char *const *key =
-             (const char *const[]){"arch", "layers", "last_stride", "neck", NULL};
+             (const char *const[]){"arch", "library", "layers", "last_stride", "neck", NULL};
          *key; key++)
-        put_member(&writer, *key, json_member(json_member(own, "model"), *key));
+        put_member(&writer, *key, json_member(model, *key));
+    if (cJSON_IsObject(json_member(model, "config")))
+        put_given(&writer, "config", json_member(model, "config"));
     put_member(&writer, "classes", json_member(json_member(experiment, "model"), "classes"));
     json_end_object(&writer);
     json_end_object(&writer);
@@ -83,6 +97,22 @@ static enum status parse_metadata(const struct tensor_file *file, const char *ke
     return STATUS_OK;
 }
 
+/* Weights of a model that Stoker lacks can still be listed, or loaded in part. */
+static enum status keep_refusal(struct card *card, enum status status, struct error *err)
+{
+    if (status != ERR_INPUT)
+        return status;
+    card->has_model = false;
+    return (card->refusal = pool_string(&card->pool, err->message)) ? STATUS_OK : error_memory(err);
+}
+
+static enum status read_model(struct card *card, struct error *err)
+{
+    TRY(described_read(json_member(card->experiment, "model"), &card->pool, &card->model, err));
+    card->has_model = card->model.arch != UNSET || card->model.layers.count > 0;
+    return STATUS_OK;
+}
+
 enum status card_from_file(struct card *card, const struct tensor_file *file, int learner,
                            struct error *err)
 {
@@ -94,60 +124,50 @@ enum status card_from_file(struct card *card, const struct tensor_file *file, in
     TRY(parse_metadata(file, key, &experiment, err));
     enum status status = from_experiment(card, experiment, learner, err);
     cJSON_Delete(experiment);
-    return status;
+    TRY(status);
+    return keep_refusal(card, read_model(card, err), err);
 }
 
-/* The fallbacks are timm's. Its usual mode is left open, since re-identification has another. */
-static void put_timm_framing(struct json_writer *writer, const cJSON *config)
+static enum status name_model(struct card *card, struct error *err)
 {
-    const char *mode = json_string(config, "crop_mode", "center");
-    if (!string_equal(mode, "center"))
-        json_put_string(writer, "resize", string_equal(mode, "squash") ? "stretch" : mode);
-    json_put_number(writer, "crop_fraction", json_number(config, "crop_pct", 0.875));
-    json_put_string(writer, "crop_rounding", "pixel");
-    json_put_string(writer, "interpolation", json_string(config, "interpolation", "bicubic"));
-}
-
-static enum status from_timm(struct card *card, cJSON *config, struct error *err)
-{
-    const cJSON *nested = json_member(config, "pretrained_cfg"), *own = nested ? nested : config;
-    const cJSON *input = json_member(own, "input_size"); /* channels, height, width */
-    if (cJSON_GetArraySize(input) != 3)
+    TRY(read_model(card, err));
+    if (!card->has_model)
         return STATUS_OK;
-    struct text json = {0};
-    struct json_writer writer = {&json};
-    json_begin_object(&writer, NULL);
-    json_begin_object(&writer, "data");
-    json_begin_array(&writer, "size");
-    put_member(&writer, NULL, cJSON_GetArrayItem(input, 1));
-    put_member(&writer, NULL, cJSON_GetArrayItem(input, 2));
-    json_end_array(&writer);
-    put_member(&writer, "channels", cJSON_GetArrayItem(input, 0));
-    put_member(&writer, "mean", json_member(own, "mean"));
-    put_member(&writer, "std", json_member(own, "std"));
-    put_timm_framing(&writer, own);
-    json_end_object(&writer);
-    json_begin_object(&writer, "model");
-    put_member(&writer, "arch", json_member(config, "architecture"));
-    put_member(&writer, "classes", json_member(config, "num_classes"));
-    json_end_object(&writer);
-    json_end_object(&writer);
-    card->classes = cJSON_DetachItemFromObjectCaseSensitive(config, "label_names");
-    return adopt(card, &json, err);
+    described_name(&card->model);
+    cJSON *model;
+    enum status status = described_write(&card->model, &model, err);
+    TRY(keys_set(card->experiment, "model", model, err));
+    TRY(status);
+    return card->model.classes == UNSET
+               ? STATUS_OK
+               : keys_set(model, "classes", cJSON_CreateNumber(card->model.classes), err);
 }
 
-enum status card_from_config(struct card *card, const char *path, struct error *err)
+enum status card_from_config(struct card *card, const cJSON *config, const cJSON *processor,
+                             struct error *err)
 {
-    cJSON *config;
-    TRY(json_read_file(path, LARGEST_CONFIG, JSON_RELAXED, &config, err));
-    enum status status = from_timm(card, config, err);
-    cJSON_Delete(config);
-    return status;
+    if (!timm_claims(config) && !transformers_claims(config))
+        return STATUS_OK;
+    card->is_config = true;
+    card->experiment = cJSON_CreateObject();
+    struct config_reading reading = {.data = cJSON_AddObjectToObject(card->experiment, "data")};
+    if (!reading.data || !(reading.model = cJSON_AddObjectToObject(card->experiment, "model")))
+        return error_memory(err);
+    enum status status = timm_claims(config) ? timm_read(config, &reading, err)
+                                             : transformers_read(config, processor, &reading, err);
+    card->classes = reading.classes;
+    card->guesses_data = reading.guesses_data;
+    if (!reading.data->child)
+        cJSON_DeleteItemFromObjectCaseSensitive(card->experiment, "data");
+    if (status == STATUS_OK && reading.is_multi_label)
+        status = keys_set(card->experiment, "loss", cJSON_Parse("{\"type\": \"bce\"}"), err);
+    return keep_refusal(card, status == STATUS_OK ? name_model(card, err) : status, err);
 }
 
 void card_free(struct card *card)
 {
     cJSON_Delete(card->experiment);
     cJSON_Delete(card->classes);
+    pool_free(&card->pool);
     *card = (struct card){0};
 }

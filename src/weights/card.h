@@ -1,6 +1,7 @@
 /* What a source of weights says about using them. It may say nothing, or only part. */
 #pragma once
 
+#include "experiment/spec.h"
 #include "weights/tensor_file.h"
 
 /* A zeroed one says nothing. */
@@ -10,6 +11,15 @@ struct card {
      */
     cJSON *experiment;
     cJSON *classes; /* a list of names */
+    /* Its `model`, if that says what it is and Stoker has such a one. If Stoker has none, `refusal`
+     * says why. */
+    bool has_model;
+    struct model_spec model;
+    const char *refusal;
+    double lora_scale; /* that its adapters count by; 0 if it says nothing of any */
+    bool is_config;    /* a library's */
+    bool guesses_data; /* it is as is usual for the model, since nothing said */
+    struct pool pool;
 };
 
 /* The keys of `data` that say how an image is prepared, and then NULL. */
@@ -29,7 +39,9 @@ extern const char *const card_data_keys[];
 enum status card_from_file(struct card *card, const struct tensor_file *file, int learner,
                            struct error *err);
 
-/* From a config.json as timm writes them; of others it says nothing. */
-enum status card_from_config(struct card *card, const char *path, struct error *err);
+/* From the config.json of timm or transformers; of others it says nothing. `processor` is the
+ * preprocessor_config.json beside it, or NULL. */
+enum status card_from_config(struct card *card, const cJSON *config, const cJSON *processor,
+                             struct error *err);
 
 void card_free(struct card *card);

@@ -116,17 +116,33 @@ static enum status open_file(struct tensor_file *file, const struct fetched *fet
     return status;
 }
 
+/* `*out` stays NULL if there is no such file. */
+static enum status read_config(const struct fetched_config *config, cJSON **out, struct error *err)
+{
+    enum status status = *config->file.text ? json_read_file(config->file.text, HUB_LARGEST_CONFIG,
+                                                             JSON_RELAXED, out, err)
+                                            : STATUS_OK;
+    if (status == ERR_INPUT && config->is_download)
+        unlink(config->file.text);
+    return status;
+}
+
 static enum status read_card(struct pretrained *pretrained, const struct fetched *fetched,
                              struct error *err)
 {
     const char *peer = string_after(pretrained->prefix, "aux");
     int learner = peer && sealed_is_checkpoint(&pretrained->file) ? (int)strtol(peer, NULL, 10) : 0;
     TRY(card_from_file(&pretrained->card, &pretrained->file, learner, err));
-    if (pretrained->card.experiment || !*fetched->config.text)
+    if (pretrained->card.experiment)
         return STATUS_OK;
-    enum status status = card_from_config(&pretrained->card, fetched->config.text, err);
-    if (status == ERR_INPUT && fetched->config_is_download)
-        unlink(fetched->config.text);
+    cJSON *config = NULL, *processor = NULL;
+    enum status status = read_config(&fetched->config, &config, err);
+    if (status == STATUS_OK && json_member(config, "model_type"))
+        status = read_config(&fetched->processor, &processor, err);
+    if (status == STATUS_OK)
+        status = card_from_config(&pretrained->card, config, processor, err);
+    cJSON_Delete(config);
+    cJSON_Delete(processor);
     return status;
 }
 
@@ -206,6 +222,11 @@ enum status pretrained_open(struct pretrained *pretrained, const char *address, 
     pretrained->is_partial = location.is_partial;
     TRY(choose_prefix(pretrained, key ? key : named ? named : usual_key(file), err));
     TRY(read_card(pretrained, &opening.fetched, err));
+    if (pretrained->card.guesses_data)
+        progress_note(progress,
+                      "%s has no " HUB_PROCESSOR
+                      ", so its images are taken to be prepared as is usual for its type",
+                      file->name);
 
     struct hash hash;
     hash_begin(&hash);

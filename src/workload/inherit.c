@@ -6,8 +6,88 @@
 #include "base/json_writer.h"
 #include "base/path.h"
 #include "base/strings.h"
+#include "experiment/described.h"
 #include "experiment/experiment.h"
 #include "experiment/schema.h"
+#include "weights/matching.h"
+
+/* What a bare ViT's tensors show of its conventions. */
+static void infer_vit(const struct pretrained *pretrained, struct spelling spelling,
+                      const struct model_spec *ours, struct model_spec *theirs)
+{
+    const struct tensor_file *file = &pretrained->file;
+    const struct stored_tensor *table =
+        spelling_find(spelling, file, pretrained->prefix, "pos_embed");
+    struct model_config config = model_spec_config(ours);
+    int placed = model_spec_config(theirs).class_position * (1 + config.distilled);
+    int side = table ? positions_side(&table->desc.shape, placed) : 0;
+    if (side > 0)
+        theirs->config.image_size = side * config.patch;
+    if (spelling_find(spelling, file, pretrained->prefix, "fc_norm.weight"))
+        theirs->config.readout = READOUT_MEAN;
+}
+
+static enum status infer(const struct pretrained *pretrained, struct spelling spelling,
+                         const struct model_spec *ours, struct pool *pool,
+                         struct model_spec *theirs, struct error *err)
+{
+    const struct naming *naming = spelling.naming;
+    cJSON *section = cJSON_Parse(path_format("{\"config\": {%s}}", naming->conventions).text);
+    enum status status = section ? described_read(section, pool, theirs, err) : error_memory(err);
+    cJSON_Delete(section);
+    TRY(status);
+    theirs->arch = ours->arch;
+    theirs->library = (int)naming->library;
+    if (naming->family == FAMILY_VIT)
+        infer_vit(pretrained, spelling, ours, theirs);
+    return STATUS_OK;
+}
+
+static enum status take_model(struct experiment *experiment, int learner,
+                              const struct pretrained *pretrained, const struct progress *progress,
+                              struct error *err)
+{
+    const struct card *card = &pretrained->card;
+    struct model_spec ours = experiment_learner(experiment, learner).model, theirs;
+    struct spelling spelling = {0};
+    if (ours.arch != UNSET)
+        spelling =
+            spelling_detect(&pretrained->file, pretrained->prefix, architectures[ours.arch].family);
+    else if (!card->has_model)
+        return error_set(err, ERR_INPUT, "%s",
+                         card->refusal
+                             ? card->refusal
+                             : "it does not say what model it is for, so give model.arch");
+
+    /* torchvision's names are shared by many models that it has no config for. */
+    if (card->refusal && spelling.naming && spelling.naming->library != LIBRARY_TORCHVISION &&
+        !pretrained->is_partial)
+        return error_set(err, ERR_INPUT, "%s; to take its tensors all the same, add ?partial=true",
+                         card->refusal);
+    if (card->refusal)
+        progress_note(progress, "%s: %s; it is taken for %s", pretrained->file.name, card->refusal,
+                      model_spec_name(&ours));
+
+    if (ours.arch == UNSET ||
+        (card->has_model && card->model.arch != UNSET &&
+         architectures[card->model.arch].family == architectures[ours.arch].family))
+        TRY(described_read(json_member(card->experiment, "model"), experiment->pool, &theirs, err));
+    else if (spelling.naming)
+        TRY(infer(pretrained, spelling, &ours, experiment->pool, &theirs, err));
+    else
+        return STATUS_OK;
+    return described_adopt(experiment, learner, &theirs, pretrained->is_partial, err);
+}
+
+enum status inherit_model(struct experiment *experiment, int learner,
+                          const struct pretrained *pretrained, const struct progress *progress,
+                          struct error *err)
+{
+    if (experiment_learner(experiment, learner).model.layers.count > 0 ||
+        take_model(experiment, learner, pretrained, progress, err) == STATUS_OK)
+        return STATUS_OK;
+    return error_prefix(err, "%s", pretrained->file.name);
+}
 
 static const cJSON *their_data(const struct pretrained *pretrained)
 {

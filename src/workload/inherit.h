@@ -1,8 +1,15 @@
-/* Weights work best on images that are prepared as theirs were. */
+/* Weights work only in the model that they were made for, and best on images that are prepared as
+ * theirs were. */
 #pragma once
 
 #include "data/dataset.h"
 #include "weights/pretrained.h"
+
+/* Fills in what a learner's `arch`, `config` and `library` leave open: from the weights' card, or
+ * else from the library whose names their tensors have. */
+enum status inherit_model(struct experiment *experiment, int learner,
+                          const struct pretrained *pretrained, const struct progress *progress,
+                          struct error *err);
 
 /* Gives the experiment what the weights' card says, wherever it has left that open, and lists that
  * in `taken`. Weights with no card, for an architecture made for ImageNet, give its mean and std.

@@ -48,6 +48,18 @@ static enum status open_pretrained(struct workload *workload, struct error *err)
     return status;
 }
 
+static enum status inherit_models(struct workload *workload, struct error *err)
+{
+    struct experiment *experiment = workload->experiment;
+    for (int i = 0; i <= experiment->aux_models.count; i++)
+        if (pretrained_is_open(&workload->pretrained[i]) &&
+            inherit_model(experiment, i, &workload->pretrained[i], &workload->progress, err) !=
+                STATUS_OK)
+            return blame(experiment,
+                         path_format("%smodel.weights", experiment_learner_key(i).text).text, err);
+    return STATUS_OK;
+}
+
 static void close_pretrained(struct workload *workload)
 {
     for (int i = 0; i < SPEC_MOST_MODELS; i++)
@@ -155,6 +167,8 @@ static enum status open_workload(struct workload *workload, struct experiment *e
     *workload = (struct workload){experiment, progress ? *progress : (struct progress){0}};
     if (!resumed)
         TRY(open_pretrained(workload, err));
+    if (!has_begun)
+        TRY(inherit_models(workload, err));
     struct text rows = {0};
     struct exposure exposure = {0};
     enum status status = recall(workload, resumed, &rows, &exposure, err);

@@ -46,11 +46,12 @@ static void load(const struct pretrained *pretrained)
     }
     struct text report = {0};
     struct error err;
-    bool has_matched =
-        accepts(matching_find(pretrained, matches, count, MATCHING_PART, &report, &err), "");
+    bool has_matched = accepts(matching_find(pretrained, (struct spelling){0}, matches, count,
+                                             MATCHING_PART, &report, &err),
+                               "");
     for (size_t i = 0; has_matched && i < count; i++) {
         float *values = must_allocate(shape_count(&matches[i].shape) * sizeof *values);
-        if (matches[i].source)
+        if (matches[i].sources[0])
             accepts(matching_read(pretrained, &matches[i], values, &err), pretrained->file.name);
         free(values);
     }

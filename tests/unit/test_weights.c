@@ -199,9 +199,10 @@ static enum status match(const char *theirs, const char *query, const char *ours
     enum status status =
         pretrained_open(&pretrained, path_format("%s%s", path.text, query).text, NULL, NULL, err);
     if (status == STATUS_OK)
-        status = matching_find(&pretrained, matches, count, MATCHING_ANY, report, err);
+        status = matching_find(&pretrained, (struct spelling){0}, matches, count, MATCHING_ANY,
+                               report, err);
     for (size_t i = 0; status == STATUS_OK && i < count; i++)
-        text_add_item(sources, " ", matches[i].source ? matches[i].source->name : "-");
+        text_add_item(sources, " ", matches[i].sources[0] ? matches[i].sources[0]->name : "-");
     pretrained_close(&pretrained);
     return status;
 }

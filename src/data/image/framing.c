@@ -61,7 +61,7 @@ struct box framing_box(const struct framing *framing, struct image_shape shape)
  * are for agreeing with other programs, which decode it all. */
 int framing_reduction(const struct framing *framing, int height, int width)
 {
-    if (framing->rounding == ROUNDING_PIXEL && !framing->random_crop)
+    if (framing->rounding != ROUNDING_NONE && !framing->random_crop)
         return 1;
     double gap = framing->random_crop
                      ? fmax(reducing_gap, 1 / sqrt(framing->random_crop->box.scale.items[0]))
@@ -85,11 +85,13 @@ static bool pads(const struct framing *framing)
 }
 
 /* Of an axis that is resized to `resized` pixels, the middle `wanted`. */
-static void keep_middle(struct filter_axis *axis, double resized, int wanted)
+static void keep_middle(struct filter_axis *axis, double resized, int wanted,
+                        double (*round_corner)(double))
 {
     double scale = axis->from.length / resized;
     axis->outputs = (int)fmin(resized, wanted);
-    axis->from = (struct span){rint((resized - axis->outputs) / 2) * scale, axis->outputs * scale};
+    axis->from =
+        (struct span){round_corner((resized - axis->outputs) / 2) * scale, axis->outputs * scale};
 }
 
 /* The sizes are rounded as timm rounds them, and for a square as torchvision does. The order of the
@@ -108,8 +110,9 @@ static void place_on_pixels(const struct framing *framing, struct filter *filter
         height = fmax(rint(own_height / scale), 1);
         width = fmax(rint(own_width / scale), 1);
     }
-    keep_middle(&filter->down, height, to.height);
-    keep_middle(&filter->across, width, to.width);
+    double (*round_corner)(double) = framing->rounding == ROUNDING_FLOOR ? floor : rint;
+    keep_middle(&filter->down, height, to.height, round_corner);
+    keep_middle(&filter->across, width, to.width, round_corner);
     filter->goes_down_first = own_height - height > fmax(2 * (own_width - width), 0);
 }
 
@@ -139,7 +142,7 @@ static struct filter place(const struct framing *framing, const struct image *im
     struct filter filter = {framing->interpolation,
                             {{box.top, box.height}, to.height, box.top, box.top + box.height},
                             {{box.left, box.width}, to.width, box.left, box.left + box.width}};
-    if (!framing->random_crop && framing->rounding == ROUNDING_PIXEL)
+    if (!framing->random_crop && framing->rounding != ROUNDING_NONE)
         place_on_pixels(framing, &filter);
     else if (!framing->random_crop)
         place_exactly(framing, image, &filter);
@@ -160,7 +163,7 @@ static enum status resize(const struct framing *framing, const struct image *ima
     struct image_shape to = {framing->shape.height, framing->shape.width, image->shape.channels};
     struct filter filter = place(framing, image);
     struct filter_axis down = filter.down, across = filter.across;
-    double (*round_margin)(double) = framing->rounding == ROUNDING_PIXEL ? floor : rint;
+    double (*round_margin)(double) = framing->rounding == ROUNDING_NONE ? rint : floor;
     *box = (struct box){(int)round_margin((to.height - down.outputs) / 2.0),
                         (int)round_margin((to.width - across.outputs) / 2.0), down.outputs,
                         across.outputs};

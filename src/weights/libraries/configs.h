@@ -1,0 +1,57 @@
+/* The files in which timm and transformers say what a model is and how its images are prepared. */
+#pragma once
+
+#include "base/json_writer.h"
+#include "experiment/spec.h"
+#include "weights/libraries/naming.h"
+
+/* What reading fills in: the members of two objects that are there already, and a list. The model's
+ * `arch` may be only the start of what its `config` changes, and it has `classes` only if it has a
+ * classifier. On ERR_INPUT the rest is filled as far as it could be. */
+struct config_reading {
+    cJSON *model, *data;
+    cJSON *classes; /* their names, or NULL */
+    bool is_multi_label;
+    bool guesses_data; /* nothing said how its images are prepared */
+};
+
+/* What writing is given. The lists of `data` are whole. */
+struct config_writing {
+    const struct model_spec *model;
+    const struct data_spec *data;
+    const char *const *classes;
+    int class_count;
+    bool is_multi_label;
+};
+
+/* Writing leaves out of the model's config what the library cannot say, which shows on reading it
+ * back. It gives the names that the tensors must have. */
+
+/* timm.c */
+bool timm_claims(const cJSON *config);
+enum status timm_read(const cJSON *config, struct config_reading *reading, struct error *err);
+enum status timm_write(struct config_writing writing, struct json_writer *writer,
+                       struct spelling *spelling, struct error *err);
+
+/* transformers.c. `processor` is preprocessor_config.json, or NULL. */
+bool transformers_claims(const cJSON *config);
+enum status transformers_read(const cJSON *config, const cJSON *processor,
+                              struct config_reading *reading, struct error *err);
+enum status transformers_write(struct config_writing writing, struct json_writer *writer,
+                               struct spelling *spelling, struct error *err);
+
+/* processor.c. `kind` is such as "ViT", and serves where the file names none. */
+enum status processor_read(const cJSON *processor, const char *kind, int channels, cJSON *data,
+                           struct error *err);
+enum status processor_write(const struct data_spec *data, struct json_writer *writer,
+                            struct error *err);
+
+static inline void config_put_numbers(struct json_writer *writer, const char *key,
+                                      const double *numbers, int count)
+{
+    json_begin_array(writer, key);
+    json_flatten(writer);
+    for (int i = 0; i < count; i++)
+        json_put_number(writer, NULL, numbers[i]);
+    json_end_array(writer);
+}

@@ -1,0 +1,251 @@
+/* transformers' config.json gives a type of model, and every size. Like the library, this passes
+ * over keys that the type does not have. */
+#include <math.h>
+#include <string.h>
+
+#include "base/strings.h"
+#include "experiment/described.h"
+#include "weights/libraries/configs.h"
+#include "weights/libraries/keys.h"
+
+static cJSON *times_width(const cJSON *value, const cJSON *config, bool inwards)
+{
+    double width = fmax(json_number(config, "width", 1), 1), number = value->valuedouble;
+    return cJSON_IsNumber(value)
+               ? cJSON_CreateNumber(inwards ? number / width : floor(number * width + 1e-6))
+               : NULL;
+}
+
+static cJSON *whole(const cJSON *value, const cJSON *config, bool inwards)
+{
+    (void)config;
+    return inwards || json_is_integer(value) ? cJSON_Duplicate(value, true) : NULL;
+}
+
+static cJSON *block_type(const cJSON *value, const cJSON *config, bool inwards)
+{
+    static const char *const types[] = {"basic", "bottleneck", NULL};
+    (void)config;
+    if (!inwards)
+        return cJSON_CreateString(types[cJSON_IsTrue(value) != 0]);
+    int type = cJSON_IsString(value) ? string_index(types, value->valuestring) : -1;
+    return type < 0 ? NULL : cJSON_CreateBool(type);
+}
+
+/* transformers counts the channels that leave a bottleneck, and Stoker those within it. */
+static cJSON *stage_widths(const cJSON *value, const cJSON *config, bool inwards)
+{
+    double factor = !json_flag(config, "bottleneck") ? 1 : inwards ? 0.25 : 4;
+    cJSON *widths = cJSON_Duplicate(value, true);
+    for (cJSON *width = widths ? widths->child : NULL; width; width = width->next)
+        cJSON_SetNumberHelper(width, width->valuedouble * factor);
+    return widths;
+}
+
+/* clang-format off */
+#define KEYS(name, ...) static const struct library_key name[] = {__VA_ARGS__, {NULL}}
+#define EPS(usual) {"layer_norm_eps", "eps", usual, .is_real = true}
+#define GELU {"hidden_act", NULL, "\"gelu\""}
+#define ENCODER(patch) \
+    {"hidden_size", "width", "768"}, {"num_hidden_layers", "depth", "12"}, {"num_attention_heads", "heads", "12"}, \
+    {"image_size", "image_size", "224", key_square}, {"patch_size", "patch", patch, key_square}, \
+    {"qkv_bias", "qkv_bias", "true"}, GELU, {"pruned_heads", NULL, "{}"}
+#define DINOV2(patch) \
+    ENCODER(patch), EPS("1e-6"), {"mlp_ratio", "mlp_ratio", "4", whole}, {"use_swiglu_ffn", NULL, "false"}
+#define CONVNEXT \
+    {"hidden_sizes", "widths", "[96, 192, 384, 768]"}, {"depths", "depths", "[3, 3, 9, 3]"}, \
+    {"patch_size", "patch", "4", key_square}, EPS("1e-12"), GELU
+
+KEYS(common_keys, {"quantization_config", NULL, "{}"}, {"auto_map", NULL, "{}"});
+KEYS(vit_keys, ENCODER("16"), EPS("1e-12"), {"intermediate_size", "mlp_ratio", "3072", times_width});
+KEYS(dinov2_keys, DINOV2("14"));
+KEYS(registers_keys, DINOV2("16"), {"num_register_tokens", "registers", "4"});
+KEYS(convnext_keys, CONVNEXT, {"layer_scale_init_value", "layer_scale", "1e-6", .is_real = true});
+KEYS(convnextv2_keys, CONVNEXT);
+KEYS(resnet_keys,
+    {"embedding_size", "width", "64"}, {"layer_type", "bottleneck", "\"bottleneck\"", block_type},
+    {"hidden_sizes", "widths", "[256, 512, 1024, 2048]", stage_widths}, {"depths", "depths", "[3, 4, 6, 3]"},
+    {"hidden_act", NULL, "\"relu\""}, {"downsample_in_first_stage", NULL, "false"},
+    {"downsample_in_bottleneck", NULL, "false"});
+
+#define CROPPED "\"image_mean\": [0.485, 0.456, 0.406], \"image_std\": [0.229, 0.224, 0.225], \"crop_pct\": 0.875"
+
+static const struct type {
+    const char *name, *classifier; /* the second is the class that Stoker follows */
+    const char *arch;              /* that has all that the keys and the naming do not say */
+    const struct library_key *keys;
+    const char *processor;         /* its kind */
+} types[] = {
+    {"vit", "ViTForImageClassification", "vit", vit_keys, "ViT"},
+    {"deit", "DeiTForImageClassificationWithTeacher", "deit_base_distilled_patch16_224", vit_keys, "DeiT"},
+    {"dinov2", "Dinov2ForImageClassification", "vit_base_patch14_dinov2", dinov2_keys, "Bit"},
+    {"dinov2_with_registers", "Dinov2WithRegistersForImageClassification", "vit_base_patch14_reg4_dinov2", registers_keys, "Bit"},
+    {"convnext", "ConvNextForImageClassification", "convnext", convnext_keys, "ConvNext"},
+    {"convnextv2", "ConvNextV2ForImageClassification", "convnextv2_tiny", convnextv2_keys, "ConvNext"},
+    {"resnet", "ResNetForImageClassification", "resnet", resnet_keys, "ConvNext"},
+};
+/* clang-format on */
+
+static const char multi_label[] = "multi_label_classification";
+
+bool transformers_claims(const cJSON *config)
+{
+    return json_string(config, "model_type", NULL) != NULL;
+}
+
+static const struct type *find_type(const char *name)
+{
+    for (int i = 0; i < COUNT_OF(types); i++)
+        if (string_equal(types[i].name, name))
+            return &types[i];
+    return NULL;
+}
+
+static enum status refuse_type(const char *name, struct error *err)
+{
+    struct text known = {0};
+    for (int i = 0; i < COUNT_OF(types); i++)
+        text_add_item(&known, ", ", types[i].name);
+    error_format(err, ERR_INPUT, "unknown model_type \"%.60s\"; of transformers', Stoker has %s",
+                 name, text_string(&known));
+    text_free(&known);
+    return ERR_INPUT;
+}
+
+static const struct naming *naming_of(const struct type *type)
+{
+    return naming_find(architectures[architecture_find(type->arch)].family, LIBRARY_TRANSFORMERS,
+                       type->name);
+}
+
+/* LABEL_0 and so on are what the library calls classes that have no names. */
+static enum status read_names(const cJSON *labels, cJSON **classes, struct error *err)
+{
+    struct pool pool = {0};
+    int count = cJSON_GetArraySize(labels), named = 0;
+    const char **names = pool_alloc(&pool, (size_t)count + 1, sizeof *names);
+    enum status status = names ? STATUS_OK : error_memory(err);
+    for (const cJSON *label = labels->child; label && status == STATUS_OK; label = label->next) {
+        int64_t id;
+        if (!string_to_integer(label->string, &id) || id < 0 || id >= count || names[id] ||
+            !cJSON_IsString(label))
+            status =
+                error_set(err, ERR_INPUT, "its id2label does not name classes 0 to %d", count - 1);
+        else
+            named += !string_after(names[id] = label->valuestring, "LABEL_");
+    }
+    if (status == STATUS_OK && named && !(*classes = cJSON_CreateStringArray(names, count)))
+        status = error_memory(err);
+    pool_free(&pool);
+    return status;
+}
+
+static enum status read_classes(const cJSON *config, const struct type *type,
+                                struct config_reading *reading, struct error *err)
+{
+    const cJSON *labels = json_member(config, "id2label"),
+                *classes = json_member(config, "architectures");
+    const char *class = cJSON_GetStringValue(cJSON_GetArrayItem(classes, 0));
+    if (class && !string_equal(class, type->classifier))
+        return strstr(class, "ForImageClassification") ? keys_refuse(classes, err) : STATUS_OK;
+    double count = cJSON_IsObject(labels) ? cJSON_GetArraySize(labels)
+                                          : json_number(config, "num_labels", class ? 2 : 0);
+    reading->is_multi_label = string_equal(json_string(config, "problem_type", ""), multi_label);
+    if (count < 2)
+        return STATUS_OK;
+    TRY(keys_set(reading->model, "classes", cJSON_CreateNumber(count), err));
+    return cJSON_IsObject(labels) ? read_names(labels, &reading->classes, err) : STATUS_OK;
+}
+
+/* As the type's best known models have it. DINOv2's table is for larger images than it is given. */
+static enum status guess_data(const cJSON *config, const struct type *type, int channels,
+                              cJSON *data, struct error *err)
+{
+    enum { USUAL = 224 };
+    int64_t side = json_integer(config, "image_size", USUAL);
+    if (string_after(type->name, "dinov2") && side > USUAL &&
+        USUAL % MAX(json_integer(config, "patch_size", 1), 1) == 0)
+        side = USUAL;
+    bool is_vit = string_equal(type->name, "vit");
+    cJSON *usual = cJSON_Parse(
+        path_format("{\"size\": %lld%s}", (long long)side, is_vit ? "" : ", " CROPPED).text);
+    enum status status =
+        usual ? processor_read(usual, is_vit ? "ViT" : "ConvNext", channels, data, err)
+              : error_memory(err);
+    cJSON_Delete(usual);
+    return status;
+}
+
+enum status transformers_read(const cJSON *config, const cJSON *processor,
+                              struct config_reading *reading, struct error *err)
+{
+    const char *name = json_string(config, "model_type", "");
+    const struct type *type = find_type(name);
+    if (!type)
+        return refuse_type(name, err);
+    cJSON *model = reading->model;
+    TRY(keys_set(model, "arch", cJSON_CreateString(type->arch), err));
+    TRY(keys_set(model, "library", cJSON_CreateString("transformers"), err));
+    TRY(keys_set(model, "config",
+                 cJSON_Parse(path_format("{%s}", naming_of(type)->conventions).text), err));
+    TRY(read_classes(config, type, reading, err));
+    TRY(keys_read(common_keys, config, NULL, err));
+    TRY(keys_read(type->keys, config, json_member(model, "config"), err));
+
+    int channels = (int)CLAMP(json_integer(config, "num_channels", 3), 0, INT16_MAX);
+    reading->guesses_data = cJSON_GetArraySize(processor) == 0;
+    if (reading->guesses_data)
+        return guess_data(config, type, channels, reading->data, err);
+    if (processor_read(processor, type->processor, channels, reading->data, err) != STATUS_OK)
+        return error_prefix(err, "its preprocessor_config.json");
+    return STATUS_OK;
+}
+
+static const struct type *type_of(enum family family, const struct model_config *config)
+{
+    if (family == FAMILY_VIT && config->layer_scale > 0)
+        return find_type(config->registers ? "dinov2_with_registers" : "dinov2");
+    if (family == FAMILY_VIT)
+        return find_type(config->distilled ? "deit" : "vit");
+    if (family == FAMILY_CONVNEXT)
+        return find_type(config->grn ? "convnextv2" : "convnext");
+    return family == FAMILY_RESNET ? find_type("resnet") : NULL;
+}
+
+static void write_classes(struct config_writing writing, struct json_writer *writer)
+{
+    json_put_string(writer, "problem_type",
+                    writing.is_multi_label ? multi_label : "single_label_classification");
+    json_begin_object(writer, "id2label");
+    for (int i = 0; i < writing.class_count; i++)
+        json_put_string(writer, path_format("%d", i).text, writing.classes[i]);
+    json_end_object(writer);
+}
+
+enum status transformers_write(struct config_writing writing, struct json_writer *writer,
+                               struct spelling *spelling, struct error *err)
+{
+    struct model_config config = model_spec_config(writing.model);
+    const struct type *type = type_of(architectures[writing.model->arch].family, &config);
+    const int *size = writing.data->size.items;
+    if (!type)
+        return error_set(err, ERR_INPUT, "Stoker writes no %s for transformers",
+                         model_spec_name(writing.model));
+    if (type->keys == vit_keys && size[0] != size[1])
+        return error_set(err, ERR_INPUT,
+                         "data.size: Stoker writes only a square ViT for transformers");
+    *spelling = (struct spelling){naming_of(type), true};
+    cJSON *ours;
+    TRY(described_write_config(writing.model, &ours, err));
+    json_begin_object(writer, NULL);
+    json_put_strings(writer, "architectures", &type->classifier, 1);
+    json_put_string(writer, "model_type", type->name);
+    json_put_integer(writer, "num_channels", writing.data->channels);
+    if (naming_of(type)->family == FAMILY_CONVNEXT)
+        json_put_integer(writer, "num_stages", config.depths.count);
+    keys_write(type->keys, ours, NULL, writer);
+    write_classes(writing, writer);
+    json_end_object(writer);
+    cJSON_Delete(ours);
+    return STATUS_OK;
+}
