@@ -125,6 +125,17 @@ static void take_progress(struct board *board, const struct event *event)
     board->progress = event->progress;
 }
 
+static void take_pass(struct board *board, const struct event *event)
+{
+    board->pass = event->pass;
+    board->update.seconds_left = event->pass.seconds_left;
+}
+
+static void take_early_eval(struct board *board, const struct event *event)
+{
+    board->early = event->eval.scores[VARIANT_RAW];
+}
+
 static void take_notice(struct board *board, const struct event *event)
 {
     if (event->notice.level == NOTICE_ERROR)
@@ -140,6 +151,7 @@ static void take_usage(struct board *board, const struct event *event)
 static void take_rewind(struct board *board, const struct event *event)
 {
     board->step = event->step;
+    board->early.samples = 0;
     for (int track = 0; track < TRACK_COUNT; track++)
         series_truncate(&board->tracks[track], event->step);
     while (board->marker_count > 0 && board->markers[board->marker_count - 1].step > event->step)
@@ -196,6 +208,8 @@ void board_take(struct board *board, const struct event *event)
         [EVENT_PLAN] = take_plan,
         [EVENT_STATE] = take_state,
         [EVENT_PROGRESS] = take_progress,
+        [EVENT_PASS] = take_pass,
+        [EVENT_EARLY_EVAL] = take_early_eval,
         [EVENT_SWEEP_POINT] = take_sweep,
         [EVENT_NOTICE] = take_notice,
         [EVENT_USAGE] = take_usage,
@@ -267,7 +281,8 @@ static struct timing fixed_timing(const struct board *board)
                            (double)(board->plan.total_steps - board->step) * step_seconds,
                            {"12:00:00"},
                            {"12:30"},
-                           {1, 100000000}};
+                           {1, 100000000},
+                           100};
 }
 
 struct timing board_timing(const struct board *board)
@@ -277,6 +292,7 @@ struct timing board_timing(const struct board *board)
     const struct series *seconds = &board->tracks[TRACK_STEP_SECONDS];
     struct timing timing = {
         .step_seconds = series_recent_mean(seconds, RECENT_STEPS),
+        .pass_rate = board->pass.rate,
         .seconds_trained = series_summary(seconds, 0, board->step).sum,
         .seconds_left = board->started ? board->update.seconds_left : (double)NAN,
         .message_time = format_time_of_day(board->message.time, "%H:%M:%S"),

@@ -46,10 +46,12 @@ struct board {
     int64_t step;
     struct started_event run;
     struct plan_event plan;
-    struct update_event update;     /* the latest, as are the next five */
+    struct update_event update;     /* the latest, as are those that follow */
     struct progress_event progress; /* within the state; no total if there is none */
+    struct pass_event pass;
     struct usage_event usage;
     struct eval_event validation, test;
+    struct scores early; /* a probe's, on a part of the validation images */
     struct search_result search;
     struct compression_state compressed;
     struct eval_result best;
@@ -71,6 +73,17 @@ void board_notify(struct board *board, enum notice_level level, const char *form
 /* Why the run would take no command; or NULL. */
 const char *board_why_idle(const struct board *board);
 
+static inline bool board_is_in_pass(const struct board *board)
+{
+    return board->pass.done < board->pass.total;
+}
+
+/* NULL if there are none, or once there has been a validation. */
+static inline const struct scores *board_early_scores(const struct board *board)
+{
+    return board->early.samples > 0 && board->validation.weights_step == 0 ? &board->early : NULL;
+}
+
 /* It has diverged, and waits for the user. */
 static inline bool board_is_stuck(const struct board *board)
 {
@@ -90,6 +103,7 @@ struct timing {
     double step_seconds, data_share, seconds_trained, seconds_left;
     struct formatted message_time, end_time;
     struct usage_event usage;
+    double pass_rate;
 };
 
 struct timing board_timing(const struct board *board);

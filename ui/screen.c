@@ -42,7 +42,9 @@ static int draw_state(const struct board *board, struct area area)
 static int draw_activity(const struct board *board, struct area area)
 {
     enum { GPU_WIDTH = 34, NARROW_GPU_WIDTH = 22, LEAST_TITLE_WIDTH = 28 };
-    const struct progress_event *progress = &board->progress;
+    const struct progress_event pass = {"computing features", board->pass.done, board->pass.total};
+    const struct progress_event *progress =
+        board->progress.total == 0 && board_is_in_pass(board) ? &pass : &board->progress;
     int width = area.rect.width;
     if (progress->total > 0) {
         width -= paint_width(area.theme, progress->activity) + 5;

@@ -119,11 +119,23 @@ static void write_layers(const struct model *model, struct text *text)
         text_printf(text, "%-*s  %-*s  %-*s", width, layer->name, type_width, layer->type,
                     has_figures ? 16 : 0, shape_format(&layer->output).text);
         if (has_figures)
-            text_printf(text, " %11s", layer->parameters ? format_count((int64_t)layer->parameters).text : "");
+            text_printf(text, " %11s",
+                        layer->parameters ? format_count((int64_t)layer->parameters).text : "");
         if (layer->flops > 0)
             text_printf(text, " %7s", format_short(layer->flops).text);
         text_add(text, "\n");
     }
+}
+
+static void write_features(const struct trainer *trainer, struct text *text)
+{
+    if (trainer->probe)
+        text_printf(text, "features    cached in %s, %s for each image%s\n", feature_folder().text,
+                    format_bytes((double)model_vector_bytes(trainer->parts.models[0], 1)).text,
+                    trainer->parts.experiment->data.augment.count ? " and for its mirror image"
+                                                                  : "");
+    else if (*trainer->why_uncached)
+        text_printf(text, "features    not cached, since %s\n", trainer->why_uncached);
 }
 
 static void write_words(const struct checkup *checkup, struct text *text)
@@ -154,6 +166,7 @@ static void write_words(const struct checkup *checkup, struct text *text)
     text_printf(text, "memory      %s at batch %d, on %s in %s\n",
                 format_bytes((double)trainer_bytes(trainer)).text, trainer->batch_size,
                 experiment->runtime.device, precision_names[experiment->runtime.precision]);
+    write_features(trainer, text);
     text_printf(text, "length      %d epoch(s) of %s steps\n", experiment->train.epochs,
                 format_count(trainer->steps_per_epoch).text);
 }
@@ -168,6 +181,7 @@ static void write_json(const struct checkup *checkup, struct text *text)
     json_put_number(&writer, "flops", forward_flops(model));
     json_put_integer(&writer, "memory_bytes", (int64_t)trainer_bytes(workload->trainer));
     json_put_integer(&writer, "steps_per_epoch", workload->trainer->steps_per_epoch);
+    json_put_flag(&writer, "caches_features", workload->trainer->probe != NULL);
     diagnosis_write(&checkup->diagnosis, &writer);
     json_begin_array(&writer, "layers");
     for (size_t i = 0; i < model->layer_count; i++) {

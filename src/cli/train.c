@@ -64,6 +64,7 @@ static int go_on(const struct arguments *arguments, const struct experiment *giv
         if (given->runtime.precision != PRECISION_AUTO)
             runtime->precision = given->runtime.precision;
         runtime->cache_mb = given->runtime.cache_mb;
+        runtime->cache_features = given->runtime.cache_features;
         if (given->runtime.threads > 0)
             runtime->threads = given->runtime.threads;
         exit_status =

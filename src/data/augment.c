@@ -25,18 +25,14 @@ void augment_tools_free(struct augment_tools *tools)
     *tools = (struct augment_tools){0};
 }
 
-static bool happens(const struct augment_spec *spec, struct random *random)
+bool augment_happens(const struct augment_spec *spec, struct random *random)
 {
     return random_uniform(random, 0, 1) < spec->prob;
 }
 
-static void flip(const struct augment_spec *spec, struct random *random,
-                 const struct augment_tools *tools)
+void augment_mirror(struct canvas canvas)
 {
-    struct canvas canvas = tools->canvas;
     size_t width = (size_t)canvas.shape.width, row_bytes = width * (size_t)canvas.shape.channels;
-    if (!happens(spec, random))
-        return;
     for (uint8_t *row = canvas.pixels; row < canvas.pixels + image_bytes(canvas.shape);
          row += row_bytes) {
         memcpy(canvas.scratch, row, row_bytes);
@@ -45,6 +41,13 @@ static void flip(const struct augment_spec *spec, struct random *random,
         for (size_t x = 0; canvas.shape.channels == 3 && x < width; x++)
             memcpy(row + 3 * x, canvas.scratch + 3 * (width - 1 - x), 3);
     }
+}
+
+static void flip(const struct augment_spec *spec, struct random *random,
+                 const struct augment_tools *tools)
+{
+    if (augment_happens(spec, random))
+        augment_mirror(tools->canvas);
 }
 
 /* Padding and cropping back to size is a shift of up to the padding along each axis. */
@@ -59,7 +62,7 @@ static void pad_crop(const struct augment_spec *spec, struct random *random,
 static void rotate(const struct augment_spec *spec, struct random *random,
                    const struct augment_tools *tools)
 {
-    if (happens(spec, random))
+    if (augment_happens(spec, random))
         retouch(tools->canvas, RETOUCH_ROTATE,
                 random_uniform(random, -spec->degrees, spec->degrees));
 }
@@ -74,7 +77,7 @@ static void color_jitter(const struct augment_spec *spec, struct random *random,
                    {RETOUCH_CONTRAST, spec->jitter.contrast},
                    {RETOUCH_SATURATION, spec->jitter.saturation},
                    {RETOUCH_HUE, spec->jitter.hue}};
-    if (!happens(spec, random))
+    if (!augment_happens(spec, random))
         return;
     for (int left = COUNT_OF(changes); left > 0; left--) { /* in a random order */
         struct change *change = &changes[random_below(random, left)];
@@ -101,7 +104,7 @@ static void cutout(const struct augment_spec *spec, struct random *random,
 {
     struct image_shape shape = tools->canvas.shape;
     int side = spec->side == UNSET ? MIN(shape.height, shape.width) / 2 : spec->side;
-    if (!happens(spec, random))
+    if (!augment_happens(spec, random))
         return;
     int top = random_below(random, shape.height) - side / 2;
     erase(tools, (struct box){top, random_below(random, shape.width) - side / 2, side, side});
@@ -111,7 +114,7 @@ static void random_erasing(const struct augment_spec *spec, struct random *rando
                            const struct augment_tools *tools)
 {
     struct box box;
-    if (happens(spec, random) &&
+    if (augment_happens(spec, random) &&
         box_draw(random, tools->canvas.shape, spec->box.scale.items, spec->box.ratio.items, &box))
         erase(tools, box);
 }

@@ -22,6 +22,11 @@ void augment_tools_free(struct augment_tools *tools);
 void augment_apply(const struct augment_spec *spec, struct random *random,
                    const struct augment_tools *tools);
 
+/* Whether one that has a `prob` is applied: the first thing that it asks of its stream. */
+bool augment_happens(const struct augment_spec *spec, struct random *random);
+
+void augment_mirror(struct canvas canvas);
+
 /* The position of the random_resized_crop in the list, or UNSET. */
 int augment_find_crop(const struct data_spec *data);
 

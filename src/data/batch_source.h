@@ -11,7 +11,8 @@ struct batch_reader {
     const struct split *split;
     const struct data_spec *training; /* NULL unless it is for that */
     uint64_t seed;
-    void *tools; /* the source's own, zeroed at first */
+    void *tools;   /* the source's own, zeroed at first */
+    void *context; /* the loader's options' */
 };
 
 struct batch_source {
@@ -27,6 +28,8 @@ struct batch_source {
     enum status (*read)(struct batch_reader *reader, int position, void *input, struct error *err);
     enum status (*draw)(struct batch_reader *reader, struct draw draw, void *input,
                         struct error *err);
+
+    bool is_instant; /* a batch takes less time to make than a thread does to wake */
 };
 
 /* u8 [H, W, C], by the data set's framing, and augmented for training. */

@@ -55,7 +55,7 @@ static int64_t first_of(const struct loader *loader, int64_t number)
 
 static int batch_count(const struct loader *loader, int64_t number)
 {
-    int64_t left = loader->split->count - first_of(loader, number);
+    int64_t left = loader->options.count - first_of(loader, number);
     return loader->options.training ? loader->options.batch_size
                                     : (int)CLAMP(left, 0, loader->options.batch_size);
 }
@@ -66,8 +66,7 @@ static enum status read_drawn(struct worker *worker, struct draw *draw, void *in
 {
     const struct loader *loader = worker->loader;
     for (int tries = 0; tries < MOST_STAND_INS; tries++) {
-        enum status status =
-            loader->dataset->batch_source->draw(&worker->reader, *draw, input, err);
+        enum status status = loader->options.source->draw(&worker->reader, *draw, input, err);
         if (status != ERR_CORRUPT || !loader->dataset->skips_corrupt)
             return status;
         struct random random = draw_random(*draw, loader->options.seed, RANDOM_STAND_IN, tries);
@@ -106,7 +105,7 @@ static enum status make_sample(struct worker *worker, int64_t number, int item, 
 
     batch->positions[item] = (int)first_of(loader, number) + item;
     enum status status =
-        dataset->batch_source->read(&worker->reader, batch->positions[item], input, err);
+        loader->options.source->read(&worker->reader, batch->positions[item], input, err);
     batch->is_unreadable[item] = status == ERR_CORRUPT && dataset->skips_corrupt;
     if (!batch->is_unreadable[item])
         return status;
@@ -180,8 +179,7 @@ static void seek(struct loader *loader, int64_t number)
     loader->running = true;
 }
 
-enum status loader_get(struct loader *loader, int64_t number, struct batch *batch,
-                       struct error *err)
+static void await_batch(struct loader *loader, int64_t number)
 {
     const struct slot *slot = &loader->slots[number % SLOTS];
     pthread_mutex_lock(&loader->lock);
@@ -194,7 +192,23 @@ enum status loader_get(struct loader *loader, int64_t number, struct batch *batc
     while (slot->finished < slot->batch.count)
         pthread_cond_wait(&loader->work_done, &loader->lock);
     pthread_mutex_unlock(&loader->lock);
+}
 
+/* On the caller's thread, with the one worker's tools. */
+static void make_batch(struct loader *loader, int64_t number)
+{
+    struct slot *slot = &loader->slots[number % SLOTS];
+    clear_slot(loader, number);
+    for (int item = 0; item < slot->failed_at; item++)
+        if (make_sample(loader->workers, number, item, &slot->failure) != STATUS_OK)
+            slot->failed_at = item;
+}
+
+enum status loader_get(struct loader *loader, int64_t number, struct batch *batch,
+                       struct error *err)
+{
+    const struct slot *slot = &loader->slots[number % SLOTS];
+    (loader->options.source->is_instant ? make_batch : await_batch)(loader, number);
     *batch = slot->batch;
     if (slot->failed_at < batch->count) {
         *err = slot->failure;
@@ -220,16 +234,21 @@ static enum status allocate_batch(const struct loader *loader, struct batch *bat
                : mix_plan_init(&batch->mix, loader->dataset->framing.shape, (int)size, err);
 }
 
-static enum status start_worker(struct loader *loader, struct worker *worker, struct error *err)
+static enum status equip_worker(struct loader *loader, struct worker *worker, struct error *err)
 {
-    const struct batch_source *source = loader->dataset->batch_source;
+    const struct batch_source *source = loader->options.source;
     *worker = (struct worker){loader, .reader = {loader->dataset, loader->split,
                                                  loader->options.training, loader->options.seed,
-                                                 calloc(1, MAX(source->tools_bytes, 1))}};
+                                                 calloc(1, MAX(source->tools_bytes, 1)),
+                                                 loader->options.context}};
     if (!worker->reader.tools)
         return error_memory(err);
-    if (source->open)
-        TRY(source->open(&worker->reader, err));
+    return source->open ? source->open(&worker->reader, err) : STATUS_OK;
+}
+
+static enum status start_worker(struct loader *loader, struct worker *worker, struct error *err)
+{
+    TRY(equip_worker(loader, worker, err));
     if (pthread_create(&worker->thread, NULL, work, worker) != 0)
         return error_set(err, ERR_MEMORY, "cannot start the loader's threads");
     return STATUS_OK;
@@ -239,7 +258,7 @@ static enum status start(struct loader *loader, struct error *err)
 {
     const struct dataset *dataset = loader->dataset;
     const struct data_spec *training = loader->options.training;
-    struct tensor_desc input = dataset->batch_source->describe(dataset);
+    struct tensor_desc input = loader->options.source->describe(dataset);
     loader->input_bytes = tensor_bytes(&input);
     if (training) {
         struct tensor_desc target = dataset->labeling->describe_target(dataset);
@@ -258,6 +277,8 @@ static enum status start(struct loader *loader, struct error *err)
                          (struct sampling){training->sampler, loader->options.seed,
                                            loader->options.whole, loader->options.instances},
                          err));
+    if (loader->options.source->is_instant)
+        return equip_worker(loader, loader->workers, err);
     for (; loader->worker_count < workers; loader->worker_count++)
         TRY(start_worker(loader, &loader->workers[loader->worker_count], err));
     return STATUS_OK;
@@ -268,7 +289,9 @@ enum status loader_new(const struct dataset *dataset, struct loader_options opti
 {
     const struct split *split = &dataset->splits[options.split];
     options.whole = MAX(options.whole, options.batch_size);
-    assert(split->count >= (options.training ? options.whole : 1));
+    options.source = options.source ? options.source : dataset->batch_source;
+    options.count = options.count ? options.count : split->count;
+    assert(options.count >= (options.training ? options.whole : 1));
     *out = malloc(sizeof **out);
     if (!*out)
         return error_memory(err);
@@ -298,8 +321,8 @@ void loader_free(struct loader *loader)
         pthread_join(loader->workers[i].thread, NULL);
     for (int i = 0; i < MOST_WORKERS; i++) {
         struct batch_reader *reader = &loader->workers[i].reader;
-        if (reader->tools && loader->dataset->batch_source->close)
-            loader->dataset->batch_source->close(reader);
+        if (reader->tools && loader->options.source->close)
+            loader->options.source->close(reader);
         free(reader->tools);
     }
     sampler_free(&loader->sampler);

@@ -21,6 +21,10 @@ struct loader_options {
      * alone. */
     int first, whole;
     int instances; /* above 0, training draws so many samples of each identity in turn */
+    /* In place of the data set's source, and without `training` of the split's count. */
+    const struct batch_source *source;
+    void *context;
+    int count;
 };
 
 struct batch {

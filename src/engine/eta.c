@@ -1,6 +1,8 @@
 #include "engine/eta.h"
 
-enum { STEPS_REMEMBERED = 100 };
+#include <math.h>
+
+enum { STEPS_REMEMBERED = 100, BATCHES_REMEMBERED = 50 };
 
 /* The first step also pays for warming caches, so the second replaces it. */
 void eta_add_step(struct eta *eta, double seconds)
@@ -8,6 +10,17 @@ void eta_add_step(struct eta *eta, double seconds)
     int64_t weight = CLAMP(eta->steps_timed, 1, STEPS_REMEMBERED);
     eta->step_seconds += (seconds - eta->step_seconds) / (double)weight;
     eta->steps_timed++;
+}
+
+void eta_add_pass(struct eta *eta, int images, double seconds)
+{
+    eta->pass_images += images - eta->pass_images / BATCHES_REMEMBERED;
+    eta->pass_seconds += seconds - eta->pass_seconds / BATCHES_REMEMBERED;
+}
+
+double eta_pass_rate(const struct eta *eta)
+{
+    return eta->pass_images > 0 ? eta->pass_images / eta->pass_seconds : (double)NAN;
 }
 
 double eta_seconds_left(const struct eta *eta, const struct trainer *trainer,
@@ -26,6 +39,7 @@ double eta_seconds_left(const struct eta *eta, const struct trainer *trainer,
     /* A forward pass is about a third of a step. */
     double scoring = eta->scoring_seconds > 0 ? eta->scoring_seconds
                                               : eta->step_seconds / 3 / trainer->batch_size;
-    return (double)(last * per_epoch - step) * eta->step_seconds + scored * scoring +
+    double pass = trainer->pass.left > 0 ? trainer->pass.left / eta_pass_rate(eta) : 0;
+    return pass + (double)(last * per_epoch - step) * eta->step_seconds + scored * scoring +
            (last - over) * eta->saving_seconds;
 }

@@ -105,8 +105,8 @@ static bool runs_through(const struct run *run, int64_t step)
 {
     return run->explosion.status == STATUS_OK && !run_save_is_due(run, step) &&
            !run_steering_is_due(run, step) && !tells_compression(run, step) &&
-           !is_held_after(run, step) && step != run->options.stop_at &&
-           clock_seconds() < run->options.deadline &&
+           !run_pass_is_due(run, step + 1) && !is_held_after(run, step) &&
+           step != run->options.stop_at && clock_seconds() < run->options.deadline &&
            !channel_holds(run->channel, run_servable(run));
 }
 
@@ -139,8 +139,10 @@ static enum status train_step(struct run *run, struct error *err)
         *err = run->explosion;
         return ERR_DIVERGED;
     }
-    if (!run->trainer->is_ahead)
+    if (!run->trainer->is_ahead) {
         TRY(close_step(run, err));
+        TRY(run_follow_pass(run, err));
+    }
     if (run->steps_owed > 0 && --run->steps_owed == 0) {
         run_settle_state(run);
         run_summarise(run, NULL);
@@ -204,6 +206,8 @@ static enum status turn(struct run *run, struct error *err)
         run->outcome.out_of_time = true;
         return run_stop(run, err);
     }
+    if (may_work(run) && run_pass_is_due(run, run_step(run) + 1))
+        return run_advance_pass(run, err);
     if (may_work(run))
         return run->search ? run_search_step(run, err) : train_step(run, err);
     idle(run);
@@ -270,6 +274,7 @@ static void *engine_thread(void *context)
         run_write_model_view(run);
     if (run->outcome.started && !run->folder->is_gone) {
         run_summarise(run, NULL);
+        run_report_computed(run);
         run_notice(run, NOTICE_INFO, "%s %s step %" PRId64 " of %" PRId64, state_names[run->state],
                    run->state == STATE_DIVERGED ? "after" : "at", run->outcome.step,
                    run->outcome.total_steps);

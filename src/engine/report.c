@@ -160,7 +160,7 @@ void run_report_plan(struct run *run)
     run_emit(run, &event);
 }
 
-static void report_usage(struct run *run)
+void run_report_usage(struct run *run)
 {
     double now = clock_seconds(), elapsed = now - run->reported.usage_at;
     if (elapsed < seconds_between_usage)
@@ -191,7 +191,7 @@ void run_report_step(struct run *run, const struct step_result *result)
         .epoch_accuracy = (float)(state->epoch_sums.correct / state->epoch_sums.samples),
         .lr = rates.lr,
         .momentum = rates.momentum,
-        .seconds = (float)result->seconds,
+        .seconds = (float)(result->seconds + run->pass.seconds),
         .data_seconds = (float)result->data_seconds,
         .seconds_left = eta_seconds_left(&run->eta, run->trainer, &run->live),
         .peers = run->live.aux_models.count,
@@ -203,7 +203,8 @@ void run_report_step(struct run *run, const struct step_result *result)
         update.mutual_losses[i] = learns_from_peers ? result->reports[i].mutual_loss : NAN;
     }
     run_emit(run, &(struct event){EVENT_STEP, .update = update});
-    report_usage(run);
+    run->pass.seconds = 0;
+    run_report_usage(run);
     run_report_corrupt(run);
 
     if (loss_is_hopeless(&run->live, (double)report->loss) && !run->reported.high_loss) {

@@ -63,6 +63,12 @@ struct run {
 
     struct eta eta;
     struct {
+        double seconds; /* that it has taken since the last step */
+        double reported_at;
+        int scored_at; /* how much of it was left then */
+        bool told_failure, told_overflow;
+    } pass;
+    struct {
         double progress_at, usage_at, model_at, cpu_seconds;
         struct path folder;
         bool high_loss;
@@ -131,6 +137,7 @@ void run_set_state(struct run *run, enum run_state state);
 void run_report_started(struct run *run);
 void run_report_corrupt(struct run *run); /* the images that have been met since the last time */
 void run_report_plan(struct run *run);
+void run_report_usage(struct run *run);
 void run_report_step(struct run *run, const struct step_result *result);
 
 /* Ends the answer to the client with this ticket, if it is not 0. `failure` may be NULL. */
@@ -214,6 +221,17 @@ void run_write_model_view(struct run *run);
 
 /* methods.c: for a plan_event. */
 void run_describe_methods(const struct run *run, struct text *words);
+
+/* pass.c: a probe's features. */
+bool run_pass_is_due(const struct run *run, int64_t step); /* before that update */
+enum status run_advance_pass(struct run *run, struct error *err);
+
+/* After a step: tells what has become of the pass, and perhaps scores early. */
+enum status run_follow_pass(struct run *run, struct error *err);
+
+/* As a session begins, and as it ends. */
+enum status run_begin_pass(struct run *run, struct error *err);
+void run_report_computed(struct run *run);
 
 /* search.c: a search for a rate, an update or an evaluation at a time. */
 enum status run_search_begin(struct run *run, enum search_mode mode, struct error *err);

@@ -112,6 +112,7 @@ static enum status start(struct run *run, struct error *err)
         run_notice(run, NOTICE_WARNING, "%s; `attach` will be read-only", unreachable.message);
     run_report_plan(run);
     TRY(run_apply_given_settings(run, err));
+    TRY(run_begin_pass(run, err));
     report_warnings(run);
 
     run->outcome.started = true;

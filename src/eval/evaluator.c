@@ -20,6 +20,9 @@ struct evaluator {
      * for each pass that can be under way, and then the leader has one for each rank. */
     char *packets;
     size_t packet_bytes;
+    struct probe *probe; /* or NULL; the rest go with it */
+    int model_number;
+    float *vectors;
 };
 
 /* Gives the last op's output the next place among the answers, and returns that. */
@@ -43,7 +46,8 @@ static enum status plan(struct evaluator *evaluator, enum dtype dtype, struct er
     int size = evaluator->batch_size, *outputs = calloc(model->layer_count, sizeof *outputs);
     if (!outputs)
         return error_memory(err);
-    evaluator->inputs.bytes = model_input_bytes(model, size);
+    evaluator->inputs.bytes =
+        (evaluator->probe ? model_vector_bytes : model_input_bytes)(model, size);
 
     struct graph graph = {0};
     int embedding = NO_VALUE;
@@ -52,7 +56,8 @@ static enum status plan(struct evaluator *evaluator, enum dtype dtype, struct er
                               dtype,
                               &evaluator->weights,
                               .features = &embedding,
-                              outputs};
+                              outputs,
+                              .part = evaluator->probe ? PART_HEAD : PART_WHOLE};
     model_forward(model, &pass, &graph);
     keep_output(evaluator, &graph, (size_t)model->classes);
     if (evaluator->taps.embedding) {
@@ -70,20 +75,35 @@ static enum status plan(struct evaluator *evaluator, enum dtype dtype, struct er
     return program_new(evaluator->backend, &graph, &evaluator->program, err);
 }
 
-enum status evaluator_new(struct backend *backend, const struct model *model, enum dtype dtype,
-                          int batch_size, struct evaluator_taps taps, struct evaluator **out,
+static enum status create(struct evaluator wanted, enum dtype dtype, struct evaluator **out,
                           struct error *err)
 {
     *out = malloc(sizeof **out);
     if (!*out)
         return error_memory(err);
-    **out = (struct evaluator){backend, model, batch_size, .taps = taps};
+    **out = wanted;
     enum status status = plan(*out, dtype, err);
     if (status != STATUS_OK) {
         evaluator_free(*out);
         *out = NULL;
     }
     return status;
+}
+
+enum status evaluator_new(struct backend *backend, const struct model *model, enum dtype dtype,
+                          int batch_size, struct evaluator_taps taps, struct evaluator **out,
+                          struct error *err)
+{
+    return create((struct evaluator){backend, model, batch_size, .taps = taps}, dtype, out, err);
+}
+
+enum status evaluator_new_of_probe(struct probe *probe, int model, int batch_size, bool embedding,
+                                   struct evaluator **out, struct error *err)
+{
+    const struct probe_parts *parts = &probe->parts;
+    return create((struct evaluator){parts->backend, parts->models[model], batch_size,
+                                     .taps = {.embedding = embedding}, .probe = probe, model},
+                  parts->dtype, out, err);
 }
 
 void evaluator_free(struct evaluator *evaluator)
@@ -94,6 +114,7 @@ void evaluator_free(struct evaluator *evaluator)
     buffer_release(evaluator->backend, &evaluator->inputs);
     buffer_release(evaluator->backend, &evaluator->answers);
     free(evaluator->packets);
+    free(evaluator->vectors);
     free(evaluator);
 }
 
@@ -110,6 +131,11 @@ int evaluator_batch_size(const struct evaluator *evaluator)
 struct backend *evaluator_backend(const struct evaluator *evaluator)
 {
     return evaluator->backend;
+}
+
+int evaluator_rank_of(const struct evaluator *evaluator, int sample)
+{
+    return sample / evaluator->batch_size % comm_ranks().count;
 }
 
 size_t evaluator_scratch_bytes(const struct evaluator *evaluator)
@@ -132,6 +158,9 @@ static enum status start(struct evaluator *evaluator, const struct evaluation *e
         TRY(buffer_allocate(evaluator->backend, &evaluator->answers, err));
     size_t packets = ROUTINE_GPU_DEPTH + (size_t)(comm_leads() ? comm_ranks().count : 0);
     if (!evaluator->packets && !(evaluator->packets = calloc(packets, evaluator->packet_bytes)))
+        return error_memory(err);
+    if (evaluator->probe && !evaluator->vectors &&
+        !(evaluator->vectors = malloc(evaluator->inputs.bytes)))
         return error_memory(err);
     evaluator->weights = *evaluation->weights;
     return program_start(evaluator->program, evaluation->scratch,
@@ -175,7 +204,23 @@ struct rounds {
     struct loader *loader;
     int count, per_round; /* of samples */
     int own, submitted;   /* of this rank's batches */
+    bool is_early;
 };
+
+/* Turns a batch of views into one of their vectors. */
+static enum status fetch_vectors(const struct evaluator *evaluator, bool is_early,
+                                 struct batch *batch, struct error *err)
+{
+    int *views = batch->inputs;
+    for (int i = 0; i < evaluator->batch_size; i++) {
+        batch->is_unreadable[i] |= is_early && !probe_has(evaluator->probe, views[i]);
+        if (i >= batch->count || batch->is_unreadable[i])
+            views[i] = NO_VIEW;
+    }
+    batch->inputs = evaluator->vectors;
+    return probe_fetch(evaluator->probe, evaluator->model_number, views, evaluator->batch_size,
+                       evaluator->vectors, err);
+}
 
 static enum status compute_round(struct evaluator *evaluator, struct rounds *rounds, int round,
                                  struct error *err)
@@ -184,6 +229,8 @@ static enum status compute_round(struct evaluator *evaluator, struct rounds *rou
          rounds->submitted++) {
         struct batch batch;
         TRY(loader_get(rounds->loader, rounds->submitted, &batch, err));
+        if (evaluator->probe)
+            TRY(fetch_vectors(evaluator, rounds->is_early, &batch, err));
         memcpy(packet_at(evaluator, rounds->submitted % ROUTINE_GPU_DEPTH) +
                    evaluator->answers.bytes,
                batch.is_unreadable, (size_t)batch.count);
@@ -232,11 +279,14 @@ enum status evaluator_answer(struct evaluator *evaluator, const struct evaluatio
 {
     int size = evaluator->batch_size, first = comm_ranks().rank * size;
     struct rounds rounds = {NULL, evaluation->dataset->splits[evaluation->split].count,
-                            comm_ranks().count * size};
+                            comm_ranks().count * size, .is_early = evaluation->is_early};
     rounds.own = howmany(MAX(rounds.count - first, 0), rounds.per_round);
-    struct loader_options options = {evaluation->split, size,
-                                     backend_spare_threads(evaluator->backend), .first = first,
-                                     rounds.per_round};
+    struct loader_options options = {evaluation->split,
+                                     size,
+                                     backend_spare_threads(evaluator->backend),
+                                     .first = first,
+                                     rounds.per_round,
+                                     .source = evaluator->probe ? &batch_source_views : NULL};
     enum status status = loader_new(evaluation->dataset, options, &rounds.loader, err);
     status = comm_agree(status == STATUS_OK ? start(evaluator, evaluation, err) : status, err);
     if (status == STATUS_OK)

@@ -2,9 +2,7 @@
  * reads the weights that it is given. Only the backend's thread may use it. */
 #pragma once
 
-#include "data/dataset.h"
-#include "graph/program.h"
-#include "model/model.h"
+#include "probe/probe.h"
 
 struct evaluator;
 
@@ -21,11 +19,16 @@ struct evaluator_taps {
 enum status evaluator_new(struct backend *backend, const struct model *model, enum dtype dtype,
                           int batch_size, struct evaluator_taps taps, struct evaluator **out,
                           struct error *err);
+
+/* One that runs only the head of one of a probe's models, on that probe's data. Borrows it. */
+enum status evaluator_new_of_probe(struct probe *probe, int model, int batch_size, bool embedding,
+                                   struct evaluator **out, struct error *err);
 void evaluator_free(struct evaluator *evaluator);
 
 const struct model *evaluator_model(const struct evaluator *evaluator);
 int evaluator_batch_size(const struct evaluator *evaluator);
 struct backend *evaluator_backend(const struct evaluator *evaluator);
+int evaluator_rank_of(const struct evaluator *evaluator, int sample); /* that answers for it */
 
 /* The scratch that it needs lent, and the memory that it will allocate itself. */
 size_t evaluator_scratch_bytes(const struct evaluator *evaluator);
@@ -37,6 +40,7 @@ struct evaluation {
     const struct buffer *weights, *scratch;
     const struct progress *progress;
     const char *activity; /* for the progress */
+    bool is_early; /* a sample whose vector the probe lacks counts as one that cannot be read */
 };
 
 /* For timing. Lends its program, started: its input is a batch's inputs, and its output has no more

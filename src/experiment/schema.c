@@ -93,8 +93,9 @@ static const struct section runtime = {"runtime", FIELDS(
     {"device", FIELD_STRING, AT(device), "\"auto\"", "`auto` (a GPU if there is one), `cpu`, `cuda`, `cuda:N`, or `ref` for the slow reference loops."},
     {"precision", FIELD_CHOICE, AT(precision), "\"auto\"", "Of activations. `auto` is bf16 where the hardware has it.",
      .choices = precision_names},
-    {"cache_mb", FIELD_NUMBER, AT(cache_mb), "\"auto\"", "Memory for decoded images; the rest are decoded at each use. `auto` is a quarter of what training leaves.",
+    {"cache_mb", FIELD_NUMBER, AT(cache_mb), "\"auto\"", "Memory for decoded images, or for a probe's features; the rest are read at each use. `auto` is a quarter of what training leaves.",
      RANGE(0, 1e8), .unset_word = "auto"},
+    {"cache_features", FIELD_FLAG, AT(cache_features), "true", "Lets a probe compute each image's features once, and keep them."},
     {"threads", FIELD_INTEGER, AT(threads), "0", "Threads that compute, or with a GPU that make batches; 0 means the cores that this process may use.", RANGE(0, 1024)})};
 #undef IN
 

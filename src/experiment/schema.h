@@ -130,5 +130,6 @@ void schema_write_reference(struct text *text);
 /* As an experiment file spells these. */
 const char *schema_optimizer_name(enum optimizer_type type);
 const char *schema_loss_name(enum loss_type type);
+const char *schema_augment_name(enum augment_type type);
 const char *schema_mix_name(enum mix_type type);
 const char *schema_compression_name(enum compression_type type);

@@ -121,3 +121,8 @@ const struct section data_section = {"data", FIELDS(
 #undef IN
 
 /* clang-format on */
+
+const char *schema_augment_name(enum augment_type type)
+{
+    return augment.kinds[type].name;
+}

@@ -323,6 +323,7 @@ struct runtime_spec {
     enum precision precision;
     int threads;
     double cache_mb; /* NaN leaves it to the machine */
+    bool cache_features;
 };
 
 struct steering_spec {

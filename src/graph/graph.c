@@ -128,6 +128,11 @@ void graph_place_output(struct graph *graph, int output, struct home home)
         graph->values[graph->nodes[graph->node_count - 1].outputs[output]].home = home;
 }
 
+void graph_truncate(struct graph *graph, size_t node_count)
+{
+    graph->node_count = MIN(graph->node_count, node_count);
+}
+
 double graph_flops(const struct graph *graph)
 {
     double flops = 0;

@@ -65,6 +65,9 @@ int graph_flatten(struct graph *graph, const char *label, int x);
 /* Gives a home to one output of the last op. */
 void graph_place_output(struct graph *graph, int output, struct home home);
 
+/* Keeps only so many nodes. The others' outputs must not be used. */
+void graph_truncate(struct graph *graph, size_t node_count);
+
 /* Absent for NO_VALUE. */
 struct tensor_desc graph_desc(const struct graph *graph, int value);
 

@@ -8,6 +8,11 @@ size_t model_input_bytes(const struct model *model, int count)
     return (size_t)count * tensor_bytes(&model->design.input);
 }
 
+size_t model_vector_bytes(const struct model *model, int count)
+{
+    return (size_t)count * (size_t)model->feature_count * sizeof(float);
+}
+
 static int samples(const struct net *net, int first, int count)
 {
     return graph_value(net->graph, (struct value){tensor_batch_of(net->model->design.input, count),
@@ -44,4 +49,20 @@ int net_input(const struct net *net)
     return graph_apply(net->graph, "input", OP_CONVERT,
                        (union op_params){.convert_to = net->pass->dtype},
                        INPUTS(samples(net, inputs->first, inputs->count)));
+}
+
+/* An architecture always makes all its calls, so a part of it is what is left of the whole. */
+int net_end_backbone(struct net *net, int x)
+{
+    const struct model_inputs *inputs = &net->pass->inputs;
+    if (net->declaring)
+        net->declaring->backbone_tensors = net->next_tensor;
+    net->vectors = x;
+    net->head_node = net->graph->node_count;
+    if (net->pass->part != PART_HEAD)
+        return x;
+    graph_truncate(net->graph, net->first_node);
+    struct home home = {inputs->batch,
+                        inputs->vectors_at + model_vector_bytes(net->model, inputs->first)};
+    return graph_value(net->graph, (struct value){graph_desc(net->graph, x), home});
 }

@@ -26,11 +26,16 @@ static int (*const builders[FAMILY_COUNT])(struct net *net, int x) = {
 static int build(struct net *net)
 {
     int classes = net->model->classes;
+    net->first_node = net->graph->node_count;
     net->image = net_input(net);
     int y = net->model->design.architecture(net, net->image);
     struct tensor_desc desc = graph_desc(net->graph, y);
     if (graph_failed(net->graph))
         return NO_VALUE;
+    if (net->pass->part == PART_BACKBONE) {
+        graph_truncate(net->graph, net->head_node);
+        return net->vectors;
+    }
     if (tensor_rows(&desc) != (size_t)net->pass->inputs.count ||
         tensor_channels(&desc) != classes) {
         const struct model_layer *last = &net->model->layers[net->model->layer_count - 1];

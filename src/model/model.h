@@ -104,9 +104,10 @@ struct model {
     float cosine_scale;  /* 0 unless it has a cosine head */
     float norm_momentum; /* the share of a batch's statistics that enters the running ones */
     bool is_quantized;
-    bool gives_features;   /* it is used for those, so an export has them beside the logits */
-    int feature_count;     /* of its classifier's input; 0 if it does not end in one */
-    size_t feature_layers; /* that lead up to that input */
+    bool gives_features;     /* it is used for those, so an export has them beside the logits */
+    int feature_count;       /* of its classifier's input; 0 if it does not end in one */
+    size_t feature_layers;   /* that lead up to that input */
+    size_t backbone_tensors; /* that come before it, and before any neck */
     int head_depth;
     struct model_span *spans; /* of those that can learn, in the arena's order */
     int span_count;
@@ -140,7 +141,12 @@ struct model_inputs {
     const struct buffer *batch; /* of `total` inputs */
     int first, count, total;
     int partners, mask; /* to mix them by, or NO_VALUE */
+    size_t vectors_at;  /* for PART_HEAD: the byte of `batch` at which this model's begin */
 };
+
+/* A model with a classifier can be cut before that and any neck, where each sample is a vector of
+ * feature_count floats. Its backbone gives those in place of logits, and its head takes them. */
+enum model_part { PART_WHOLE, PART_BACKBONE, PART_HEAD };
 
 struct model_pass {
     struct model_inputs inputs;
@@ -156,6 +162,7 @@ struct model_pass {
     int *features; /* may be given, to get the classifier's input: f32 [count, feature_count] */
     int *layer_outputs; /* in evaluation mode it may be given, to get the value of each layer */
     const struct buffer *calibration; /* so may an arena, to get the ranges that the pass meets */
+    enum model_part part;
 };
 
 /* Returns the logits, f32 [count, classes]. */
@@ -163,6 +170,7 @@ int model_forward(const struct model *model, const struct model_pass *pass, stru
 
 size_t model_most_channels(const struct model *model);
 size_t model_input_bytes(const struct model *model, int count);
+size_t model_vector_bytes(const struct model *model, int count);
 
 /* The last layer that has this name, or lies inside what has. Failing that, "pooled" is the one
  * that the classifier reads; and so is "embedding", or without a classifier the one before the

@@ -27,6 +27,8 @@ struct net {
     int depth;             /* and their depth, which an architecture raises as it goes */
     int class_tokens;      /* that stand before the others */
     struct net_sharing *sharing;
+    size_t first_node, head_node; /* where the pass begins in the graph, and where its head does */
+    int vectors;                  /* the backbone's output */
 };
 
 /* net.c: what a layer is made of. */
@@ -69,6 +71,9 @@ enum start {
 
 /* input.c: the batch, as activations. */
 int net_input(const struct net *net);
+
+/* Marks x as the backbone's output, and returns what the head is to read in its place. */
+int net_end_backbone(struct net *net, int x);
 
 /* products.c: the layers with weights, and any adapters. A linear one keeps its input's leading
  * axes. */

@@ -124,7 +124,7 @@ static int features(struct net *net, const char *name, int x)
     if (net_shape(net, x).rank == 3)
         return net_refuse_input(net, name, x,
                                 "vectors: put class_token or global_avg_pool before it");
-    x = net_vectors(net, name, net_to_f32(net, name, x));
+    x = net_end_backbone(net, net_vectors(net, name, net_to_f32(net, name, x)));
     if (net->model->spec.neck)
         x = net_batch_norm(net, "neck", x);
     if (net->declaring) {

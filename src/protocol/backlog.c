@@ -9,7 +9,7 @@ void backlog_add(struct backlog *backlog, const struct event *event)
     enum event_type type = event->type;
     backlog->end = event->records_end;
     backlog->was_rewound |= type == EVENT_REWOUND;
-    if (type == EVENT_STARTED || type == EVENT_PLAN || type == EVENT_STATE ||
+    if (type == EVENT_STARTED || type == EVENT_PLAN || type == EVENT_STATE || type == EVENT_PASS ||
         type == EVENT_NOTICE || type == EVENT_SETTLED) {
         text_clear(&backlog->latest[type]);
         text_append(&backlog->latest[type], event, event_bytes(type));

@@ -259,6 +259,21 @@ static void read_progress(const cJSON *record, struct event *event)
     READ_STRING(event->progress.activity, record, "activity");
 }
 
+static void write_pass(const struct event *event, struct json_writer *writer)
+{
+    json_put_integer(writer, "done", event->pass.done);
+    json_put_integer(writer, "total", event->pass.total);
+    json_put_number(writer, "rate", event->pass.rate);
+    json_put_number(writer, "seconds_left", round(event->pass.seconds_left));
+}
+
+static void read_pass(const cJSON *record, struct event *event)
+{
+    event->pass = (struct pass_event){read_count(record, "done", 0), read_count(record, "total", 0),
+                                      json_number(record, "rate", (double)NAN),
+                                      json_number(record, "seconds_left", (double)NAN)};
+}
+
 static const char *const level_names[] = {"info", "warning", "error", NULL};
 
 static void write_notice(const struct event *event, struct json_writer *writer)
@@ -330,6 +345,8 @@ static const struct {
     [EVENT_PLAN] = {"plan", USES(plan), write_plan, read_plan},
     [EVENT_STATE] = {"state", USES(state), write_state, read_state},
     [EVENT_PROGRESS] = {"progress", USES(progress), write_progress, read_progress},
+    [EVENT_PASS] = {"pass", USES(pass), write_pass, read_pass},
+    [EVENT_EARLY_EVAL] = {"early-eval", USES(eval), write_eval, read_eval},
     [EVENT_SWEEP_POINT] = {"lr-point", USES(search), write_sweep, read_sweep},
     [EVENT_NOTICE] = {"notice", USES(notice), write_notice, read_notice},
     [EVENT_USAGE] = {"usage", USES(usage), write_usage, read_usage},

@@ -35,6 +35,8 @@ enum event_type {
     EVENT_PLAN,
     EVENT_STATE,
     EVENT_PROGRESS,
+    EVENT_PASS,       /* how far a probe has got with its features */
+    EVENT_EARLY_EVAL, /* of the images that have theirs; the others count as unreadable */
     EVENT_SWEEP_POINT,
     EVENT_NOTICE,
     EVENT_USAGE,
@@ -114,6 +116,11 @@ struct progress_event {
     int done, total;
 };
 
+struct pass_event {
+    int done, total;
+    double rate, seconds_left; /* of images a second, and of the whole run; NaN until known */
+};
+
 struct notice_event {
     enum notice_level { NOTICE_INFO, NOTICE_WARNING, NOTICE_ERROR } level;
     char text[1024];
@@ -145,6 +152,7 @@ struct event {
         struct plan_event plan;
         enum run_state state;
         struct progress_event progress;
+        struct pass_event pass;
         struct notice_event notice;
         struct usage_event usage;
         bool wait_came_true;

@@ -52,6 +52,15 @@ static void describe_eval(const struct event *event, struct text *line)
         text_printf(line, "; %d corrupt image(s) left out", eval->scores[eval->variant].unreadable);
 }
 
+static void describe_early_eval(const struct event *event, struct text *line)
+{
+    const struct scores *scores = &event->eval.scores[VARIANT_RAW];
+    text_printf(line, "early score at step %" PRId64 ", on %s of %s val images: %s", event->step,
+                format_count(scores->samples).text,
+                format_count((int64_t)scores->samples + scores->unreadable).text,
+                scores_describe(scores, event->eval.metric).text);
+}
+
 static void describe_sweep(const struct event *event, struct text *line)
 {
     search_result_describe(&event->search, line);
@@ -93,7 +102,7 @@ void event_describe(const struct event *event, struct text *line)
         [EVENT_STARTED] = describe_started,         [EVENT_EVAL] = describe_eval,
         [EVENT_SWEEP_END] = describe_sweep,         [EVENT_CHECKPOINT] = describe_checkpoint,
         [EVENT_COMMAND] = describe_command,         [EVENT_NOTICE] = describe_notice,
-        [EVENT_COMPRESSION] = describe_compression,
+        [EVENT_COMPRESSION] = describe_compression, [EVENT_EARLY_EVAL] = describe_early_eval,
     };
     if (describers[event->type])
         describers[event->type](event, line);

@@ -55,6 +55,18 @@ static void add_progress(struct plain_log *log, const struct event *event)
         log->quiet_since = event->time;
 }
 
+static void add_pass(struct plain_log *log, const struct event *event)
+{
+    const struct pass_event *pass = &event->pass;
+    if (!isfinite(pass->rate) || (pass->done < pass->total &&
+                                  event->time - log->last_pass_time < seconds_between_percentages))
+        return;
+    text_printf(&log->words, "features %s/%s  %.1f images/s  ETA %s", format_count(pass->done).text,
+                format_count(pass->total).text, pass->rate,
+                format_duration(pass->seconds_left).text);
+    log->last_pass_time = event->time;
+}
+
 void plain_log_add(struct plain_log *log, const struct event *event, struct text *lines)
 {
     text_clear(&log->words);
@@ -64,6 +76,8 @@ void plain_log_add(struct plain_log *log, const struct event *event, struct text
         log->quiet_since = 0;
     if (event->type == EVENT_PROGRESS) {
         add_progress(log, event);
+    } else if (event->type == EVENT_PASS) {
+        add_pass(log, event);
     } else if (event->type == EVENT_PLAN) {
         log->epochs = event->plan.epochs;
         log->steps_per_epoch = event->plan.steps_per_epoch;

@@ -8,7 +8,7 @@
 struct plain_log {
     int epochs;
     int64_t steps_per_epoch;
-    double last_line_time;
+    double last_line_time, last_pass_time;
     double quiet_since; /* in long work other than steps */
     struct {
         double count, loss, accuracy, seconds, data_seconds;

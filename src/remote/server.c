@@ -39,8 +39,9 @@ struct server {
 };
 
 /* What a new watcher is told, beyond the records. */
-static const enum event_type greeting[] = {EVENT_STARTED,     EVENT_PLAN,   EVENT_USAGE,
-                                           EVENT_SWEEP_POINT, EVENT_NOTICE, EVENT_STATE};
+static const enum event_type greeting[] = {EVENT_STARTED, EVENT_PLAN,       EVENT_USAGE,
+                                           EVENT_PASS,    EVENT_EARLY_EVAL, EVENT_SWEEP_POINT,
+                                           EVENT_NOTICE,  EVENT_STATE};
 
 static void post(struct server *server, const struct client *client, struct command command)
 {

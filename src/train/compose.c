@@ -87,7 +87,7 @@ static int forward(const struct composer *composer, struct turn turn)
     struct model_pass pass = {
         .inputs = {&store->buffers[STORE_INPUTS], turn.part * composer->store->part_size,
                    composer->store->part_size, store->batch_size, composer->partners,
-                   composer->mask},
+                   composer->mask, learner->vectors_at},
         .dtype = composer->dtype,
         .weights = &learner->buffers[LEARNER_WEIGHTS],
         .gradients = learns(turn.role) ? gradients : NULL,
@@ -99,6 +99,7 @@ static int forward(const struct composer *composer, struct turn turn)
                            (uint64_t)comm_ranks().rank * (uint64_t)composer->store->parts +
                                (uint64_t)turn.part),
         .features = &turn.role->features,
+        .part = store->part,
     };
     return model_forward(learner->model, &pass, composer->graph);
 }

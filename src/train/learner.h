@@ -25,6 +25,7 @@ struct learner {
     struct buffer buffers[LEARNER_BUFFER_COUNT]; /* an arena's is a window on the model's layout */
     char prefixes[LEARNER_KEPT_COUNT][48];       /* of their tensors' names in a snapshot */
     size_t scalars_at; /* in STORE_SCALARS: its step_scalars, then update_scalars for each span */
+    size_t vectors_at; /* in STORE_INPUTS, where those are a probe's */
 };
 
 /* What an arena must hold, for the model to learn to this depth. */

@@ -74,15 +74,24 @@ struct step_inputs {
     float weights[SPEC_MOST_MODELS]; /* of the whole batch's labels, which mixing only permutes */
 };
 
+/* A probe's batch is of views, whose vectors are each model's inputs. */
+static enum status read_batch(struct trainer *trainer, const struct work *work,
+                              const struct batch *batch, struct error *err)
+{
+    if (!work->is_batch_given)
+        TRY(loader_get(trainer->loader, work->step - 1, &trainer->batch, err));
+    for (int i = 0; trainer->probe && i < trainer->store.learner_count; i++)
+        TRY(probe_fetch(trainer->probe, i, batch->inputs, batch->count,
+                        (void *)(trainer->vectors + trainer->store.learners[i].vectors_at), err));
+    return STATUS_OK;
+}
+
 /* Every rank fails if one cannot read its share. */
 static enum status gather_inputs(struct trainer *trainer, const struct work *work,
                                  struct step_inputs *inputs, struct error *err)
 {
     const struct batch *batch = trainer->given_batch ? trainer->given_batch : &trainer->batch;
-    TRY(comm_agree(work->is_batch_given
-                       ? STATUS_OK
-                       : loader_get(trainer->loader, work->step - 1, &trainer->batch, err),
-                   err));
+    TRY(comm_agree(read_batch(trainer, work, batch, err), err));
     *inputs = (struct step_inputs){batch, batch->mix.draw < work->mix_prob ? &batch->mix
                                                                            : &trainer->unmixed};
     for (int index = 0; index < trainer->store.learner_count; index++) {
@@ -104,9 +113,10 @@ static enum status submit_inputs(struct trainer *trainer, const struct step_inpu
 {
     const struct batch *batch = inputs->batch;
     comm_broadcast(trainer->scalars, trainer->store.buffers[STORE_SCALARS].bytes);
-    return program_submit(
-        trainer->step,
-        (const void *[]){batch->inputs, batch->targets, trainer->scalars, inputs->mix->mask}, err);
+    return program_submit(trainer->step,
+                          (const void *[]){trainer->probe ? trainer->vectors : batch->inputs,
+                                           batch->targets, trainer->scalars, inputs->mix->mask},
+                          err);
 }
 
 enum status trainer_follow_submit(struct trainer *trainer, const struct work *work,

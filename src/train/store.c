@@ -50,7 +50,7 @@ static void init_learner(struct learner *learner, const struct experiment *exper
 
 void store_init(struct store *store, const struct experiment *experiment,
                 const struct dataset *dataset, struct model *const *models, int batch_size,
-                int whole_batch_size)
+                int whole_batch_size, enum model_part part)
 {
     *store = (struct store){
         .batch_size = batch_size,
@@ -58,13 +58,16 @@ void store_init(struct store *store, const struct experiment *experiment,
         .parts = experiment->train.accumulate,
         .part_size = batch_size / experiment->train.accumulate,
         .targets = tensor_batch_of(dataset->labeling->describe_target(dataset), batch_size),
+        .part = part,
         .learner_count = 1 + experiment->aux_models.count};
     struct buffer *buffers = store->buffers;
     for (int i = 0; i < store->learner_count; i++) {
         struct learner *learner = &store->learners[i];
         learner->model = models[i];
         learner->scalars_at = buffers[STORE_SCALARS].bytes;
+        learner->vectors_at = buffers[STORE_INPUTS].bytes;
         init_learner(learner, experiment, i);
+        buffers[STORE_INPUTS].bytes += memory_align(model_vector_bytes(models[i], batch_size));
         buffers[STORE_SCALARS].bytes =
             memory_align(learner_update_scalars_at(learner, models[i]->span_count));
         if (models[i]->parameters[TIER_OPEN].end < models[i]->arena_floats)
@@ -74,7 +77,8 @@ void store_init(struct store *store, const struct experiment *experiment,
     struct tensor_desc input = dataset->batch_source->describe(dataset);
     assert(input.dtype == models[0]->design.input.dtype &&
            shape_equal(&input.shape, &models[0]->design.input.shape));
-    buffers[STORE_INPUTS].bytes = model_input_bytes(models[0], batch_size);
+    if (part == PART_WHOLE)
+        buffers[STORE_INPUTS].bytes = model_input_bytes(models[0], batch_size);
     buffers[STORE_TARGETS].bytes = tensor_bytes(&store->targets);
     buffers[STORE_MIX].bytes =
         experiment->mix.type == MIX_NONE ? 0 : mix_plan_bytes(dataset->framing.shape, batch_size);

@@ -23,6 +23,7 @@ struct store {
     int batch_size, whole_batch_size; /* this rank's share, and that of them all */
     int parts, part_size;             /* that its share is taken in */
     struct tensor_desc targets;       /* of that share */
+    enum model_part part;             /* of each model, that a step runs */
     int learner_count;
     struct learner learners[SPEC_MOST_MODELS];
     struct buffer buffers[STORE_COUNT];
@@ -34,7 +35,7 @@ struct store {
  * into the store, so it must not move afterwards. */
 void store_init(struct store *store, const struct experiment *experiment,
                 const struct dataset *dataset, struct model *const *models, int batch_size,
-                int whole_batch_size);
+                int whole_batch_size, enum model_part part);
 
 /* Makes the scratch large enough, in every phase, for one more of the programs that share it. */
 void store_reserve_scratch(struct store *store, size_t bytes);

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 
 #include "data/sampler.h"
+#include "train/caching.h"
 #include "train/compose.h"
 #include "train/compression.h"
 #include "train/workers.h"
@@ -55,8 +56,13 @@ static enum status plan(struct trainer *trainer, struct error *err)
     const struct trainer_parts *parts = &trainer->parts;
     struct store *store = &trainer->store;
     TRY(size_batches(trainer, err));
+    if (caching_is_possible(parts, trainer->why_uncached, sizeof trainer->why_uncached))
+        TRY(probe_new((struct probe_parts){parts->dataset, parts->models,
+                                           1 + parts->experiment->aux_models.count, parts->backend,
+                                           parts->dtype},
+                      &trainer->probe, err));
     store_init(store, parts->experiment, parts->dataset, parts->models, trainer->share.count,
-               trainer->batch_size);
+               trainer->batch_size, trainer->probe ? PART_HEAD : PART_WHOLE);
     for (unsigned phase = 0; phase < PHASE_COUNT; phase++) {
         struct graph graph = {0};
         if (!(phases_met(parts->experiment, INT_MAX) & 1U << phase))
@@ -69,9 +75,11 @@ static enum status plan(struct trainer *trainer, struct error *err)
     /* Ranks' shares may differ, but they must evaluate in batches of one size. */
     int part_size = trainer->batch_size / store->parts / comm_ranks().count;
     for (int i = 0; i < store->learner_count; i++) {
-        TRY(evaluator_new(parts->backend, parts->models[i], parts->dtype, part_size,
-                          (struct evaluator_taps){.embedding = parts->scorer->needs_embedding},
-                          &trainer->evaluators[i], err));
+        struct evaluator_taps taps = {.embedding = parts->scorer->needs_embedding};
+        TRY(trainer->probe ? evaluator_new_of_probe(trainer->probe, i, part_size, taps.embedding,
+                                                    &trainer->evaluators[i], err)
+                           : evaluator_new(parts->backend, parts->models[i], parts->dtype,
+                                           part_size, taps, &trainer->evaluators[i], err));
         store_reserve_scratch(store, evaluator_scratch_bytes(trainer->evaluators[i]));
     }
     struct scoring_options scoring = largest_scoring(trainer);
@@ -107,10 +115,12 @@ void trainer_free(struct trainer *trainer)
     for (int phase = 0; phase < PHASE_COUNT; phase++)
         program_free(trainer->plans[phase]);
     program_free(trainer->calibration);
+    probe_free(trainer->probe);
     pruner_close(&trainer->pruner);
     store_release(&trainer->store, trainer->parts.backend);
     mix_plan_free(&trainer->unmixed);
     free(trainer->scalars);
+    free(trainer->vectors);
     free(trainer);
 }
 
@@ -126,7 +136,8 @@ size_t trainer_bytes_for(const struct trainer *trainer, int epochs)
     const struct store *store = &trainer->store;
     size_t bytes =
         store_bytes(store, phases_met(trainer->parts.experiment, epochs)) +
-        backend_routine_bytes(trainer->parts.backend, store->buffers[STORE_INPUTS].bytes);
+        backend_routine_bytes(trainer->parts.backend, store->buffers[STORE_INPUTS].bytes) +
+        (trainer->probe ? probe_bytes(trainer->probe) : 0);
     for (int i = 0; i < store->learner_count; i++)
         bytes += evaluator_own_bytes(trainer->evaluators[i]);
     struct scoring_options scoring = largest_scoring(trainer);
@@ -225,7 +236,12 @@ enum status trainer_allocate(struct trainer *trainer, unsigned phases, struct er
     if (parts->experiment->mix.type != MIX_NONE)
         TRY(mix_plan_init(&trainer->unmixed, parts->dataset->framing.shape, trainer->share.count,
                           err));
-    return loader_new(parts->dataset, trainer_loader_options(trainer), &trainer->loader, err);
+    if (trainer->probe && !trainer->vectors &&
+        !(trainer->vectors = calloc(1, trainer->store.buffers[STORE_INPUTS].bytes)))
+        return error_memory(err);
+    struct loader_options options = trainer_loader_options(trainer);
+    options.source = trainer->probe ? &batch_source_views : NULL;
+    return loader_new(parts->dataset, options, &trainer->loader, err);
 }
 
 enum status trainer_set_halt(const struct trainer *trainer, bool halted, struct error *err)
@@ -243,8 +259,8 @@ enum status trainer_evaluate(struct trainer *trainer, struct trainer_evaluation 
     bool averaged = asked.variant == VARIANT_EMA;
     assert(!trainer->is_ahead);
     if (comm_leads())
-        workers_broadcast(
-            &(struct work){WORK_EVALUATE, .learner = asked.learner, asked.split, asked.variant});
+        workers_broadcast(&(struct work){WORK_EVALUATE, .learner = asked.learner, asked.split,
+                                         asked.variant, asked.is_early});
     struct evaluation evaluation = {
         .dataset = dataset,
         .split = asked.split,
@@ -255,6 +271,7 @@ enum status trainer_evaluate(struct trainer *trainer, struct trainer_evaluation 
                     : asked.split == SPLIT_TEST ? "testing"
                     : averaged                  ? "validating EMA"
                                                 : "validating",
+        .is_early = asked.is_early,
     };
     struct scoring_options options = {
         trainer->parts.scorer, trainer->parts.experiment, evaluation,

@@ -39,8 +39,15 @@ struct trainer {
     struct program *calibration; /* these two only if compression needs them */
     struct pruner pruner;
 
+    /* Where features are cached, steps and evaluations run only the heads. See train/pass.h. */
+    struct probe *probe;
+    char why_uncached[128]; /* for a probe that has none; else empty */
+    struct pass_tally {
+        int total, left;
+    } pass;
+
     /* On the host, for a step's inputs. */
-    char *scalars;
+    char *scalars, *vectors;
     float *class_weights[SPEC_MOST_MODELS];
     struct mix_plan unmixed;
     struct batch batch;              /* the last that the loader lent */
@@ -87,7 +94,8 @@ struct trainer_evaluation {
     enum variant variant;
     const struct progress *progress; /* these two may be NULL */
     struct review
-        *review; /* which is replaced; without one, nobody will see the large statistics */
+        *review;   /* which is replaced; without one, nobody will see the large statistics */
+    bool is_early; /* as in struct evaluation */
 };
 
 /* Changes no state. `accumulator` is as for scoring_run(). */

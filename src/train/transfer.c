@@ -173,6 +173,16 @@ static enum status relay(struct backend *backend, const struct buffer *buffer, v
     return STATUS_OK;
 }
 
+static enum status take_up_state(const struct trainer *trainer, struct error *err)
+{
+    const struct buffer *weights[SPEC_MOST_MODELS];
+    for (int i = 0; i < trainer->store.learner_count; i++)
+        weights[i] = &trainer->store.learners[i].buffers[LEARNER_WEIGHTS];
+    if (trainer->probe)
+        TRY(probe_take_weights(trainer->probe, weights, err));
+    return trainer_set_halt(trainer, false, err);
+}
+
 enum status trainer_share_state(struct trainer *trainer, unsigned phases, struct error *err)
 {
     const struct store *store = &trainer->store;
@@ -184,7 +194,7 @@ enum status trainer_share_state(struct trainer *trainer, unsigned phases, struct
             status =
                 relay(trainer->parts.backend, &store->learners[i].buffers[which], workspace, err);
     free(workspace);
-    return status == STATUS_OK ? comm_agree(trainer_set_halt(trainer, false, err), err) : status;
+    return status == STATUS_OK ? comm_agree(take_up_state(trainer, err), err) : status;
 }
 
 enum status trainer_enter_state(struct trainer *trainer, struct train_state state,
@@ -193,7 +203,7 @@ enum status trainer_enter_state(struct trainer *trainer, struct train_state stat
     trainer->state = state;
     trainer->state.steps_per_epoch = trainer->steps_per_epoch;
     if (comm_ranks().count == 1)
-        return trainer_set_halt(trainer, false, err);
+        return take_up_state(trainer, err);
     workers_broadcast(&(struct work){WORK_STATE, trainer->store.phases});
     return trainer_share_state(trainer, trainer->store.phases, err);
 }

@@ -1,5 +1,7 @@
 #include "train/worker.h"
 
+#include "train/pass.h"
+
 enum status worker_serve(struct trainer *trainer, const struct work *work, struct error *err)
 {
     struct accumulator accumulator = {0};
@@ -15,9 +17,13 @@ enum status worker_serve(struct trainer *trainer, const struct work *work, struc
         return program_collect(trainer->step, (struct step_report[SPEC_MOST_MODELS]){{0}}, err);
     case WORK_EVALUATE:
         trainer_evaluate(trainer,
-                         (struct trainer_evaluation){work->learner, work->split, work->variant},
+                         (struct trainer_evaluation){work->learner, work->split, work->variant,
+                                                     .is_early = work->is_early},
                          &accumulator, err);
         accumulator_close(&accumulator);
+        return STATUS_OK;
+    case WORK_PASS:
+        pass_advance(trainer, work->step, work->last_step, err);
         return STATUS_OK;
     default:
         return error_set(err, ERR_BACKEND, "the ranks are out of step");

@@ -14,15 +14,18 @@ struct work {
         WORK_SUBMIT,
         WORK_COLLECT,
         WORK_EVALUATE,
+        WORK_PASS,
     } kind;
     unsigned
         phase;    /* for WORK_PHASE; for WORK_STATE, a bit for each that the leader is ready for */
     int64_t step; /* this and the next two for WORK_SUBMIT */
     double mix_prob;
     bool is_batch_given; /* so the loader is not asked */
-    int learner;         /* the rest for WORK_EVALUATE */
+    int learner;         /* this and the next three for WORK_EVALUATE */
     enum split_kind split;
     enum variant variant;
+    bool is_early;
+    int64_t last_step; /* with `step`, for WORK_PASS */
 };
 
 /* The leader's is sent, and the others' is replaced by it. WORK_LEAVE is sent only once. */

@@ -122,6 +122,18 @@ static enum status open_data(struct workload *workload, struct dataset_options p
     return text_check(&workload->dataset->warnings, err);
 }
 
+/* A probe that has an image's features needs its pixels no more. */
+static void lend_memory(const struct workload *workload)
+{
+    struct trainer *trainer = workload->trainer;
+    size_t bytes = device_cache_bytes(&workload->experiment->runtime,
+                                      workload->backend->is_gpu ? 0 : trainer_bytes(trainer));
+    if (trainer->probe)
+        trainer->probe->memory_bytes = bytes;
+    else
+        dataset_keep_decoded(workload->dataset, bytes);
+}
+
 static enum status assemble(struct workload *workload, struct dataset_options past,
                             struct error *err)
 {
@@ -137,10 +149,7 @@ static enum status assemble(struct workload *workload, struct dataset_options pa
                                   &task_of(workload->dataset)->scorer};
     enum status status = trainer_new(parts, &workload->trainer, err);
     if (status == STATUS_OK)
-        dataset_keep_decoded(
-            workload->dataset,
-            device_cache_bytes(&experiment->runtime,
-                               workload->backend->is_gpu ? 0 : trainer_bytes(workload->trainer)));
+        lend_memory(workload);
     return status == ERR_MEMORY ? fit_advise(parts, err) : status;
 }
 

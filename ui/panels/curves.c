@@ -157,6 +157,8 @@ void curve_draw_accuracy(const struct context *context, struct area area)
         draw_score(&panel.title, "", STYLE_STRONG, scores_find_tie_breaker(test));
     if (validation)
         draw_score(&panel.title, "  val", STYLE_VALIDATION, scores_accuracy(validation));
+    if (board_early_scores(board))
+        draw_score(&panel.title, "  early val", STYLE_VALIDATION, scores_accuracy(&board->early));
     draw_track(context, &panel, TRACK_ACCURACY);
     panel_end(&panel, NULL);
     int width = MIN(paint_width(area.theme, board->plan.methods), area.rect.width - 5);

@@ -34,6 +34,17 @@ static void draw_variant(const struct board *board, const struct panel *panel, e
         pen_field(&pen, "  loss ", STYLE_PLAIN, "%s", format_loss(loss->value).text);
 }
 
+static void draw_early(const struct board *board, const struct panel *panel)
+{
+    int metric = board->plan.metric;
+    struct pen pen = labelled_row(panel, 0, "early");
+    pen_write(&pen, STYLE_PLAIN,
+              metric_format(metric, scores_metric(&board->early, metric), 2).text);
+    pen = labelled_row(panel, 1, "");
+    pen_printf(&pen, STYLE_FAINT, "on %s of %s val", format_count(board->early.samples).text,
+               format_count(board->run.samples[SPLIT_VAL]).text);
+}
+
 static void draw_distance(const struct board *board, const struct panel *panel, int row)
 {
     const struct series *distance = &board->tracks[TRACK_EMA_DISTANCE];
@@ -58,6 +69,8 @@ void gauge_draw_ema(const struct context *context, struct area area)
 
     if (board->started && board->run.samples[SPLIT_VAL] == 0) {
         pen_write_fitted(&(struct pen){panel.inside}, STYLE_FAINT, "no validation data");
+    } else if (board_early_scores(board)) {
+        draw_early(board, &panel);
     } else {
         draw_variant(board, &panel, VARIANT_RAW);
         draw_variant(board, &panel, VARIANT_EMA);
@@ -90,13 +103,16 @@ static void draw_progress(const struct panel *panel, int row, const char *label,
 static void draw_pace(const struct board *board, const struct panel *panel, struct timing timing)
 {
     struct pen pen = {panel->inside, 0, 2};
-    double rate = board->run.batch_size / timing.step_seconds;
+    double rate =
+        board_is_in_pass(board) ? timing.pass_rate : board->run.batch_size / timing.step_seconds;
     if (!isfinite(rate))
         return;
     if (rate < 100)
         pen_field(&pen, "speed ", STYLE_STRONG, "%.1f img/s", rate);
     else
         pen_field(&pen, "speed ", STYLE_STRONG, "%s img/s", format_count(llround(rate)).text);
+    if (!isfinite(timing.step_seconds))
+        return;
     pen = (struct pen){panel->inside, 0, 3};
     pen_field(&pen, "step  ", STYLE_PLAIN, "%s", format_interval(timing.step_seconds).text);
     pen_field(&pen, "  data wait ", timing.data_share > 0.2 ? STYLE_WARNING : STYLE_PLAIN, "%.0f%%",
@@ -120,11 +136,14 @@ void gauge_draw_eta(const struct context *context, struct area area)
     if (plan->total_steps > 0) {
         int epoch = board_epoch(board);
         int64_t batch = board->step - (epoch - 1) * plan->steps_per_epoch;
-        int width = 3 + 2 * (int)log10((double)MAX(plan->steps_per_epoch, plan->epochs));
+        const struct pass_event *pass = &board->pass;
+        int64_t second_total = board_is_in_pass(board) ? pass->total : plan->steps_per_epoch;
+        int64_t second = board_is_in_pass(board) ? pass->done : batch;
+        int width = 3 + 2 * (int)log10((double)MAX(second_total, plan->epochs));
         draw_progress(&panel, 0, "epoch", epoch, plan->epochs, width,
                       (double)board->step / (double)plan->total_steps);
-        draw_progress(&panel, 1, "batch", batch, plan->steps_per_epoch, width,
-                      (double)batch / (double)plan->steps_per_epoch);
+        draw_progress(&panel, 1, board_is_in_pass(board) ? "image" : "batch", second, second_total,
+                      width, (double)second / (double)second_total);
         draw_pace(board, &panel, timing);
     }
     panel_end(&panel, NULL);

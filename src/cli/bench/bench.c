@@ -228,8 +228,10 @@ static int run(const struct arguments *arguments)
     struct profile profile = {0};
     struct text text = {0};
     struct error err;
+    const struct setting uncached = {"runtime.cache_features", "false"};
     bool measured =
         arguments_load_experiment(arguments, arguments->operand, &experiment, &err) == STATUS_OK &&
+        experiment_set(experiment, uncached, &err) == STATUS_OK &&
         workload_open(&workload, experiment, &cli_progress, &err) == STATUS_OK &&
         measure(&workload, arguments, &timing, &profile, &err) == STATUS_OK;
     if (measured)

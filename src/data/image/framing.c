@@ -23,6 +23,19 @@ struct framing framing_of(const struct data_spec *spec)
     return framing;
 }
 
+void framing_hash(const struct framing *framing, struct hash *hash)
+{
+    const struct rendering *rendering = &framing->rendering;
+    const int64_t choices[] = {framing->shape.height,   framing->shape.width,
+                               framing->shape.channels, framing->mode,
+                               framing->rounding,       framing->interpolation,
+                               rendering->orientation,  rendering->levels.black,
+                               rendering->levels.white, rendering->background};
+    hash_add(hash, choices, sizeof choices);
+    hash_add(hash, &framing->crop_fraction, sizeof framing->crop_fraction);
+    hash_add(hash, framing->fill, sizeof framing->fill);
+}
+
 bool box_draw(struct random *random, struct image_shape within, const double area[2],
               const double ratio[2], struct box *box)
 {

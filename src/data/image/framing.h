@@ -1,6 +1,7 @@
 /* How an image of any size becomes one of the model's. */
 #pragma once
 
+#include "base/hash.h"
 #include "base/random.h"
 #include "data/image/image.h"
 #include "experiment/spec.h"
@@ -21,6 +22,9 @@ struct framing {
 
 /* For evaluation. The spec must give the size and the channels. */
 struct framing framing_of(const struct data_spec *spec);
+
+/* Adds all that decides the pixels, of one for evaluation. */
+void framing_hash(const struct framing *framing, struct hash *hash);
 
 struct box {
     int top, left, height, width;
