@@ -34,14 +34,21 @@ struct walk {
     unsigned column, first, stride, end;
 };
 
-template <class Pack> static __device__ walk walk_of(const tiling &tiles)
+/* As one of so many `blocks` down the matrix. */
+template <class Pack>
+static __device__ walk walk_of(const tiling &tiles, unsigned block, unsigned blocks)
 {
     unsigned packs = tiles.columns / Pack::width, band = THREADS / tiles.lanes;
     unsigned column = blockIdx.y * tiles.lanes + threadIdx.x % tiles.lanes;
     if (column >= packs)
         return {0, 0, 1, 0};
-    return {column, (blockIdx.x * band + threadIdx.x / tiles.lanes) * packs + column,
-            gridDim.x * band * packs, tiles.rows * packs};
+    return {column, (block * band + threadIdx.x / tiles.lanes) * packs + column,
+            blocks * band * packs, tiles.rows * packs};
+}
+
+template <class Pack> static __device__ walk walk_of(const tiling &tiles)
+{
+    return walk_of<Pack>(tiles, blockIdx.x, gridDim.x);
 }
 
 /* Every thread of the block must call it. */
@@ -99,3 +106,7 @@ static inline __device__ totals add_partials(const tiling &tiles, const float *p
     }
     return result;
 }
+
+/* matrix.cu: launches a second kernel that only stores the totals. `seconds` may be NULL. */
+void finish_columns(cudaStream_t stream, const tiling &tiles, const float *partials, float *firsts,
+                    float *seconds);

@@ -53,14 +53,40 @@ struct gpu_matrix {
 };
 
 /* Copies to another type and size, cutting off or adding zeros at the ends of rows and columns.
- * `bias` is added to each row, and may be NULL. */
+ * `bias` is added to each row, and may be NULL. With one shape for both, it can work in place. */
 void gpu_recast(cudaStream_t stream, struct gpu_matrix from_shape, const void *from,
                 struct gpu_matrix to_shape, void *to, const float *bias);
-void gpu_sum_columns(cudaStream_t stream, struct gpu_matrix shape, const void *matrix, float *sums,
-                     void *workspace);
+/* Of its products with `factors`, another such matrix, unless that is NULL. */
+void gpu_sum_columns(cudaStream_t stream, struct gpu_matrix shape, const void *matrix,
+                     const void *factors, float *sums, void *workspace);
+void gpu_scale_columns(cudaStream_t stream, struct gpu_matrix shape, const void *x,
+                       const float *factors, void *y);
 
-/* The workspace of gpu_sum_columns(), and of batch norm over such a matrix. */
+/* The workspace of gpu_sum_columns(), and of batch norm and layer norm over such a matrix. */
 size_t gpu_columns_workspace_bytes(struct gpu_matrix shape);
+
+/* arrange.cu */
+
+/* y [samples, out_tokens, channels] is x's tokens from `first` on, and zero where x has none. */
+struct shift_args {
+    int samples, tokens, out_tokens, channels, first;
+    bool bf16;
+    const void *x;
+    void *y;
+};
+
+/* From [images, height, width, channels]: x to y, or backwards dy to dx. */
+struct gpu_resize_args {
+    int images, height, width, channels, out_height, out_width;
+    bool antialias, backward;
+    const float *from;
+    float *to;
+};
+
+void gpu_shift(cudaStream_t stream, struct shift_args args);
+void gpu_repeat(cudaStream_t stream, struct gpu_matrix shape, const float *row, void *y);
+void gpu_repeat_backward(cudaStream_t stream, struct gpu_matrix shape, const void *dy, float *drow);
+void gpu_resize(cudaStream_t stream, struct gpu_resize_args args);
 
 /* norm.cu */
 
@@ -88,6 +114,51 @@ void gpu_norm_infer(cudaStream_t stream, struct norm_args args, void *y, const f
                     const float *variance);
 void gpu_norm_backward(cudaStream_t stream, struct norm_args args, const float *saved,
                        struct norm_gradients gradients);
+
+/* layer_norm.cu and sample_norm.cu. The second has group norm and, given no groups, response norm.
+ * x is [samples, rows, channels], and ops/op.h says what each saves. */
+struct sample_norm_args {
+    int samples, rows, channels, groups;
+    bool bf16;
+    float eps;
+    const void *x;
+    const float *gamma, *beta; /* the second only forwards */
+    void *workspace;
+};
+
+struct sample_norm_gradients {
+    const float *saved;
+    const void *dy;
+    void *dx;
+    float *dgamma, *dbeta;
+};
+
+void gpu_layer_norm(cudaStream_t stream, struct sample_norm_args args, void *y, float *saved);
+void gpu_layer_norm_backward(cudaStream_t stream, struct sample_norm_args args,
+                             struct sample_norm_gradients gradients);
+void gpu_sample_norm(cudaStream_t stream, struct sample_norm_args args, void *y, float *saved);
+void gpu_sample_norm_backward(cudaStream_t stream, struct sample_norm_args args,
+                              struct sample_norm_gradients gradients);
+size_t gpu_sample_norm_workspace_bytes(struct sample_norm_args args);
+
+/* attention.cu. qkv is [samples, tokens, 3, heads, channels], and y has one such part of the three.
+ * The sums are the logarithms of the softmaxes' denominators, [samples, heads, tokens]. */
+struct attention_args {
+    int samples, tokens, heads, channels;
+    bool bf16;
+    const void *qkv;
+};
+
+struct attention_gradients {
+    const void *y, *dy;
+    const float *sums;
+    void *dqkv;
+    float *workspace; /* as large as the sums */
+};
+
+void gpu_attention(cudaStream_t stream, struct attention_args args, void *y, float *sums);
+void gpu_attention_backward(cudaStream_t stream, struct attention_args args,
+                            struct attention_gradients gradients);
 
 /* pool.cu */
 

@@ -1,4 +1,4 @@
-/* What stands between Stoker's tensors and the libraries' products. */
+/* Work on whole matrices, much of it between Stoker's tensors and the libraries' products. */
 #include "kernels/cuda/columns.cuh"
 
 template <class Pack>
@@ -15,8 +15,7 @@ static __global__ void recast(gpu_matrix from_shape, const void *from, gpu_matri
         unsigned at = row * columns + first + k;
         if (row >= from_shape.rows || first + k >= columns)
             continue;
-        y.at[k] = from_shape.bf16 ? widen(static_cast<const uint16_t *>(from)[at])
-                                  : static_cast<const float *>(from)[at];
+        y.at[k] = load_one(from, from_shape.bf16, at);
         if (bias)
             y.at[k] += bias[first + k];
     }
@@ -26,37 +25,68 @@ static __global__ void recast(gpu_matrix from_shape, const void *from, gpu_matri
 void gpu_recast(cudaStream_t stream, gpu_matrix from_shape, const void *from, gpu_matrix to_shape,
                 void *to, const float *bias)
 {
-    size_t columns = (size_t)to_shape.columns;
-    launch(stream, FOR_PACK(recast, to_shape.bf16, columns),
-           blocks_for(to_shape.rows * columns / pack_width(to_shape.bf16, columns)), from_shape,
-           from, to_shape, to, bias);
+    launch(stream, FOR_PACK(recast, to_shape.bf16, (size_t)to_shape.columns),
+           blocks_for_packs(to_shape), from_shape, from, to_shape, to, bias);
 }
 
 template <class Pack>
-static __global__ void sum_columns(tiling tiles, const void *matrix, float *partials)
+static __global__ void sum_columns(tiling tiles, const void *matrix, const void *factors,
+                                   float *partials)
 {
     walk mine = walk_of<Pack>(tiles);
     Pack sum = {};
-    for (unsigned i = mine.first; i < mine.end; i += mine.stride)
-        sum.add(Pack::load(matrix, i));
+    for (unsigned i = mine.first; i < mine.end; i += mine.stride) {
+        Pack term = Pack::load(matrix, i);
+        if (factors)
+            term.multiply(Pack::load(factors, i));
+        sum.add(term);
+    }
     leave_partials(tiles, sum, Pack{}, partials);
 }
 
-static __global__ void finish_sums(tiling tiles, const float *partials, float *sums)
+static __global__ void finish_sums(tiling tiles, const float *partials, float *firsts,
+                                   float *seconds)
 {
     totals total = add_partials(tiles, partials);
     if (total.is_mine)
-        sums[total.column] = (float)total.first;
+        firsts[total.column] = (float)total.first;
+    if (total.is_mine && seconds)
+        seconds[total.column] = (float)total.second;
 }
 
-void gpu_sum_columns(cudaStream_t stream, gpu_matrix shape, const void *matrix, float *sums,
-                     void *workspace)
+void finish_columns(cudaStream_t stream, const tiling &tiles, const float *partials, float *firsts,
+                    float *seconds)
+{
+    launch(stream, finish_sums, blocks_for(tiles.columns, TOTALS_A_BLOCK), tiles, partials, firsts,
+           seconds);
+}
+
+void gpu_sum_columns(cudaStream_t stream, gpu_matrix shape, const void *matrix, const void *factors,
+                     float *sums, void *workspace)
 {
     tiling tiles = tiling_of(shape);
     float *partials = static_cast<float *>(workspace);
     launch(stream, FOR_PACK(sum_columns, shape.bf16, tiles.columns), tiles.grid, tiles, matrix,
-           partials);
-    launch(stream, finish_sums, blocks_for(tiles.columns, TOTALS_A_BLOCK), tiles, partials, sums);
+           factors, partials);
+    finish_columns(stream, tiles, partials, sums, nullptr);
+}
+
+template <class Pack>
+static __global__ void scale_columns(gpu_matrix shape, const void *x, const float *factors, void *y)
+{
+    unsigned i = thread_number(), packs = (unsigned)shape.columns / Pack::width;
+    if (i / packs >= shape.rows)
+        return;
+    Pack product = Pack::load(x, i);
+    product.multiply(Pack::load_f32(factors, i % packs));
+    product.store(y, i);
+}
+
+void gpu_scale_columns(cudaStream_t stream, gpu_matrix shape, const void *x, const float *factors,
+                       void *y)
+{
+    launch(stream, FOR_PACK(scale_columns, shape.bf16, (size_t)shape.columns),
+           blocks_for_packs(shape), shape, x, factors, y);
 }
 
 size_t gpu_columns_workspace_bytes(gpu_matrix shape)

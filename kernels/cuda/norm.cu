@@ -85,8 +85,7 @@ static __global__ void finish_moments(tiling tiles, norm_args args, norm_statist
     if (!total.is_mine)
         return;
     unsigned c = total.column;
-    float pivot = args.bf16 ? pack<uint16_t, 1>::load(args.x, c).at[0]
-                            : pack<float, 1>::load(args.x, c).at[0];
+    float pivot = load_one(args.x, args.bf16, c);
     double count = tiles.rows, offset = total.first / count;
     double variance = total.second / count - offset * offset;
     variance = variance < 0 ? 0 : variance; /* not fmax(), which would swallow a NaN */

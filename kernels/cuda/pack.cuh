@@ -33,6 +33,12 @@ static inline __device__ float widen(uint16_t value)
     return bf16_to_float(value);
 }
 
+static inline __device__ float load_one(const void *array, bool bf16, unsigned index)
+{
+    return bf16 ? widen(static_cast<const uint16_t *>(array)[index])
+                : static_cast<const float *>(array)[index];
+}
+
 static inline __device__ void narrow(float value, float *to)
 {
     *to = value;
@@ -79,6 +85,12 @@ template <class Element, unsigned Width> struct pack {
             at[k] += other.at[k];
     }
 
+    __device__ void multiply(const pack &other)
+    {
+        for (unsigned k = 0; k < Width; k++)
+            at[k] *= other.at[k];
+    }
+
     /* The usual kinds are picked once for the pack, and not again for each element. */
     __device__ void activate(activation kind)
     {
@@ -106,6 +118,13 @@ static inline unsigned pack_width(bool bf16, size_t run)
 {
     unsigned widest = bf16 ? 8 : 4;
     return run % widest == 0 ? widest : 1;
+}
+
+/* Enough for a thread to take each pack of the matrix's rows. */
+static inline unsigned blocks_for_packs(gpu_matrix shape)
+{
+    size_t columns = (size_t)shape.columns;
+    return blocks_for(shape.rows * columns / pack_width(shape.bf16, columns));
 }
 
 /* The instance of `kernel` for that pack. */

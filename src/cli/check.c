@@ -88,6 +88,7 @@ static enum status check(struct checkup *checkup, const char *picture, struct er
     if (*workload->environment.items[ENVIRONMENT_STARTING_WEIGHTS])
         TRY(workload_initialise(workload, &checkup->report, err));
     workload_explain(workload, &checkup->report);
+    text_add(&checkup->report, workload->backend->remarks);
     if (picture)
         TRY(preview(workload, picture, &checkup->report, err));
     bool is_balanced =

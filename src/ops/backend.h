@@ -65,6 +65,7 @@ struct backend {
     char name[16];       /* as runtime.device spells it */
     char processor[128]; /* what computes, */
     char libraries[128]; /* and whatever else decides the bits */
+    char remarks[1024];  /* lines on how it will run the ops that it has prepared, or none */
     bool is_gpu;
     int threads;                /* the host's; beside a GPU they only make batches */
     bool has_bf16;              /* can compute in it */

@@ -5,7 +5,7 @@
  * do, and are f32 or bf16. Parameters, their gradients and statistics are f32; filters are [O, KH,
  * KW, I], and where I is less than the input's channels the convolution is in groups. Given bf16
  * activations, a convolution or linear op rounds its weights to bf16 and accumulates in f32; a
- * backend may round the weights' gradient to bf16 too. */
+ * backend may round the bias, and the weights' gradient, to bf16 too. */
 #pragma once
 
 #include <stdint.h>

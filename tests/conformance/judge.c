@@ -120,8 +120,10 @@ static void compare_reports(const struct step_report *got, const struct step_rep
 }
 
 /* A sum's error follows its terms, not its result, so part of the tolerance follows the tensor's
- * usual size. Where the reference has a NaN, so must the candidate. */
-static void compare(const struct op *op, int output, const void *got, const void *want)
+ * usual size; or its largest, for a GPU's attention, whose terms are rounded to bf16 one by one.
+ * Where the reference has a NaN, so must the candidate. */
+static void compare(const struct backend *candidate, const struct op *op, int output,
+                    const void *got, const void *want)
 {
     const struct tensor_desc *desc = &op->outputs[output];
     if (desc->dtype == DTYPE_U8 && desc->shape.rank == 1) {
@@ -137,8 +139,12 @@ static void compare(const struct op *op, int output, const void *got, const void
     bool may_round = desc->dtype == DTYPE_BF16 ||
                      (output == 0 && op_product(op, &product) && product.x.dtype == DTYPE_BF16);
     double usual = 0, tolerance = may_round ? 0x1p-6 : 2e-5; /* two roundings */
-    for (size_t i = 0; i < count; i++)
-        usual += fmax(fabs(tensor_load(desc->dtype, want, i)), 0) / (double)count;
+    bool rounds_terms = may_round && candidate->is_gpu &&
+                        (op->kind == OP_ATTENTION || op->kind == OP_ATTENTION_BACKWARD);
+    for (size_t i = 0; i < count; i++) {
+        double size = fmax(fabs(tensor_load(desc->dtype, want, i)), 0);
+        usual = rounds_terms ? fmax(usual, size) : usual + size / (double)count;
+    }
     for (size_t i = 0; i < count; i++) {
         double ours = tensor_load(desc->dtype, got, i), theirs = tensor_load(desc->dtype, want, i);
         if (isnan(theirs) ? !isnan(ours)
@@ -158,7 +164,7 @@ void judge_trial(struct judge *judge, struct trial *trial)
     judge->seen[trial->op.kind] = true;
     for (int i = 0; i < OP_MAX_OUTPUTS; i++) {
         if (trial->out[i]) {
-            compare(&trial->op, i, got[i], want[i]);
+            compare(judge->candidate, &trial->op, i, got[i], want[i]);
             assert_memory_equal(got[i], again[i], tensor_bytes(&trial->op.outputs[i]));
             memcpy(trial->out[i], want[i], tensor_bytes(&trial->op.outputs[i]));
         }

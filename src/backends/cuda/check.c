@@ -32,5 +32,5 @@ enum status cublas_check(cublasStatus_t result, struct error *err)
 {
     if (result == CUBLAS_STATUS_SUCCESS)
         return STATUS_OK;
-    return error_set(err, ERR_BACKEND, "cuBLAS answered \"%s\"", cublasGetStatusString(result));
+    return error_set(err, ERR_BACKEND, "cuBLAS answered \"%s\"", cublasLtGetStatusString(result));
 }

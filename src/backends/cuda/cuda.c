@@ -7,43 +7,75 @@
 
 enum { OLDEST_CAPABILITY = 75, BF16_CAPABILITY = 80 };
 
-/* cuBLAS gets a workspace of its own, or it would allocate one, and might choose differently. */
-static const size_t cublas_workspace_bytes = 32 << 20;
-
 /* For what CUDA allocates unasked: the code of each kernel on its first run, and graphs. */
 static const size_t reserve_bytes = 400000000;
 
+static bool is_attention(const struct op *op)
+{
+    return op->kind == OP_ATTENTION || op->kind == OP_ATTENTION_BACKWARD;
+}
+
+/* An op is prepared as a product, as cuDNN's attention, or not at all. */
 static enum status prepare(struct backend *backend, const struct op *op, void **prepared,
                            size_t *workspace_bytes, struct error *err)
 {
     struct op_product view;
     struct cuda_product *product = NULL;
+    struct attention *attention = NULL;
     const struct cuda_op *own = cuda_op(op->kind);
     TRY(cuda_check_size(&op->inputs[0].shape, err));
     TRY(cuda_check_size(&op->outputs[0].shape, err));
+    *workspace_bytes = own->workspace_bytes ? own->workspace_bytes(op) : 0;
     if (op_product(op, &view))
         TRY(cuda_product_new(cuda_of(backend), op, &product, workspace_bytes, err));
-    else if (own->run || op->kind == OP_ALL_REDUCE)
-        *workspace_bytes = own->workspace_bytes ? own->workspace_bytes(op) : 0;
-    else
+    else if (is_attention(op))
+        TRY(cuda_attention_find(cuda_of(backend), op, &attention, workspace_bytes, err));
+    else if (!own->run && op->kind != OP_ALL_REDUCE)
         return error_set(err, ERR_BACKEND, "the cuda backend has no %s", op_type(op->kind)->name);
-    *prepared = product;
+    *prepared = product ? (void *)product : attention;
     return STATUS_OK;
 }
 
 static void release(struct backend *backend, const struct op *op, void *prepared)
 {
-    (void)op;
     if (prepared)
         cudaStreamSynchronize(cuda_of(backend)->stream);
-    cuda_product_free(prepared);
+    if (!is_attention(op))
+        cuda_product_free(prepared);
+}
+
+/* A linear op that only additions read is left to them, and adds as it multiplies. */
+static struct streaming streaming(const struct backend *backend, const struct op *op)
+{
+    (void)backend;
+    return (struct streaming){.can_defer = cuda_product_can_add(op),
+                              .takes_deferred = op->kind == OP_ADD ? 1U << 0 | 1U << 1 : 0};
+}
+
+static enum status add_deferred(const struct cuda_backend *cuda, const struct call *add,
+                                struct error *err)
+{
+    const void *sum = add->makers[0] ? add->in[1] : add->in[0]; /* NULL if both are deferred */
+    for (int i = 0; i < 2; i++) {
+        if (add->makers[i]) {
+            TRY(cuda_product_run(cuda, add->makers[i], sum, add->out[0], err));
+            sum = add->out[0];
+        }
+    }
+    return STATUS_OK;
 }
 
 static enum status run_one(const struct cuda_backend *cuda, const struct call *call,
                            struct error *err)
 {
-    if (call->prepared)
-        TRY(cuda_product_run(cuda, call, err));
+    if (call->defers)
+        return STATUS_OK;
+    if (call->makers[0] || call->makers[1])
+        TRY(add_deferred(cuda, call, err));
+    else if (call->prepared && is_attention(call->op))
+        TRY(cuda_attention_run(call, err));
+    else if (call->prepared)
+        TRY(cuda_product_run(cuda, call, NULL, call->out[0], err));
     else if (call->op->kind == OP_ALL_REDUCE)
         TRY(nccl_sum(cuda, call, err));
     else
@@ -73,8 +105,9 @@ static void close_backend(struct backend *backend)
     struct cuda_backend *cuda = cuda_of(backend);
     nccl_leave(cuda->nccl);
     nvml_close(cuda->nvml);
+    cuda_attention_free_all(cuda);
     if (cuda->cublas)
-        cublasDestroy(cuda->cublas);
+        cublasLtDestroy(cuda->cublas);
     if (cuda->cudnn)
         cudnnDestroy(cuda->cudnn);
     if (cuda->cublas_workspace)
@@ -93,6 +126,7 @@ static const struct backend_api api = {
     .prepare = prepare,
     .release = release,
     .run = run,
+    .streaming = streaming,
     .join = nccl_join,
     .read_usage = read_usage,
 };
@@ -130,6 +164,8 @@ static enum status identify(struct cuda_backend *cuda, int device, struct error 
                          "the %s has compute capability %d.%d, and Stoker needs 7.5",
                          properties.name, properties.major, properties.minor);
     cuda->uuid = properties.uuid;
+    cuda->capability = capability;
+    cuda->multiprocessors = properties.multiProcessorCount;
     backend->has_bf16 = backend->prefers_bf16 = capability >= BF16_CAPABILITY;
     if (device > 0)
         string_format(backend->name, sizeof backend->name, "cuda:%d", device);
@@ -137,23 +173,15 @@ static enum status identify(struct cuda_backend *cuda, int device, struct error 
     return STATUS_OK;
 }
 
-/* The workspace comes after the stream, since setting that resets it. */
 static enum status start_libraries(struct cuda_backend *cuda, struct error *err)
 {
-    int cublas_version;
     TRY(cudnn_check(cudnnCreate(&cuda->cudnn), err));
     TRY(cudnn_check(cudnnSetStream(cuda->cudnn, cuda->stream), err));
-    TRY(cuda_check(cudaMalloc(&cuda->cublas_workspace, cublas_workspace_bytes), "starting", err));
-    TRY(cublas_check(cublasCreate(&cuda->cublas), err));
-    TRY(cublas_check(cublasSetStream(cuda->cublas, cuda->stream), err));
-    TRY(cublas_check(
-        cublasSetWorkspace(cuda->cublas, cuda->cublas_workspace, cublas_workspace_bytes), err));
-    TRY(cublas_check(
-        cublasSetMathMode(cuda->cublas, CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION), err));
-    TRY(cublas_check(cublasGetVersion(cuda->cublas, &cublas_version), err));
+    TRY(cuda_check(cudaMalloc(&cuda->cublas_workspace, CUBLAS_WORKSPACE_BYTES), "starting", err));
+    TRY(cublas_check(cublasLtCreate(&cuda->cublas), err));
     string_format(cuda->base.libraries, sizeof cuda->base.libraries,
-                  "CUDA module %08x (toolkit %d), cuDNN %zu, cuBLAS %d", system_build_id(),
-                  CUDART_VERSION, cudnnGetVersion(), cublas_version);
+                  "CUDA module %08x (toolkit %d), cuDNN %zu, cuBLAS %zu", system_build_id(),
+                  CUDART_VERSION, cudnnGetVersion(), cublasLtGetVersion());
     return STATUS_OK;
 }
 

@@ -1,31 +1,47 @@
-/* The CUDA backend: cuDNN for convolutions, cuBLAS for linear layers, kernels/cuda for everything
- * else. It is a module of its own, which workload/gpu.c loads. Shared among its files. */
+/* The CUDA backend: cuDNN for convolutions and attention, cuBLASLt for linear layers, kernels/cuda
+ * for everything else. It is a module of its own, which workload/gpu.c loads. Shared among its
+ * files. */
 #pragma once
 
-#include <cublas_v2.h>
+#include <cublasLt.h>
 #include <cudnn.h>
 
 #include "kernels/cuda/kernels.h"
 #include "ops/backend.h"
 
-/* What the libraries want of a workspace; tensors need only 16. */
-enum { CUDA_WORKSPACE_ALIGNMENT = 256 };
+enum { CUDA_TENSOR_ALIGNMENT = 16, CUDA_WORKSPACE_ALIGNMENT = 256 };
+enum { CUBLAS_WORKSPACE_BYTES = 32 << 20 };
 
 struct cuda_backend {
     struct backend base;  /* first, so that a `struct backend *` leads here */
     cudaStream_t stream;  /* all work but the next */
     cudaStream_t inbound; /* brings a routine's inputs over while an earlier pass computes */
     cudaUUID_t uuid;
+    int capability; /* 90 for 9.0 */
+    int multiprocessors;
     cudnnHandle_t cudnn;
-    cublasHandle_t cublas;
+    cublasLtHandle_t cublas;
     void *cublas_workspace;
-    struct nvml *nvml; /* or NULL */
-    struct nccl *nccl; /* NULL unless it has peers */
+    struct attention *attentions; /* a list of each shape that has been prepared */
+    struct nvml *nvml;            /* or NULL */
+    struct nccl *nccl;            /* NULL unless it has peers */
 };
 
 static inline struct cuda_backend *cuda_of(struct backend *backend)
 {
     return (struct cuda_backend *)backend;
+}
+
+/* A call's workspace is less aligned than the libraries want, so it has that much to spare. */
+static inline char *cuda_align_workspace(void *workspace)
+{
+    return (char *)workspace + -(uintptr_t)workspace % CUDA_WORKSPACE_ALIGNMENT;
+}
+
+/* The libraries have one kind of address for what they read and what they write. */
+static inline char *cuda_address(const void *input)
+{
+    return (char *)(uintptr_t)input;
 }
 
 /* check.c. `doing` finishes the sentence "CUDA failed while ...". */
@@ -52,9 +68,18 @@ struct cuda_product;
 
 enum status cuda_product_new(const struct cuda_backend *cuda, const struct op *op,
                              struct cuda_product **out, size_t *workspace_bytes, struct error *err);
+/* Writes y, which a forward linear op may do with a `residual` added: see cuda_product_can_add().
+ */
 enum status cuda_product_run(const struct cuda_backend *cuda, const struct call *call,
-                             struct error *err);
+                             const void *residual, void *y, struct error *err);
+bool cuda_product_can_add(const struct op *op);
 void cuda_product_free(struct cuda_product *product);
+
+/* attention.c: either pass. *out is the backend's, and NULL if kernels/cuda is to do the work. */
+enum status cuda_attention_find(struct cuda_backend *cuda, const struct op *op,
+                                struct attention **out, size_t *workspace_bytes, struct error *err);
+enum status cuda_attention_run(const struct call *call, struct error *err);
+void cuda_attention_free_all(struct cuda_backend *cuda);
 
 /* nccl.c */
 enum status nccl_join(struct backend *backend, struct error *err);

@@ -32,6 +32,56 @@ static void unflatten(cudaStream_t stream, const struct call *call)
     gpu_transpose(stream, call_map_args(call), dims[3], dims[1] * dims[2]);
 }
 
+static void shift(cudaStream_t stream, const struct call *call)
+{
+    const struct op *op = call->op;
+    const int *x = op->inputs[0].shape.dims, first = op->params.slice.first;
+    gpu_shift(stream,
+              (struct shift_args){x[0], x[1], op->outputs[0].shape.dims[1], x[2],
+                                  op->kind == OP_PAD ? -first : first,
+                                  op->inputs[0].dtype == DTYPE_BF16, call->in[0], call->out[0]});
+}
+
+/* With a row for each sample. */
+static struct gpu_matrix samples_of(const struct tensor_desc *desc)
+{
+    size_t samples = (size_t)desc->shape.dims[0];
+    return (struct gpu_matrix){samples, (int)(tensor_count(desc) / samples),
+                               desc->dtype == DTYPE_BF16};
+}
+
+static void repeat(cudaStream_t stream, const struct call *call)
+{
+    gpu_repeat(stream, samples_of(&call->op->outputs[0]), call->in[0], call->out[0]);
+}
+
+static void repeat_backward(cudaStream_t stream, const struct call *call)
+{
+    gpu_repeat_backward(stream, samples_of(&call->op->inputs[0]), call->in[0], call->out[0]);
+}
+
+static void resize(cudaStream_t stream, const struct call *call)
+{
+    const struct op *op = call->op;
+    const int *from = op->inputs[0].shape.dims, *to = op->outputs[0].shape.dims;
+    gpu_resize(stream,
+               (struct gpu_resize_args){from[0], from[1], from[2], from[3], to[1], to[2],
+                                        op->params.resize.antialias, op->kind == OP_RESIZE_BACKWARD,
+                                        call->in[0], call->out[0]});
+}
+
+static void scale(cudaStream_t stream, const struct call *call)
+{
+    gpu_scale_columns(stream, matrix_of(&call->op->inputs[0]), call->in[0], call->in[1],
+                      call->out[0]);
+}
+
+static void scale_backward(cudaStream_t stream, const struct call *call)
+{
+    gpu_sum_columns(stream, matrix_of(&call->op->inputs[0]), call->in[0], call->in[1], call->out[0],
+                    call->workspace);
+}
+
 static void add(cudaStream_t stream, const struct call *call)
 {
     gpu_add(stream, call_map_args(call));
@@ -135,9 +185,9 @@ static struct norm_gradients norm_gradients_of(const struct call *call)
                                    .dbeta = call->out[NORM_BETA]};
 }
 
-static size_t norm_workspace(const struct op *op)
+static size_t columns_workspace(const struct op *op)
 {
-    return gpu_columns_workspace_bytes(matrix_of(&op->inputs[NORM_X]));
+    return gpu_columns_workspace_bytes(matrix_of(&op->inputs[0]));
 }
 
 static void batch_norm(cudaStream_t stream, const struct call *call)
@@ -153,6 +203,85 @@ static void batch_norm_backward(cudaStream_t stream, const struct call *call)
 {
     gpu_norm_backward(stream, norm_args_of(call), call->in[NORM_BACK_SAVED],
                       norm_gradients_of(call));
+}
+
+static struct sample_norm_args sample_norm_args_of(const struct call *call)
+{
+    const struct op *op = call->op;
+    const struct tensor_desc *x = &op->inputs[NORM_X];
+    bool has_groups = op->kind == OP_GROUP_NORM || op->kind == OP_GROUP_NORM_BACKWARD;
+    return (struct sample_norm_args){.samples = x->shape.dims[0],
+                                     .rows = (int)tensor_rows(x) / x->shape.dims[0],
+                                     .channels = tensor_channels(x),
+                                     .groups = has_groups ? op->params.norm.groups : 0,
+                                     .bf16 = x->dtype == DTYPE_BF16,
+                                     .eps = op->params.norm.eps,
+                                     .x = call->in[NORM_X],
+                                     .gamma = call->in[NORM_GAMMA],
+                                     .beta = call->in[NORM_BETA],
+                                     .workspace = call->workspace};
+}
+
+static struct sample_norm_gradients sample_norm_gradients_of(const struct call *call)
+{
+    return (struct sample_norm_gradients){call->in[SAMPLE_NORM_SAVED], call->in[SAMPLE_NORM_DY],
+                                          call->out[NORM_X], call->out[NORM_GAMMA],
+                                          call->out[NORM_BETA]};
+}
+
+static void layer_norm(cudaStream_t stream, const struct call *call)
+{
+    gpu_layer_norm(stream, sample_norm_args_of(call), call->out[NORM_Y], call->out[NORM_SAVED]);
+}
+
+static void layer_norm_backward(cudaStream_t stream, const struct call *call)
+{
+    gpu_layer_norm_backward(stream, sample_norm_args_of(call), sample_norm_gradients_of(call));
+}
+
+static size_t sample_norm_workspace(const struct op *op)
+{
+    return gpu_sample_norm_workspace_bytes(sample_norm_args_of(&(struct call){op}));
+}
+
+static void sample_norm(cudaStream_t stream, const struct call *call)
+{
+    gpu_sample_norm(stream, sample_norm_args_of(call), call->out[NORM_Y], call->out[NORM_SAVED]);
+}
+
+static void sample_norm_backward(cudaStream_t stream, const struct call *call)
+{
+    gpu_sample_norm_backward(stream, sample_norm_args_of(call), sample_norm_gradients_of(call));
+}
+
+static struct attention_args attention_args_of(const struct call *call)
+{
+    const struct tensor_desc *qkv = &call->op->inputs[ATTENTION_QKV];
+    const int *dims = qkv->shape.dims, heads = call->op->params.heads;
+    return (struct attention_args){dims[0],
+                                   dims[1],
+                                   heads,
+                                   dims[2] / 3 / heads,
+                                   qkv->dtype == DTYPE_BF16,
+                                   call->in[ATTENTION_QKV]};
+}
+
+static void attention(cudaStream_t stream, const struct call *call)
+{
+    gpu_attention(stream, attention_args_of(call), call->out[0], call->out[1]);
+}
+
+static size_t attention_workspace(const struct op *op)
+{
+    return tensor_bytes(&op->inputs[ATTENTION_SUMS]);
+}
+
+static void attention_backward(cudaStream_t stream, const struct call *call)
+{
+    gpu_attention_backward(
+        stream, attention_args_of(call),
+        (struct attention_gradients){call->in[ATTENTION_Y], call->in[ATTENTION_DY],
+                                     call->in[ATTENTION_SUMS], call->out[0], call->workspace});
 }
 
 static struct pool_args pool_between(const struct call *call, const struct tensor_desc *input,
@@ -258,7 +387,15 @@ static const struct cuda_op ops[OP_KIND_COUNT] = {
     [OP_CONVERT] = {convert},
     [OP_FLATTEN] = {flatten},
     [OP_UNFLATTEN] = {unflatten},
+    [OP_SLICE] = {shift},
+    [OP_PAD] = {shift},
+    [OP_REPEAT] = {repeat},
+    [OP_REPEAT_BACKWARD] = {repeat_backward},
+    [OP_RESIZE] = {resize},
+    [OP_RESIZE_BACKWARD] = {resize},
     [OP_ADD] = {add},
+    [OP_SCALE] = {scale},
+    [OP_SCALE_BACKWARD] = {scale_backward, columns_workspace},
     [OP_ACTIVATION] = {activation},
     [OP_ACTIVATION_BACKWARD] = {activation_backward},
     [OP_DROPOUT] = {dropout},
@@ -271,9 +408,17 @@ static const struct cuda_op ops[OP_KIND_COUNT] = {
     [OP_QUANTIZE_ROWS] = {quantize_rows},
     [OP_ROUND_BIAS] = {round_biases},
     [OP_OBSERVE] = {observe, update_workspace},
-    [OP_FROZEN_NORM] = {batch_norm, norm_workspace},
-    [OP_BATCH_NORM] = {batch_norm, norm_workspace},
-    [OP_BATCH_NORM_BACKWARD] = {batch_norm_backward, norm_workspace},
+    [OP_FROZEN_NORM] = {batch_norm, columns_workspace},
+    [OP_BATCH_NORM] = {batch_norm, columns_workspace},
+    [OP_BATCH_NORM_BACKWARD] = {batch_norm_backward, columns_workspace},
+    [OP_LAYER_NORM] = {layer_norm},
+    [OP_LAYER_NORM_BACKWARD] = {layer_norm_backward, columns_workspace},
+    [OP_GROUP_NORM] = {sample_norm, sample_norm_workspace},
+    [OP_GROUP_NORM_BACKWARD] = {sample_norm_backward, sample_norm_workspace},
+    [OP_RESPONSE_NORM] = {sample_norm, sample_norm_workspace},
+    [OP_RESPONSE_NORM_BACKWARD] = {sample_norm_backward, sample_norm_workspace},
+    [OP_ATTENTION] = {attention},
+    [OP_ATTENTION_BACKWARD] = {attention_backward, attention_workspace},
     [OP_MAX_POOL] = {max_pool},
     [OP_MAX_POOL_BACKWARD] = {max_pool_backward},
     [OP_AVERAGE_POOL] = {average_pool},

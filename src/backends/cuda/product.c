@@ -1,12 +1,13 @@
 /* Convolution and linear ops.
  *
- * The libraries want all three operands in one type, and tensor cores want channels in eights,
- * which groups cannot be padded to. An operand that is not so already has a stand-in in the
- * workspace: it is recast into that before the product, or out of it afterwards, which is also when
- * a bias is added. */
+ * The libraries want their operands in one type, and tensor cores want channels in eights, which
+ * groups cannot be padded to. An operand that is not so already has a stand-in in the workspace: it
+ * is recast into that before the product, or out of it afterwards, which is also when a bias is
+ * added that the library has not. */
 #include <stdlib.h>
 
 #include "backends/cuda/convolution.h"
+#include "backends/cuda/matmul.h"
 
 enum { TENSOR_CORE_CHANNELS = 8 };
 
@@ -18,19 +19,10 @@ struct operand {
 
 struct cuda_product {
     struct product_problem problem;
-    struct operand operands[ROLE_COUNT];
-    bool has_bias;
-    size_t library_offset;           /* of the rest of the workspace */
-    struct convolution *convolution; /* NULL for a linear op */
-};
-
-/* The roles of each pass's inputs 0 and 1, and of its output 0. */
-static const struct {
-    enum role inputs[2], output;
-} passes[] = {
-    [PASS_FORWARD] = {{ROLE_X, ROLE_WEIGHTS}, ROLE_Y},
-    [PASS_BACKWARD_DATA] = {{ROLE_Y, ROLE_WEIGHTS}, ROLE_X},
-    [PASS_BACKWARD_WEIGHTS] = {{ROLE_Y, ROLE_X}, ROLE_WEIGHTS},
+    struct operand operands[ROLE_COUNT], bias;
+    size_t library_offset; /* of the rest of the workspace */
+    struct plan convolution;
+    struct matmul matmul; /* of a linear op */
 };
 
 static struct gpu_matrix matrix_of(struct shape shape, bool bf16)
@@ -39,11 +31,19 @@ static struct gpu_matrix matrix_of(struct shape shape, bool bf16)
     return (struct gpu_matrix){shape_count(&shape) / (size_t)columns, columns, bf16};
 }
 
-/* Returns the bytes of its stand-in. */
-static size_t lay_out(struct cuda_product *product, enum role role, const struct tensor_desc *desc)
+static struct operand make_room(struct cuda_product *product, struct operand operand)
+{
+    size_t count = operand.given.rows * (size_t)operand.given.columns;
+    operand.offset = product->library_offset;
+    if (operand.has_stand_in)
+        product->library_offset +=
+            roundup(count * (operand.given.bf16 ? 2 : 4), (size_t)CUDA_WORKSPACE_ALIGNMENT);
+    return operand;
+}
+
+static void lay_out(struct cuda_product *product, enum role role, const struct tensor_desc *desc)
 {
     struct product_problem *problem = &product->problem;
-    struct operand *operand = &product->operands[role];
     struct shape *shape = &problem->shapes[role];
     int multiple = problem->bf16 && !problem->is_grouped ? TENSOR_CORE_CHANNELS : 1;
     *shape = desc->shape;
@@ -51,12 +51,20 @@ static size_t lay_out(struct cuda_product *product, enum role role, const struct
     if (role == ROLE_WEIGHTS)
         shape->dims[0] = roundup(shape->dims[0], multiple);
 
-    operand->own = matrix_of(desc->shape, desc->dtype == DTYPE_BF16);
-    operand->given = matrix_of(*shape, problem->bf16);
-    operand->has_stand_in = !shape_equal(shape, &desc->shape) ||
-                            operand->own.bf16 != problem->bf16 ||
-                            (role == ROLE_Y && problem->pass == PASS_FORWARD && product->has_bias);
-    return operand->has_stand_in ? shape_count(shape) * (problem->bf16 ? 2 : 4) : 0;
+    struct operand operand = {matrix_of(desc->shape, desc->dtype == DTYPE_BF16),
+                              matrix_of(*shape, problem_is_bf16(problem, role))};
+    operand.has_stand_in =
+        !shape_equal(shape, &desc->shape) || operand.own.bf16 != operand.given.bf16;
+    product->operands[role] = make_room(product, operand);
+}
+
+/* For cuBLASLt it always has a stand-in, which is as aligned as any algorithm could want. */
+static void lay_out_bias(struct cuda_product *product)
+{
+    const struct operand *y = &product->operands[ROLE_Y];
+    product->bias = make_room(product, (struct operand){{1, y->own.columns, false},
+                                                        {1, y->given.columns, y->given.bf16},
+                                                        product->matmul.adds_bias});
 }
 
 static enum status plan(const struct cuda_backend *cuda, const struct op *op,
@@ -65,21 +73,24 @@ static enum status plan(const struct cuda_backend *cuda, const struct op *op,
     struct op_product view;
     op_product(op, &view);
     const struct tensor_desc *descs[ROLE_COUNT] = {&view.x, &view.weights, &view.y};
-    product->problem = (struct product_problem){view.pass, view.x.dtype == DTYPE_BF16,
-                                                .window = op->params.window};
-    product->problem.is_grouped = view.groups > 1;
-    product->has_bias = op_has(&view.bias);
+    struct product_problem *problem = &product->problem;
+    *problem = (struct product_problem){.pass = view.pass,
+                                        .bf16 = view.x.dtype == DTYPE_BF16,
+                                        .window = op->params.window,
+                                        .is_conv = view.is_conv,
+                                        .is_grouped = view.groups > 1,
+                                        .has_bias = op_has(&view.bias)};
     for (enum role role = 0; role < ROLE_COUNT; role++) {
-        size_t bytes = lay_out(product, role, descs[role]);
-        TRY(cuda_check_size(&product->problem.shapes[role], err));
-        product->operands[role].offset = product->library_offset;
-        product->library_offset += roundup(bytes, (size_t)CUDA_WORKSPACE_ALIGNMENT);
+        lay_out(product, role, descs[role]);
+        TRY(cuda_check_size(&problem->shapes[role], err));
     }
+    product->convolution.cudnn = cuda->cudnn;
+    TRY(view.is_conv ? convolution_plan(&product->convolution, problem, err)
+                     : matmul_plan(cuda, &product->matmul, problem, err));
+    lay_out_bias(product);
 
-    size_t rest = 0;
-    if (view.is_conv)
-        TRY(convolution_new(cuda->cudnn, &product->problem, &product->convolution, &rest, err));
-    if (product->has_bias && view.pass == PASS_BACKWARD_WEIGHTS)
+    size_t rest = product->convolution.workspace_bytes;
+    if (problem->has_bias && view.pass == PASS_BACKWARD_WEIGHTS)
         rest = MAX(rest, gpu_columns_workspace_bytes(product->operands[ROLE_Y].own));
     *workspace_bytes = CUDA_WORKSPACE_ALIGNMENT + product->library_offset + rest;
     return STATUS_OK;
@@ -99,72 +110,57 @@ enum status cuda_product_new(const struct cuda_backend *cuda, const struct op *o
     return status;
 }
 
-/* cuBLAS is column-major, so it sees each matrix transposed: x as [I, N], the weights as [I, O] and
- * y as [O, N]. */
-static enum status multiply(const struct cuda_backend *cuda, const struct cuda_product *product,
-                            void *const given[ROLE_COUNT], struct error *err)
+/* A residual has no stand-in, so y must need none. */
+bool cuda_product_can_add(const struct op *op)
 {
-    static const struct {
-        enum role a, b;
-        cublasOperation_t a_form, b_form;
-    } factors[] = {
-        [PASS_FORWARD] = {ROLE_WEIGHTS, ROLE_X, CUBLAS_OP_T, CUBLAS_OP_N},
-        [PASS_BACKWARD_DATA] = {ROLE_WEIGHTS, ROLE_Y, CUBLAS_OP_N, CUBLAS_OP_N},
-        [PASS_BACKWARD_WEIGHTS] = {ROLE_X, ROLE_Y, CUBLAS_OP_N, CUBLAS_OP_T},
-    };
-    enum op_pass pass = product->problem.pass;
-    enum role a = factors[pass].a, b = factors[pass].b, c = passes[pass].output;
-    const int *a_dims = product->problem.shapes[a].dims, *c_dims = product->problem.shapes[c].dims;
-    int inner = a_dims[factors[pass].a_form == CUBLAS_OP_T];
-    cudaDataType type = product->problem.bf16 ? CUDA_R_16BF : CUDA_R_32F;
-    /* Only the pedantic type rules out tensor cores, whatever the environment tells cuBLAS. */
-    cublasComputeType_t sums =
-        product->problem.bf16 ? CUBLAS_COMPUTE_32F : CUBLAS_COMPUTE_32F_PEDANTIC;
-    const float one = 1, zero = 0;
-    return cublas_check(cublasGemmEx(cuda->cublas, factors[pass].a_form, factors[pass].b_form,
-                                     c_dims[1], c_dims[0], inner, &one, given[a], type, a_dims[1],
-                                     given[b], type, product->problem.shapes[b].dims[1], &zero,
-                                     given[c], type, c_dims[1], sums, CUBLAS_GEMM_DEFAULT),
-                        err);
+    const struct tensor_desc *y = &op->outputs[0];
+    return op->kind == OP_LINEAR &&
+           (y->dtype == DTYPE_F32 || tensor_channels(y) % TENSOR_CORE_CHANNELS == 0);
+}
+
+static void *hand_over(cudaStream_t stream, const struct operand *input, const void *own,
+                       char *workspace)
+{
+    if (!input->has_stand_in)
+        return cuda_address(own);
+    gpu_recast(stream, input->own, own, input->given, workspace + input->offset, NULL);
+    return workspace + input->offset;
 }
 
 enum status cuda_product_run(const struct cuda_backend *cuda, const struct call *call,
-                             struct error *err)
+                             const void *residual, void *y, struct error *err)
 {
     const struct cuda_product *product = call->prepared;
-    enum op_pass pass = product->problem.pass;
-    char *workspace = call->workspace;
-    workspace += -(uintptr_t)workspace % CUDA_WORKSPACE_ALIGNMENT;
+    const struct product_problem *problem = &product->problem;
+    const struct roles roles = roles_of(problem->pass);
+    const struct operand *output = &product->operands[roles.output];
+    const float *bias = problem->pass == PASS_FORWARD ? call->in[2] : NULL;
+    char *workspace = cuda_align_workspace(call->workspace);
     void *rest = workspace + product->library_offset, *given[ROLE_COUNT];
+    for (int i = 0; i < 2; i++)
+        given[roles.inputs[i]] =
+            hand_over(cuda->stream, &product->operands[roles.inputs[i]], call->in[i], workspace);
+    given[roles.output] = output->has_stand_in ? workspace + output->offset : y;
 
-    for (int i = 0; i < 2; i++) {
-        enum role role = passes[pass].inputs[i];
-        const struct operand *input = &product->operands[role];
-        /* The libraries have one kind of address for what they read and what they write. */
-        given[role] =
-            input->has_stand_in ? workspace + input->offset : (void *)(uintptr_t)call->in[i];
-        if (input->has_stand_in)
-            gpu_recast(cuda->stream, input->own, call->in[i], input->given, given[role], NULL);
-    }
-    const struct operand *output = &product->operands[passes[pass].output];
-    void *result = output->has_stand_in ? workspace + output->offset : call->out[0];
-    given[passes[pass].output] = result;
+    TRY(problem->is_conv
+            ? plan_run(&product->convolution, given, rest, err)
+            : matmul_run(cuda, &product->matmul, given,
+                         hand_over(cuda->stream, &product->bias, bias, workspace), residual, err));
 
-    TRY(product->convolution ? convolution_run(cuda->cudnn, product->convolution, given, rest, err)
-                             : multiply(cuda, product, given, err));
-
-    if (output->has_stand_in)
-        gpu_recast(cuda->stream, output->given, result, output->own, call->out[0],
-                   pass == PASS_FORWARD ? call->in[2] : NULL);
-    if (product->has_bias && pass == PASS_BACKWARD_WEIGHTS)
-        gpu_sum_columns(cuda->stream, product->operands[ROLE_Y].own, call->in[0], call->out[1],
-                        rest);
+    const float *late_bias = product->matmul.adds_bias ? NULL : bias;
+    if (output->has_stand_in || late_bias)
+        gpu_recast(cuda->stream, output->given, given[roles.output], output->own, y, late_bias);
+    if (problem->has_bias && problem->pass == PASS_BACKWARD_WEIGHTS)
+        gpu_sum_columns(cuda->stream, product->operands[ROLE_Y].own, call->in[0], NULL,
+                        call->out[1], rest);
     return STATUS_OK;
 }
 
 void cuda_product_free(struct cuda_product *product)
 {
-    if (product)
-        convolution_free(product->convolution);
+    if (!product)
+        return;
+    plan_release(&product->convolution);
+    matmul_release(&product->matmul);
     free(product);
 }

@@ -1,6 +1,5 @@
 /* Carries out a plan by the definition of convolution, from nothing but what its descriptors say.
  */
-#include <algorithm>
 #include <cstring>
 
 #include "tests/gpu/sim/descriptors.h"
@@ -9,37 +8,8 @@ namespace
 {
 
 using descriptor = cudnnBackendDescriptor_t;
-using integers = std::vector<int64_t>;
-
-/* Dimensions are N, C, H, W; or for a filter K, C, R, S. */
-struct tensor {
-    char *array;
-    bool bf16;
-    integers dims, strides;
-
-    int64_t index(int64_t n, int64_t c, int64_t y, int64_t x) const
-    {
-        return n * strides[0] + c * strides[1] + y * strides[2] + x * strides[3];
-    }
-
-    size_t elements() const
-    {
-        return (size_t)index(dims[0] - 1, dims[1] - 1, dims[2] - 1, dims[3] - 1) + 1;
-    }
-
-    size_t bytes() const
-    {
-        return elements() * (bf16 ? 2 : 4);
-    }
-
-    std::vector<double> read() const
-    {
-        std::vector<double> values(elements());
-        for (size_t i = 0; i < values.size(); i++)
-            values[i] = sim::load(array, bf16, (int64_t)i);
-        return values;
-    }
-};
+using sim::integers;
+using sim::tensor; /* whose dimensions are N, C, H, W; or for a filter K, C, R, S */
 
 enum role { X, W, Y, ROLES };
 
@@ -68,24 +38,6 @@ const struct pass {
     {W, NAMES(BWD_FILTER, X, DW, DY)},
 };
 
-tensor tensor_of(descriptor described, descriptor addresses)
-{
-    integers ids = sim::attribute(addresses, CUDNN_ATTR_VARIANT_PACK_UNIQUE_IDS);
-    auto id = std::find(ids.begin(), ids.end(),
-                        sim::attribute(described, CUDNN_ATTR_TENSOR_UNIQUE_ID).at(0));
-    integers pointers = sim::attribute(addresses, CUDNN_ATTR_VARIANT_PACK_DATA_POINTERS);
-    tensor result = {
-        reinterpret_cast<char *>(pointers.at((size_t)(id - ids.begin()))),
-        sim::attribute(described, CUDNN_ATTR_TENSOR_DATA_TYPE).at(0) == CUDNN_DATA_BFLOAT16,
-        sim::attribute(described, CUDNN_ATTR_TENSOR_DIMENSIONS),
-        sim::attribute(described, CUDNN_ATTR_TENSOR_STRIDES),
-    };
-    sim::need_device_memory(
-        "a convolution's operand", result.array, result.bytes(),
-        (size_t)sim::attribute(described, CUDNN_ATTR_TENSOR_BYTE_ALIGNMENT).at(0));
-    return result;
-}
-
 problem problem_of(descriptor operation, descriptor addresses)
 {
     const pass *names = passes;
@@ -98,7 +50,8 @@ problem problem_of(descriptor operation, descriptor addresses)
                       sim::attribute(geometry, CUDNN_ATTR_CONVOLUTION_FILTER_STRIDES),
                       sim::attribute(geometry, CUDNN_ATTR_CONVOLUTION_DILATIONS)};
     for (role which : {X, W, Y})
-        result.tensors[which] = tensor_of(sim::part(operation, names->tensors[which]), addresses);
+        result.tensors[which] =
+            sim::tensor_of(sim::part(operation, names->tensors[which]), addresses);
     if (sim::attribute(geometry, CUDNN_ATTR_CONVOLUTION_CONV_MODE).at(0) !=
             CUDNN_CROSS_CORRELATION ||
         sim::attribute(operation, names->alpha).at(0) != 1 ||
@@ -174,24 +127,11 @@ void compute(const problem &p)
 
 } // namespace
 
-/* NOLINTBEGIN(*-reserved-*): the linker's name */
-extern "C" decltype(cudnnBackendExecute) __wrap_cudnnBackendExecute;
-
-/* The result and the workspace are spoiled first, and the workspace again last, so that any overlap
- * among them and the inputs shows. */
-cudnnStatus_t __wrap_cudnnBackendExecute(cudnnHandle_t handle, descriptor plan,
-                                         descriptor addresses)
+/* The result is spoiled first, so that any overlap with the inputs shows. */
+sim::work sim::convolution(descriptor operation, descriptor addresses)
 {
-    problem p = problem_of(sim::operation_of_plan(plan, handle), addresses);
-    void *workspace = sim::part(addresses, CUDNN_ATTR_VARIANT_PACK_WORKSPACE);
-    size_t workspace_bytes = sim::workspace_of_plan(plan);
-    sim::need_device_memory("cuDNN's workspace", workspace, workspace_bytes, 256);
-    sim::enqueue(handle->stream, [=] {
-        memset(workspace, 0xff, workspace_bytes);
+    return [p = problem_of(operation, addresses)] {
         memset(p.tensors[p.result].array, 0xff, p.tensors[p.result].bytes());
         compute(p);
-        memset(workspace, 0xff, workspace_bytes);
-    });
-    return CUDNN_STATUS_SUCCESS;
+    };
 }
-/* NOLINTEND(*-reserved-*) */

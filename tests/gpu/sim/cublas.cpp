@@ -1,114 +1,237 @@
-/* The matrix product, by its definition in column-major order. */
-#include <cublas_v2.h>
+/* cuBLASLt's matrix product, by its definition in column-major order. Which problems it takes is
+ * from its manual: the real library cannot be asked without a device. */
+#include <cublasLt.h>
+
+#include <cstring>
+#include <map>
 
 #include "tests/gpu/sim/sim.h"
 
-struct cublasContext {
-    cudaStream_t stream;
-    bool has_workspace;
-    cublasMath_t math;
+struct cublasLtContext {
 };
 
 namespace
 {
 
-struct factor {
-    const void *array;
-    bool bf16, transposed;
-    int64_t lead;
+/* The library's opaque types are handles of these. */
+struct settings {
+    std::map<int, uint64_t> values;
+    cublasComputeType_t sums;
 
-    /* `rows` and `columns` are as the product sees it. */
-    void check(const char *name, int64_t rows, int64_t columns) const
+    cublasStatus_t set(int name, const void *value, size_t bytes, size_t wanted_bytes)
     {
-        int64_t height = transposed ? columns : rows, width = transposed ? rows : columns;
-        if (lead < height)
-            sim::violation("%s: its leading dimension is less than its rows", name);
-        sim::need_device_memory(name, array, (size_t)((width - 1) * lead + height) * (bf16 ? 2 : 4),
-                                16);
+        if (bytes != wanted_bytes)
+            return CUBLAS_STATUS_INVALID_VALUE;
+        memcpy(&(values[name] = 0), value, bytes);
+        return CUBLAS_STATUS_SUCCESS;
+    }
+};
+
+struct layout {
+    bool bf16;
+    int64_t rows, columns, lead;
+};
+
+settings &settings_of(void *handle)
+{
+    return *static_cast<settings *>(handle);
+}
+
+struct matrix : layout {
+    const void *array;
+    bool transposed;
+
+    matrix(cublasLtMatrixLayout_t described, const void *address, uint64_t form = CUBLAS_OP_N)
+        : layout(*reinterpret_cast<layout *>(described)), array(address),
+          transposed(form == CUBLAS_OP_T)
+    {
+    }
+
+    /* These three are as the product sees it. */
+    int64_t height() const
+    {
+        return transposed ? columns : rows;
+    }
+
+    int64_t width() const
+    {
+        return transposed ? rows : columns;
     }
 
     double at(int64_t row, int64_t column) const
     {
         return sim::load(array, bf16, transposed ? row * lead + column : column * lead + row);
     }
+
+    void check(const char *name, uint64_t alignment) const
+    {
+        sim::need_device_memory(name, array, (size_t)((columns - 1) * lead + rows) * (bf16 ? 2 : 4),
+                                alignment);
+    }
 };
+
+/* What an algorithm was chosen under. */
+struct terms {
+    uint64_t alignments[4], workspace_bytes, epilogue;
+};
+
+static_assert(sizeof(terms) <= sizeof(cublasLtMatmulAlgo_t));
 
 } // namespace
 
-cublasStatus_t cublasCreate(cublasHandle_t *handle)
+cublasStatus_t cublasLtCreate(cublasLtHandle_t *lightHandle)
 {
-    sim::need_no_capture("cublasCreate");
-    *handle = new cublasContext{};
+    sim::need_no_capture("cublasLtCreate");
+    *lightHandle = new cublasLtContext;
     return CUBLAS_STATUS_SUCCESS;
 }
 
-cublasStatus_t cublasDestroy(cublasHandle_t handle)
+cublasStatus_t cublasLtDestroy(cublasLtHandle_t lightHandle)
 {
-    delete handle;
+    delete lightHandle;
     return CUBLAS_STATUS_SUCCESS;
 }
 
-cublasStatus_t cublasGetVersion(cublasHandle_t /* handle */, int *version)
+size_t cublasLtGetVersion()
 {
-    *version = 0;
-    return CUBLAS_STATUS_SUCCESS;
+    return 0;
 }
 
-const char *cublasGetStatusString(cublasStatus_t /* status */)
+const char *cublasLtGetStatusString(cublasStatus_t /* status */)
 {
     return "a simulated failure";
 }
 
-cublasStatus_t cublasSetStream(cublasHandle_t handle, cudaStream_t streamId)
+cublasStatus_t cublasLtMatrixLayoutCreate(cublasLtMatrixLayout_t *matLayout, cudaDataType type,
+                                          uint64_t rows, uint64_t cols, int64_t ld)
 {
-    handle->stream = streamId;
-    handle->has_workspace = false;
+    if (ld < (int64_t)rows || (type != CUDA_R_16BF && type != CUDA_R_32F))
+        sim::violation(
+            "a matrix of another type, or whose leading dimension is less than its rows");
+    *matLayout = reinterpret_cast<cublasLtMatrixLayout_t>(
+        new layout{type == CUDA_R_16BF, (int64_t)rows, (int64_t)cols, ld});
     return CUBLAS_STATUS_SUCCESS;
 }
 
-cublasStatus_t cublasSetWorkspace(cublasHandle_t handle, void *workspace,
-                                  size_t workspaceSizeInBytes)
+cublasStatus_t cublasLtMatrixLayoutDestroy(cublasLtMatrixLayout_t matLayout)
 {
-    sim::need_device_memory("cuBLAS's workspace", workspace, workspaceSizeInBytes, 256);
-    handle->has_workspace = true;
+    delete reinterpret_cast<layout *>(matLayout);
     return CUBLAS_STATUS_SUCCESS;
 }
 
-cublasStatus_t cublasSetMathMode(cublasHandle_t handle, cublasMath_t mode)
+cublasStatus_t cublasLtMatmulDescCreate(cublasLtMatmulDesc_t *matmulDesc,
+                                        cublasComputeType_t computeType, cudaDataType_t scaleType)
 {
-    handle->math = mode;
+    if (scaleType != CUDA_R_32F)
+        sim::violation("alpha and beta are not f32");
+    *matmulDesc = reinterpret_cast<cublasLtMatmulDesc_t>(new settings{{}, computeType});
     return CUBLAS_STATUS_SUCCESS;
 }
 
-cublasStatus_t cublasGemmEx(cublasHandle_t handle, cublasOperation_t transa,
-                            cublasOperation_t transb, int m, int n, int k, const void *alpha,
-                            const void *A, cudaDataType Atype, int lda, const void *B,
-                            cudaDataType Btype, int ldb, const void *beta, void *C,
-                            cudaDataType Ctype, int ldc, cublasComputeType_t computeType,
-                            cublasGemmAlgo_t /* algo */)
+cublasStatus_t cublasLtMatmulDescSetAttribute(cublasLtMatmulDesc_t matmulDesc,
+                                              cublasLtMatmulDescAttributes_t attr, const void *buf,
+                                              size_t sizeInBytes)
 {
-    if (!handle->has_workspace)
-        sim::violation("cuBLAS has no workspace, and would allocate one");
-    if (Atype != Btype || (Ctype != Atype && Ctype != CUDA_R_32F) ||
-        computeType != (Atype == CUDA_R_32F ? CUBLAS_COMPUTE_32F_PEDANTIC : CUBLAS_COMPUTE_32F) ||
-        handle->math != CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION)
+    return settings_of(matmulDesc)
+        .set(attr, buf, sizeInBytes, attr == CUBLASLT_MATMUL_DESC_BIAS_POINTER ? 8 : 4);
+}
+
+cublasStatus_t cublasLtMatmulDescDestroy(cublasLtMatmulDesc_t matmulDesc)
+{
+    delete &settings_of(matmulDesc);
+    return CUBLAS_STATUS_SUCCESS;
+}
+
+cublasStatus_t cublasLtMatmulPreferenceCreate(cublasLtMatmulPreference_t *pref)
+{
+    *pref = reinterpret_cast<cublasLtMatmulPreference_t>(new settings{});
+    return CUBLAS_STATUS_SUCCESS;
+}
+
+cublasStatus_t cublasLtMatmulPreferenceSetAttribute(cublasLtMatmulPreference_t pref,
+                                                    cublasLtMatmulPreferenceAttributes_t attr,
+                                                    const void *buf, size_t sizeInBytes)
+{
+    return settings_of(pref).set(attr, buf, sizeInBytes,
+                                 attr == CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES ? 8 : 4);
+}
+
+cublasStatus_t cublasLtMatmulPreferenceDestroy(cublasLtMatmulPreference_t pref)
+{
+    delete &settings_of(pref);
+    return CUBLAS_STATUS_SUCCESS;
+}
+
+/* Its algorithm needs all that the preference allows. */
+cublasStatus_t cublasLtMatmulAlgoGetHeuristic(
+    cublasLtHandle_t /* lightHandle */, cublasLtMatmulDesc_t operationDesc,
+    cublasLtMatrixLayout_t Adesc, cublasLtMatrixLayout_t Bdesc, cublasLtMatrixLayout_t Cdesc,
+    cublasLtMatrixLayout_t Ddesc, cublasLtMatmulPreference_t preference,
+    int /* requestedAlgoCount */, cublasLtMatmulHeuristicResult_t heuristicResultsArray[],
+    int *returnAlgoCount)
+{
+    settings &operation = settings_of(operationDesc);
+    std::map<int, uint64_t> &wishes = settings_of(preference).values;
+    matrix a(Adesc, nullptr), b(Bdesc, nullptr), c(Cdesc, nullptr), d(Ddesc, nullptr);
+    if (a.bf16 != b.bf16 || c.bf16 != d.bf16 || (d.bf16 && !a.bf16) ||
+        operation.sums != (a.bf16 ? CUBLAS_COMPUTE_32F : CUBLAS_COMPUTE_32F_PEDANTIC) ||
+        wishes[CUBLASLT_MATMUL_PREF_REDUCTION_SCHEME_MASK] !=
+            CUBLASLT_REDUCTION_SCHEME_COMPUTE_TYPE)
         sim::violation("a matrix product that cuBLAS refuses, or may work in less than f32");
-    factor a = {A, Atype == CUDA_R_16BF, transa == CUBLAS_OP_T, lda};
-    factor b = {B, Btype == CUDA_R_16BF, transb == CUBLAS_OP_T, ldb};
-    factor c = {C, Ctype == CUDA_R_16BF, false, ldc};
-    a.check("cuBLAS's A", m, k);
-    b.check("cuBLAS's B", k, n);
-    c.check("cuBLAS's C", m, n);
+    terms chosen = {{},
+                    wishes[CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES],
+                    operation.values[CUBLASLT_MATMUL_DESC_EPILOGUE]};
+    for (int i = 0; i < 4; i++)
+        chosen.alignments[i] =
+            wishes.emplace(CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_A_BYTES + i, 256).first->second;
+    *returnAlgoCount = 0;
+    if (chosen.epilogue == CUBLASLT_EPILOGUE_BIAS && sim::setting("SIM_EPILOGUES", 1) == 0)
+        return CUBLAS_STATUS_NOT_SUPPORTED;
+    heuristicResultsArray[(*returnAlgoCount)++] = {{}, chosen.workspace_bytes};
+    memcpy(&heuristicResultsArray->algo, &chosen, sizeof chosen);
+    return CUBLAS_STATUS_SUCCESS;
+}
+
+cublasStatus_t cublasLtMatmul(cublasLtHandle_t /* lightHandle */, cublasLtMatmulDesc_t computeDesc,
+                              const void *alpha, const void *A, cublasLtMatrixLayout_t Adesc,
+                              const void *B, cublasLtMatrixLayout_t Bdesc, const void *beta,
+                              const void *C, cublasLtMatrixLayout_t Cdesc, void *D,
+                              cublasLtMatrixLayout_t Ddesc, const cublasLtMatmulAlgo_t *algo,
+                              void *workspace, size_t workspaceSizeInBytes, cudaStream_t stream)
+{
+    std::map<int, uint64_t> &values = settings_of(computeDesc).values;
+    matrix a(Adesc, A, values[CUBLASLT_MATMUL_DESC_TRANSA]), c(Cdesc, C);
+    matrix b(Bdesc, B, values[CUBLASLT_MATMUL_DESC_TRANSB]), d(Ddesc, D);
+    terms chosen;
+    memcpy(&chosen, algo, sizeof chosen);
+    if (a.height() != d.rows || a.width() != b.height() || b.width() != d.columns ||
+        c.rows != d.rows || c.columns != d.columns)
+        sim::violation("cuBLAS's matrices do not fit together");
+    if (chosen.epilogue != values[CUBLASLT_MATMUL_DESC_EPILOGUE] ||
+        chosen.workspace_bytes > workspaceSizeInBytes)
+        sim::violation("cuBLAS's algorithm was chosen for another epilogue, or more workspace");
+    a.check("cuBLAS's A", chosen.alignments[0]);
+    b.check("cuBLAS's B", chosen.alignments[1]);
+    c.check("cuBLAS's C", chosen.alignments[2]);
+    d.check("cuBLAS's D", chosen.alignments[3]);
+    sim::need_device_memory("cuBLAS's workspace", workspace, workspaceSizeInBytes, 256);
+    bool has_bias = chosen.epilogue == CUBLASLT_EPILOGUE_BIAS;
+    const auto *bias = reinterpret_cast<const void *>(values[CUBLASLT_MATMUL_DESC_BIAS_POINTER]);
+    if (has_bias)
+        sim::need_device_memory("cuBLAS's bias", bias, (size_t)d.rows * (d.bf16 ? 2 : 4), 256);
+
     auto scale = (double)*static_cast<const float *>(alpha);
     auto kept = (double)*static_cast<const float *>(beta);
-    sim::enqueue(handle->stream, [=] {
-        for (int64_t column = 0; column < n; column++) {
-            for (int64_t row = 0; row < m; row++) {
+    sim::trace("product%s%s", has_bias ? " bias" : "", kept != 0 ? " residual" : "");
+    sim::enqueue(stream, [=] {
+        for (int64_t column = 0; column < d.columns; column++) {
+            for (int64_t row = 0; row < d.rows; row++) {
                 double sum = 0;
-                for (int64_t i = 0; i < k; i++)
+                for (int64_t i = 0; i < a.width(); i++)
                     sum += a.at(row, i) * b.at(i, column);
-                sim::store(C, c.bf16, column * ldc + row,
-                           scale * sum + (kept != 0 ? kept * c.at(row, column) : 0));
+                sim::store(D, d.bf16, column * d.lead + row,
+                           scale * sum + (kept != 0 ? kept * c.at(row, column) : 0) +
+                               (has_bias ? sim::load(bias, d.bf16, row) : 0));
             }
         }
     });

@@ -14,15 +14,50 @@ struct cudnnContext {
 namespace sim
 {
 
+using integers = std::vector<int64_t>;
+
 /* Integers and enums as they were given, and addresses; alpha and beta must be 1 and 0. Empty if
  * the attribute was not set. */
-std::vector<int64_t> attribute(cudnnBackendDescriptor_t of, cudnnBackendAttributeName_t name);
+integers attribute(cudnnBackendDescriptor_t of, cudnnBackendAttributeName_t name);
 
 /* An attribute that is one descriptor, or null. */
 cudnnBackendDescriptor_t part(cudnnBackendDescriptor_t of, cudnnBackendAttributeName_t name);
 
-/* The plan must have been made for `handle`. */
-cudnnBackendDescriptor_t operation_of_plan(cudnnBackendDescriptor_t plan, cudnnHandle_t handle);
-size_t workspace_of_plan(cudnnBackendDescriptor_t plan);
+/* Of four dimensions. One that is never stored has no array. */
+struct tensor {
+    char *array;
+    bool bf16;
+    integers dims, strides;
+
+    int64_t index(int64_t n, int64_t c, int64_t y, int64_t x) const
+    {
+        return n * strides[0] + c * strides[1] + y * strides[2] + x * strides[3];
+    }
+
+    size_t elements() const
+    {
+        return (size_t)index(dims[0] - 1, dims[1] - 1, dims[2] - 1, dims[3] - 1) + 1;
+    }
+
+    size_t bytes() const
+    {
+        return elements() * (bf16 ? 2 : 4);
+    }
+
+    std::vector<double> read() const
+    {
+        std::vector<double> values(elements());
+        for (size_t i = 0; i < values.size(); i++)
+            values[i] = sim::load(array, bf16, (int64_t)i);
+        return values;
+    }
+};
+
+tensor tensor_of(cudnnBackendDescriptor_t described, cudnnBackendDescriptor_t addresses);
+
+/* What carries out a graph of one operation, and of several. */
+work convolution(cudnnBackendDescriptor_t operation, cudnnBackendDescriptor_t addresses);
+work fusion(const std::vector<cudnnBackendDescriptor_t> &operations,
+            cudnnBackendDescriptor_t addresses);
 
 } // namespace sim

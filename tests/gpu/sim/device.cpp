@@ -93,6 +93,7 @@ cudaError_t cudaGetDeviceProperties(cudaDeviceProp *prop, int device)
     prop->uuid.bytes[sizeof prop->uuid.bytes - 1] = (char)(-1 - device);
     prop->major = capability / 10;
     prop->minor = capability % 10;
+    prop->multiProcessorCount = (int)sim::setting("SIM_PROCESSORS", 132);
     return device < sim::setting("SIM_DEVICES", 1) ? cudaSuccess
                                                    : sim::fail(cudaErrorInvalidDevice);
 }

@@ -1,4 +1,4 @@
-/* libcuda.so.1 and libnvidia-ml.so.1, as far as Stoker asks them anything itself. With
+/* libcuda.so.1 and libnvidia-ml.so.1, as far as Stoker and cuDNN's planning use them. With
  * SIM_NVML=0 the second fails to start. */
 #include <cstdlib>
 #include <cstring>
@@ -16,7 +16,30 @@ int cuInit(unsigned /* flags */)
     return is_zero("SIM_DEVICES") ? 100 : 0;
 }
 
-/* cuDNN finds this driver too, and complains of each of these that it lacks. */
+/* cuDNN finds this driver too. It compiles some kernels as it plans, and then loads them. */
+int cuLibraryLoadData(const void **library)
+{
+    *library = "a library";
+    return is_zero("SIM_LOADS_KERNELS") ? 801 : 0;
+}
+
+int cuLibraryGetKernel(const void **kernel)
+{
+    *kernel = "a kernel";
+    return 0;
+}
+
+int cuKernelSetAttribute()
+{
+    return 0;
+}
+
+int cuLibraryUnload()
+{
+    return 0;
+}
+
+/* It and NVRTC need each of these to be there. */
 int cuUnsupported()
 {
     return 801;
@@ -31,15 +54,12 @@ UNSUPPORTED(cuDeviceGetCount);
 UNSUPPORTED(cuDriverGetVersion);
 UNSUPPORTED(cuGetErrorName);
 UNSUPPORTED(cuGetErrorString);
+UNSUPPORTED(cuGetExportTable);
 UNSUPPORTED(cuKernelGetAttribute);
-UNSUPPORTED(cuKernelSetAttribute);
 UNSUPPORTED(cuLaunchCooperativeKernel);
 UNSUPPORTED(cuLaunchKernel);
 UNSUPPORTED(cuLaunchKernelEx);
-UNSUPPORTED(cuLibraryGetKernel);
-UNSUPPORTED(cuLibraryLoadData);
 UNSUPPORTED(cuLibraryLoadFromFile);
-UNSUPPORTED(cuLibraryUnload);
 UNSUPPORTED(cuLinkAddData);
 UNSUPPORTED(cuLinkComplete);
 UNSUPPORTED(cuLinkCreate);

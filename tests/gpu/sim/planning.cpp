@@ -1,6 +1,8 @@
 /* The real cuDNN does all the planning. The linker sends the backend's calls through here, where
  * they are noted, and a profile of a device takes the place of the handle that cuDNN cannot make.
  */
+#include <algorithm>
+#include <cstring>
 #include <map>
 #include <string>
 
@@ -14,6 +16,7 @@ WRAPPED(cudnnSetStream);
 WRAPPED(cudnnBackendSetAttribute);
 WRAPPED(cudnnBackendGetAttribute);
 WRAPPED(cudnnBackendDestroyDescriptor);
+WRAPPED(cudnnBackendExecute);
 
 namespace
 {
@@ -83,6 +86,31 @@ void trace_plan(descriptor plan, int64_t workspace_bytes)
     sim::trace("plan %lld%s", (long long)workspace_bytes, notes.c_str());
 }
 
+/* The plan must have been made for `handle`. */
+std::vector<descriptor> operations_of(descriptor plan, cudnnHandle_t handle)
+{
+    descriptor configuration = sim::part(plan, CUDNN_ATTR_EXECUTION_PLAN_ENGINE_CONFIG);
+    descriptor graph = sim::part(configuration, CUDNN_ATTR_ENGINEHEUR_OPERATION_GRAPH);
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wdeprecated-declarations"
+    if (sim::part(plan, CUDNN_ATTR_EXECUTION_PLAN_HANDLE) != handle ||
+        sim::part(graph, CUDNN_ATTR_OPERATIONGRAPH_HANDLE) != handle)
+        sim::violation("a plan, or its graph, was not given the handle that runs it");
+#pragma GCC diagnostic pop
+    std::vector<descriptor> operations;
+    for (int64_t operation : sim::attribute(graph, CUDNN_ATTR_OPERATIONGRAPH_OPS))
+        operations.push_back(reinterpret_cast<descriptor>(operation));
+    return operations;
+}
+
+size_t workspace_of(descriptor plan)
+{
+    int64_t count = 0, bytes = 0;
+    __real_cudnnBackendGetAttribute(plan, CUDNN_ATTR_EXECUTION_PLAN_WORKSPACE_SIZE,
+                                    CUDNN_TYPE_INT64, 1, &count, &bytes);
+    return (size_t)bytes;
+}
+
 } // namespace
 
 std::vector<int64_t> sim::attribute(descriptor of, cudnnBackendAttributeName_t name)
@@ -98,25 +126,25 @@ descriptor sim::part(descriptor of, cudnnBackendAttributeName_t name)
     return values.empty() ? nullptr : reinterpret_cast<descriptor>(values[0]);
 }
 
-descriptor sim::operation_of_plan(descriptor plan, cudnnHandle_t handle)
+sim::tensor sim::tensor_of(descriptor described, descriptor addresses)
 {
-    descriptor configuration = part(plan, CUDNN_ATTR_EXECUTION_PLAN_ENGINE_CONFIG);
-    descriptor graph = part(configuration, CUDNN_ATTR_ENGINEHEUR_OPERATION_GRAPH);
-#pragma GCC diagnostic push
-#pragma GCC diagnostic ignored "-Wdeprecated-declarations"
-    if (part(plan, CUDNN_ATTR_EXECUTION_PLAN_HANDLE) != handle ||
-        part(graph, CUDNN_ATTR_OPERATIONGRAPH_HANDLE) != handle)
-        violation("a plan, or its graph, was not given the handle that runs it");
-#pragma GCC diagnostic pop
-    return part(graph, CUDNN_ATTR_OPERATIONGRAPH_OPS);
-}
-
-size_t sim::workspace_of_plan(descriptor plan)
-{
-    int64_t count = 0, bytes = 0;
-    __real_cudnnBackendGetAttribute(plan, CUDNN_ATTR_EXECUTION_PLAN_WORKSPACE_SIZE,
-                                    CUDNN_TYPE_INT64, 1, &count, &bytes);
-    return (size_t)bytes;
+    tensor result = {
+        nullptr,
+        attribute(described, CUDNN_ATTR_TENSOR_DATA_TYPE).at(0) == CUDNN_DATA_BFLOAT16,
+        attribute(described, CUDNN_ATTR_TENSOR_DIMENSIONS),
+        attribute(described, CUDNN_ATTR_TENSOR_STRIDES),
+    };
+    if (attribute(described, CUDNN_ATTR_TENSOR_IS_VIRTUAL).at(0) != 0)
+        return result;
+    integers ids = attribute(addresses, CUDNN_ATTR_VARIANT_PACK_UNIQUE_IDS);
+    auto id =
+        std::find(ids.begin(), ids.end(), attribute(described, CUDNN_ATTR_TENSOR_UNIQUE_ID).at(0));
+    result.array = reinterpret_cast<char *>(
+        attribute(addresses, CUDNN_ATTR_VARIANT_PACK_DATA_POINTERS).at((size_t)(id - ids.begin())));
+    bool is_hosts = attribute(described, CUDNN_ATTR_TENSOR_IS_BY_VALUE).at(0) != 0;
+    need_device_memory("cuDNN's operand", result.array, is_hosts ? 0 : result.bytes(),
+                       (size_t)attribute(described, CUDNN_ATTR_TENSOR_BYTE_ALIGNMENT).at(0));
+    return result;
 }
 
 cudnnStatus_t __wrap_cudnnCreate(cudnnHandle_t *handle)
@@ -147,8 +175,10 @@ cudnnStatus_t __wrap_cudnnBackendSetAttribute(descriptor of, cudnnBackendAttribu
     std::vector<int64_t> &noted = overheard[of][name];
     for (int64_t i = 0; i < count; i++)
         noted.push_back(type == CUDNN_TYPE_FLOAT ? (int64_t) static_cast<const float *>(values)[i]
-                        : is_wide                ? static_cast<const int64_t *>(values)[i]
-                                                 : static_cast<const int32_t *>(values)[i]);
+                        : type == CUDNN_TYPE_BOOLEAN
+                            ? (int64_t) static_cast<const bool *>(values)[i]
+                        : is_wide ? static_cast<const int64_t *>(values)[i]
+                                  : static_cast<const int32_t *>(values)[i]);
     if (type == CUDNN_TYPE_HANDLE)
         return CUDNN_STATUS_SUCCESS;
     if (name == CUDNN_ATTR_ENGINEHEUR_OPERATION_GRAPH)
@@ -175,5 +205,23 @@ cudnnStatus_t __wrap_cudnnBackendDestroyDescriptor(descriptor of)
 {
     overheard.erase(of);
     return __real_cudnnBackendDestroyDescriptor(of);
+}
+
+/* The workspace is spoiled first and last, so that any overlap with the operands shows. */
+cudnnStatus_t __wrap_cudnnBackendExecute(cudnnHandle_t handle, descriptor plan,
+                                         descriptor addresses)
+{
+    std::vector<descriptor> operations = operations_of(plan, handle);
+    sim::work compute = operations.size() > 1 ? sim::fusion(operations, addresses)
+                                              : sim::convolution(operations.at(0), addresses);
+    void *workspace = sim::part(addresses, CUDNN_ATTR_VARIANT_PACK_WORKSPACE);
+    size_t workspace_bytes = workspace_of(plan);
+    sim::need_device_memory("cuDNN's workspace", workspace, workspace_bytes, 256);
+    sim::enqueue(handle->stream, [=] {
+        memset(workspace, 0xff, workspace_bytes);
+        compute();
+        memset(workspace, 0xff, workspace_bytes);
+    });
+    return CUDNN_STATUS_SUCCESS;
 }
 /* NOLINTEND(*-reserved-*) */

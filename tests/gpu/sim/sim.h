@@ -1,5 +1,5 @@
-/* A simulated GPU. It takes the place of the CUDA runtime, of cuBLAS, and of the part of cuDNN that
- * needs a device, under the production backend and kernels. It says nothing of speed.
+/* A simulated GPU. It takes the place of the CUDA runtime, of cuBLASLt, and of the part of cuDNN
+ * that needs a device, under the production backend and kernels. It says nothing of speed.
  *
  * It is stricter than hardware. New memory is NaN, and the host cannot touch it. Work is done as
  * late as the rules allow, so whatever is not waited for has not happened. Breaking a rule ends the
@@ -9,11 +9,17 @@
  *   SIM_DEVICES     how many GPUs (1)
  *   SIM_MEMORY      bytes on each (80e9), and SIM_STOLEN: those of them that go once it is open (0)
  *   SIM_CAPABILITY  90 for 9.0 (90)
+ *   SIM_PROCESSORS  how many multiprocessors it tells the backend of (132)
  *   SIM_DRIVER      the CUDA version that the driver runs, 12020 for 12.2 (the toolkit's)
  *   SIM_NVML        0 for an NVML that fails to start (1)
  *   SIM_DESCENDING  1 to run blocks and threads last first (0)
  *   SIM_FAIL_AT     the graph launch, from 1, at which the GPU is lost (never)
- *   SIM_TRACE       a file that gets a line for each plan, allocation and launch */
+ *   SIM_TRACE       a file that gets a line for each plan, allocation and launch
+ *
+ * And what its libraries lack:
+ *   SIM_EPILOGUES      0 for a cuBLASLt that cannot add a bias (1)
+ *   SIM_LOADS_KERNELS  0 for a driver that refuses the kernels that cuDNN compiles (1)
+ *   SIM_FUSION_FAULT   1 for fused kernels that drop a term, 2 for ones whose last bits vary (0) */
 #pragma once
 
 #include <cuda_runtime_api.h>
