@@ -1,0 +1,98 @@
+"""A small ViT and a small ConvNeXt V2 on the simulated GPU, and who computes attention there."""
+
+import shutil
+
+import pytest
+
+from harness import ROOT, sets
+from simulated import assert_agrees_with_ref, traced
+
+FUSED = "cuDNN's fused kernel"
+PRECISIONS = [("f32", 1e-4), ("bf16", 0.03)]
+
+
+def use(stoker, model):
+    shutil.copy(ROOT / f"tests/gpu/models/{model}.json", stoker.folder / "tiny.json")
+
+
+def choices(stoker, *words):
+    """What `check` says of attention, forwards and backwards."""
+    said = stoker("check", *words).stderr.splitlines()
+    found = {line.split()[0]: line.split(": ")[-1] for line in said if line.startswith("attention")}
+    return [found["attention"], found["attention_backward"]]
+
+
+def assert_same_gradients(ours, theirs, tolerance):
+    got, want = ([r["gradient_norm"] for r in run.records("step")] for run in (ours, theirs))
+    assert got == pytest.approx(want, rel=tolerance)
+
+
+@pytest.mark.parametrize(("precision", "tolerance"), PRECISIONS)
+@pytest.mark.parametrize("model", ["vit", "convnext"])
+def test_it_trains_as_ref_does_and_resumes_exactly(stoker, model, precision, tolerance):
+    use(stoker, model)
+    straight, ref = assert_agrees_with_ref(stoker, precision=precision, tolerance=tolerance)
+    assert_same_gradients(straight, ref, 3 * tolerance)
+    run = stoker.train(*sets(f"runtime.precision={precision}"), "--stop-at", 6, out="again")
+    stoker.environment["SIM_DESCENDING"] = "1"
+    stoker("resume", "again")
+    assert run.result() == straight.result()
+
+
+@pytest.mark.parametrize(
+    ("tune", "epilogues", "product"),
+    [("lora", "1", "product bias residual"), ("all", "0", "product residual")],
+)
+def test_a_linear_layer_adds_what_follows_it(stoker, tune, epilogues, product):
+    """With LoRA both terms of a sum are products. Without epilogues the bias comes afterwards."""
+    use(stoker, "vit")
+    stoker.environment["SIM_EPILOGUES"] = epilogues
+    words = sets(f"model.tune={tune}", "train.epochs=1")
+    assert_same_gradients(*assert_agrees_with_ref(stoker, *words, tolerance=1e-4), 3e-4)
+    assert product in traced(stoker, "train", "tiny.json", *words, *sets("runtime.precision=f32"))
+
+
+@pytest.mark.parametrize("capability", [80, 90])
+def test_cudnn_compiles_both_passes_of_a_real_vit(stoker, capability):
+    stoker.environment["SIM_CAPABILITY"] = str(capability)
+    words = sets("model.arch=vit_tiny_patch16_224", "train.batch_size=2", "data.limit=2")
+    assert choices(stoker, "resnet18", *words) == [FUSED, FUSED]
+
+
+@pytest.mark.parametrize(
+    ("machine", "setting", "reasons"),
+    [
+        ({}, "runtime.precision=f32", ["in f32"] * 2),
+        ({}, "model.config.heads=4", ["has none"] * 2),
+        ({"SIM_CAPABILITY": "100"}, "seed=1", [FUSED, "has none"]),
+        ({"SIM_LOADS_KERNELS": "0"}, "seed=1", ["has none"] * 2),
+        ({"SIM_FUSION_FAULT": "1"}, "seed=1", ["failed its trial"] * 2),
+        ({"SIM_FUSION_FAULT": "2"}, "seed=1", ["failed its trial"] * 2),
+    ],
+    ids=["f32", "narrow heads", "blackwell", "no plan", "wrong", "unsteady"],
+)
+def test_stokers_kernel_takes_over(stoker, machine, setting, reasons):
+    use(stoker, "vit")
+    stoker.environment |= machine
+    said = choices(stoker, "tiny.json", "--set", setting)
+    assert all(reason in choice for reason, choice in zip(reasons, said)), said
+
+
+def test_a_kernel_that_failed_its_trial_does_not_train(stoker):
+    use(stoker, "vit")
+    stoker.environment["SIM_FUSION_FAULT"] = "1"
+    words = ("--stop-at", 3, *sets("runtime.precision=bf16"))
+    lines = traced(stoker, "train", "tiny.json", "--out", "run", *words)
+    assert sum(line.startswith("fusion") for line in lines) == 4  # twice in each pass's trial
+    assert_same_gradients(stoker.run, stoker.train(*words, "--device", "ref", out="ref"), 0.09)
+
+
+def test_a_large_batch_goes_in_pieces(stoker):
+    """On a GPU this small, 65 samples make two pieces that share a sample."""
+    use(stoker, "vit")
+    words = (*sets("data.limit=65", "train.batch_size=65", "model.config.depth=1"), "--stop-at", 1)
+    whole = stoker.train(*words, out="whole")
+    stoker.environment["SIM_PROCESSORS"] = "1"
+    lines = traced(stoker, "train", "tiny.json", "--out", "run", *words)
+    assert lines.count("fusion of 17") == 2 + 2 * 2  # the trial; then the warm-up and the capture
+    assert stoker.run.hash == whole.hash
