@@ -2,7 +2,7 @@
  * reader's place, where the inputs of both are ready. */
 #include <stdlib.h>
 
-#include "graph/graph.h"
+#include "graph/narrow.h"
 
 struct rule {
     enum op_kind producer, reader;
@@ -91,6 +91,7 @@ static void merge_into(const struct graph *graph, const struct usage *usages, st
 
 void graph_fuse(struct graph *graph)
 {
+    narrow_tokens(graph);
     if (graph_failed(graph))
         return;
     struct usage *usages = calloc(graph->value_count, sizeof *usages);

@@ -28,6 +28,8 @@ struct network {
     struct random random;
     enum dtype dtype;
     struct traits traits;
+    bool is_reference; /* whose mixers are left as they are built */
+    bool is_narrowed;
     bool watches_kinks;  /* by keeping the inputs of its activations, which stops their fusing */
     struct buffer kinks; /* those inputs */
     float clearance;     /* the nearest that any came to a kink */
@@ -320,7 +322,10 @@ static void build(struct network *network)
         x = mixers(network, x);
     for (int i = 0; i < BLOCKS && !network->traits.has_mixers; i++)
         x = block(network, x);
-    graph_fuse(&network->graph);
+    const double flops = graph_flops(&network->graph);
+    if (!network->is_reference || !network->traits.has_mixers)
+        graph_fuse(&network->graph);
+    network->is_narrowed = graph_flops(&network->graph) < flops;
     if (network->traits.infers) {
         int place = parameter(network, shape_of(network, x), 0, 0);
         apply(network, OP_CONVERT, (union op_params){.convert_to = DTYPE_F32}, INPUTS(x));
@@ -331,12 +336,13 @@ static void build(struct network *network)
         apply(network, OP_CONVERT, convert, INPUTS(parameter(network, shape_of(network, x), 0, 1)));
     int dy = apply(network, OP_ADD, NO_PARAMS, INPUTS(x, noise));
     graph_differentiate(&network->graph, &(struct seed){x, dy}, 1);
-    graph_fuse(&network->graph);
+    if (!network->is_reference || !network->traits.has_mixers)
+        graph_fuse(&network->graph);
 }
 
 /* How many calls streamed in each way. */
 struct usage {
-    int deferred, tapped, merged;
+    int deferred, tapped, merged, narrowed;
     int chained, unstored; /* taps on taps, and what only a tap reads */
     int deferring[OP_KIND_COUNT], tapping[OP_KIND_COUNT], being_tapped[OP_KIND_COUNT];
 };
@@ -357,6 +363,7 @@ static float *run_network(struct backend *backend, struct network *network, stru
     struct error err;
     network->values = must_allocate(ARENA_BYTES);
     build(network);
+    usage->narrowed += network->is_narrowed;
     network->given.bytes = network->results.bytes = network->ends[network->count] * sizeof(float);
     assert_ok(program_new(backend, &network->graph, &program, &err));
     for (size_t i = 0; i < program_graph(program)->node_count; i++) {
@@ -429,6 +436,7 @@ static bool judge_network(int seed, enum dtype dtype, struct traits traits, stru
     struct error err;
     assert_ok(ref_open(&backend, &err));
     network.watches_kinks = traits.has_kinks && !traits.infers;
+    network.is_reference = true;
     float *want = run_network(backend, &network, &unstreamed);
     assert_int_equal(unstreamed.deferred + unstreamed.tapped + unstreamed.merged, 0);
     backend_close(backend);
@@ -493,7 +501,7 @@ TEST(nor_in_transformers_and_convnexts)
         OP_LINEAR,  OP_LINEAR_BACKWARD_DATA, OP_CONV_BACKWARD_DATA,    OP_SCALE,
         OP_DROPOUT, OP_LAYER_NORM_BACKWARD,  OP_RESPONSE_NORM_BACKWARD};
     struct usage usage = judge_networks(DTYPE_F32, (struct traits){.has_mixers = true}, NETWORKS);
-    assert_true(usage.chained > 0 && usage.unstored > 0);
+    assert_true(usage.chained > 0 && usage.unstored > 0 && usage.narrowed > 0);
     for (int i = 0; i < COUNT_OF(deferring); i++)
         assert_true(usage.deferring[deferring[i]] > 0);
     for (int i = 0; i < COUNT_OF(tapping); i++)

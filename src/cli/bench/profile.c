@@ -51,7 +51,7 @@ static void add_call(struct profile *profile, const struct call *call, double se
     row->count++;
     row->seconds += seconds;
     row->flops += op_flops(call->op);
-    row->bytes += call->defers ? (double)NAN : operand_bytes(call->op);
+    row->bytes += call->defers || call->tapped ? (double)NAN : operand_bytes(call->op);
     profile->seconds += seconds;
 }
 
