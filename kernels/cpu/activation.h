@@ -8,25 +8,41 @@ VECTOR_INLINE vec vec_clamp(vec x, float low, float high)
     return vec_at_least(vec_at_most(x, high), low);
 }
 
+/* The steps of an exponential all wait for each other, and are more than a processor can look
+ * past. So some functions here work in place on up to this many vectors, taking each step for all.
+ */
+enum { ABREAST = 4 };
+
 /* 2^x + addend, for x within +-120. 2^x is 2^n times a minimax polynomial of what is left, which
  * errs by 1e-7, and is summed in pairs so that fewer steps wait for each other. Adding 1.5 * 2^23
- * rounds to a whole number, and leaves that in the low bits: here n + 127, which is the exponent of
- * 2^n. */
-VECTOR_INLINE vec vec_exp2_plus(vec x, float addend)
+ * rounds to a whole number, and leaves that in the low bits: here n + 127, the exponent of 2^n. */
+VECTOR_INLINE void vecs_exp2_plus(vec *x, int count, float addend)
 {
     const float rounder = 0x1.8p23f + 127;
-    vec shifted = x + rounder, rest = x - (shifted - rounder), square = rest * rest;
-    vec low = vec_fma(rest, vec_all(0.693146978f), vec_all(1));
-    vec middle = vec_fma(rest, vec_all(0.0555073374f), vec_all(0.240222421f));
-    vec high = vec_fma(rest, vec_all(0.00132647272f), vec_all(0.00967151281f));
-    return vec_fma(vec_fma(vec_fma(high, square, middle), square, low),
-                   (vec)((vec_bits)shifted << 23), vec_all(addend));
+    vec shifted[ABREAST], rest[ABREAST], square[ABREAST];
+    UNROLLED (i, count)
+        shifted[i] = x[i] + rounder;
+    UNROLLED (i, count)
+        rest[i] = x[i] - (shifted[i] - rounder);
+    UNROLLED (i, count) {
+        square[i] = rest[i] * rest[i];
+        x[i] = vec_fma(rest[i], vec_all(0.00132647272f), vec_all(0.00967151281f));
+    }
+    UNROLLED (i, count)
+        x[i] = vec_fma(x[i], square[i],
+                       vec_fma(rest[i], vec_all(0.0555073374f), vec_all(0.240222421f)));
+    UNROLLED (i, count)
+        x[i] = vec_fma(x[i], square[i], vec_fma(rest[i], vec_all(0.693146978f), vec_all(1)));
+    UNROLLED (i, count)
+        x[i] = vec_fma(x[i], (vec)((vec_bits)shifted[i] << 23), vec_all(addend));
 }
 
 /* It stops short of the denormals, which are slow, even once it has been multiplied. */
 VECTOR_INLINE vec vec_sigmoid(vec x)
 {
-    return vec_reciprocal(vec_exp2_plus(vec_clamp(x * -(float)M_LOG2E, -58, 58), 1));
+    x = vec_clamp(x * -(float)M_LOG2E, -58, 58);
+    vecs_exp2_plus(&x, 1, 1);
+    return vec_reciprocal(x);
 }
 
 VECTOR_INLINE vec vec_hardsigmoid(vec x)
@@ -45,36 +61,45 @@ static const float tail_terms[TAIL_DEGREE + 1] = {-1,
                                                   -6.89340102e-4f,
                                                   2.38614799e-5f};
 
-VECTOR_INLINE vec vec_tail_distance(vec x)
+VECTOR_INLINE void vecs_tail(const vec *x, int count, vec *distances, vec *tails)
 {
-    return vec_at_most((vec)((vec_bits)x & 0x7fffffff), TAIL_FARTHEST);
-}
-
-VECTOR_INLINE vec vec_tail(vec distance)
-{
-    vec power = vec_all(tail_terms[TAIL_DEGREE]);
-    UNROLLED (i, TAIL_DEGREE)
-        power = vec_fma(power, distance, vec_all(tail_terms[TAIL_DEGREE - 1 - i]));
-    return vec_exp2_plus(power, 0);
-}
-
-VECTOR_INLINE vec vec_gelu(vec x)
-{
-    vec distance = vec_tail_distance(x);
-    return vec_fma(-distance, vec_tail(distance), vec_at_least(x, 0));
-}
-
-VECTOR_INLINE vec vec_gelu_slope(vec x)
-{
-    vec distance = vec_tail_distance(x);
-    vec rate = vec_all((float)M_LN2 * TAIL_DEGREE * tail_terms[TAIL_DEGREE]);
-    UNROLLED (i, TAIL_DEGREE) {
-        int term = TAIL_DEGREE - 1 - i;
-        rate = vec_fma(rate, distance,
-                       vec_all(term ? (float)M_LN2 * (float)term * tail_terms[term] : 1));
+    UNROLLED (i, count) {
+        distances[i] = vec_at_most((vec)((vec_bits)x[i] & 0x7fffffff), TAIL_FARTHEST);
+        tails[i] = vec_all(tail_terms[TAIL_DEGREE]);
     }
-    vec slope = vec_tail(distance) * rate;
-    return vec_select(x > 0, 1 - slope, slope);
+    UNROLLED (step, TAIL_DEGREE)
+        UNROLLED (i, count)
+            tails[i] = vec_fma(tails[i], distances[i], vec_all(tail_terms[TAIL_DEGREE - 1 - step]));
+    vecs_exp2_plus(tails, count, 0);
+}
+
+VECTOR_INLINE void vecs_gelu(vec *x, int count)
+{
+    vec distances[ABREAST], tails[ABREAST];
+    vecs_tail(x, count, distances, tails);
+    UNROLLED (i, count)
+        x[i] = vec_fma(-distances[i], tails[i], vec_at_least(x[i], 0));
+}
+
+/* Below zero, the slope is the tail times this polynomial. */
+VECTOR_INLINE vec vec_slope_term(int term)
+{
+    return vec_all(term ? (float)M_LN2 * (float)term * tail_terms[term] : 1);
+}
+
+VECTOR_INLINE void vecs_gelu_slope(vec *x, int count)
+{
+    vec distances[ABREAST], tails[ABREAST], factors[ABREAST];
+    vecs_tail(x, count, distances, tails);
+    UNROLLED (i, count)
+        factors[i] = vec_slope_term(TAIL_DEGREE);
+    UNROLLED (step, TAIL_DEGREE)
+        UNROLLED (i, count)
+            factors[i] = vec_fma(factors[i], distances[i], vec_slope_term(TAIL_DEGREE - 1 - step));
+    UNROLLED (i, count) {
+        vec slope = tails[i] * factors[i];
+        x[i] = vec_select(x[i] > 0, 1 - slope, slope);
+    }
 }
 
 /* For those that have no vector form. Out of line, to keep loops tight. */
@@ -98,7 +123,8 @@ VECTOR_INLINE vec vec_activate(enum activation kind, vec x)
     case ACTIVATION_SILU:
         return x * vec_sigmoid(x);
     case ACTIVATION_GELU:
-        return vec_gelu(x);
+        vecs_gelu(&x, 1);
+        return x;
     case ACTIVATION_HARDSWISH:
         return x * vec_hardsigmoid(x);
     case ACTIVATION_SIGMOID:
@@ -123,7 +149,8 @@ VECTOR_INLINE vec vec_activate_backward(enum activation kind, vec x, vec dy)
         return dy * sigmoid * vec_fma(x, 1 - sigmoid, vec_all(1));
     }
     case ACTIVATION_GELU:
-        return dy * vec_gelu_slope(x);
+        vecs_gelu_slope(&x, 1);
+        return dy * x;
     case ACTIVATION_HARDSWISH:
         return vec_select(x <= -3, vec_all(0), vec_select(x < 3, dy * (x * (1.0f / 3) + 0.5f), dy));
     default:

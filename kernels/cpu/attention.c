@@ -33,14 +33,15 @@ static int block_queries(const struct attention_args *args)
 
 static struct panels take_turned(const struct attention_args *args, struct workspace *workspace)
 {
-    const size_t panel = (size_t)args->channels * PANEL;
+    const size_t panel = (size_t)round_up(args->channels, LANES) * PANEL;
     return (struct panels){
         workspace_floats(workspace, (size_t)divide_up(args->tokens, PANEL) * panel), PANEL, panel};
 }
 
 static struct head lay_out(const struct attention_args *args, struct workspace *workspace)
 {
-    const size_t tokens = (size_t)args->tokens, block = (size_t)block_queries(args);
+    const size_t tokens = (size_t)round_up(args->tokens, LANES),
+                 block = (size_t)block_queries(args);
     /* A panel of a plain matrix should fall in all the sets of a cache. */
     struct head head = {args, .scale = 1 / sqrtf((float)args->channels),
                         .row = (size_t)(divide_up(args->channels, PATCH_GRAIN) | 1) * PATCH_GRAIN,
@@ -79,12 +80,19 @@ static struct panels plain(float *data, size_t row)
     return (struct panels){data, row, PANEL};
 }
 
+/* `from` has whole squares of vectors. */
 static void turn(const struct head *head, const float *from, float factor, struct panels to)
 {
-    for (int token = 0; token < head->args->tokens; token++, from += head->row) {
-        float *column = to.data + (size_t)(token / PANEL) * to.panel + token % PANEL;
-        for (int c = 0; c < head->args->channels; c++)
-            column[c * PANEL] = from[c] * factor;
+    for (int token = 0; token < head->args->tokens; token += LANES) {
+        float *columns = to.data + (size_t)(token / PANEL) * to.panel + token % PANEL;
+        for (int c = 0; c < head->args->channels; c += LANES) {
+            vec square[LANES];
+            UNROLLED (i, LANES)
+                square[i] = vec_get(from + (size_t)(token + i) * head->row + c) * factor;
+            vecs_transpose(square);
+            UNROLLED (i, LANES)
+                vec_put(columns + (c + i) * PANEL, square[i]);
+        }
     }
 }
 
@@ -114,48 +122,67 @@ static void mix_back(struct head *head, struct span block, const float *scores, 
                                       plain(sums, head->row), block.first > 0, &head->prefetch});
 }
 
-/* Of what is not above zero. It stops short of the denormals, even once it has been multiplied. */
-VECTOR_INLINE vec vec_exp(vec x)
+/* exp(score - top), which is at most 1. It stops short of the denormals, even once it has been
+ * multiplied. */
+VECTOR_INLINE void exponentials(const float *scores, float top, vec *results, int count)
 {
-    return vec_exp2_plus(vec_at_least(x * (float)M_LOG2E, -58), 0);
+    UNROLLED (i, count)
+        results[i] = vec_at_least((vec_get(scores + i * LANES) - top) * (float)M_LOG2E, -58);
+    vecs_exp2_plus(results, count, 0);
+}
+
+VECTOR_INLINE vec put_exponentials(float *scores, float top, int count)
+{
+    vec results[ABREAST], sum = {0};
+    exponentials(scores, top, results, count);
+    UNROLLED (i, count) {
+        vec_put(scores + i * LANES, results[i]);
+        sum += results[i];
+    }
+    return sum;
+}
+
+static float highest_score(const float *scores, int tokens)
+{
+    const int last = (tokens - 1) / LANES * LANES;
+    vec even =
+        vec_select(vec_first_lanes(tokens - last), vec_get(scores + last), vec_all(-INFINITY));
+    vec odd = last ? vec_get(scores + last - LANES) : even;
+    for (int i = 0; i + LANES < last; i += 2 * LANES) {
+        even = vec_larger(even, vec_get(scores + i));
+        odd = vec_larger(odd, vec_get(scores + i + LANES));
+    }
+    return vec_largest(vec_larger(even, odd));
 }
 
 /* Turns a query's scores into the softmax's numerators, and returns its denominator. */
-static float exponentiate(float *scores, int tokens, float *logarithm)
+static float exponentiate(float *scores, int tokens, float top)
 {
-    const int last = (tokens - 1) / LANES * LANES;
-    const vec_mask real = vec_first_lanes(tokens - last);
-    vec highest = vec_select(real, vec_get(scores + last), vec_all(-INFINITY));
-    for (int i = 0; i < last; i += LANES)
-        highest = vec_larger(highest, vec_get(scores + i));
-    float top = highest[0];
-    for (int lane = 1; lane < LANES; lane++)
-        top = highest[lane] > top ? highest[lane] : top;
-
-    vec sum = vec_where(real, vec_exp(vec_get(scores + last) - top));
-    vec_put(scores + last, sum);
-    for (int i = 0; i < last; i += LANES) {
-        vec numerator = vec_exp(vec_get(scores + i) - top);
-        vec_put(scores + i, numerator);
-        sum += numerator;
-    }
-    *logarithm = top + logf(vec_total(sum));
+    vec sum = {0};
+    int at = 0;
+    for (; at + ABREAST * LANES <= tokens; at += ABREAST * LANES)
+        sum += put_exponentials(scores + at, top, ABREAST);
+    for (; at < tokens; at += LANES)
+        sum += vec_where(vec_first_lanes(tokens - at), put_exponentials(scores + at, top, 1));
     return vec_total(sum);
 }
 
 static void forward_block(struct head *head, struct span block)
 {
     const struct attention_args *args = head->args;
-    float denominators[MOST_QUERIES];
+    float denominators[MOST_QUERIES], *sums = head->sums + block.first;
     score(head, block.count, head->queries, head->turned_keys, head->scores);
     for (int query = 0; query < block.count; query++)
-        denominators[query] = exponentiate(head->scores + (size_t)query * head->score_row,
-                                           args->tokens, &head->sums[block.first + query]);
+        sums[query] = highest_score(head->scores + (size_t)query * head->score_row, args->tokens);
+    for (int query = 0; query < block.count; query++)
+        denominators[query] =
+            exponentiate(head->scores + (size_t)query * head->score_row, args->tokens, sums[query]);
     mix(head, block.count, head->scores, head->values);
     for (int query = 0; query < block.count; query++) {
         float *y = head->out + (size_t)query * head->row, inverse = 1 / denominators[query];
         for (int c = 0; c < args->channels; c += LANES)
             vec_put(y + c, vec_get(y + c) * inverse);
+        sums[query] += logf(denominators[query]);
     }
 }
 
@@ -172,11 +199,9 @@ static void differentiate(const struct head *head, size_t query, float logarithm
         products = vec_fma(vec_load_f32(y + c, lanes), vec_load_f32(dy + c, lanes), products);
     }
     const float shared = vec_total(products), scale = head->scale;
-    for (int i = 0, tokens = head->args->tokens; i < tokens; i += LANES) {
-        vec probability = vec_exp(vec_get(scores + i) - logarithm);
-        vec_put(scores + i, probability);
-        vec_put(dscores + i, probability * ((vec_get(dscores + i) - shared) * scale));
-    }
+    exponentiate(scores, head->args->tokens, logarithm);
+    for (int i = 0, tokens = head->args->tokens; i < tokens; i += LANES)
+        vec_put(dscores + i, vec_get(scores + i) * ((vec_get(dscores + i) - shared) * scale));
 }
 
 static void backward_block(struct head *head, struct span block)
@@ -230,6 +255,27 @@ static size_t share_bytes(const struct attention_args *args)
     return workspace.used;
 }
 
+/* While it is at one sample, each head fetches its share of the next one's rows. */
+static void foresee(struct head *head, size_t sample, size_t turn)
+{
+    const struct attention_args *args = head->args;
+    const struct share rows =
+        team_share((struct team){(int)turn, args->heads}, (size_t)args->tokens, 1);
+    const size_t row = sample * (size_t)args->tokens + rows.begin, count = rows.end - rows.begin;
+    const size_t bytes = (size_t)(args->heads * args->channels) * (args->qkv.bf16 ? 2 : 4);
+    head->prefetch.count = 0;
+    if (sample == (size_t)args->batch)
+        return;
+    prefetch_add(&head->prefetch, inlet_footprint(&args->qkv), 3 * bytes, row, count);
+    prefetch_add(&head->prefetch, footprint_with_inlet(inlet_footprint(&args->y), &args->dy), bytes,
+                 row, count);
+    prefetch_add(&head->prefetch, footprint_with((struct footprint){0}, args->out.data),
+                 (args->is_backward ? 3 : 1) * bytes, row, count);
+    prefetch_spread(&head->prefetch,
+                    (args->is_backward ? 5 : 2) *
+                        multiply_steps(args->tokens, args->channels, args->tokens));
+}
+
 static void run_share(const void *job, int share)
 {
     const struct attention_args *args = job;
@@ -243,6 +289,7 @@ static void run_share(const void *job, int share)
         head.first_row = number / heads * tokens;
         head.first_channel = (int)(number % heads) * args->channels;
         head.sums = args->sums + number * tokens;
+        foresee(&head, number / heads + 1, number % heads);
         run_head(&head);
     }
 }

@@ -8,6 +8,8 @@
 enum {
     RUN = 7,    /* outputs that are worked on side by side; the usual widths are its multiples */
     WIDEST = 7, /* of the windows that are taken a row at a time */
+    /* A core fetches past the end of what it strides through, which must not be another's sums. */
+    SPARE_PLACES = 24,
 };
 
 struct job {
@@ -15,7 +17,7 @@ struct job {
     float *filters; /* [places][channels] */
     float *sums;    /* [threads][places][channels] */
     size_t bias;    /* where that begins, in either */
-    size_t floats;  /* in `filters` */
+    size_t floats;  /* in `filters`, with the spare places */
 };
 
 /* Some neighbouring columns of the window, on one vector of channels: column k of output j meets
@@ -193,7 +195,7 @@ static struct job job_for(const struct window_args *args, struct workspace *work
 {
     struct job job = {row_stride((size_t)round_up(args->channels, PATCH_GRAIN))};
     job.bias = (size_t)window_places(args) * job.stride;
-    job.floats = job.bias + job.stride;
+    job.floats = job.bias + (1 + SPARE_PLACES) * job.stride;
     job.filters = workspace_floats(workspace, job.floats);
     job.sums = workspace_floats(workspace, (size_t)args->threads * job.floats);
     return job;
@@ -209,7 +211,7 @@ static size_t workspace_bytes(const struct window_args *args)
 static void turn_filters(const struct window_args *args, const struct job *job)
 {
     const float *weight = args->weights;
-    memset(job->filters, 0, job->floats * sizeof(float));
+    memset(job->filters, 0, (job->bias + job->stride) * sizeof(float));
     for (size_t c = 0; c < (size_t)args->channels; c++)
         for (size_t i = c; i < job->bias; i += job->stride, weight++)
             job->filters[i] = args->bf16 ? bf16_to_float(bf16_from_float(*weight)) : *weight;
@@ -220,7 +222,7 @@ static void turn_filters(const struct window_args *args, const struct job *job)
 static void collect_gradient(const struct window_args *args, const struct job *job)
 {
     for (size_t share = 1; share < (size_t)args->threads; share++)
-        for (size_t i = 0; i < job->floats; i++)
+        for (size_t i = 0; i < job->bias + job->stride; i++)
             job->sums[i] += job->sums[share * job->floats + i];
     float *gradient = args->dweights;
     for (size_t c = 0; c < (size_t)args->channels; c++)
@@ -236,8 +238,8 @@ static void run(const struct window_args *args)
     struct job job = job_for(args, &(struct workspace){args->workspace, slide_bytes(args)});
     if (window_reads_weights(args))
         turn_filters(args, &job);
-    if (args->wants_dweights)
-        memset(job.sums, 0, (size_t)args->threads * job.floats * sizeof(float));
+    for (size_t share = 0; args->wants_dweights && share < (size_t)args->threads; share++)
+        memset(job.sums + share * job.floats, 0, (job.bias + job.stride) * sizeof(float));
     slide_run(args, visit, &job);
     if (args->wants_dweights)
         collect_gradient(args, &job);

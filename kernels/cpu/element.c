@@ -2,87 +2,103 @@
 #include "kernels/cpu/activation.h"
 #include "kernels/cpu/patch.h"
 
-/* One row of a chunk. `factor` is dropout's. */
-struct run {
-    const float *x, *other;
-    float *y;
-    int count;
-    float factor;
-};
-
-typedef vec element_rule(struct run run, int at, int lanes, enum activation activation);
-
-VECTOR_INLINE vec add_rule(struct run run, int at, int lanes, enum activation activation)
-{
-    (void)activation;
-    return vec_load_f32(run.x + at, lanes) + vec_load_f32(run.other + at, lanes);
-}
-
-VECTOR_INLINE vec scale_rule(struct run run, int at, int lanes, enum activation activation)
-{
-    (void)activation;
-    return vec_load_f32(run.x + at, lanes) * vec_load_f32(run.other + at, lanes);
-}
-
-VECTOR_INLINE vec drop_rule(struct run run, int at, int lanes, enum activation activation)
-{
-    (void)activation;
-    return vec_load_f32(run.x + at, lanes) * run.factor;
-}
-
-VECTOR_INLINE vec activate_rule(struct run run, int at, int lanes, enum activation activation)
-{
-    return vec_activate(activation, vec_load_f32(run.x + at, lanes));
-}
-
-VECTOR_INLINE vec activate_backward_rule(struct run run, int at, int lanes,
-                                         enum activation activation)
-{
-    return vec_activate_backward(activation, vec_load_f32(run.other + at, lanes),
-                                 vec_load_f32(run.x + at, lanes));
-}
-
 /* The operands over one chunk. `y` may lie where `x` does. */
 struct chunk {
     struct patch x, other, y;
+    enum activation activation;
     float factor;
 };
 
-/* Rows with nothing between them are taken as one. Vectors go four at a time, since the steps of
- * one activation all wait for each other. */
-VECTOR_INLINE void visit(struct chunk chunk, element_rule *rule, enum activation activation)
+/* Turns some vectors of x into y. It may spoil the others. */
+typedef void element_rule(const struct chunk *chunk, vec *x, vec *other, int count);
+
+VECTOR_INLINE void add_rule(const struct chunk *chunk, vec *x, vec *other, int count)
 {
-    enum { ABREAST = 4 };
-    const size_t width = (size_t)chunk.y.channels;
-    const bool is_solid = chunk.x.stride == width && chunk.y.stride == width &&
-                          (!chunk.other.data || chunk.other.stride == width);
-    for (int row = 0; row < (is_solid ? 1 : chunk.y.rows); row++) {
-        const struct run run = {patch_at(chunk.x, row, 0),
-                                chunk.other.data ? patch_at(chunk.other, row, 0) : NULL,
-                                patch_at(chunk.y, row, 0),
-                                chunk.y.channels * (is_solid ? chunk.y.rows : 1), chunk.factor};
-        int at = 0;
-        for (; at + ABREAST * LANES <= run.count; at += ABREAST * LANES) {
-            vec results[ABREAST];
-            UNROLLED (i, ABREAST)
-                results[i] = rule(run, at + i * LANES, LANES, activation);
-            UNROLLED (i, ABREAST)
-                vec_put(run.y + at + i * LANES, results[i]);
-        }
-        for (; at < run.count; at += LANES) {
-            int lanes = least(run.count - at, LANES);
-            vec_store_f32(run.y + at, lanes, rule(run, at, lanes, activation));
-        }
+    (void)chunk;
+    UNROLLED (i, count)
+        x[i] += other[i];
+}
+
+VECTOR_INLINE void multiply_rule(const struct chunk *chunk, vec *x, vec *other, int count)
+{
+    (void)chunk;
+    UNROLLED (i, count)
+        x[i] *= other[i];
+}
+
+VECTOR_INLINE void factor_rule(const struct chunk *chunk, vec *x, vec *other, int count)
+{
+    (void)other;
+    UNROLLED (i, count)
+        x[i] *= chunk->factor;
+}
+
+VECTOR_INLINE void round_rule(const struct chunk *chunk, vec *x, vec *other, int count)
+{
+    (void)chunk;
+    (void)other;
+    UNROLLED (i, count)
+        x[i] = vec_as_bf16(x[i]);
+}
+
+VECTOR_INLINE void activate_rule(const struct chunk *chunk, vec *x, vec *other, int count)
+{
+    (void)other;
+    if (chunk->activation == ACTIVATION_GELU)
+        vecs_gelu(x, count);
+    else
+        UNROLLED (i, count)
+            x[i] = vec_activate(chunk->activation, x[i]);
+}
+
+VECTOR_INLINE void activate_backward_rule(const struct chunk *chunk, vec *x, vec *other, int count)
+{
+    if (chunk->activation == ACTIVATION_GELU) {
+        vecs_gelu_slope(other, count);
+        multiply_rule(chunk, x, other, count);
+    } else {
+        UNROLLED (i, count)
+            x[i] = vec_activate_backward(chunk->activation, other[i], x[i]);
     }
 }
 
-VECTOR_INLINE void visit_activation(struct chunk chunk, element_rule *rule,
-                                    enum activation activation)
+VECTOR_INLINE void visit_vectors(const struct chunk *chunk, element_rule *rule, int row, int at,
+                                 int count, int lanes)
 {
-    if (activation == ACTIVATION_GELU)
-        visit(chunk, rule, ACTIVATION_GELU);
+    vec x[ABREAST], other[ABREAST] = {{0}};
+    UNROLLED (i, count) {
+        x[i] = vec_load_f32(patch_at(chunk->x, row, at + i * LANES), lanes);
+        if (chunk->other.data)
+            other[i] = vec_load_f32(patch_at(chunk->other, row, at + i * LANES), lanes);
+    }
+    rule(chunk, x, other, count);
+    UNROLLED (i, count)
+        vec_store_f32(patch_at(chunk->y, row, at + i * LANES), lanes, x[i]);
+}
+
+/* Rows with nothing between them are taken as one. */
+VECTOR_INLINE void visit(struct chunk chunk, element_rule *rule)
+{
+    const size_t width = (size_t)chunk.y.channels;
+    const bool is_solid = chunk.x.stride == width && chunk.y.stride == width &&
+                          (!chunk.other.data || chunk.other.stride == width);
+    const int run = chunk.y.channels * (is_solid ? chunk.y.rows : 1);
+    for (int row = 0; row < (is_solid ? 1 : chunk.y.rows); row++) {
+        int at = 0;
+        for (; at + ABREAST * LANES <= run; at += ABREAST * LANES)
+            visit_vectors(&chunk, rule, row, at, ABREAST, LANES);
+        for (; at < run; at += LANES)
+            visit_vectors(&chunk, rule, row, at, 1, least(run - at, LANES));
+    }
+}
+
+/* GELU gets a copy of the loop with nothing left to test. */
+VECTOR_INLINE void visit_activation(struct chunk chunk, element_rule *rule)
+{
+    if (chunk.activation == ACTIVATION_GELU)
+        visit((struct chunk){chunk.x, chunk.other, chunk.y, ACTIVATION_GELU}, rule);
     else
-        visit(chunk, rule, activation);
+        visit(chunk, rule);
 }
 
 static void drop(const struct element_streams *job, struct chunk whole)
@@ -92,43 +108,39 @@ static void drop(const struct element_streams *job, struct chunk whole)
         size_t sample = (whole.y.row + (size_t)first) / rows;
         end = patch_run_end(whole.y, first, rows);
         visit((struct chunk){patch_rows(whole.x, first, end), .y = patch_rows(whole.y, first, end),
-                             dropout_factor(dropout_draw(job->dropout.key, job->step, sample),
-                                            sample, job->dropout.probability)},
-              drop_rule, ACTIVATION_NONE);
+                             .factor =
+                                 dropout_factor(dropout_draw(job->dropout.key, job->step, sample),
+                                                sample, job->dropout.probability)},
+              factor_rule);
     }
-}
-
-VECTOR_INLINE vec round_rule(struct run run, int at, int lanes, enum activation activation)
-{
-    (void)activation;
-    return vec_as_bf16(vec_load_f32(run.x + at, lanes));
 }
 
 static void round_patch(struct patch patch)
 {
-    visit((struct chunk){patch, .y = patch}, round_rule, ACTIVATION_NONE);
+    visit((struct chunk){patch, .y = patch}, round_rule);
 }
 
 static void apply(const struct element_streams *job, struct patch x, struct patch y)
 {
     struct chunk_workspace workspace;
-    struct chunk chunk = {x, inlet_view(&job->other, patch_in(y, workspace.floats)), y};
+    struct chunk chunk = {x, inlet_view(&job->other, patch_in(y, workspace.floats)), y,
+                          job->activation};
     switch (job->rule) {
     case ELEMENT_ADD:
-        visit(chunk, add_rule, ACTIVATION_NONE);
+        visit(chunk, add_rule);
         break;
     case ELEMENT_SCALE:
         chunk.other = (struct patch){.data = (float *)(uintptr_t)job->gamma + y.channel};
-        visit(chunk, scale_rule, ACTIVATION_NONE);
+        visit(chunk, multiply_rule);
         break;
     case ELEMENT_DROP:
         drop(job, chunk);
         break;
     case ELEMENT_ACTIVATE:
-        visit_activation(chunk, activate_rule, job->activation);
+        visit_activation(chunk, activate_rule);
         break;
     case ELEMENT_ACTIVATE_BACKWARD:
-        visit_activation(chunk, activate_backward_rule, job->activation);
+        visit_activation(chunk, activate_backward_rule);
         break;
     }
 }

@@ -72,8 +72,20 @@ static void fill_turned(const struct packing *packing, struct piece piece, int p
     const size_t row = packing->row, filter = filter_floats(packing);
     const float *from = packing->args->weights + weight_index(packing, plane, piece.rows.first) +
                         (size_t)piece.columns.first * filter;
+    const int rows = piece.rows.count / LANES * LANES,
+              columns = piece.columns.count / LANES * LANES;
+    for (int column = 0; column < columns; column += LANES) {
+        for (int first = 0; first < rows; first += LANES) {
+            vec square[LANES];
+            UNROLLED (i, LANES)
+                square[i] = vec_get(from + (size_t)(column + i) * filter + first);
+            vecs_transpose(square);
+            UNROLLED (i, LANES)
+                vec_put(to + (size_t)(first + i) * row + column, square[i]);
+        }
+    }
     for (int column = 0; column < piece.columns.count; column++, from += filter)
-        for (int i = 0; i < piece.rows.count; i++)
+        for (int i = column < columns ? rows : 0; i < piece.rows.count; i++)
             to[(size_t)i * row + (size_t)column] = from[i];
 }
 

@@ -112,6 +112,18 @@ VECTOR_INLINE void vec_store(void *array, size_t index, struct access access, ve
         vec_store_f32((float *)array + index, access.count, v);
 }
 
+/* Each round moves one bit of an element's row into its column, and one the other way. */
+VECTOR_INLINE void vecs_transpose(vec square[LANES])
+{
+    UNROLLED (round, __builtin_ctz(LANES)) {
+        vec mixed[LANES];
+        UNROLLED (i, LANES / 2)
+            vec_interleave(square[i], square[i + LANES / 2], &mixed[2 * i], &mixed[2 * i + 1]);
+        UNROLLED (i, LANES)
+            square[i] = mixed[i];
+    }
+}
+
 VECTOR_INLINE double vec_sum(vec v)
 {
     double sum = 0;

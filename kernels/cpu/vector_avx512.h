@@ -42,6 +42,19 @@ VECTOR_INLINE float vec_total(vec v)
     return _mm512_reduce_add_ps(v);
 }
 
+VECTOR_INLINE float vec_largest(vec v)
+{
+    return _mm512_reduce_max_ps(v);
+}
+
+/* The first halves of a and b, lane by lane in turn; and their second halves. */
+VECTOR_INLINE void vec_interleave(vec a, vec b, vec *first, vec *second)
+{
+    const vec_mask lanes = {0, 16, 1, 17, 2, 18, 3, 19, 4, 20, 5, 21, 6, 22, 7, 23};
+    *first = _mm512_permutex2var_ps(a, (__m512i)lanes, b);
+    *second = _mm512_permutex2var_ps(a, (__m512i)(lanes + LANES / 2), b);
+}
+
 VECTOR_INLINE vec vec_load_f32(const float *from, int count)
 {
     return _mm512_maskz_loadu_ps(first_lanes(count), from);

@@ -72,6 +72,30 @@ VECTOR_INLINE float vec_total(vec v)
 #endif
 }
 
+VECTOR_INLINE float vec_largest(vec v)
+{
+#ifdef KERNELS_AVX2
+    __m128 half = _mm_max_ps(_mm256_castps256_ps128(v), _mm256_extractf128_ps(v, 1));
+    half = _mm_max_ps(half, _mm_movehl_ps(half, half));
+    return half[0] > half[1] ? half[0] : half[1];
+#else
+    return fmaxf(fmaxf(v[0], v[1]), fmaxf(v[2], v[3]));
+#endif
+}
+
+/* The first halves of a and b, lane by lane in turn; and their second halves. */
+VECTOR_INLINE void vec_interleave(vec a, vec b, vec *first, vec *second)
+{
+#ifdef KERNELS_AVX2
+    vec low = _mm256_unpacklo_ps(a, b), high = _mm256_unpackhi_ps(a, b);
+    *first = _mm256_permute2f128_ps(low, high, 0x20);
+    *second = _mm256_permute2f128_ps(low, high, 0x31);
+#else
+    *first = (vec){a[0], b[0], a[1], b[1]};
+    *second = (vec){a[2], b[2], a[3], b[3]};
+#endif
+}
+
 VECTOR_INLINE vec vec_load_f32(const float *from, int count)
 {
 #ifdef KERNELS_AVX2
