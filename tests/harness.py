@@ -18,6 +18,7 @@ ROOT = Path(__file__).parent.parent
 PROGRAM = str(Path(os.environ.get("STOKER", ROOT / "build/strict/stoker")).resolve())
 IS_SANITIZED = b"san_init" in Path(PROGRAM).read_bytes()
 SAVED = ROOT / "tests/fixtures/saved"  # one small model, as PyTorch saves it in many ways
+HUBS = ROOT / "tests/fixtures/hubs"  # tiny models, as timm and transformers save them
 FACTS = json.loads((SAVED / "facts.json").read_text())
 PATIENCE = 120  # seconds, before a test gives up on a program that hangs
 

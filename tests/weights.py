@@ -47,3 +47,25 @@ def under(entry, contents):
     tensors.pop("__metadata__", None)
     header = json.dumps({f"{entry}.{name}": each for name, each in tensors.items()}).encode()
     return safetensors(len(header), header) + contents[start:]
+
+
+def read_entries(path):
+    """A safetensors file's tensors: for each name its type, its shape and its bytes."""
+    contents = path.read_bytes()
+    start = 8 + struct.unpack("<Q", contents[:8])[0]
+    header = json.loads(contents[8:start])
+    header.pop("__metadata__", None)
+    return {
+        name: (entry["dtype"], entry["shape"], contents[start:][slice(*entry["data_offsets"])])
+        for name, entry in header.items()
+    }
+
+
+def write_entries(path, entries):
+    header, data = {}, b""
+    for name, (dtype, shape, contents) in entries.items():
+        offsets = [len(data), len(data) + len(contents)]
+        header[name] = {"dtype": dtype, "shape": shape, "data_offsets": offsets}
+        data += contents
+    text = json.dumps(header).encode()
+    path.write_bytes(safetensors(len(text), text) + data)

@@ -4,9 +4,10 @@
 #include "base/format.h"
 #include "base/json_writer.h"
 #include "cli/cli.h"
+#include "experiment/described.h"
 #include "export/encoder.h"
 #include "folder/checkpoint.h"
-#include "inference/saved_model.h"
+#include "inference/library_folder.h"
 #include "weights/sealed.h"
 
 static bool is_onnx(const char *path)
@@ -14,13 +15,22 @@ static bool is_onnx(const char *path)
     return string_ends_with(path, ".onnx");
 }
 
+static bool is_folder(const char *path)
+{
+    return string_ends_with(path, "/");
+}
+
 /* An earlier export may be replaced, but a checkpoint holds what no export can give back. */
 static enum status check_output(const char *path, struct error *err)
 {
     if (!path)
-        return error_set(err, ERR_INPUT, "export needs -o FILE.onnx or -o FILE.safetensors");
+        return error_set(err, ERR_INPUT, "export needs -o FILE.onnx, FILE.safetensors or DIR/");
+    if (is_folder(path))
+        return library_folder_check(path, err);
     if (!string_ends_with(path, ".safetensors") && !is_onnx(path))
-        return error_set(err, ERR_INPUT, "-o %s: the name must end in .safetensors or .onnx", path);
+        return error_set(err, ERR_INPUT,
+                         "-o %s: the name must end in .safetensors or .onnx, or for a folder in /",
+                         path);
     struct tensor_file file;
     tensor_file_open(&file, path, path, &(struct error){0});
     bool is_checkpoint = sealed_is_checkpoint(&file);
@@ -36,7 +46,9 @@ static void write_result(const struct saved_model *saved, const char *path,
                          struct onnx_contents contents, bool as_json, struct text *text)
 {
     struct stat info = {0};
-    stat(path, &info);
+    stat(is_folder(path) ? library_folder_weights(path).text : path, &info);
+    const char *library =
+        is_folder(path) ? library_names[library_folder_reader(&saved->model->spec)] : NULL;
     struct path weights = path_stem(path_format("%sx", saved->pretrained.prefix).text);
     const char *part = *saved->pretrained.prefix ? weights.text : NULL;
     struct train_state state;
@@ -50,6 +62,8 @@ static void write_result(const struct saved_model *saved, const char *path,
         text_add_printable(text, line.text);
         if (has_step)
             text_printf(text, ", at step %s", format_count(state.step).text);
+        if (library)
+            text_printf(text, ", for %s", library);
         text_add(text, "\n");
         return;
     }
@@ -59,6 +73,8 @@ static void write_result(const struct saved_model *saved, const char *path,
     json_put_integer(&writer, "bytes", info.st_size);
     json_put_integer(&writer, "parameters", (int64_t)contents.parameters);
     json_put_flag(&writer, "quantized", contents.is_quantized);
+    if (library)
+        json_put_string(&writer, "library", library);
     json_put_string(&writer, "source", saved->pretrained.file.name);
     json_put_string(&writer, "key", part);
     if (has_step)
@@ -79,6 +95,34 @@ static void warn_of_bare_weights(const struct saved_model *saved)
                                "rounded; only an .onnx file is made smaller");
 }
 
+static void warn_of_config(const struct model_spec *model)
+{
+    const char *key =
+        model->arch == UNSET
+            ? NULL
+            : described_find_difference(model, &(struct model_spec){model->arch}, true);
+    if (key && !architectures[model->arch].is_generic)
+        cli_print_line(
+            stderr,
+            "stoker: warning: its model.config.%s is not that of %s's %s; a folder, -o DIR/, "
+            "says what it is",
+            key, library_names[architectures[model->arch].library], model_spec_name(model));
+}
+
+static void warn_of_rounding(const struct saved_model *saved)
+{
+    const struct data_spec *data = &saved->experiment->data;
+    enum library library = library_folder_reader(&saved->model->spec);
+    int theirs = library == LIBRARY_TIMM ? ROUNDING_PIXEL : ROUNDING_FLOOR;
+    if (data->crop_rounding != theirs &&
+        (data->resize != RESIZE_STRETCH || data->crop_fraction < 1))
+        cli_print_line(
+            stderr,
+            "stoker: warning: %s crops as data.crop_rounding `%s` does, so its images may "
+            "lie a pixel from those that this model was scored on",
+            library_names[library], rounding_names[theirs]);
+}
+
 static enum status write_model(const struct saved_model *saved, const char *path,
                                struct onnx_contents *contents, struct error *err)
 {
@@ -87,9 +131,15 @@ static enum status write_model(const struct saved_model *saved, const char *path
             stderr, "stoker: warning: these weights were saved before their compression was full");
     if (is_onnx(path))
         return saved_model_write_onnx(saved, path, contents, err);
-    warn_of_bare_weights(saved);
     *contents = (struct onnx_contents){saved->model->parameter_count};
-    return saved_model_write(saved, path, err);
+    TRY(is_folder(path) ? library_folder_write(saved, path, err)
+                        : saved_model_write(saved, path, err));
+    warn_of_bare_weights(saved);
+    if (is_folder(path))
+        warn_of_rounding(saved);
+    else
+        warn_of_config(&saved->model->spec);
+    return STATUS_OK;
 }
 
 static int run(const struct arguments *arguments)
@@ -111,9 +161,10 @@ static int run(const struct arguments *arguments)
 const struct subcommand subcommand_export = {
     .name = "export",
     .operand = "MODEL",
-    .summary = "Write a model to -o FILE.onnx or FILE.safetensors",
-    .details = "[ONNX](compression.md#onnx) is for deployment, and safetensors has PyTorch's "
-               "names. It replaces only an earlier export.",
+    .summary = "Write a model to -o FILE.onnx, FILE.safetensors or DIR/",
+    .details = "[ONNX](compression.md#onnx) is for deployment, safetensors has PyTorch's "
+               "names, and a [folder](models.md#exporting) is for timm or transformers. It "
+               "replaces only an earlier export.",
     .options = OPTION_BIT(OUTPUT) | OPTION_BIT(VARIANT) | OPTION_BIT(AUX) | OPTION_BIT(JSON),
     .run = run,
 };

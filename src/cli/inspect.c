@@ -139,6 +139,8 @@ static void write_words(const struct inspection *inspection, struct text *text)
     if (inspection->is_checkpoint)
         write_training(inspection, text);
     add_tree(text, "model", json_member(pretrained->card.experiment, "model"));
+    if (pretrained->card.refusal)
+        text_add_line(text, "refused     %s", pretrained->card.refusal);
     add_tree(text, "images", json_member(pretrained->card.experiment, "data"));
     const cJSON *compression = json_member(inspection->experiment, "compression");
     if (cJSON_GetArraySize(compression) > 0)
@@ -167,6 +169,8 @@ static void write_json(const struct inspection *inspection, struct text *text)
         inspection->experiment ? inspection->experiment : pretrained->card.experiment;
     if (experiment)
         json_put_tree(&writer, "experiment", experiment);
+    if (pretrained->card.refusal)
+        json_put_printable(&writer, "refused", pretrained->card.refusal);
     if (pretrained->card.classes)
         json_put_tree(&writer, "classes", pretrained->card.classes);
     json_put_tree(&writer, "metadata", file->metadata);

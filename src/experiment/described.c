@@ -3,6 +3,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/path.h"
 #include "experiment/rules.h"
 #include "experiment/schema_rows.h"
 
@@ -166,10 +167,21 @@ static void adopt_architecture(struct model_spec *ours, const struct model_spec 
     ours->last_stride = MIN(ours->last_stride, theirs->last_stride);
 }
 
+static enum status refuse_arch(const struct model_spec *ours, const struct model_spec *theirs,
+                               const char *difference, struct error *err)
+{
+    return error_set(
+        err, ERR_INPUT,
+        "it is a %s, which differs from %s in %s; leave model.arch out, to take its own",
+        model_spec_name(theirs), model_spec_name(ours), difference);
+}
+
 static enum status adopt_config(struct model_spec *ours, const struct model_spec *theirs,
                                 bool takes_sizes, bool may_differ, struct error *err)
 {
     struct model_config config = model_spec_config(theirs);
+    if (!*family_keys(family_of(ours)) && ours->arch != theirs->arch && !may_differ)
+        return refuse_arch(ours, theirs, "its sizes", err);
     for (const struct field *field = config_section.fields; field->key; field++) {
         if (!has_key(ours, field) || is_given(ours, field) ||
             is_same(field, &config, &architectures[ours->arch].config))
@@ -177,10 +189,7 @@ static enum status adopt_config(struct model_spec *ours, const struct model_spec
         if (takes_sizes || is_convention(field))
             give(ours, field, &config);
         else if (!may_differ)
-            return error_set(err, ERR_INPUT,
-                             "they are a %s, which differs from %s in model.config.%s; leave "
-                             "model.arch out, to take theirs",
-                             model_spec_name(theirs), model_spec_name(ours), field->key);
+            return refuse_arch(ours, theirs, path_format("model.config.%s", field->key).text, err);
     }
     return STATUS_OK;
 }
@@ -194,13 +203,15 @@ enum status described_adopt(struct experiment *experiment, int learner,
     if (is_open)
         adopt_architecture(ours, theirs);
     if (ours->arch != UNSET) {
-        /* A ResNet's sizes all show in its tensors, so matching those judges them. */
+        /* Of the others, a deeper one's weights may start a shallower one. */
+        bool is_strict = family_of(ours) == FAMILY_VIT || family_of(ours) == FAMILY_CONVNEXT ||
+                         family_of(ours) == FAMILY_EFFICIENTNET;
         TRY(adopt_config(ours, theirs, is_open || architectures[ours->arch].is_generic,
-                         is_partial || family_of(ours) == FAMILY_RESNET, err));
+                         is_partial || !is_strict, err));
         if (ours->library == UNSET)
             ours->library = (int)model_spec_library(theirs);
     }
-    return rules_check_conflicts(experiment, err);
+    return rules_apply(experiment, err);
 }
 
 struct model_spec described_fill_like(struct model_spec given, const struct model_spec *recorded)

@@ -26,7 +26,8 @@ const char *described_find_difference(const struct model_spec *a, const struct m
                                       bool conventions_count);
 
 /* Fills in what a learner's model leaves open from `theirs`, whose lists the experiment must own.
- * A named ViT or ConvNeXt of other sizes is refused, unless the weights are meant to be `partial`.
+ * A named ViT, ConvNeXt or EfficientNet of other sizes is refused, unless the weights are meant to
+ * be `partial`.
  */
 enum status described_adopt(struct experiment *experiment, int learner,
                             const struct model_spec *theirs, bool is_partial, struct error *err);

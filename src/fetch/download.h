@@ -29,8 +29,12 @@ enum status download_get(struct download *download, struct error *err);
 /* Only asks a hub about the file, to set `hub`. */
 enum status download_ask(struct download *download, struct error *err);
 
-/* The download that has the URL's file name and this XXH3, wherever it came from; or empty. */
+/* The download that has the URL's file name and this XXH3, wherever it came from; or empty. An
+ * index is found in a folder of that name, with its shards. */
 struct path download_find(const char *url, const char *hash);
 
-/* False too if it cannot be read. */
+/* Deletes the file, or what a link leads to, if that is a download. */
+void download_discard(const char *path);
+
+/* False too if it cannot be read. That of an index covers its shards. */
 bool download_has_hash(const char *path, const char *hash);

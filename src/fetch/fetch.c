@@ -7,6 +7,7 @@
 #include "base/strings.h"
 #include "fetch/download.h"
 #include "fetch/sha256.h"
+#include "fetch/shards.h"
 
 /* Some ways of copying a run leave its links behind. */
 static enum status find_last_step(const char *checkpoints, struct path *found, struct error *err)
@@ -86,6 +87,9 @@ static enum status fetch_web(struct fetch_request request, const char *rest,
                              struct fetched *fetched, struct error *err)
 {
     (void)rest;
+    if (shards_is_index(address_for_logs(request.location).text))
+        return error_set(err, ERR_INPUT, "%s: shards are taken only from hf:// or from a folder",
+                         address_for_logs(request.location).text);
     struct download download = {request.location, request.sha256, .tries_once = request.tries_once,
                                 request.progress};
     *fetched = (struct fetched){download_place(request.location), .is_download = true};
@@ -130,5 +134,11 @@ enum status fetch(struct fetch_request request, struct fetched *fetched, struct 
                          "%s: its prefix is not file://, http://, https:// or hf://, nor one of "
                          "the experiment's `paths`",
                          address_for_logs(request.location).text);
-    return handler->fetch(request, request.location + strlen(handler->prefix), fetched, err);
+    TRY(handler->fetch(request, request.location + strlen(handler->prefix), fetched, err));
+    if (request.sha256 && shards_is_index(fetched->file.text))
+        return error_set(err, ERR_INPUT,
+                         "%s: sha256= vouches for one file, and these weights are in several; on a "
+                         "hub, name a commit instead",
+                         address_for_logs(request.location).text);
+    return STATUS_OK;
 }

@@ -21,7 +21,7 @@ struct fetched_config {
 };
 
 struct fetched {
-    struct path file;
+    struct path file; /* if it is an index, its shards lie beside it */
     bool is_download;
     struct fetched_config config, processor;
 };
@@ -38,6 +38,7 @@ enum status hub_fetch(struct fetch_request request, const char *rest, struct fet
 
 /* What a hub's repository calls its weights, best first, and then NULL. */
 extern const char *const hub_weight_names[];
+#define HUB_WEIGHTS "model.safetensors"
 #define HUB_CONFIG "config.json"
 #define HUB_PROCESSOR "preprocessor_config.json"
 enum { HUB_LARGEST_CONFIG = 32000000 };

@@ -3,7 +3,11 @@
  *
  * A branch or a tag can move, so the hub is asked which version of the file it stands for. Each
  * version is kept, for the runs that started from it. A small file, its "ref", names the one last
- * seen, which serves when the hub cannot be asked. */
+ * seen, which serves when the hub cannot be asked.
+ *
+ * Shards are kept like any other file. A folder of links then holds one version's together. */
+#include <errno.h>
+#include <inttypes.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -16,8 +20,10 @@
 #include "fetch/fetch.h"
 #include "fetch/hub_settings.h"
 #include "fetch/sha256.h"
+#include "fetch/shards.h"
 
-const char *const hub_weight_names[] = {"model.safetensors", "pytorch_model.bin", NULL};
+const char *const hub_weight_names[] = {HUB_WEIGHTS, HUB_WEIGHTS ".index.json", "pytorch_model.bin",
+                                        "pytorch_model.bin.index.json", NULL};
 
 enum { COMMIT_DIGITS = 40, USUAL_ASKING_SECONDS = 10 };
 
@@ -222,6 +228,80 @@ static enum status get_weights(struct hub *hub, const char *const *names, struct
     return status;
 }
 
+/* `places` has a line for each shard, and then one for the index, which so comes last. */
+static enum status link_together(const struct shards *shards, const char *index, char *places,
+                                 const char *folder, struct error *err)
+{
+    TRY(durable_make_folder(folder, err));
+    for (const char *const *name = shards->names; places; name++) {
+        struct path link = path_join(folder, *name ? *name : index);
+        if (symlink(path_resolve(NULL, strsep(&places, "\n")).text, link.text) != 0 &&
+            errno != EEXIST)
+            return error_system(err, ERR_IO, "%s: cannot link", link.text);
+    }
+    return STATUS_OK;
+}
+
+static enum status get_each_shard(struct hub *hub, const struct shards *shards,
+                                  struct wanted *index, struct text *places, struct error *err)
+{
+    const struct path commit = hub->commit;
+    int folder = (int)(path_name(index->name) - index->name);
+    bool is_snapshot =
+        string_equal(index->place.text, in_library(hub, "snapshots", index->name).text);
+    for (const char *const *name = shards->names; *name; name++) {
+        struct path whole = path_format("%.*s%s", folder, index->name, *name);
+        struct wanted shard = {whole.text};
+        if (get(hub, &shard, err) != STATUS_OK)
+            return shard.is_absent ? error_set(err, ERR_INPUT, "its shard %s is missing", *name)
+                                   : err->status;
+        if (!string_equal(hub->commit.text, commit.text) && !hub->stops_asking &&
+            is_commit(commit.text))
+            return error_set(err, ERR_IO, "it changed while its shards were fetched; try again");
+        is_snapshot &=
+            string_equal(shard.place.text, in_library(hub, "snapshots", whole.text).text);
+        text_add_item(places, "\n", shard.place.text);
+    }
+    text_add_item(places, "\n", index->place.text);
+    index->is_download = !is_snapshot;
+    return text_check(places, err);
+}
+
+/* Where the hub cannot say that the shards at hand belong together, the last that did are taken. */
+static enum status get_shards(struct hub *hub, struct wanted *index, struct error *err)
+{
+    struct path set = path_format("%s.shards", index->name),
+                last = hub_read_word(own_ref(hub, set.text).text);
+    struct path whole =
+        path_join(own_place(hub, index->name, last.text).text, path_name(index->name));
+    bool is_unasked = hub->settings.offline || hub->stops_asking;
+    if (is_unasked && !index->is_download)
+        return STATUS_OK;
+    struct shards shards = {0};
+    struct text places = {0};
+    enum status status = STATUS_OK;
+    bool has_last = *last.text && path_exists(whole.text);
+    if (!is_unasked || !has_last) {
+        if ((status = shards_read(index->place.text, &shards, err)) == ERR_INPUT)
+            download_discard(index->place.text);
+        if (status == STATUS_OK)
+            status = get_each_shard(hub, &shards, index, &places, err);
+    }
+    if (status == STATUS_OK && index->is_download &&
+        !(has_last && (is_unasked || hub->stops_asking))) {
+        last = path_format("shards-%016" PRIx64, hash_of_string(text_string(&places)));
+        whole = path_join(own_place(hub, index->name, last.text).text, path_name(index->name));
+        status = link_together(&shards, path_name(index->name), places.data,
+                               path_folder(whole.text).text, err);
+        if (status == STATUS_OK)
+            save_ref(hub, set.text, last.text);
+    }
+    index->place = index->is_download ? whole : index->place;
+    text_free(&places);
+    shards_free(&shards);
+    return status;
+}
+
 static struct path find_in_library(struct hub *hub, const char *name, const char *hash)
 {
     struct path snapshots = path_join(hub->settings.library.text, "snapshots"), found = {""};
@@ -314,10 +394,13 @@ static enum status fetch_both(struct hub *hub, const char *rest, struct fetched 
     const char *const named[] = {hub->settings.file.text, NULL};
     const char *const *names = **named ? named : hub_weight_names;
     struct wanted weights = {0};
-    if (!find_pinned(hub, names, &weights))
+    if (!find_pinned(hub, names, &weights)) {
         TRY(get_weights(hub, names, &weights, err));
-    else if (hub->request.sha256)
+        if (shards_is_index(weights.name))
+            TRY(get_shards(hub, &weights, err));
+    } else if (hub->request.sha256) {
         TRY(sha256_check_file(weights.place.text, hub->request.sha256, err));
+    }
     *fetched = (struct fetched){weights.place, .is_download = weights.is_download};
     TRY(get_config(hub, HUB_CONFIG, !weights.is_download, &fetched->config, err));
     return is_of_transformers(fetched->config.file.text)

@@ -182,22 +182,41 @@ void saved_model_close(struct saved_model *saved)
     *saved = (struct saved_model){0};
 }
 
+static enum status gather_tensor(const struct saved_model *saved, struct saved_form form,
+                                 struct match match, struct tensor_set *state, struct error *err)
+{
+    if (match.is_positions) {
+        int side = form.image_size / saved->model->config.patch;
+        match.shape.dims[1] = match.first_patch + side * side;
+    }
+    struct spelt spelt = spelling_apply(form.spelling, match.name);
+    struct tensor_desc piece = {DTYPE_F32, spelt_shape(&spelt, match.shape)};
+    float *values = malloc(shape_count(&match.shape) * sizeof *values);
+    enum status status =
+        values ? matching_read(&saved->pretrained, &match, values, err) : error_memory(err);
+    for (int i = 0; i < spelt.count && status == STATUS_OK; i++) {
+        void *data;
+        if ((status = tensor_set_add(state, "", spelt.pieces[i], piece, &data, err)) == STATUS_OK)
+            memcpy(data, values + (size_t)i * tensor_count(&piece), tensor_bytes(&piece));
+    }
+    free(values);
+    return status;
+}
+
 /* PyTorch's batch norm has a count of batches after its variance. Nothing reads it, so it is 0. */
-static enum status gather_state(const struct saved_model *saved, struct tensor_set *state,
-                                struct error *err)
+static enum status gather_state(const struct saved_model *saved, struct saved_form form,
+                                struct tensor_set *state, struct error *err)
 {
     static const char variance[] = "running_var";
-    for (size_t i = 0; i < saved->model->tensor_count; i++) {
-        const struct match *match = &saved->matches[i];
-        void *data;
-        if (saved->model->tensors[i].kind == TENSOR_RANGE)
-            continue;
-        TRY(tensor_set_add(state, "", match->name, (struct tensor_desc){DTYPE_F32, match->shape},
-                           &data, err));
-        TRY(matching_read(&saved->pretrained, match, data, err));
-    }
-    for (size_t i = 0; i < saved->model->tensor_count; i++) {
-        const char *name = saved->matches[i].name;
+    for (size_t i = 0; i < saved->model->tensor_count; i++)
+        if (saved->model->tensors[i].kind != TENSOR_RANGE)
+            TRY(gather_tensor(saved, form, saved->matches[i], state, err));
+    if (form.has_mask_token)
+        TRY(tensor_set_add(state, "", spelling_apply(form.spelling, "mask_token").pieces[0],
+                           (struct tensor_desc){DTYPE_F32, SHAPE(1, saved->model->config.width)},
+                           &(void *){0}, err));
+    for (size_t i = 0, count = state->count; i < count; i++) {
+        const char *name = state->tensors[i].name;
         if (string_ends_with(name, variance))
             TRY(tensor_set_add(
                 state, path_format("%.*s", (int)(strlen(name) - strlen(variance)), name).text,
@@ -217,15 +236,16 @@ static enum status write_seen(const struct saved_model *saved, struct text *seen
     return status == STATUS_OK ? text_check(seen, err) : status;
 }
 
-static enum status write_state(const struct saved_model *saved, const char *path,
-                               struct tensor_set *state, struct text card[3], struct error *err)
+static enum status write_state(const struct saved_model *saved, struct saved_form form,
+                               const char *path, struct tensor_set *state, struct text card[3],
+                               struct error *err)
 {
-    json_put_tree(&(struct json_writer){&card[0]}, NULL, saved->pretrained.card.experiment);
+    json_put_tree(&(struct json_writer){&card[0]}, NULL, form.card);
     json_put_strings(&(struct json_writer){&card[1]}, NULL, saved->classes, saved->model->classes);
     TRY(text_check(&card[0], err));
     TRY(text_check(&card[1], err));
     TRY(write_seen(saved, &card[2], err));
-    TRY(gather_state(saved, state, err));
+    TRY(gather_state(saved, form, state, err));
 
     const char *seen = text_string(&card[2]);
     const struct safetensors_entry metadata[] = {{"format", "pt"},
@@ -237,15 +257,26 @@ static enum status write_state(const struct saved_model *saved, const char *path
     return safetensors_commit(&file, state, metadata, COUNT_OF(metadata) - !*seen, err);
 }
 
-enum status saved_model_write(const struct saved_model *saved, const char *path, struct error *err)
+enum status saved_model_write_as(const struct saved_model *saved, struct saved_form form,
+                                 const char *path, struct error *err)
 {
     struct tensor_set state = {0};
     struct text card[3] = {{0}};
-    enum status status = write_state(saved, path, &state, card, err);
+    enum status status = write_state(saved, form, path, &state, card, err);
     for (int i = 0; i < COUNT_OF(card); i++)
         text_free(&card[i]);
     tensor_set_free(&state);
     return status;
+}
+
+enum status saved_model_write(const struct saved_model *saved, const char *path, struct error *err)
+{
+    const struct model *model = saved->model;
+    struct saved_form form = {{0}, saved->pretrained.card.experiment, model->config.image_size};
+    if (model->spec.arch != UNSET)
+        form.spelling.naming = naming_of_architecture(&architectures[model->spec.arch],
+                                                      architectures[model->spec.arch].library);
+    return saved_model_write_as(saved, form, path, err);
 }
 
 static enum status read_arena(const struct saved_model *saved, float *arena, float *workspace,

@@ -32,8 +32,19 @@ enum status saved_model_open(struct saved_model *saved, struct saved_model_reque
                              struct error *err);
 void saved_model_close(struct saved_model *saved);
 
-/* Writes its bare weights, as PyTorch's state_dict() would have them, with its card as metadata. */
+/* Writes its bare weights, as state_dict() would have them in the library that named its
+ * architecture, with its card as metadata. */
 enum status saved_model_write(const struct saved_model *saved, const char *path, struct error *err);
+
+struct saved_form {
+    struct spelling spelling;
+    const cJSON *card;
+    int image_size;      /* that a ViT's table of positions is to be for */
+    bool has_mask_token; /* of zeros, for a library that would miss it */
+};
+
+enum status saved_model_write_as(const struct saved_model *saved, struct saved_form form,
+                                 const char *path, struct error *err);
 
 enum status saved_model_write_onnx(const struct saved_model *saved, const char *path,
                                    struct onnx_contents *contents, struct error *err);

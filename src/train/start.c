@@ -67,12 +67,16 @@ enum status start_match(const struct model *model, const struct pretrained *pret
                         struct match **matches, struct text *report, struct error *err)
 {
     TRY(list_wanted(model, 0, matches, err));
-    /* What is left over of a ViT or ConvNeXt is a part of it that the outputs would lack. */
-    bool is_whole = is_said_to_be(model, pretrained) ||
-                    (model->config.patch > 0 && !pretrained->card.experiment);
-    return matching_find(
-        pretrained, start_spelling(model, pretrained), *matches, model->tensor_count,
-        is_whole && !pretrained->is_partial ? MATCHING_ALL : MATCHING_ANY, report, err);
+    /* What a bare file has left over may be a part that the outputs would lack. torchvision's
+     * convolutional networks are often saved with other heads beside them. */
+    struct spelling spelling = start_spelling(model, pretrained);
+    bool is_lenient = !spelling.naming ||
+                      (spelling.naming->library == LIBRARY_TORCHVISION && model->config.patch == 0);
+    bool is_whole =
+        is_said_to_be(model, pretrained) || (!pretrained->card.experiment && !is_lenient);
+    return matching_find(pretrained, spelling, *matches, model->tensor_count,
+                         is_whole && !pretrained->is_partial ? MATCHING_ALL : MATCHING_ANY, report,
+                         err);
 }
 
 struct start {

@@ -94,7 +94,7 @@ static enum status list_frozen(struct tensor_file *checkpoint, struct error *err
     for (size_t i = 0; frozen && i < frozen->count; i++) {
         struct stored_tensor tensor = frozen->tensors[i];
         tensor.source = path_name(frozen->name);
-        tensor.is_in_companion = true;
+        tensor.holder = frozen;
         TRY(tensor_file_add(checkpoint, tensor, err));
     }
     return STATUS_OK;

@@ -94,12 +94,15 @@ static struct shape without_ones(const struct shape *shape)
 
 /* A library may keep a linear layer as a 1x1 convolution, or a vector as a pixel. */
 static bool fits(const struct matching *matching, const struct match *match, int pieces,
-                 const struct shape *theirs)
+                 const struct stored_tensor *tensor)
 {
+    const struct shape *theirs = &tensor->desc.shape;
     struct shape ours = match_file_shape(match);
     ours.dims[0] /= pieces;
-    if (match->is_positions && positions_side(theirs, match->first_patch) > 0)
-        return theirs->dims[2] == ours.dims[2];
+    if (match->is_positions &&
+        positions_side(theirs, match->first_patch) > 0) /* and no mere view */
+        return theirs->dims[2] == ours.dims[2] &&
+               stored_tensor_span(tensor) >= (double)shape_count(theirs);
     if (theirs->rank == ours.rank || !matching->spelling.naming)
         return shape_equal(theirs, &ours);
     struct shape first = without_ones(theirs), second = without_ones(&ours);
@@ -184,7 +187,7 @@ static enum status place(struct matching *matching, struct match *match, bool is
         }
         offers[i]->is_wanted = true;
         TRY(check_readable(pretrained->file.name, offers[i], err));
-        if (!fits(matching, match, spelt.count, &offers[i]->tensor->desc.shape))
+        if (!fits(matching, match, spelt.count, offers[i]->tensor))
             misfit = &offers[i]->tensor->desc.shape;
     }
     if (missing && !match->is_optional) {

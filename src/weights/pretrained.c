@@ -7,8 +7,10 @@
 #include "base/address.h"
 #include "base/strings.h"
 #include "fetch/fetch.h"
+#include "fetch/shards.h"
 #include "weights/frozen.h"
 #include "weights/location.h"
+#include "weights/sharded.h"
 
 static size_t count_under(const struct tensor_file *file, const char *prefix)
 {
@@ -106,6 +108,8 @@ static enum status open_file(struct tensor_file *file, const struct fetched *fet
                              const char *location, struct error *err)
 {
     struct path name = path_is_url(location) ? address_for_logs(location) : fetched->file;
+    if (shards_is_index(fetched->file.text))
+        return sharded_open(file, fetched->file.text, name.text, fetched->is_download, err);
     enum status status = tensor_file_open(file, fetched->file.text, name.text, err);
     if (status == STATUS_OK && sealed_is_checkpoint(file))
         status = open_checkpoint(file, fetched->file.text, err);
@@ -206,6 +210,18 @@ static enum status open_located(struct opening *opening, const char **key, struc
     return STATUS_OK;
 }
 
+static enum status hash_whole(const struct tensor_file *file, const char *path,
+                              struct hash_text *out, struct error *err)
+{
+    if (file->shard_count > 0)
+        return shards_hash(path, out, err);
+    struct hash hash;
+    hash_begin(&hash);
+    TRY(tensor_file_hash(file, 0, file->bytes, &hash, err));
+    *out = hash_end(&hash);
+    return STATUS_OK;
+}
+
 enum status pretrained_open(struct pretrained *pretrained, const char *address, const char *key,
                             const struct progress *progress, struct error *err)
 {
@@ -228,10 +244,7 @@ enum status pretrained_open(struct pretrained *pretrained, const char *address, 
                       ", so its images are taken to be prepared as is usual for its type",
                       file->name);
 
-    struct hash hash;
-    hash_begin(&hash);
-    TRY(tensor_file_hash(file, 0, file->bytes, &hash, err));
-    pretrained->hash = hash_end(&hash);
+    TRY(hash_whole(file, opening.fetched.file.text, &pretrained->hash, err));
     const char *entry = named && named == location.doubtful_key ? named : location.address.key;
     pretrained->pinned =
         pool_string(&file->pool, address_pinned(address, entry, pretrained->hash.text).text);

@@ -13,7 +13,7 @@ struct pretrained {
     bool uses_heuristics;
     bool is_partial; /* it is meant to fill only part of the model */
     struct card card;
-    struct hash_text hash; /* of the whole file */
+    struct hash_text hash; /* of the whole file, with any shards */
     const char *pinned;    /* the address, with the pin that finds these weights again */
 };
 

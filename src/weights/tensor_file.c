@@ -72,6 +72,8 @@ void tensor_file_close(struct tensor_file *file)
 {
     if (file->companion)
         tensor_file_close(file->companion);
+    for (int i = 0; i < file->shard_count; i++)
+        tensor_file_close(&file->shards[i]);
     if (file->format && file->format->close)
         file->format->close(file);
     if (file->name && file->fd >= 0)
@@ -96,8 +98,8 @@ static enum status read_span(const struct tensor_file *file, const struct stored
                              void *bytes, struct error *err)
 {
     size_t count = (size_t)stored_tensor_span(tensor);
-    if (tensor->is_in_companion)
-        file = file->companion;
+    if (tensor->holder)
+        file = tensor->holder;
     return file->format->read
                ? file->format->read(file, tensor, bytes, count, err)
                : file_read_at(file->fd, file->name, tensor->offset, bytes, count, err);
@@ -149,6 +151,8 @@ enum status tensor_file_read_all(const struct tensor_file *file, struct tensor_s
 
 enum status tensor_file_check_members(const struct tensor_file *file, struct error *err)
 {
+    for (int i = 0; i < file->shard_count; i++)
+        TRY(tensor_file_check_members(&file->shards[i], err));
     for (size_t i = 0; file->format->read && i < file->count; i++)
         if (file->tensors[i].desc.dtype != DTYPE_NONE)
             TRY(file->format->read(file, &file->tensors[i], NULL, 0, err));

@@ -8,6 +8,8 @@
 #include "base/json.h"
 #include "tensor/tensor_set.h"
 
+struct tensor_file;
+
 struct stored_tensor {
     const char *name;        /* inside nested dictionaries, their keys joined by dots */
     struct tensor_desc desc; /* zeroed if Stoker lacks its type or rank: it cannot then be read */
@@ -16,12 +18,10 @@ struct stored_tensor {
     uint64_t offset;                  /* in bytes, into the member or else the file */
     uint64_t end;                     /* likewise; only safetensors says */
     size_t entry_length;              /* of the outermost key, if that holds a dictionary */
-    /* For one that a checkpoint only implies: the file or the tensor that it is taken from. */
+    /* For one that a checkpoint only implies, or in a shard: the file or tensor that it is from. */
     const char *source;
-    bool is_in_companion;
+    const struct tensor_file *holder; /* if that is another than the one that lists it */
 };
-
-struct tensor_file;
 
 struct tensor_format {
     const char *name;
@@ -48,6 +48,8 @@ struct tensor_file {
     cJSON *metadata; /* an object of strings */
     struct archive *archive;
     struct tensor_file *companion; /* a checkpoint's frozen weights, or NULL */
+    struct tensor_file *shards;    /* if it is only their index */
+    int shard_count;
     struct pool pool;
 };
 

@@ -291,6 +291,21 @@ def test_a_config(stoker, refuses):
     refuses("config.json: larger than", "inspect", "hf://org/repo")
 
 
+@rows(
+    [
+        ("an index of shards", lambda: 32_000_001, "larger than"),
+        (
+            "shards",
+            lambda: json.dumps({"weight_map": {n: str(n) for n in range(257)}}).encode(),
+            "more than",
+        ),
+    ]
+)
+def test_shards(stoker, refuses, make, words):
+    put(stoker.folder / "big/model.safetensors.index.json", make())
+    refuses(f"index.json: {words}", "inspect", "big")
+
+
 @pytest.fixture
 def server():
     server = Server()

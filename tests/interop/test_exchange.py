@@ -94,7 +94,7 @@ def test_a_torchvision_file_is_fed_as_torchvision_feeds_it(stoker):
     assert (data["channels"], data["mean"], data["std"]) == (3, prepare.mean, prepare.std)
 
 
-@pytest.mark.parametrize("rounding", ["none", "pixel"])
+@pytest.mark.parametrize("rounding", ["none", "pixel", "floor"])
 @pytest.mark.parametrize("resize", ["crop", "stretch", "pad", "border"])
 def test_the_manuals_onnx_example_follows_what_the_export_states(
     stoker, monkeypatch, resize, rounding

@@ -2,12 +2,12 @@
 
 from pathlib import Path
 
-from judges import images, preparation, rankings, saving, schedules, scores, training
+from judges import hubs, images, preparation, rankings, saving, schedules, scores, training
 
 
 def write(folder, large):
     folder.mkdir(exist_ok=True)
-    for judge in (images, preparation, rankings, saving, schedules, scores, training):
+    for judge in (hubs, images, preparation, rankings, saving, schedules, scores, training):
         judge.write(folder, large)
 
 

@@ -143,3 +143,11 @@ const struct naming *naming_find(enum family family, enum library library, const
             return naming;
     return NULL;
 }
+
+const struct naming *naming_of_architecture(const struct architecture *architecture,
+                                            enum library library)
+{
+    return architecture->has_conv_mlp && library == LIBRARY_TIMM
+               ? &naming_of_conv_mlp
+               : naming_find(architecture->family, library, NULL);
+}

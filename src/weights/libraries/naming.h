@@ -65,3 +65,7 @@ bool spelling_is_spare(struct spelling spelling, const char *theirs);
 
 /* The first of a library, and of a `type` unless that is NULL; or NULL. */
 const struct naming *naming_find(enum family family, enum library library, const char *type);
+
+/* The same, for the library's model of this name. */
+const struct naming *naming_of_architecture(const struct architecture *architecture,
+                                            enum library library);

@@ -21,7 +21,6 @@ RULES(timm_conv_mlp,
 
 /* An inverted residual block. timm names the first stage's apart, since it does not widen. */
 RULES(timm_block,
-    {"features.0.0", "conv_stem"}, {"features.0.1", "bn1"},
     {"block.0.0", "conv_pw"}, {"block.0.1", "bn1"}, {"block.1.0", "conv_dw"}, {"block.1.1", "bn2"},
     {"block.#.fc1", "se.conv_reduce"}, {"block.#.fc2", "se.conv_expand"},
     {"block.#.0", "conv_pwl"}, {"block.#.1", "bn3"});
@@ -34,6 +33,7 @@ RULES(timm_efficientnet,
     {"classifier.1", "classifier"});
 
 RULES(timm_v3,
+    {"features.0.0", "conv_stem"}, {"features.0.1", "bn1"},
     {"features.1.block.0.0", "blocks.0.0.conv_dw"}, {"features.1.block.0.1", "blocks.0.0.bn1"},
     {"features.1.block.#.0", "blocks.0.0.conv_pw"}, {"features.1.block.#.1", "blocks.0.0.bn2"},
     {"features.1", "blocks.0.0"}, {"features.2", "blocks.1.0"}, {"features.3", "blocks.1.1"},
@@ -80,10 +80,10 @@ RULES(deit,
     {"dist_token", "@embeddings.distillation_token"}, {"head", "cls_classifier"},
     {"head_dist", "distillation_classifier"});
 
-#define DINOV2_SCALES {"ls#.gamma", "layer_scale#.lambda1"}
+#define DINOV2_PARTS {"ls#.gamma", "layer_scale#.lambda1"}, {"mask_token", "@embeddings.mask_token"}
 
-RULES(dinov2_in_file, DINOV2_SCALES);
-RULES(dinov2_in_memory, DINOV2_SCALES, SPLIT_ATTENTION);
+RULES(dinov2_in_file, DINOV2_PARTS);
+RULES(dinov2_in_memory, DINOV2_PARTS, SPLIT_ATTENTION);
 RULES(registers, {"reg_token", "@embeddings.register_tokens"});
 
 RULES(convnext,

@@ -296,8 +296,7 @@ enum status timm_write(struct config_writing writing, struct json_writer *writer
     struct model_config config = model_spec_config(writing.model);
     int base = find_base(writing.model, &config);
     const struct architecture *named = &architectures[base];
-    *spelling = (struct spelling){
-        named->has_conv_mlp ? &naming_of_conv_mlp : naming_find(named->family, LIBRARY_TIMM, NULL)};
+    *spelling = (struct spelling){naming_of_architecture(named, LIBRARY_TIMM)};
     if (!spelling->naming)
         return error_set(err, ERR_INPUT, "timm has no %s", named->name);
     if (config.depths.count && config.depths.count != STAGES)
