@@ -50,3 +50,13 @@ def test_the_batch_that_is_timed_on_hardware(stoker):
     assert 2e9 < stoker.json(*words)["memory_bytes"] < 8e9
     plans = [line for line in traced(stoker, *words) if "plan" in line]
     assert {line.split(maxsplit=2)[2] for line in plans} == {"tensor-cores"}
+
+
+@pytest.mark.parametrize(("capability", "precision"), H100 + OTHERS)
+def test_a_convnexts_patches_and_windows_get_engines(stoker, capability, precision):
+    stoker.environment["SIM_CAPABILITY"] = str(capability)
+    words = sets("model.arch=convnextv2_atto", f"runtime.precision={precision}", "data.limit=128")
+    lines = traced(stoker, "check", "resnet18", *words, *sets("data.mean=0.5", "data.std=0.5"))
+    plans = [line.split()[2:] for line in lines if "plan" in line]
+    assert len(plans) >= 4 * 16 - 1  # the stem, three that halve, and twelve blocks
+    assert all(notes in ([], ["tensor-cores"] * (precision == "bf16")) for notes in plans)

@@ -70,6 +70,22 @@ struct matrix : layout {
     }
 };
 
+/* d = scale a b + kept c + bias. It is written through `result`. */
+void multiply(double scale, const matrix &a, const matrix &b, double kept, const matrix &c,
+              const void *bias, const matrix &d, void *result)
+{
+    for (int64_t column = 0; column < d.columns; column++) {
+        for (int64_t row = 0; row < d.rows; row++) {
+            double sum = 0;
+            for (int64_t i = 0; i < a.width(); i++)
+                sum += a.at(row, i) * b.at(i, column);
+            sim::store(result, d.bf16, column * d.lead + row,
+                       scale * sum + (kept != 0 ? kept * c.at(row, column) : 0) +
+                           (bias != nullptr ? sim::load(bias, d.bf16, row) : 0));
+        }
+    }
+}
+
 /* What an algorithm was chosen under. */
 struct terms {
     uint64_t alignments[4], workspace_bytes, epilogue;
@@ -223,17 +239,6 @@ cublasStatus_t cublasLtMatmul(cublasLtHandle_t /* lightHandle */, cublasLtMatmul
     auto scale = (double)*static_cast<const float *>(alpha);
     auto kept = (double)*static_cast<const float *>(beta);
     sim::trace("product%s%s", has_bias ? " bias" : "", kept != 0 ? " residual" : "");
-    sim::enqueue(stream, [=] {
-        for (int64_t column = 0; column < d.columns; column++) {
-            for (int64_t row = 0; row < d.rows; row++) {
-                double sum = 0;
-                for (int64_t i = 0; i < a.width(); i++)
-                    sum += a.at(row, i) * b.at(i, column);
-                sim::store(D, d.bf16, column * d.lead + row,
-                           scale * sum + (kept != 0 ? kept * c.at(row, column) : 0) +
-                               (has_bias ? sim::load(bias, d.bf16, row) : 0));
-            }
-        }
-    });
+    sim::enqueue(stream, [=] { multiply(scale, a, b, kept, c, has_bias ? bias : nullptr, d, D); });
     return CUBLAS_STATUS_SUCCESS;
 }
