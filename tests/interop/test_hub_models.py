@@ -213,7 +213,8 @@ def test_every_name_that_timm_has_is_the_same_model(stoker):
     save_file({"a": torch.zeros(1)}, stoker.folder / "model.safetensors")
     for name in names:
         with torch.device("meta"):
-            model = timm.create_model(name, num_classes=6)
+            quickly = {"weight_init": "skip"} if name.startswith(("vit", "deit")) else {}
+            model = timm.create_model(name, num_classes=6, **quickly)
         if sizes := sizes_of(model):
             save_config_for_hf(model, stoker.folder / "config.json", model_args=sizes)
             said = stoker.json("inspect", "model.safetensors")["experiment"]["model"]
