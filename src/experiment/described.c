@@ -170,10 +170,9 @@ static void adopt_architecture(struct model_spec *ours, const struct model_spec 
 static enum status refuse_arch(const struct model_spec *ours, const struct model_spec *theirs,
                                const char *difference, struct error *err)
 {
-    return error_set(
-        err, ERR_INPUT,
-        "it is a %s, which differs from %s in %s; leave model.arch out, to take its own",
-        model_spec_name(theirs), model_spec_name(ours), difference);
+    return error_set(err, ERR_INPUT,
+                     "it is %s, which differs from %s in %s; leave model.arch out, to take its own",
+                     model_spec_name(theirs), model_spec_name(ours), difference);
 }
 
 static enum status adopt_config(struct model_spec *ours, const struct model_spec *theirs,

@@ -15,8 +15,8 @@
 #include "fetch/sha256.h"
 #include "fetch/shards.h"
 
-const char *const hub_weight_names[] = {HUB_WEIGHTS, HUB_WEIGHTS ".index.json", "pytorch_model.bin",
-                                        "pytorch_model.bin.index.json", NULL};
+const char *const hub_weight_names[] = {HUB_WEIGHTS, "model.safetensors.index.json",
+                                        "pytorch_model.bin", "pytorch_model.bin.index.json", NULL};
 
 /* A name that is at hand goes first, to save a download. A failure names the best. */
 static enum status get_weights(struct hub *hub, const char *const *names, struct wanted *wanted,

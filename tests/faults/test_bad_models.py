@@ -118,6 +118,12 @@ def test_an_arch_does_not_get_past_a_refusal_unless_told_to(stoker):
     assert "act_layer" in stoker.json("inspect", "m")["refused"]
 
 
+def test_an_arch_that_the_config_contradicts(stoker):
+    write_json(copy(stoker, "timm_vit") / "config.json", {"architecture": "efficientnet_b1"})
+    said = stoker("check", *starting("m", "model.arch=efficientnet_b0"), status=2).stderr
+    assert "efficientnet_b1, which differs from efficientnet_b0" in said
+
+
 def test_weights_that_do_not_say_what_they_are(stoker):
     (copy(stoker, "vit") / "config.json").unlink()
     assert_refused(stoker, "does not say what model", "model.arch")

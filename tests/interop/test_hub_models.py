@@ -181,6 +181,18 @@ def test_a_mobile_model_of_timm(stoker, files, name):
     assert_exports(stoker, "theirs", files, 1e-3)
 
 
+def test_shards_that_torch_saved(stoker, files):
+    folder = stoker.folder / "theirs"
+    hubs.save_transformers(folder, *hubs.TRANSFORMERS["vit"])
+    theirs, state = hubs.answers(folder, files), load_file(folder / "model.safetensors")
+    places = {name: f"part-{index % 2}.bin" for index, name in enumerate(state)}
+    for shard in set(places.values()):
+        torch.save({name: state[name] for name in state if places[name] == shard}, folder / shard)
+    write_json(folder / "pytorch_model.bin.index.json", {"weight_map": places})
+    (folder / "model.safetensors").unlink()
+    assert_agrees(stoker, folder, files, theirs)
+
+
 def known_names(stoker):
     schema = json.loads(stoker("schema").stdout)
     return sorted(set(timm.list_models()) & set(json.dumps(schema).split('"')))

@@ -113,6 +113,13 @@ def test_a_named_architecture_is_known_by_its_sizes(stoker):
         assert stoker.json("inspect", "m")["experiment"]["model"]["arch"] == arch
 
 
+def test_timms_pooling_may_stand_beside_its_arguments(stoker):
+    path = shutil.copytree(HUBS / "timm_vit", stoker.folder / "m") / "config.json"
+    config = json.loads(path.read_text())
+    write_json(path, config | {"global_pool": config["model_args"].pop("global_pool")})
+    assert logits(stoker, "m") == near(FACTS["timm_vit"]["logits"])
+
+
 def test_a_run_records_what_its_weights_said_and_never_asks_again(stoker):
     for name in ("dinov2", "resnet"):
         shutil.copytree(HUBS / name, stoker.folder / name)
