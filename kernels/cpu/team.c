@@ -6,6 +6,12 @@
 int team_run(void (*body)(const void *job, struct team team), const void *job, size_t elements)
 {
     int size = 1;
+    if (elements >= FEWEST_SHARED_ELEMENTS && omp_get_max_active_levels() == 0) {
+        size = omp_get_max_threads();
+        for (int rank = 0; rank < size; rank++)
+            body(job, (struct team){rank, size});
+        return size;
+    }
 #pragma omp parallel if (elements >= FEWEST_SHARED_ELEMENTS)
     {
         struct team team = {omp_get_thread_num(), omp_get_num_threads()};

@@ -1,4 +1,5 @@
-/* Sharing work among threads: all that the kernels know of OpenMP. */
+/* Sharing work among threads: all that the kernels know of OpenMP. No share waits for another, so
+ * where no parallel region may be active, one thread takes them all in turn. */
 #pragma once
 
 #include <stddef.h>

@@ -103,6 +103,7 @@ struct routine_ports {
     const struct buffer *inputs[ROUTINE_MOST_INPUTS];
     int input_count;
     const struct buffer *output;
+    bool is_brief; /* a pass is over sooner than threads would wake for it */
 };
 
 struct routine {
@@ -144,6 +145,9 @@ struct backend_api {
                        struct error *err);
 
     struct streaming (*streaming)(const struct backend *backend, const struct op *op); /* or NULL */
+
+    /* While this is set, one thread takes each one's share in turn, to the same bits. Or NULL. */
+    void (*work_alone)(bool is_alone);
 
     /* Takes about a second. NULL if the backend cannot tell. */
     enum status (*measure_limits)(struct backend *backend, struct backend_limits *limits,

@@ -53,11 +53,9 @@ static void close_routine(struct routine *routine)
     (void)routine;
 }
 
-static enum status submit(struct routine *routine, const void *const *inputs, struct error *err)
+static enum status run_calls(const struct routine *routine, struct error *err)
 {
     struct backend *backend = routine->backend;
-    for (int i = 0; i < routine->ports.input_count; i++)
-        TRY(buffer_upload(backend, routine->ports.inputs[i], inputs[i], err));
     double start = clock_seconds();
     for (size_t i = 0; i < routine->call_count; i++) {
         TRY(backend->api->run(backend, &routine->calls[i], 1, err));
@@ -66,6 +64,19 @@ static enum status submit(struct routine *routine, const void *const *inputs, st
         start = end;
     }
     return STATUS_OK;
+}
+
+static enum status submit(struct routine *routine, const void *const *inputs, struct error *err)
+{
+    struct backend *backend = routine->backend;
+    for (int i = 0; i < routine->ports.input_count; i++)
+        TRY(buffer_upload(backend, routine->ports.inputs[i], inputs[i], err));
+    if (!routine->ports.is_brief || !backend->api->work_alone)
+        return run_calls(routine, err);
+    backend->api->work_alone(true);
+    enum status status = run_calls(routine, err);
+    backend->api->work_alone(false);
+    return status;
 }
 
 static enum status collect(struct routine *routine, void *output, struct error *err)

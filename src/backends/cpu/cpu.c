@@ -102,6 +102,12 @@ static enum status measure_limits(struct backend *backend, struct backend_limits
     return STATUS_OK;
 }
 
+/* Work is still divided by the number of threads, which this leaves as it is. */
+static void work_alone(bool is_alone)
+{
+    omp_set_max_active_levels(!is_alone);
+}
+
 static void close_backend(struct backend *backend)
 {
     struct cpu_backend *cpu = cpu_of(backend);
@@ -119,6 +125,7 @@ static const struct backend_api api = {
     .release = release,
     .run = run,
     .streaming = streaming,
+    .work_alone = work_alone,
     .measure_limits = measure_limits,
 };
 
