@@ -41,5 +41,5 @@ double eta_seconds_left(const struct eta *eta, const struct trainer *trainer,
                                               : eta->step_seconds / 3 / trainer->batch_size;
     double pass = trainer->pass.left > 0 ? trainer->pass.left / eta_pass_rate(eta) : 0;
     return pass + (double)(last * per_epoch - step) * eta->step_seconds + scored * scoring +
-           (last - over) * eta->saving_seconds;
+           (trainer->probe ? 1 : last - over) * eta->saving_seconds;
 }

@@ -86,7 +86,7 @@ static enum status close_step(struct run *run, struct error *err)
                  &(struct event){EVENT_COMPRESSION, .compressed = run->trainer->state.compressed});
     if (is_due || run_step(run) % run->trainer->steps_per_epoch == 0)
         TRY(close_epoch(run, is_due, err));
-    return run_save_is_due(run, run_step(run)) ? run_try_save(run, err) : STATUS_OK;
+    return run_save_as_due(run, err);
 }
 
 /* Whether a script, or a `step` command, wants the engine to rest after update `step`. */
@@ -168,6 +168,7 @@ static bool may_work(const struct run *run)
 static void idle(struct run *run)
 {
     enum { LONGEST_SLEEP = 3600 };
+    run_flush_eval_view(run);
     if (run->gate.waiting) {
         run->gate.waiting = false;
         run_emit(run, &(struct event){EVENT_SETTLED, .ticket = run->gate.holder,
@@ -273,6 +274,7 @@ static void *engine_thread(void *context)
         run->outcome.error.status != ERR_BACKEND)
         run_write_model_view(run);
     if (run->outcome.started && !run->folder->is_gone) {
+        run_flush_eval_view(run);
         run_summarise(run, NULL);
         run_report_computed(run);
         run_notice(run, NOTICE_INFO, "%s %s step %" PRId64 " of %" PRId64, state_names[run->state],
@@ -287,6 +289,8 @@ static void *engine_thread(void *context)
     pool_free(&run->live_pool);
     text_free(&run->deferred);
     text_free(&run->validation);
+    text_free(&run->unsaved_validation);
+    accumulator_close(&run->eval_view.accumulator);
     text_free(&run->test);
     text_free(&run->peers);
     journal_close(&run->journal);

@@ -181,7 +181,7 @@ void run_report_step(struct run *run, const struct step_result *result)
     const struct step_report *report = &result->reports[0];
     struct rates rates = result->rates;
     const struct train_state *state = &run->trainer->state;
-    eta_add_step(&run->eta, result->seconds);
+    eta_add_step(&run->eta, result->seconds - result->feature_seconds);
     struct update_event update = {
         .loss = report->loss,
         .accuracy = report->correct / (float)run->trainer->batch_size,

@@ -4,6 +4,7 @@
  * and the steering. `live` is that with the steering so far applied, and is never stored. */
 #pragma once
 
+#include "base/clock.h"
 #include "engine/engine.h"
 #include "engine/eta.h"
 #include "engine/journal.h"
@@ -58,8 +59,14 @@ struct run {
     bool saved_by_hand, saved_before_validation;
     double saved_at, folder_seen_at;
     double frozen_modified; /* of the frozen weights' file, when it was last known to be sound */
-    struct snapshot unsaved_best;        /* one that the disk refused */
-    struct text validation, test, peers; /* in full, as JSON */
+    struct snapshot unsaved_best; /* one that the disk refused, or that was put off */
+    struct text validation, unsaved_validation, test, peers; /* in full, as JSON */
+    struct eval_view {                                       /* one that was put off */
+        bool is_waiting;
+        struct eval_event eval;
+        struct accumulator accumulator;
+        struct review review;
+    } eval_view;
 
     struct eta eta;
     struct {
@@ -112,6 +119,14 @@ static inline bool run_has_split(const struct run *run, enum split_kind split)
 static inline bool run_evaluates(const struct run *run)
 {
     return run_has_split(run, SPLIT_VAL) || run->live.eval.show_test;
+}
+
+/* On cached features an epoch takes less time than writing its files would. So those are put off
+ * until there is this much work to lose. */
+static inline bool run_is_hurried(const struct run *run)
+{
+    return run->trainer->probe && run->live.checkpoint.keep != UNSET &&
+           clock_seconds() - run->saved_at < 2;
 }
 
 /* Whether someone can answer a pause or a divergence. */
@@ -202,6 +217,9 @@ enum status run_save(struct run *run, bool by_hand, struct error *err);
 enum status run_try_save(struct run *run, struct error *err);
 bool run_save_is_due(const struct run *run, int64_t step);
 
+/* run_try_save(), if that is due after this step. */
+enum status run_save_as_due(struct run *run, struct error *err);
+
 /* summary.c: writes summary.json, and brings the outcome up to date. `snapshot` is this step's, or
  * NULL to have one taken. A failure is a warning. */
 void run_summarise(struct run *run, const struct snapshot *snapshot);
@@ -215,9 +233,12 @@ enum status run_test(struct run *run, struct error *err);
 enum status run_score_peers(struct run *run, struct error *err);
 
 /* view_files.c: what the workbench's Eval and Model views read. */
-void run_write_eval_view(struct run *run, const struct eval_event *eval,
-                         const struct accumulator *accumulator, const struct review *review);
 void run_write_model_view(struct run *run);
+
+/* Takes the accumulator, and leaves it closed. A hurried run keeps the view until it is flushed. */
+void run_offer_eval_view(struct run *run, const struct eval_event *eval,
+                         struct accumulator *accumulator, const struct review *review);
+void run_flush_eval_view(struct run *run);
 
 /* methods.c: for a plan_event. */
 void run_describe_methods(const struct run *run, struct text *words);

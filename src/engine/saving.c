@@ -68,9 +68,18 @@ static enum status write_unsaved_best(struct run *run, struct error *err)
     const struct snapshot *waiting = &run->unsaved_best;
     int64_t best = run->trainer->state.best.step;
     if (waiting->tensors.count > 0 && waiting->state.step == best && best != run_step(run))
-        TRY(write_snapshot(run, waiting, "", false, err));
+        TRY(write_snapshot(run, waiting, text_string(&run->unsaved_validation), false, err));
     snapshot_free(&run->unsaved_best);
     return STATUS_OK;
+}
+
+/* Takes the snapshot, which is of this step. */
+static void keep_best(struct run *run, struct snapshot snapshot)
+{
+    snapshot_free(&run->unsaved_best);
+    run->unsaved_best = snapshot;
+    text_clear(&run->unsaved_validation);
+    text_add(&run->unsaved_validation, text_string(&run->validation));
 }
 
 static void tidy_checkpoints(struct run *run)
@@ -118,6 +127,7 @@ static enum status save(struct run *run, struct snapshot *snapshot, bool by_hand
 
     tidy_checkpoints(run);
     run_summarise(run, snapshot);
+    run_flush_eval_view(run);
     if (clock_seconds() - run->reported.model_at >= seconds_between_model_views)
         run_write_model_view(run);
     announce(run, by_hand);
@@ -138,12 +148,10 @@ enum status run_save(struct run *run, bool by_hand, struct error *err)
     enum status status = save(run, &snapshot, by_hand, err);
     run->saved_at = clock_seconds();
     run->eta.saving_seconds = run->saved_at - start;
-    if (status == ERR_IO && state->best.step == state->step && run->saved_step != state->step) {
-        snapshot_free(&run->unsaved_best);
-        run->unsaved_best = snapshot;
-    } else {
+    if (status == ERR_IO && state->best.step == state->step && run->saved_step != state->step)
+        keep_best(run, snapshot);
+    else
         snapshot_free(&snapshot);
-    }
     return status;
 }
 
@@ -157,10 +165,31 @@ enum status run_try_save(struct run *run, struct error *err)
     return STATUS_OK;
 }
 
-bool run_save_is_due(const struct run *run, int64_t step)
+static bool is_asked_for(const struct run *run, int64_t step)
 {
     const struct checkpoint_spec *spec = &run->live.checkpoint;
-    return step % run->trainer->steps_per_epoch == 0 ||
-           (spec->every_steps > 0 && step % spec->every_steps == 0) ||
+    return (spec->every_steps > 0 && step % spec->every_steps == 0) ||
            (spec->every_minutes > 0 && clock_seconds() - run->saved_at >= 60 * spec->every_minutes);
+}
+
+bool run_save_is_due(const struct run *run, int64_t step)
+{
+    return step % run->trainer->steps_per_epoch == 0 || is_asked_for(run, step);
+}
+
+enum status run_save_as_due(struct run *run, struct error *err)
+{
+    int64_t step = run_step(run);
+    if (!run_save_is_due(run, step))
+        return STATUS_OK;
+    if (!run_is_hurried(run) || is_asked_for(run, step))
+        return run_try_save(run, err);
+    if (run_best_step(run) != step)
+        return STATUS_OK;
+    struct snapshot snapshot = {0};
+    enum status status = trainer_capture(run->trainer, &snapshot, err);
+    keep_best(run, snapshot);
+    if (status != STATUS_OK)
+        snapshot_free(&run->unsaved_best);
+    return status;
 }

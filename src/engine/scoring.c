@@ -120,14 +120,14 @@ enum status run_validate(struct run *run, bool by_hand, struct error *err)
     if (status == STATUS_OK && run->live.eval.show_test)
         status = score_both(run, &test, err);
     test.event.eval.is_interim = true;
-    const struct scored *shown = scored.is_taken ? &scored : &test;
+    struct scored *shown = scored.is_taken ? &scored : &test;
+    if (status == STATUS_OK && scored.is_taken && !by_hand)
+        consider_for_best(run, &scored);
     if (status == STATUS_OK)
-        run_write_eval_view(run, &shown->event.eval, &shown->accumulator, &shown->review);
+        run_offer_eval_view(run, &shown->event.eval, &shown->accumulator, &shown->review);
     if (status == STATUS_OK && test.is_taken)
         run_emit(run, &test.event);
     accumulator_close(&test.accumulator);
-    if (status == STATUS_OK && scored.is_taken && !by_hand)
-        consider_for_best(run, &scored);
     if (status == STATUS_OK && scored.is_taken)
         run_emit(run, &scored.event);
     accumulator_close(&scored.accumulator);
@@ -187,7 +187,7 @@ enum status run_test(struct run *run, struct error *err)
     enum status status = score_chosen(run, &scored, err);
     if (status == STATUS_OK) {
         run->outcome.test = conclude(run, &scored, &run->test);
-        run_write_eval_view(run, &scored.event.eval, &scored.accumulator, &scored.review);
+        run_offer_eval_view(run, &scored.event.eval, &scored.accumulator, &scored.review);
         run_emit(run, &scored.event);
     }
     accumulator_close(&scored.accumulator);

@@ -20,9 +20,12 @@ static void save(struct run *run, const char *name, struct text *json)
     text_free(json);
 }
 
-void run_write_eval_view(struct run *run, const struct eval_event *eval,
-                         const struct accumulator *accumulator, const struct review *review)
+void run_flush_eval_view(struct run *run)
 {
+    struct eval_view *view = &run->eval_view;
+    if (!view->is_waiting)
+        return;
+    const struct eval_event *eval = &view->eval;
     const struct dataset *dataset = run->workload.dataset;
     struct text json = {0};
     struct json_writer writer = {&json};
@@ -31,10 +34,22 @@ void run_write_eval_view(struct run *run, const struct eval_event *eval,
     json_put_integer(&writer, "step", eval->weights_step);
     json_put_string(&writer, "variant", variant_names[eval->variant]);
     scores_write(&eval->scores[eval->variant], &writer);
-    scores_write_tables(accumulator, dataset->classes, dataset->class_count, &writer);
-    review_write(review, &writer);
+    scores_write_tables(&view->accumulator, dataset->classes, dataset->class_count, &writer);
+    review_write(&view->review, &writer);
     json_end_object(&writer);
+    accumulator_close(&view->accumulator);
+    view->is_waiting = false;
     save(run, FOLDER_VIEW_EVAL, &json);
+}
+
+void run_offer_eval_view(struct run *run, const struct eval_event *eval,
+                         struct accumulator *accumulator, const struct review *review)
+{
+    accumulator_close(&run->eval_view.accumulator);
+    run->eval_view = (struct eval_view){true, *eval, *accumulator, *review};
+    *accumulator = (struct accumulator){0};
+    if (eval->by_hand || !run_is_hurried(run))
+        run_flush_eval_view(run);
 }
 
 struct figures {

@@ -163,8 +163,11 @@ static enum status start(struct evaluator *evaluator, const struct evaluation *e
         !(evaluator->vectors = malloc(evaluator->inputs.bytes)))
         return error_memory(err);
     evaluator->weights = *evaluation->weights;
-    return program_start(evaluator->program, evaluation->scratch,
-                         (struct routine_ports){{&evaluator->inputs}, 1, &evaluator->answers}, err);
+    struct routine_ports ports = {{&evaluator->inputs},
+                                  1,
+                                  &evaluator->answers,
+                                  evaluator->probe && probe_head_is_brief(evaluator->program)};
+    return program_start(evaluator->program, evaluation->scratch, ports, err);
 }
 
 enum status evaluator_start(struct evaluator *evaluator, const struct evaluation *evaluation,

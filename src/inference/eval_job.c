@@ -183,6 +183,18 @@ static enum status check_suitable(struct eval_job *job, const struct eval_job_re
     return task_turn_on(task, job->plan, err);
 }
 
+/* A probe's are known by the census, which not every evaluation takes. */
+static bool can_use_features(const struct eval_job *job)
+{
+    const struct dataset *dataset = job->data.dataset;
+    for (const struct split *split = dataset->splits; split < dataset->splits + SPLIT_COUNT;
+         split++)
+        if (split->count > 0 && !dataset->censuses[split->source - dataset->sources].digests)
+            return false;
+    return job->plan->model.tune == TUNE_HEAD && job->saved.model->feature_count > 0 &&
+           job->saved.experiment->runtime.cache_features && !job->tuning.dataset;
+}
+
 static void close_model(struct eval_job *job)
 {
     predictor_close(&job->predictor);
@@ -206,9 +218,11 @@ enum status eval_job_open(struct eval_job *job, const struct eval_job_request *r
         TRY(open_data(job, request, request->tuning_split, &job->tuning, err));
     const struct dataset *dataset = job->data.dataset;
     taps.embedding = job->task->scorer.needs_embedding;
-    return predictor_open(&job->predictor, &job->saved,
-                          MIN(request->batch_size, dataset->splits[dataset->scored].count), taps,
-                          err);
+    int size = MIN(request->batch_size, dataset->splits[dataset->scored].count);
+    if (taps.count == 0 && can_use_features(job))
+        return predictor_open_probe(&job->predictor, &job->saved, dataset, size, taps.embedding,
+                                    err);
+    return predictor_open(&job->predictor, &job->saved, size, taps, err);
 }
 
 void eval_job_close(struct eval_job *job)

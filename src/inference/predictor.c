@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/format.h"
+#include "comm/comm.h"
 #include "workload/device.h"
 
 enum status predictor_find_taps(const struct model *model, const char *list,
@@ -22,7 +23,8 @@ enum status predictor_find_taps(const struct model *model, const char *list,
 static enum status allocate(struct predictor *predictor, int batch_size, struct error *err)
 {
     size_t bytes = predictor->weights.bytes + predictor->scratch.bytes +
-                   evaluator_own_bytes(predictor->evaluator);
+                   evaluator_own_bytes(predictor->evaluator) +
+                   (predictor->probe ? probe_bytes(predictor->probe) : 0);
     if (bytes > predictor->backend->available_bytes)
         return error_set(err, ERR_MEMORY,
                          "a batch of %d needs %s, and there is %s; lower --batch-size", batch_size,
@@ -32,16 +34,19 @@ static enum status allocate(struct predictor *predictor, int batch_size, struct 
     return buffer_allocate(predictor->backend, &predictor->scratch, err);
 }
 
-enum status predictor_open(struct predictor *predictor, const struct saved_model *saved,
-                           int batch_size, struct evaluator_taps taps, struct error *err)
+static enum status open_device(struct predictor *predictor, const struct saved_model *saved,
+                               struct error *err)
 {
-    struct runtime_spec *runtime = &saved->experiment->runtime;
     *predictor = (struct predictor){.weights = {saved->model->arena_floats * sizeof(float)}};
-    TRY(device_open(runtime, saved->experiment->pool, &predictor->backend, err));
-    TRY(evaluator_new(predictor->backend, saved->model, device_dtype(runtime), batch_size, taps,
-                      &predictor->evaluator, err));
+    return device_open(&saved->experiment->runtime, saved->experiment->pool, &predictor->backend,
+                       err);
+}
+
+static enum status load(struct predictor *predictor, const struct saved_model *saved,
+                        struct error *err)
+{
     predictor->scratch.bytes = evaluator_scratch_bytes(predictor->evaluator);
-    TRY(allocate(predictor, batch_size, err));
+    TRY(allocate(predictor, evaluator_batch_size(predictor->evaluator), err));
 
     struct text report = {0};
     struct start_options options = {saved->model, &saved->pretrained, .backend = predictor->backend,
@@ -51,9 +56,41 @@ enum status predictor_open(struct predictor *predictor, const struct saved_model
     return status;
 }
 
+enum status predictor_open(struct predictor *predictor, const struct saved_model *saved,
+                           int batch_size, struct evaluator_taps taps, struct error *err)
+{
+    TRY(open_device(predictor, saved, err));
+    TRY(evaluator_new(predictor->backend, saved->model, device_dtype(&saved->experiment->runtime),
+                      batch_size, taps, &predictor->evaluator, err));
+    return load(predictor, saved, err);
+}
+
+enum status predictor_open_probe(struct predictor *predictor, const struct saved_model *saved,
+                                 const struct dataset *dataset, int batch_size, bool embedding,
+                                 struct error *err)
+{
+    const struct runtime_spec *runtime = &saved->experiment->runtime;
+    TRY(open_device(predictor, saved, err));
+    TRY(probe_new(
+        (struct probe_parts){dataset, &saved->model, 1, predictor->backend, device_dtype(runtime)},
+        &predictor->probe, err));
+    struct probe *probe = predictor->probe;
+    TRY(evaluator_new_of_probe(probe, 0, batch_size, embedding, &predictor->evaluator, err));
+    TRY(load(predictor, saved, err));
+    probe->memory_bytes = device_cache_bytes(runtime, 0);
+    TRY(probe_take_weights(probe, (const struct buffer *[]){&predictor->weights}, err));
+    probe_begin_list(probe, 1, 1);
+    for (int i = 0; i < dataset->splits[dataset->scored].count; i++)
+        if (evaluator_rank_of(predictor->evaluator, i) == comm_ranks().rank)
+            probe_list(probe, view_at(dataset, dataset->scored, i, false), 1);
+    probe_end_list(probe);
+    return STATUS_OK;
+}
+
 void predictor_close(struct predictor *predictor)
 {
     evaluator_free(predictor->evaluator);
+    probe_free(predictor->probe);
     buffer_release(predictor->backend, &predictor->weights);
     buffer_release(predictor->backend, &predictor->scratch);
     backend_close(predictor->backend);

@@ -8,6 +8,7 @@
 /* A zeroed one is closed. */
 struct predictor {
     struct backend *backend;
+    struct probe *probe; /* or NULL */
     struct evaluator *evaluator;
     struct buffer weights, scratch;
 };
@@ -19,4 +20,10 @@ enum status predictor_find_taps(const struct model *model, const char *list,
 /* Borrows the model. Call predictor_close() whatever the result. */
 enum status predictor_open(struct predictor *predictor, const struct saved_model *saved,
                            int batch_size, struct evaluator_taps taps, struct error *err);
+
+/* The same, for the `scored` split of one data set, which it borrows too. It runs the backbone only
+ * for features that are not cached. */
+enum status predictor_open_probe(struct predictor *predictor, const struct saved_model *saved,
+                                 const struct dataset *dataset, int batch_size, bool embedding,
+                                 struct error *err);
 void predictor_close(struct predictor *predictor);

@@ -91,6 +91,11 @@ static enum status hash_architecture(const struct model *model, struct hash *has
     spec.tune = spec.classes = UNSET;
     spec.dropout = spec.stochastic_depth = spec.drop_path = (double)NAN;
     spec.neck = false;
+    if (spec.arch != UNSET) { /* however it was spelled */
+        spec.library = (int)model_spec_library(&model->spec);
+        spec.config = model->config;
+        spec.config.enabled = true;
+    }
     spec.layers.count -= spec.layers.count > 0;
     schema_write_section(&model_section, &spec, &(struct json_writer){&json});
     hash_add_string(hash, text_string(&json));

@@ -48,7 +48,7 @@ enum status feature_cache_open(struct feature_cache *cache, const struct dataset
 
     /* The rows take memory only as they are filled. If it is refused, the file must do. */
     size_t rows = MIN(views, memory_bytes / cache->file.vector_bytes);
-    cache->rows = rows > 0 ? malloc(rows * cache->file.vector_bytes) : NULL;
+    cache->rows = rows > 0 ? memory_aligned(rows * cache->file.vector_bytes) : NULL;
     cache->row_capacity = cache->rows ? (int)rows : 0;
     feature_cache_refresh(cache);
     return STATUS_OK;
@@ -108,6 +108,13 @@ bool feature_cache_has(const struct feature_cache *cache, int view)
 {
     const struct feature_entry *entry = entry_for(cache, view);
     return entry->row != UNSET || entry->place != UNSET;
+}
+
+void feature_cache_prefetch(const struct feature_cache *cache, int view)
+{
+    const struct feature_entry *entry = entry_for(cache, view);
+    if (entry->row != UNSET)
+        __builtin_prefetch(row_of(cache, entry));
 }
 
 bool feature_cache_get(struct feature_cache *cache, int view, float *vector)

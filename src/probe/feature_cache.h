@@ -27,6 +27,9 @@ void feature_cache_make_room(struct feature_cache *cache, int count);
 
 bool feature_cache_has(const struct feature_cache *cache, int view);
 
+/* Says that it is about to be asked for: a shuffled epoch goes by the time that memory takes. */
+void feature_cache_prefetch(const struct feature_cache *cache, int view);
+
 /* It can fail for one that it seemed to have. */
 bool feature_cache_get(struct feature_cache *cache, int view, float *vector);
 

@@ -47,11 +47,13 @@ static bool lock(int fd, short type, off_t first, off_t count)
 }
 
 /* Its holder may have been suspended, so in the end this does without. */
-static void lock_soon(int fd, short type, off_t byte)
+static void lock_soon(struct feature_file *file, short type, off_t byte)
 {
-    enum { TRIES = 200, MICROSECONDS_APART = 100 };
-    for (int i = 0; i < TRIES && !lock(fd, type, byte, 1); i++)
+    enum { TRIES = 4000, MICROSECONDS_APART = 500 };
+    for (int i = 1; !lock(file->fd, type, byte, 1) && !file->is_impatient; i++) {
         usleep(MICROSECONDS_APART);
+        file->is_impatient = i == TRIES;
+    }
 }
 
 static struct path path_of(const struct feature_file *file)
@@ -75,7 +77,7 @@ static void attach(struct feature_file *file, int creation)
     if (file->fd < 0)
         file->fd = open(path_of(file).text, O_RDONLY | flags);
     if ((file->is_open = file->fd >= 0))
-        lock_soon(file->fd, F_RDLCK, LOCK_IN_USE);
+        lock_soon(file, F_RDLCK, LOCK_IN_USE);
 }
 
 static int64_t block_records(const struct feature_file *file)
@@ -268,7 +270,7 @@ void feature_file_append(struct feature_file *file, uint64_t id, const float *ve
     memcpy(record->vector, vector, file->vector_bytes);
     record->checksum = checksum(file, record);
 
-    lock_soon(file->fd, F_WRLCK, LOCK_APPENDING);
+    lock_soon(file, F_WRLCK, LOCK_APPENDING);
     int64_t place = count_records(file);
     if (place >= file->room)
         error_format(&file->failure, ERR_IO,

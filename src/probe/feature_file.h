@@ -28,6 +28,7 @@ struct feature_file {
     size_t vector_bytes, record_bytes;
     double limit;
     bool is_open;
+    bool is_impatient; /* it has waited for a lock in vain */
     int fd;
     int64_t scanned, room; /* in records: those that have been shown, and the most it may have */
     char *block;

@@ -199,6 +199,9 @@ enum status probe_fetch(struct probe *probe, int model, const int *views, int co
 {
     int twin = probe->twins[model];
     struct feature_cache *cache = &probe->caches[twin];
+    for (int i = 0; i < count; i++)
+        if (views[i] != NO_VIEW)
+            feature_cache_prefetch(cache, views[i]);
     for (int i = 0; i < count; i++) {
         float *vector = vectors + (size_t)i * (size_t)probe->parts.models[model]->feature_count;
         if (views[i] == NO_VIEW) {
@@ -225,7 +228,7 @@ void probe_begin_list(struct probe *probe, int64_t first_step, int64_t last_step
 
 void probe_list(struct probe *probe, int view, int64_t step)
 {
-    if (!probe_has(probe, view))
+    if (!probe_has(probe, view) && view_is_sound(probe->parts.dataset, view))
         probe->pass.needs[probe->pass.count++] = (struct probe_need){view, step};
 }
 
@@ -239,6 +242,11 @@ enum status probe_advance(struct probe *probe, struct error *err)
 {
     refresh(probe);
     return probe->pass.done < probe->pass.count ? compute_batch(probe, UNSET, err) : STATUS_OK;
+}
+
+bool probe_head_is_brief(const struct program *program)
+{
+    return graph_flops(program_graph(program)) < 16e6;
 }
 
 const struct error *probe_disk_failure(const struct probe *probe)

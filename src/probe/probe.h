@@ -61,8 +61,8 @@ bool probe_has(const struct probe *probe, int view);
 enum status probe_fetch(struct probe *probe, int model, const int *views, int count, float *vectors,
                         struct error *err);
 
-/* A pass is listed in the order of its steps, each view once at most. What is cached is passed
- * over. Nothing is written to disk before the first list has ended. */
+/* A pass is listed in the order of its steps, each view once at most. What is cached or corrupt
+ * is passed over. Nothing is written to disk before the first list has ended. */
 void probe_begin_list(struct probe *probe, int64_t first_step, int64_t last_step);
 void probe_list(struct probe *probe, int view, int64_t step);
 void probe_end_list(struct probe *probe);
@@ -75,6 +75,9 @@ static inline bool probe_is_due(const struct probe *probe, int64_t step)
 
 /* Computes one batch of the pass. */
 enum status probe_advance(struct probe *probe, struct error *err);
+
+/* Whether a program that runs only heads is too short to share among threads. */
+bool probe_head_is_brief(const struct program *program);
 
 /* Why vectors do not reach the disk, or NULL. */
 const struct error *probe_disk_failure(const struct probe *probe);

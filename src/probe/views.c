@@ -51,14 +51,23 @@ uint64_t view_id(const struct dataset *dataset, int view)
     return hash_of_bytes(facts, sizeof facts);
 }
 
+bool view_is_sound(const struct dataset *dataset, int view)
+{
+    struct place place = place_of(dataset, view);
+    return dataset_digest(dataset, place.split, place.position)->status == STATUS_OK;
+}
+
 struct tools {
     struct image_tools image;
     uint8_t *spare; /* room for one image */
+    bool has_flaws; /* the census could not read some image of the split */
 };
 
 static enum status open_tools(struct batch_reader *reader, struct error *err)
 {
     struct tools *tools = reader->tools;
+    for (int i = 0; i < reader->split->count; i++)
+        tools->has_flaws |= dataset_digest(reader->dataset, reader->split, i)->status != STATUS_OK;
     tools->spare = malloc(image_bytes(reader->dataset->framing.shape));
     return tools->spare ? STATUS_OK : error_memory(err);
 }
@@ -80,7 +89,7 @@ static enum status check_image(struct batch_reader *reader, int position, struct
 {
     const struct dataset *dataset = reader->dataset;
     struct tools *tools = reader->tools;
-    if (dataset_digest(dataset, reader->split, position)->status == STATUS_OK)
+    if (!tools->has_flaws || dataset_digest(dataset, reader->split, position)->status == STATUS_OK)
         return STATUS_OK;
     return dataset_read(dataset, reader->split, position, &dataset->framing, &tools->image,
                         tools->spare, err);

@@ -16,6 +16,9 @@ int view_of_draw(const struct dataset *dataset, const struct data_spec *training
 /* It follows from the image's contents, whatever its name, its label or its data set. */
 uint64_t view_id(const struct dataset *dataset, int view);
 
+/* Whether the census could read its image. */
+bool view_is_sound(const struct dataset *dataset, int view);
+
 /* A sample's input is its view's number, as an i32. Only an image that the census could not read is
  * opened, to fail as it would for its pixels. */
 extern const struct batch_source batch_source_views;

@@ -25,7 +25,8 @@ enum status trainer_enter_phase(struct trainer *trainer, unsigned phase, struct 
     struct routine_ports ports = {{&buffers[STORE_INPUTS], &buffers[STORE_TARGETS],
                                    &buffers[STORE_SCALARS], &buffers[STORE_MIX]},
                                   buffers[STORE_MIX].bytes ? STORE_MIX + 1 : STORE_MIX,
-                                  &buffers[STORE_REPORTS]};
+                                  &buffers[STORE_REPORTS],
+                                  trainer->probe && probe_head_is_brief(trainer->plans[phase])};
     TRY(trainer_set_halt(trainer, true, err));
     TRY(program_start(trainer->plans[phase], &buffers[STORE_SCRATCH], ports, err));
     trainer->step = trainer->plans[phase];
@@ -164,9 +165,12 @@ static enum status submit(struct trainer *trainer, struct step_options options, 
                         trainer->given_batch != NULL};
     struct step_inputs inputs;
     double start = clock_seconds();
+    const struct probe *probe = trainer->probe;
+    int64_t computed = probe ? probe->computed : 0;
     workers_broadcast(&told);
     TRY(gather_inputs(trainer, &told, &inputs, err));
-    result->data_seconds += clock_seconds() - start;
+    bool has_cached = probe && probe->computed > computed && !probe->overflows;
+    *(has_cached ? &result->feature_seconds : &result->data_seconds) += clock_seconds() - start;
     for (int i = 0; i < trainer->store.learner_count; i++)
         write_scalars(trainer, options, i, step, &inputs);
     return or_abandon(submit_inputs(trainer, &inputs, err));

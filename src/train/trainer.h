@@ -145,6 +145,7 @@ struct step_result {
     struct rates rates; /* the main model's */
     unsigned phase;
     double seconds, data_seconds; /* the second is the part spent waiting for the batch */
+    double feature_seconds; /* and the part spent on features that will not be computed again */
 };
 
 /* Makes the next update, allocating nothing unless a phase begins. On ERR_DIVERGED, or a failure to

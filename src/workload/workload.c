@@ -84,9 +84,10 @@ static void note_environment(struct workload *workload)
     const struct runtime_spec *runtime = &workload->experiment->runtime;
     system_build_name(environment->items[ENVIRONMENT_BUILD], sizeof *environment->items);
     environment_set(environment, ENVIRONMENT_PROCESSOR, "%s", workload->backend->processor);
-    environment_set(environment, ENVIRONMENT_LIBRARIES, "%s, %s, glibc %s%s%s",
+    environment_set(environment, ENVIRONMENT_LIBRARIES, "%s, %s, glibc %s%s%s%s",
                     workload->backend->libraries, image_decoders(), gnu_get_libc_version(),
-                    *comm_library() ? ", " : "", comm_library());
+                    *comm_library() ? ", " : "", comm_library(),
+                    workload->trainer->probe ? ", cached features" : "");
     environment_set(environment, ENVIRONMENT_DEVICE, "%s", runtime->device);
     environment_set(environment, ENVIRONMENT_PRECISION, "%s", precision_names[runtime->precision]);
     environment_set(environment, ENVIRONMENT_THREADS, "%d", runtime->threads);
