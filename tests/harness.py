@@ -52,6 +52,12 @@ TINY = {
 }
 PER_EPOCH, STEPS = 10, 40
 
+# A probe whose features are cached.
+PROBING = TINY | {
+    "data": TINY["data"] | {"augment": [{"type": "flip"}]},
+    "model": TINY["model"] | {"tune": "head"},
+}
+
 # Wide enough to lose filters.
 COMPRESSIBLE = json.loads(json.dumps(TINY["model"]).replace('"out": 8', '"out": 16'))
 

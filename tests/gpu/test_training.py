@@ -4,7 +4,7 @@ import array
 
 import pytest
 
-from harness import EVERYTHING, PER_EPOCH, SAVED, STEPS, sets, write_json
+from harness import EVERYTHING, PER_EPOCH, PROBING, SAVED, STEPS, sets, write_json
 from simulated import assert_agrees_with_ref, traced
 
 
@@ -34,6 +34,13 @@ def test_every_technique_at_once(stoker, first, tolerance):
     run = stoker.train(*words, *sets("runtime.precision=f32", search), "--stop-at", 6, out="again")
     stoker("resume", "again")
     assert run.tensors(15) == straight.tensors(15)
+
+
+def test_a_probe_on_cached_features(stoker):
+    write_json(stoker.folder / "tiny.json", PROBING)
+    cold, _ = assert_agrees_with_ref(stoker)
+    assert stoker.train(*sets("runtime.precision=f32"), out="warm").result() == cold.result()
+    assert "all are in the cache" in (stoker.folder / "warm/log.txt").read_text()
 
 
 def test_auto_takes_the_gpu_in_bf16(untouched):

@@ -6,6 +6,8 @@ import pytest
 
 from harness import PER_EPOCH, STEPS, Run, command, sets
 
+CACHED = sets("model.tune=head", 'data.augment=[{"type": "flip"}]')
+
 LOOKING = """
 wait step 7
 key p
@@ -61,8 +63,9 @@ def test_stopping_and_resuming(stoker, untouched, step):
         sets('optimizer={"type": "adamw", "lr": 0.01}'),
         sets("ema=false", "eval.every_epochs=3", "runtime.threads=1"),
         ["--device", "ref", *sets("runtime.precision=bf16")],
+        CACHED,
     ],
-    ids=["adamw", "no ema", "ref in bf16"],
+    ids=["adamw", "no ema", "ref in bf16", "cached features"],
 )
 def test_resuming_again_and_again(stoker, words):
     run = stoker.train("--stop-at", 3, *words)
@@ -121,6 +124,14 @@ def test_a_steered_run_replays_and_resumes(stoker, untouched, line):
     for step in (12, 14, STEPS):
         stoker("resume", "again", "--stop-at", step)
     assert Run(stoker.folder / "again").result() == run.result()
+
+
+def test_a_steered_probe_replays_with_its_features_and_without(stoker):
+    script = f"wait step 3\n{command('set optimizer.lr 0.01')}wait state done"
+    stoker.train(*CACHED, script=script)
+    assert stoker.json("replay", "run")["result"] == "identical"
+    shutil.rmtree(stoker.folder / ".cache/stoker/features")
+    assert stoker.json("replay", "run")["result"] == "identical"
 
 
 def test_a_set_rate_is_the_next_updates(stoker, untouched):

@@ -17,6 +17,7 @@ from harness import (
     EVERYTHING,
     IS_SANITIZED,
     PATIENCE,
+    PROBING,
     PROGRAM,
     TINY,
     VIT,
@@ -100,6 +101,17 @@ def test_a_probe_on_two_ranks_resumes_exactly(stoker):
     stoker("resume", "run", "--stop-at", 14)
     assert run.result() == whole.result()
     assert run.tensors(14) == whole.tensors(14)
+
+
+def test_ranks_share_a_probes_pass(stoker):
+    write_json(stoker.folder / "tiny.json", PROBING | {"aux_models": [{}]})
+    whole = on(stoker, 2).train(*sets("runtime.cache_features=false"), out="whole")
+    run = stoker.train("--stop-at", 3)
+    stoker("resume", "run")
+    assert run.result() == whole.result()
+    assert "all are in the cache" in stoker("train", "tiny.json", "--out", "warm").stdout
+    stoker.environment["STOKER_FEATURES_MB"] = "0"  # as on machines that share no disk
+    assert stoker.train(out="apart").result() == whole.result()
 
 
 @pytest.mark.skipif("SIM_DEVICES" not in os.environ, reason="it needs the simulated GPU")

@@ -19,13 +19,10 @@ COUNTED(void *, reallocarray, (void *old, size_t count, size_t bytes), (old, cou
 COUNTED(int, posix_memalign, (void **out, size_t alignment, size_t bytes), (out, alignment, bytes))
 /* NOLINTEND(*-reserved-*) */
 
-TEST(a_step_allocates_nothing)
+/* Returns how many views a probe's backbones ran on meanwhile. */
+static int64_t step_without_allocating(const char *json)
 {
-    struct experiment *experiment =
-        must_parse("{\"data\": {\"dataset\": \"shapes\", \"size\": 8, \"limit\": 12},"
-                   " \"model\": {\"arch\": \"resnet20\"}, \"aux_models\": [{}],"
-                   " \"mix\": {\"type\": \"fmix\"}, \"optimizer\": {\"sam\": true},"
-                   " \"train\": {\"batch_size\": 4, \"accumulate\": 2}}");
+    struct experiment *experiment = must_parse(json);
     struct workload workload;
     struct step_result result;
     struct error err;
@@ -34,18 +31,39 @@ TEST(a_step_allocates_nothing)
     assert_ok(trainer_step(workload.trainer, (struct step_options){experiment}, &result, &err));
     assert_true(allocations > 0);
 
+    const struct probe *probe = workload.trainer->probe;
+    int64_t before = probe ? probe->computed : 0;
     allocations = 0;
     for (int step = 0; step < 8; step++)
         assert_ok(trainer_step(workload.trainer, (struct step_options){experiment}, &result, &err));
     assert_int_equal(allocations, 0);
+    int64_t computed = probe ? probe->computed - before : 0;
     workload_close(&workload);
     experiment_free(experiment);
+    return computed;
+}
+
+TEST(a_step_allocates_nothing)
+{
+    step_without_allocating("{\"data\": {\"dataset\": \"shapes\", \"size\": 8, \"limit\": 12},"
+                            " \"model\": {\"arch\": \"resnet20\"}, \"aux_models\": [{}],"
+                            " \"mix\": {\"type\": \"fmix\"}, \"optimizer\": {\"sam\": true},"
+                            " \"train\": {\"batch_size\": 4, \"accumulate\": 2}}");
+}
+
+TEST(nor_does_one_that_computes_features)
+{
+    assert_true(
+        step_without_allocating("{\"data\": {\"dataset\": \"shapes\", \"size\": 8, \"limit\": 12},"
+                                " \"model\": {\"arch\": \"resnet20\", \"tune\": \"head\"},"
+                                " \"train\": {\"batch_size\": 4}}") > 0);
 }
 
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_step_allocates_nothing),
+        cmocka_unit_test(nor_does_one_that_computes_features),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
