@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "base/duration.h"
 #include "base/strings.h"
 #include "state/search_result.h"
 #include "weights/sealed.h"
@@ -40,35 +41,29 @@ static enum status take_mode(struct arguments *arguments, char *value, struct er
     return STATUS_OK;
 }
 
-/* Units must fall, and only a number that stands alone may leave its unit out: 3h50 is unclear. */
-static enum status read_time(char *value, double *out, struct error *err)
+static enum status read_time(const char *value, double *out, struct error *err)
 {
-    static const char units[] = "dhms";
-    static const double unit_seconds[] = {86400, 3600, 60, 1};
-    double seconds = 0;
-    char *rest = value;
-    for (int unit = 0; units[unit] && *rest; unit++) {
-        char *end = rest + strspn(rest, "0123456789.");
-        if (end > rest && (*end == units[unit] || (!*end && rest == value && units[unit] == 's')))
-            seconds += strtod(rest, &rest) * unit_seconds[unit];
-        rest += rest == end && *end == units[unit];
-    }
-    if (*rest || !(seconds > 0))
-        return error_set(err, ERR_INPUT, "\"%s\" is not a time such as 3h50m, 2d or 90s", value);
-    *out = seconds;
-    return STATUS_OK;
+    return duration_read(value, out)
+               ? STATUS_OK
+               : error_set(err, ERR_INPUT, "\"%s\" is not a time such as 3h50m, 2d or 90s", value);
+}
+
+/* For the options that programs give, to which a number alone is seconds. */
+static enum status read_time_or_seconds(const char *value, double *out, struct error *err)
+{
+    return string_to_number(value, out) && *out > 0 ? STATUS_OK : read_time(value, out, err);
 }
 
 static enum status take_time_limit(struct arguments *arguments, char *value, struct error *err)
 {
-    TRY(read_time(value, &arguments->deadline, err));
+    TRY(read_time_or_seconds(value, &arguments->deadline, err));
     arguments->deadline += clock_seconds();
     return STATUS_OK;
 }
 
 static enum status take_timeout(struct arguments *arguments, char *value, struct error *err)
 {
-    return read_time(value, &arguments->timeout, err);
+    return read_time_or_seconds(value, &arguments->timeout, err);
 }
 
 static enum status take_batch_size(struct arguments *arguments, char *value, struct error *err)

@@ -1,4 +1,4 @@
-/* Which images data.limit keeps. */
+/* Which images data.limit and data.train_limit keep. */
 #include <stdlib.h>
 
 #include "data/opening.h"
@@ -54,24 +54,29 @@ static int by_share(const void *a, const void *b)
     return order ? (order > 0) - (order < 0) : by_position(a, b);
 }
 
+struct limit {
+    int count;
+    bool is_even; /* it takes as many of each class as it can, and not their proportions */
+};
+
 /* `sizes` is zeroed, and starts at the label UNSET. */
-static void keep_first(struct split *split, int limit, struct ranked *ranking, int *sizes)
+static void keep_first(struct split *split, struct limit limit, struct ranked *ranking, int *sizes)
 {
     for (int i = 0; i < split->count; i++)
         ranking[i].rank = sizes[1 + split->samples[ranking[i].position].label]++;
     for (int i = 0; i < split->count; i++)
-        ranking[i].class_size = sizes[1 + split->samples[ranking[i].position].label];
+        ranking[i].class_size = limit.is_even ? 1 : sizes[1 + split->samples[ranking[i].position].label];
     qsort(ranking, (size_t)split->count, sizeof *ranking, by_share);
-    qsort(ranking, (size_t)limit, sizeof *ranking, by_position);
-    split->count = limit;
+    qsort(ranking, (size_t)limit.count, sizeof *ranking, by_position);
+    split->count = limit.count;
     for (int i = 0; i < split->count; i++)
         split->samples[i] = split->samples[ranking[i].position];
 }
 
-enum status dataset_limit(const struct dataset *dataset, const struct data_spec *spec,
-                          struct split *split, struct error *err)
+static enum status apply(const struct dataset *dataset, const struct data_spec *spec,
+                         struct limit limit, struct split *split, struct error *err)
 {
-    if (spec->limit == UNSET || split->count <= spec->limit)
+    if (limit.count == UNSET || split->count <= limit.count)
         return STATUS_OK;
     struct pool pool = {0};
     struct ranked *ranking =
@@ -80,7 +85,17 @@ enum status dataset_limit(const struct dataset *dataset, const struct data_spec 
         &pool, 1 + MAX((size_t)dataset->class_count, split->source->class_count), sizeof *sizes);
     bool has_room = ranking && sizes;
     if (has_room)
-        keep_first(split, spec->limit, ranking, sizes);
+        keep_first(split, limit, ranking, sizes);
     pool_free(&pool);
     return has_room ? STATUS_OK : error_memory(err);
+}
+
+enum status dataset_limit(const struct dataset *dataset, const struct data_spec *spec,
+                          struct split *split, struct error *err)
+{
+    if (split == &dataset->splits[SPLIT_TRAIN] && !dataset->is_whole)
+        TRY(apply(dataset, spec,
+                  (struct limit){spec->train_limit, spec->sampler == SAMPLER_BALANCED}, split,
+                  err));
+    return apply(dataset, spec, (struct limit){spec->limit}, split, err);
 }

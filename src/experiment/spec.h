@@ -120,7 +120,7 @@ struct data_spec {
     enum sampler_type sampler;
     double val_fraction;
     int64_t split_seed;
-    int limit;
+    int limit, train_limit;
     LIST_OF(struct augment_spec) augment;
 
     /* No key: the levels that the starting weights were trained with, or zeros. */

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/durable.h"
+#include "base/duration.h"
 #include "base/file.h"
 #include "base/format.h"
 #include "kernels/math/bf16.h"
@@ -126,6 +127,36 @@ TEST(quantities_read_well)
     assert_string_equal(format_duration((double)NAN).text, "-:--");
 }
 
+TEST(times_are_read_as_people_write_them_unless_they_are_unclear)
+{
+    static const struct {
+        const char *words;
+        double seconds;
+    } cases[] = {{"90s", 90},       {"10m", 600},    {"2h", 7200},        {"1h30m", 5400},
+                 {"1.5h", 5400},    {".5d", 43200},  {"1d2s", 86402},     {"10min", 600},
+                 {"2 Hours", 7200}, {"1h 5m", 3900}, {"1 hr 1 sec", 3601}, {"1:30:05", 5405}};
+    static const char *const unclear[] = {
+        "",     "10",   "3h50", "1:30",  "1:5:00", "1:60:00", "1:00:00:00", "30m1h", "1m1m",
+        "0s",   "-5m",  "m",    "1,5h",  "1.2.3m", "1e3s",    "0x10s",      "infs",  "10ms",
+        "2mo",  "1w",   "5m?",  "0:00:00"};
+    double seconds;
+    for (int i = 0; i < COUNT_OF(cases); i++) {
+        assert_true(duration_read(cases[i].words, &seconds));
+        assert_near(cases[i].words, seconds, cases[i].seconds, 0);
+    }
+    for (int i = 0; i < COUNT_OF(unclear); i++)
+        if (duration_read(unclear[i], &seconds))
+            fail_with("\"%s\" was taken for %g s", unclear[i], seconds);
+    assert_string_equal(duration_in_words(450).text, "7 min 30 s");
+    assert_string_equal(duration_in_words(3599.7).text, "1 h");
+    struct random random = test_random(3);
+    for (int round = 0; round < 1000; round++) {
+        double whole = 1 + random_below(&random, round % 2 ? 4000 : 400000);
+        assert_true(duration_read(duration_in_words(whole).text, &seconds));
+        assert_true(fabs(seconds - whole) <= (whole < 3600 ? 0 : 30));
+    }
+}
+
 TEST(paths_resolve)
 {
     setenv("HOME", "/home/me", 1);
@@ -174,6 +205,7 @@ int main(void)
         cmocka_unit_test(bf16_rounds_to_even_and_keeps_nan),
         cmocka_unit_test(names_are_made_safe_for_a_terminal),
         cmocka_unit_test(quantities_read_well),
+        cmocka_unit_test(times_are_read_as_people_write_them_unless_they_are_unclear),
         cmocka_unit_test(paths_resolve),
         cmocka_unit_test(a_file_past_its_limit_is_refused),
         cmocka_unit_test(a_file_keeps_its_old_contents_until_the_commit),
