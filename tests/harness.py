@@ -109,6 +109,16 @@ EVERYTHING = TINY | {
 
 RECIPES = sorted(path.stem for path in (ROOT / "experiments").glob("*.json"))
 
+# For each recipe that starts from a hub's weights: their repository, and the model that stands in.
+SMALL_VIT = {"width": 16, "depth": 1, "heads": 2}
+STAND_INS = {
+    "finetune": ("timm/resnet18.a1_in1k", {"arch": "resnet18"}),
+    "market1501": ("timm/resnet50.a1_in1k", {"arch": "resnet50"}),
+    "probe": ("facebook/dinov2-small", {"arch": "vit", "config": SMALL_VIT | {"patch": 14}}),
+    "vit": ("timm/vit_tiny_patch16_224.augreg_in21k_ft_in1k", {"arch": "vit", "config": SMALL_VIT}),
+}
+STAND_INS |= {"transfer": STAND_INS["finetune"], "lora": STAND_INS["probe"]}
+
 # A run that outlasts any test, so that a signal cannot come too late.
 ENDLESS = ("--set", "train.epochs=1000000")
 
@@ -331,20 +341,11 @@ class Stoker:
             recipe
         ):
             write_people(self.folder / folder)
-        if arch := {"finetune": "resnet18", "transfer": "resnet18", "market1501": "resnet50"}.get(
-            recipe
-        ):
-            self(
-                "train",
-                "resnet18",
-                "--out",
-                "start",
-                "--stop-at",
-                0,
-                *brief,
-                *sets(f"model.arch={arch}"),
-            )
-            hub = self.folder / f".cache/huggingface/hub/models--timm--{arch}.a1_in1k"
+        if recipe in STAND_INS:
+            repository, model = STAND_INS[recipe]
+            words = sets(f"model={json.dumps(model)}")
+            self("train", "resnet18", "--out", "start", "--stop-at", 0, *brief, *words)
+            hub = self.folder / f".cache/huggingface/hub/models--{repository.replace('/', '--')}"
             (hub / "snapshots/main").mkdir(parents=True)
             self("export", "start", "-o", hub / "snapshots/main/model.safetensors")
 

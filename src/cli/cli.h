@@ -20,6 +20,8 @@ enum option_id {
     OPTION_SET,
     OPTION_DATA,
     OPTION_DEVICE,
+    OPTION_BUDGET,
+    OPTION_FROM_SCRATCH,
     OPTION_OUT,
     OPTION_RESUME,
     OPTION_STEP,
@@ -98,6 +100,7 @@ struct arguments {
     int64_t counts[OPTION_COUNT]; /* of the options that take a whole number; or UNSET */
     char topk[128];               /* which a setting points to */
     double timeout;               /* in seconds, or INFINITY */
+    double budget;                /* in seconds, if it is given */
     int variant;                  /* an enum variant, or UNSET */
     int mode;                     /* an enum search_mode */
     double deadline;              /* by clock_seconds(), or INFINITY */

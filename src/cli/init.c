@@ -1,14 +1,13 @@
 #include <string.h>
 
+#include "base/clock.h"
 #include "base/durable.h"
-#include "base/system.h"
+#include "base/duration.h"
 #include "cli/cli.h"
-#include "fetch/fetch.h"
 #include "tasks/tasks.h"
-#include "workload/advice.h"
-#include "workload/gpu.h"
+#include "workload/advice/advice.h"
 
-enum { SECONDS_OF_READING = 20, LONGEST_NAME = 64 };
+enum { SECONDS_OF_READING = 20, USUAL_BUDGET_SECONDS = 600, LONGEST_NAME = 64 };
 
 struct init_job {
     const struct arguments *arguments;
@@ -17,6 +16,9 @@ struct init_job {
     struct experiment *experiment;
     struct dataset *dataset;
     struct diagnosis diagnosis;
+    double opening_seconds;
+    struct advice advice;
+    char name[LONGEST_NAME];
     struct text contents, warnings;
 };
 
@@ -49,22 +51,13 @@ static enum status examine(struct init_job *job, struct error *err)
 {
     TRY(make_experiment(job, err));
     struct experiment *experiment = job->experiment;
+    double start = clock_seconds();
     TRY(tasks_open_data((struct dataset_options){&experiment->data, experiment->pool, &cli_progress,
                                                  .census_seconds = SECONDS_OF_READING},
                         &job->dataset, err));
+    job->opening_seconds = clock_seconds() - start;
     text_add(&job->warnings, text_string(&job->dataset->warnings));
     return cli_examine(job->dataset, true, &job->diagnosis, &job->warnings, err);
-}
-
-static bool can_get_weights(void)
-{
-    struct fetched fetched;
-    struct error err;
-    if (fetch((struct fetch_request){ADVICE_WEIGHTS, .progress = &cli_progress, .tries_once = true},
-              &fetched, &err) == STATUS_OK)
-        return true;
-    cli_print_line(stderr, "stoker: warning: choosing to train from scratch: %s", err.message);
-    return false;
 }
 
 static bool is_set(const struct arguments *arguments, const char *key)
@@ -73,6 +66,22 @@ static bool is_set(const struct arguments *arguments, const char *key)
         if (string_equal(arguments->settings[i].key, key))
             return true;
     return false;
+}
+
+/* A run must also read the images that there was no time for here. */
+static struct plan_facts wishes_of(const struct init_job *job)
+{
+    const struct arguments *arguments = job->arguments;
+    const int *size = job->experiment->data.size.items;
+    double read = job->diagnosis.examined, unread = job->diagnosis.images - read;
+    return (struct plan_facts){
+        .opening_seconds =
+            job->opening_seconds + (read > 0 ? SECONDS_OF_READING * unread / read : 0),
+        .budget = arguments->given[OPTION_BUDGET] ? arguments->budget : USUAL_BUDGET_SECONDS,
+        .from_scratch = arguments->given[OPTION_FROM_SCRATCH] != NULL,
+        .size =
+            is_set(arguments, "data.size") ? (struct extent){size[0], size[1]} : (struct extent){0},
+        .epochs = is_set(arguments, "train.epochs") ? job->experiment->train.epochs : 0};
 }
 
 /* Data under the file's own folder is named from there, so that the two can move together. */
@@ -84,25 +93,22 @@ static enum status compose(struct init_job *job, struct error *err)
     const char *inside = string_equal(whole, folder.text)
                              ? "."
                              : string_after(whole, path_join(folder.text, "").text);
-    char name[LONGEST_NAME];
     struct text printable = {0};
     text_add_printable(&printable,
                        path_is_folder(whole) ? path_name(whole) : path_stem(whole).text);
-    string_copy(name, sizeof name, printable.length ? printable.data : "experiment");
+    string_copy(job->name, sizeof job->name, printable.length ? printable.data : "experiment");
     text_free(&printable);
-    struct advice_facts facts = {name,
-                                 job->is_named ? "dataset" : "path",
-                                 inside && *inside != '~' ? inside : whole,
-                                 spec,
-                                 &job->diagnosis,
-                                 advice_wants_weights(job->dataset) && can_get_weights(),
-                                 gpu_is_present(),
-                                 system_usable_cores(),
-                                 system_usable_bytes(),
-                                 is_set(job->arguments, "data.size")};
-    if (is_set(job->arguments, "train.epochs"))
-        facts.epochs = job->experiment->train.epochs;
-    advice_write(&facts, &job->contents);
+    job->advice = (struct advice){job->name,
+                                  job->is_named ? "dataset" : "path",
+                                  inside && *inside != '~' ? inside : whole,
+                                  spec,
+                                  job->dataset,
+                                  &job->diagnosis,
+                                  &cli_progress,
+                                  wishes_of(job)};
+    TRY(advice_make(&job->advice, &job->warnings, err));
+    advice_write_comments(&job->advice, &job->contents);
+    advice_write_recipe(&job->advice, &job->advice.plan, &job->contents);
     return durable_save(job->file, &job->contents, err);
 }
 
@@ -112,13 +118,15 @@ static void write_result(const struct init_job *job, struct text *text)
     if (!job->arguments->given[OPTION_JSON]) {
         diagnosis_describe(&job->diagnosis, text);
         text_printf(text, "\n%s\n", text_string(&job->contents));
-        text_add_line(text, "That is now %s. Next: stoker train%s%s", job->file, given ? " " : "",
+        text_add_line(text, "That is now %s, and will take about %s. Next: stoker train%s%s",
+                      job->file, duration_in_words(job->advice.plan.seconds).text, given ? " " : "",
                       given ? path_for_shell(given).text : "");
         return;
     }
     struct json_writer writer = {text, .pretty = true};
     json_begin_object(&writer, NULL);
     json_put_string(&writer, "file", job->file);
+    advice_write_json(&job->advice, &writer);
     diagnosis_write(&job->diagnosis, &writer);
     json_end_object(&writer);
     text_add(text, "\n");
@@ -160,8 +168,11 @@ const struct subcommand subcommand_init = {
     .name = "init",
     .operand = "DATA",
     .summary = "Look at a data set, and write an experiment for it",
-    .details = "It writes `experiment.json` unless `-o` says otherwise, and never replaces a file. "
-               "DATA is a folder or a table, in any of the [usual layouts](layouts.md).",
-    .options = OPTION_BIT(OUTPUT) | OPTION_BIT(SET) | OPTION_BIT(JSON),
+    .details =
+        "It times this machine, and [chooses](init.md) what should score best in the budget. It "
+        "writes `experiment.json` unless `-o` says otherwise, and never replaces a file. "
+        "DATA is a folder or a table, in any of the [usual layouts](layouts.md).",
+    .options = OPTION_BIT(OUTPUT) | OPTION_BIT(SET) | OPTION_BIT(BUDGET) |
+               OPTION_BIT(FROM_SCRATCH) | OPTION_BIT(JSON),
     .run = run,
 };

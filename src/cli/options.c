@@ -66,6 +66,11 @@ static enum status take_timeout(struct arguments *arguments, char *value, struct
     return read_time_or_seconds(value, &arguments->timeout, err);
 }
 
+static enum status take_budget(struct arguments *arguments, char *value, struct error *err)
+{
+    return read_time(value, &arguments->budget, err);
+}
+
 static enum status take_batch_size(struct arguments *arguments, char *value, struct error *err)
 {
     enum { LARGEST = 65536 };
@@ -92,6 +97,9 @@ const struct option options[OPTION_COUNT] = {
     [OPTION_DEVICE] = {"--device", "NAME", "auto, cpu, cuda, cuda:N, or the slow reference, ref",
         .details = "`auto` takes a [GPU](gpu.md) if there is one.",
         .choices = "auto cpu cuda ref", .key = "runtime.device"},
+    [OPTION_BUDGET] = {"--budget", "TIME", "How long training may take, in place of 10m", take_budget,
+        .details = "A time is written as `90s`, `1.5h`, `1h30m`, `2 hours` or `1:30:00`. A number alone is refused."},
+    [OPTION_FROM_SCRATCH] = {"--from-scratch", NULL, "Use no pretrained weights, and so no network"},
     [OPTION_OUT] = {"--out", "DIR", "The new run's folder, in place of runs/NAME-N",
         .details = "A run is never overwritten."},
     [OPTION_RESUME] = {"--resume", NULL, "Start the run at --out, or go on if it is there",

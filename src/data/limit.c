@@ -65,7 +65,8 @@ static void keep_first(struct split *split, struct limit limit, struct ranked *r
     for (int i = 0; i < split->count; i++)
         ranking[i].rank = sizes[1 + split->samples[ranking[i].position].label]++;
     for (int i = 0; i < split->count; i++)
-        ranking[i].class_size = limit.is_even ? 1 : sizes[1 + split->samples[ranking[i].position].label];
+        ranking[i].class_size =
+            limit.is_even ? 1 : sizes[1 + split->samples[ranking[i].position].label];
     qsort(ranking, (size_t)split->count, sizeof *ranking, by_share);
     qsort(ranking, (size_t)limit.count, sizeof *ranking, by_position);
     split->count = limit.count;

@@ -12,6 +12,8 @@ struct fetch_request {
     /* Of a file that the location once led to; may be NULL. The caches are searched for it where
      * the location has lost its secrets, or may have moved on. */
     const char *hash;
+    /* If no cache has a hub's weights, it is only asked for them, and the file does not exist. */
+    bool only_asks;
 };
 
 /* A small file that a hub keeps beside the weights. */

@@ -208,6 +208,10 @@ static enum status fetch_both(struct hub *hub, const char *rest, struct fetched 
     struct wanted weights = {0};
     if (!find_pinned(hub, names, &weights)) {
         TRY(get_weights(hub, names, &weights, err));
+        fetched->file = weights.place;
+        if (hub->request.only_asks && !path_exists(weights.place.text))
+            return STATUS_OK;
+        hub->request.only_asks = false;
         if (shards_is_index(weights.name))
             TRY(get_shards(hub, &weights, err));
     } else if (hub->request.sha256) {

@@ -159,7 +159,7 @@ enum status hub_get(struct hub *hub, struct wanted *wanted, struct error *err)
 
     wanted->is_download = !hub_is_in_library(hub, wanted->place.text);
     download.place = wanted->place.text;
-    if (is_settled)
+    if (is_settled || (hub->request.only_asks && !path_exists(download.place)))
         return STATUS_OK;
     if (wanted->is_download && !settings->offline) {
         if (download_get(&download, err) != STATUS_OK)

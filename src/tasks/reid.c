@@ -182,16 +182,6 @@ static void write_case(const struct review_case *query, struct review_writer *wr
     json_end_array(json);
 }
 
-static void write_recipe(struct text *text, int epochs)
-{
-    text_printf(text,
-                "  // Re-identification. The test's scores are only shown, and the last weights "
-                "are the\n"
-                "  // result; data.val_fraction would hold out identities to choose by.\n"
-                "  \"eval\": {\"show_test\": true, \"every_epochs\": %d},\n",
-                MAX(epochs / 5, 1));
-}
-
 const struct task task_reid = {
     .name = "re-identification",
     .labeling =
@@ -230,5 +220,5 @@ const struct task task_reid = {
     .predict_warning = "this model is for re-identification, so these labels are only its training "
                        "identities; see --features, and `stoker eval --visrank`",
     .recipe = {"\"loss\": {\"type\": \"softmax\", \"label_smoothing\": 0.1, \"triplet\": true},",
-               .keeps_aspect = true, write_recipe},
+               .keeps_aspect = true, .must_learn_features = true, .shows_test = true},
 };

@@ -30,6 +30,7 @@ struct task {
         const char *loss;  /* a line of the experiment */
         double least_crop; /* the share of a photo that a random crop keeps; 0 pads and shifts it */
         bool keeps_aspect;
-        void (*write_more)(struct text *text, int epochs); /* or NULL */
+        bool must_learn_features; /* so that a probe, which learns only a classifier, is no use */
+        bool shows_test;          /* since it holds nothing out */
     } recipe;
 };

@@ -36,7 +36,7 @@ def test_init_and_then_train(stoker, photos):
     text = (stoker.folder / "experiment.json").read_text()
     assert '"path": "photos"' in text
     assert "//" in text
-    assert len(text.splitlines()) < 25
+    assert len(text.splitlines()) < 30
     stoker("train", "--out", "run")
     assert stoker.run.experiment["data"]["sampler"] == "balanced"
     assert stoker.run.summary["val"]["top1"] == 1

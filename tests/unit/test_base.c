@@ -132,13 +132,13 @@ TEST(times_are_read_as_people_write_them_unless_they_are_unclear)
     static const struct {
         const char *words;
         double seconds;
-    } cases[] = {{"90s", 90},       {"10m", 600},    {"2h", 7200},        {"1h30m", 5400},
-                 {"1.5h", 5400},    {".5d", 43200},  {"1d2s", 86402},     {"10min", 600},
+    } cases[] = {{"90s", 90},       {"10m", 600},    {"2h", 7200},         {"1h30m", 5400},
+                 {"1.5h", 5400},    {".5d", 43200},  {"1d2s", 86402},      {"10min", 600},
                  {"2 Hours", 7200}, {"1h 5m", 3900}, {"1 hr 1 sec", 3601}, {"1:30:05", 5405}};
     static const char *const unclear[] = {
-        "",     "10",   "3h50", "1:30",  "1:5:00", "1:60:00", "1:00:00:00", "30m1h", "1m1m",
-        "0s",   "-5m",  "m",    "1,5h",  "1.2.3m", "1e3s",    "0x10s",      "infs",  "10ms",
-        "2mo",  "1w",   "5m?",  "0:00:00"};
+        "",     "10",   "3h50", "1:30", "1:5:00", "1:60:00", "1:00:00:00", "30m1h",
+        "1m1m", "0s",   "-5m",  "m",    "1,5h",   "1.2.3m",  "1e3s",       "0x10s",
+        "infs", "10ms", "2mo",  "1w",   "5m?",    "0:00:00"};
     double seconds;
     for (int i = 0; i < COUNT_OF(cases); i++) {
         assert_true(duration_read(cases[i].words, &seconds));
