@@ -40,7 +40,7 @@ VECTOR_INLINE void multiply_step(vec sums[MOST_ROWS][MOST_VECTORS], const float 
     UNROLLED (i, rows) {
         vec factor = vec_all(a[(size_t)i * a_row]);
         UNROLLED (v, vectors)
-            sums[i][v] = vec_fma(factor, vec_get(b + v * LANES), sums[i][v]);
+            sums[i][v] = vec_accumulate(sums[i][v], factor, vec_get(b + v * LANES));
     }
 }
 

@@ -98,6 +98,18 @@ VECTOR_INLINE vec vec_as_bf16(vec v)
 #include "kernels/cpu/vector_narrow.h"
 #endif
 
+/* sum + a b, in the sum's own register and in the order written. Where a loop needs nearly all
+ * the registers, a compiler that is free to choose ends by keeping some of its sums in memory. */
+VECTOR_INLINE vec vec_accumulate(vec sum, vec a, vec b)
+{
+#if defined(KERNELS_AVX2) || defined(KERNELS_AVX512)
+    __asm__ volatile("vfmadd231ps %2, %1, %0" : "+v"(sum) : "v"(a), "v"(b));
+    return sum;
+#else
+    return vec_fma(a, b, sum);
+#endif
+}
+
 VECTOR_INLINE vec vec_load(const void *array, size_t index, struct access access)
 {
     return access.bf16 ? vec_load_bf16((const uint16_t *)array + index, access.count)
