@@ -8,7 +8,7 @@ VECTOR_INLINE vec vec_clamp(vec x, float low, float high)
     return vec_at_least(vec_at_most(x, high), low);
 }
 
-/* The steps of an exponential all wait for each other, and are more than a processor can look
+/* The steps of a polynomial all wait for each other, and are more than a processor can look
  * past. So some functions here work in place on up to this many vectors, taking each step for all.
  */
 enum { ABREAST = 4 };
@@ -50,52 +50,46 @@ VECTOR_INLINE vec vec_hardsigmoid(vec x)
     return vec_clamp(x + 3, 0, 6) * (1.0f / 6);
 }
 
-/* The chance that a normal variable exceeds a distance is 2 to the power of this polynomial, lowest
- * term first. It is the minimax one for GELU, which then errs by 2e-7, and its slope by 3e-6. */
-enum { TAIL_DEGREE = 6, TAIL_FARTHEST = 6 };
-static const float tail_terms[TAIL_DEGREE + 1] = {-1,
-                                                  -1.15112184f,
-                                                  -0.459041521f,
-                                                  -0.0530276584f,
-                                                  0.00782349973f,
-                                                  -6.89340102e-4f,
-                                                  2.38614799e-5f};
-
-VECTOR_INLINE void vecs_tail(const vec *x, int count, vec *distances, vec *tails)
+/* Its terms begin with the highest. */
+VECTOR_INLINE void vecs_polynomial(const vec *x, int count, const float *terms, int degree, vec *y)
 {
-    UNROLLED (i, count) {
-        distances[i] = vec_at_most((vec)((vec_bits)x[i] & 0x7fffffff), TAIL_FARTHEST);
-        tails[i] = vec_all(tail_terms[TAIL_DEGREE]);
-    }
-    UNROLLED (step, TAIL_DEGREE)
+    UNROLLED (i, count)
+        y[i] = vec_all(terms[0]);
+    UNROLLED (step, degree)
         UNROLLED (i, count)
-            tails[i] = vec_fma(tails[i], distances[i], vec_all(tail_terms[TAIL_DEGREE - 1 - step]));
-    vecs_exp2_plus(tails, count, 0);
+            y[i] = vec_fma(y[i], x[i], vec_all(terms[step + 1]));
+}
+
+/* The chance that a normal variable exceeds |x|. Its sixteenth root is nearly a polynomial, and
+ * this is the minimax one for GELU, which then errs by 8e-7. */
+VECTOR_INLINE void vecs_normal_tail(const vec *x, int count, vec *distances, vec *tails)
+{
+    static const float terms[] = {-1.98430554e-6f, -2.76916308e-5f, 6.32178651e-4f, -0.00130129469f,
+                                  -0.0178390428f,  -0.0477564013f,  0.95760334f};
+    UNROLLED (i, count)
+        distances[i] = vec_at_most((vec)((vec_bits)x[i] & 0x7fffffff), 6);
+    vecs_polynomial(distances, count, terms, 6, tails);
+    UNROLLED (squaring, 4)
+        UNROLLED (i, count)
+            tails[i] *= tails[i];
 }
 
 VECTOR_INLINE void vecs_gelu(vec *x, int count)
 {
     vec distances[ABREAST], tails[ABREAST];
-    vecs_tail(x, count, distances, tails);
+    vecs_normal_tail(x, count, distances, tails);
     UNROLLED (i, count)
         x[i] = vec_fma(-distances[i], tails[i], vec_at_least(x[i], 0));
 }
 
-/* Below zero, the slope is the tail times this polynomial. */
-VECTOR_INLINE vec vec_slope_term(int term)
-{
-    return vec_all(term ? (float)M_LN2 * (float)term * tail_terms[term] : 1);
-}
-
+/* Below zero it is the tail times another minimax polynomial, to 3e-6. */
 VECTOR_INLINE void vecs_gelu_slope(vec *x, int count)
 {
+    static const float terms[] = {-0.00166164157f, 0.0197597639f, -0.107986096f,
+                                  -0.637543383f,   -0.797680807f, 0.999993177f};
     vec distances[ABREAST], tails[ABREAST], factors[ABREAST];
-    vecs_tail(x, count, distances, tails);
-    UNROLLED (i, count)
-        factors[i] = vec_slope_term(TAIL_DEGREE);
-    UNROLLED (step, TAIL_DEGREE)
-        UNROLLED (i, count)
-            factors[i] = vec_fma(factors[i], distances[i], vec_slope_term(TAIL_DEGREE - 1 - step));
+    vecs_normal_tail(x, count, distances, tails);
+    vecs_polynomial(distances, count, terms, 5, factors);
     UNROLLED (i, count) {
         vec slope = tails[i] * factors[i];
         x[i] = vec_select(x[i] > 0, 1 - slope, slope);

@@ -47,6 +47,7 @@ VECTOR_INLINE void load_all(vec *to, int count, const float *from, size_t stride
 /* `at` is where the window of the first output begins in a line, and `out` is that output. */
 struct site {
     const struct position *position;
+    struct span lines; /* those of the window that are not padding */
     const float *filters;
     float *sums;
     size_t at;
@@ -62,7 +63,7 @@ VECTOR_INLINE void convolve(struct site site, struct reach reach, int count)
 {
     const struct window window = site.position->args->window;
     vec sums[RUN] = {{0}}, weights[WIDEST];
-    for (int y = 0; y < window.height; y++) {
+    for (int y = site.lines.first; y < site.lines.first + site.lines.count; y++) {
         for (int x = 0; x < window.width; x += reach.columns) {
             const float *line = site.position->x[y] + site.at + (size_t)x * reach.output;
             load_all(weights, reach.columns,
@@ -71,7 +72,7 @@ VECTOR_INLINE void convolve(struct site site, struct reach reach, int count)
                 vec pixel = vec_get(line + (size_t)i * reach.pixel);
                 UNROLLED (j, count)
                     if (in_window(reach, i - j * reach.stride))
-                        sums[j] = vec_fma(pixel, weights[i - j * reach.stride], sums[j]);
+                        sums[j] = vec_accumulate(sums[j], pixel, weights[i - j * reach.stride]);
             }
         }
     }
@@ -93,7 +94,7 @@ VECTOR_INLINE void add_to_line(float *line, const vec *dy, const float *filters,
         vec sum = vec_get(line + (size_t)i * reach.pixel);
         UNROLLED (j, count)
             if (in_window(reach, i - j * reach.stride))
-                sum = vec_fma(dy[j], weights[i - j * reach.stride], sum);
+                sum = vec_accumulate(sum, dy[j], weights[i - j * reach.stride]);
         vec_put(line + (size_t)i * reach.pixel, sum);
     }
 }
@@ -106,7 +107,8 @@ VECTOR_INLINE void add_to_filters(float *filters, const vec *dy, const float *li
         vec pixel = vec_get(line + (size_t)i * reach.pixel);
         UNROLLED (j, count)
             if (in_window(reach, i - j * reach.stride))
-                sums[i - j * reach.stride] = vec_fma(pixel, dy[j], sums[i - j * reach.stride]);
+                sums[i - j * reach.stride] =
+                    vec_accumulate(sums[i - j * reach.stride], pixel, dy[j]);
     }
     UNROLLED (column, reach.columns)
         vec_put(filters + (size_t)column * reach.place,
@@ -126,7 +128,7 @@ VECTOR_INLINE void convolve_backward(struct site site, struct reach reach, int c
             sum += dy[j];
         vec_put(dbias, vec_get(dbias) + sum);
     }
-    for (int y = 0; y < window.height; y++) {
+    for (int y = site.lines.first; y < site.lines.first + site.lines.count; y++) {
         for (int x = 0; x < window.width; x += reach.columns) {
             size_t at = site.at + (size_t)x * reach.output;
             size_t place = (size_t)(y * window.width + x) * reach.place;
@@ -138,22 +140,32 @@ VECTOR_INLINE void convolve_backward(struct site site, struct reach reach, int c
     }
 }
 
+static inline struct span lines_inside(const struct position *position)
+{
+    const struct window window = position->args->window;
+    const int top = position->y * window.stride - window.padding, first = most(-top, 0);
+    return (struct span){first, least(window.height, position->args->height - top) - first};
+}
+
 /* Does `count` outputs from column x, on every channel. */
 VECTOR_INLINE void visit_run(const struct job *job, const struct position *position,
                              struct reach reach, int x, int count)
 {
     const struct patch out = position->out;
     const size_t first = (size_t)out.channel;
-    struct site site = {
-        position, job->filters + first, job->sums + (size_t)position->share * job->floats + first,
-        (size_t)(x * position->args->window.stride) * out.stride, patch_at(out, x, 0)};
+    struct site site = {position,
+                        lines_inside(position),
+                        job->filters + first,
+                        job->sums + (size_t)position->share * job->floats + first,
+                        (size_t)(x * position->args->window.stride) * out.stride,
+                        patch_at(out, x, 0)};
     for (int c = 0; c < out.channels; c += LANES) {
         if (position->args->is_backward)
             convolve_backward(site, reach, count);
         else
             convolve(site, reach, count);
-        site = (struct site){position, site.filters + LANES, site.sums + LANES, site.at + LANES,
-                             site.out + LANES};
+        site = (struct site){position,          site.lines,      site.filters + LANES,
+                             site.sums + LANES, site.at + LANES, site.out + LANES};
     }
 }
 

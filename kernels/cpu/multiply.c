@@ -97,7 +97,7 @@ static struct strides strides_of(const struct part *part)
 
 VECTOR_INLINE void multiply_rows(struct part *part, size_t first_row, int rows, int vectors)
 {
-    multiply_strided(part, first_row, strides_of(part), rows, vectors, false);
+    multiply_strided(part, first_row, strides_of(part), rows, vectors, rows * vectors >= 8);
 }
 
 /* Most of the work is in whole panels, with strides of which some are known. */
