@@ -61,14 +61,14 @@ VECTOR_INLINE void vecs_polynomial(const vec *x, int count, const float *terms, 
 }
 
 /* The chance that a normal variable exceeds |x|. Its sixteenth root is nearly a polynomial, and
- * this is the minimax one for GELU, which then errs by 8e-7. */
+ * this is the minimax one for GELU, which then errs by 5e-7. */
 VECTOR_INLINE void vecs_normal_tail(const vec *x, int count, vec *distances, vec *tails)
 {
-    static const float terms[] = {-1.98430554e-6f, -2.76916308e-5f, 6.32178651e-4f, -0.00130129469f,
-                                  -0.0178390428f,  -0.0477564013f,  0.95760334f};
+    static const float terms[] = {5.95867093e-7f, -8.00575438e-6f, -4.63123751e-6f, 5.9009425e-4f,
+                                  -0.001263619f,  -0.0178542646f,  -0.0477542342f,  0.957603293f};
     UNROLLED (i, count)
         distances[i] = vec_at_most((vec)((vec_bits)x[i] & 0x7fffffff), 6);
-    vecs_polynomial(distances, count, terms, 6, tails);
+    vecs_polynomial(distances, count, terms, 7, tails);
     UNROLLED (squaring, 4)
         UNROLLED (i, count)
             tails[i] *= tails[i];
@@ -82,14 +82,14 @@ VECTOR_INLINE void vecs_gelu(vec *x, int count)
         x[i] = vec_fma(-distances[i], tails[i], vec_at_least(x[i], 0));
 }
 
-/* Below zero it is the tail times another minimax polynomial, to 3e-6. */
+/* Below zero it is the tail times another minimax polynomial, to 1e-6. */
 VECTOR_INLINE void vecs_gelu_slope(vec *x, int count)
 {
-    static const float terms[] = {-0.00166164157f, 0.0197597639f, -0.107986096f,
-                                  -0.637543383f,   -0.797680807f, 0.999993177f};
+    static const float terms[] = {1.09705807e-4f, -0.002475583f, 0.0219384573f, -0.110567861f,
+                                  -0.636215841f,  -0.797922752f, 1.00000098f};
     vec distances[ABREAST], tails[ABREAST], factors[ABREAST];
     vecs_normal_tail(x, count, distances, tails);
-    vecs_polynomial(distances, count, terms, 5, factors);
+    vecs_polynomial(distances, count, terms, 6, factors);
     UNROLLED (i, count) {
         vec slope = tails[i] * factors[i];
         x[i] = vec_select(x[i] > 0, 1 - slope, slope);

@@ -194,14 +194,8 @@ static void foresee(struct pass *pass, struct footprint footprint, bool is_input
                      end - first);
 }
 
-/* Whether products can be summed where they are to go. */
-static bool lies_in_place(const struct worker *worker, const struct outlet *outlet)
-{
-    return worker->method->planes == 1 && !outlet->tap && !outlet->bf16 &&
-           outlet->channels % LANES == 0;
-}
-
-/* While a block is multiplied, what is fetched is where it will go, and then the next one. */
+/* While a block is multiplied, what is fetched is where it will go, and then the next one. One that
+ * is made in place is going there already. */
 static void make_prefetch(struct pass *pass, struct block block, struct block next)
 {
     const struct worker *worker = &pass->worker;
@@ -211,7 +205,7 @@ static void make_prefetch(struct pass *pass, struct block block, struct block ne
     foresee(pass, inlet_footprint(&args->x), true, next);
     foresee(pass, inlet_footprint(&args->dy), false, next);
     foresee(pass, footprint_with(outlet->footprint, outlet->data), args->is_backward,
-            !args->is_backward && lies_in_place(worker, outlet) ? next : block);
+            dense_writes_in_place(worker) ? next : block);
     size_t products =
         (size_t)worker->method->planes * (args->wants_dx && args->wants_dweights ? 2 : 1);
     prefetch_spread(&pass->prefetch,
@@ -231,27 +225,18 @@ static size_t far_floats(const struct pass *pass, int plane)
 static void forward_block(struct pass *pass, struct block block)
 {
     struct worker *worker = &pass->worker;
-    const struct window_args *args = worker->args;
-    const bool has_bias = args->bias && worker->method->planes == 1;
-    const struct planes own = worker->outputs;
-    const bool in_place = lies_in_place(worker, &args->y);
-    if (in_place)
-        worker->outputs =
-            (struct planes){(float *)args->y.data +
-                                block.band * (size_t)worker->across * (size_t)args->out_channels +
-                                worker->out.first,
-                            (size_t)args->out_channels};
+    const struct planes outputs = dense_place_outputs(worker, block);
+    const float *bias = worker->method->planes == 1 ? worker->args->bias : NULL;
     worker->method->gather(worker, block);
     for (int plane = 0; plane < worker->method->planes; plane++)
         multiply(&(struct multiplication){
             block.bands * worker->across, pass->packing.terms, worker->out.count,
             plane_of(worker->inputs, plane).data, worker->inputs.row, 1,
-            packing_plane(&pass->packing, pass->weights, plane), plane_of(worker->outputs, plane),
+            packing_plane(&pass->packing, pass->weights, plane), plane_of(outputs, plane),
             .prefetch = &pass->prefetch, far_floats(pass, plane),
-            has_bias ? args->bias + worker->out.first : NULL});
-    if (!in_place)
+            bias ? bias + worker->out.first : NULL});
+    if (!dense_writes_in_place(worker))
         worker->method->emit(worker, block);
-    worker->outputs = own;
 }
 
 /* The inputs serve the weights' gradient, and then make way for their own. */
@@ -259,12 +244,16 @@ static void backward_block(struct pass *pass, struct block block)
 {
     struct worker *worker = &pass->worker;
     const int tiles = block.bands * worker->across, terms = pass->packing.terms;
-    worker->method->take(worker, block);
+    const struct planes dy = dense_place_outputs(worker, block);
+    if (dy.data == worker->outputs.data)
+        worker->method->take(worker, block);
+    else
+        dense_sum_bias(worker, (struct patch){0, tiles, 0, worker->out.count, dy.data, dy.row});
     if (pass->gradient)
         worker->method->gather(worker, block);
     for (int plane = 0; plane < worker->method->planes; plane++) {
         struct panels inputs = plane_of(worker->inputs, plane);
-        struct panels outputs = plane_of(worker->outputs, plane);
+        struct panels outputs = plane_of(dy, plane);
         if (pass->gradient)
             multiply(&(struct multiplication){worker->out.count, tiles, terms, outputs.data, 1,
                                               outputs.row, inputs,

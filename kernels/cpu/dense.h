@@ -55,14 +55,29 @@ struct method {
 #define method_columns FOR_ISA(method_columns)
 #define method_winograd FOR_ISA(method_winograd)
 #define dense_write_y FOR_ISA(dense_write_y)
+#define dense_place_outputs FOR_ISA(dense_place_outputs)
+#define dense_sum_bias FOR_ISA(dense_sum_bias)
 #define dense_read_dy FOR_ISA(dense_read_dy)
 
 extern const struct method method_pointwise, method_columns, method_winograd;
 
-/* dense_outputs.c: of the worker's output channels, with a stride of `outputs.row`. These see to
- * the bias. */
+/* dense_outputs.c: of the worker's output channels, with a stride of `outputs.row`. The first adds
+ * the bias where there are several planes, since a single product does so itself. The second sums
+ * its gradient. */
 void dense_write_y(const struct worker *worker, size_t pixel, int pixels, float *data);
 void dense_read_dy(const struct worker *worker, size_t pixel, int pixels, float *data);
+void dense_sum_bias(const struct worker *worker, struct patch dy);
+
+/* A single plane of outputs is a part of y or dy, which may do as it lies in memory. Otherwise
+ * these are the worker's own. */
+struct planes dense_place_outputs(const struct worker *worker, struct block block);
+
+static inline bool dense_writes_in_place(const struct worker *worker)
+{
+    const struct window_args *args = worker->args;
+    return !args->is_backward && worker->method->planes == 1 && outlet_is_plain(&args->y) &&
+           args->out_channels % LANES == 0;
+}
 
 /* The lines under a band, from lines_read() or lines_add(). */
 static inline float *const *

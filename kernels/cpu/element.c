@@ -161,8 +161,12 @@ static void tap_x(const void *context, struct patch patch, int share)
     for (struct patch x = {0}; patch_next_chunk(patch, &x);) {
         if (job->x.bf16)
             round_patch(x);
-        apply(job, x, x);
-        outlet_write(&job->y, x, share);
+        if (outlet_is_plain(&job->y)) {
+            apply(job, x, outlet_place(&job->y, x));
+        } else {
+            apply(job, x, x);
+            outlet_write(&job->y, x, share);
+        }
     }
 }
 

@@ -28,8 +28,10 @@ VECTOR_INLINE void measure_rows(const struct sample_norm_streams *job, struct sh
             squares += offset * offset;
         }
         job->saved[2 * row] = mean;
-        job->saved[2 * row + 1] = 1 / sqrtf(vec_total(squares) / (float)x.channels + job->eps);
+        job->saved[2 * row + 1] = vec_total(squares) / (float)x.channels + job->eps;
     }
+    for (size_t row = rows.begin; row < rows.end; row++)
+        job->saved[2 * row + 1] = 1 / sqrtf(job->saved[2 * row + 1]);
 }
 
 static void measure_body(const void *context, struct team team)
@@ -90,19 +92,26 @@ struct rows {
     double *dgamma, *dbeta; /* a share's */
 };
 
+VECTOR_INLINE void add_terms(const struct sample_norm_streams *in, size_t row, int c,
+                             struct access access, vec *sum, vec *moment)
+{
+    const size_t at = row * (size_t)in->x.channels + (size_t)c;
+    vec gradient = vec_load(in->dy.data, at, access) * vec_load_f32(in->gamma + c, access.count);
+    *sum += gradient;
+    *moment += gradient * (vec_load(in->x.data, at, access) - in->saved[2 * row]);
+}
+
 VECTOR_INLINE void sum_along(const struct sample_norm_streams *in, struct rows *rows, bool bf16)
 {
     const int channels = in->x.channels;
     for (int i = 0; i < rows->whole.rows; i++) {
         const size_t row = rows->whole.row + (size_t)i;
-        const float mean = in->saved[2 * row];
         vec sum = {0}, moment = {0};
-        for (int c = 0; c < channels; c += LANES) {
-            int lanes = least(channels - c, LANES);
-            vec gradient = load(&in->dy, row, c, lanes, bf16) * vec_load_f32(in->gamma + c, lanes);
-            sum += gradient;
-            moment += gradient * (load(&in->x, row, c, lanes, bf16) - mean);
-        }
+        int c = 0;
+        for (; c + LANES <= channels; c += LANES)
+            add_terms(in, row, c, (struct access){LANES, bf16}, &sum, &moment);
+        if (c < channels)
+            add_terms(in, row, c, (struct access){channels - c, bf16}, &sum, &moment);
         rows->offsets[i] = vec_total(sum) / (float)channels;
         rows->slopes[i] = vec_total(moment) * in->saved[2 * row + 1] / (float)channels;
     }

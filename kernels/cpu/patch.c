@@ -82,10 +82,8 @@ static void store_body(const void *context, struct team team)
     const struct store_job *job = context;
     const struct outlet *outlet = job->outlet;
     struct patch whole = patch_of_share(team, job->rows, outlet->channels);
-    if (!outlet->bf16 && !outlet->tap) {
-        whole.data = (float *)outlet->data + index_in(outlet->channels, whole);
-        whole.stride = (size_t)outlet->channels;
-        inlet_read(job->inlet, whole);
+    if (outlet_is_plain(outlet)) {
+        inlet_read(job->inlet, outlet_place(outlet, whole));
         return;
     }
     struct chunk_workspace workspace;

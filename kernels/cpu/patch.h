@@ -15,6 +15,20 @@ void inlet_read(const struct inlet *inlet, struct patch patch);
  * for reading, and has no data if the inlet is absent. */
 struct patch inlet_view(const struct inlet *inlet, struct patch patch);
 
+/* Whether it holds plain floats, so that patches can be made where they are to go. */
+static inline bool outlet_is_plain(const struct outlet *outlet)
+{
+    return !outlet->bf16 && !outlet->tap;
+}
+
+/* The same rows and channels, where they lie in such an outlet. */
+static inline struct patch outlet_place(const struct outlet *outlet, struct patch patch)
+{
+    patch.stride = (size_t)outlet->channels;
+    patch.data = (float *)outlet->data + patch.row * patch.stride + patch.channel;
+    return patch;
+}
+
 /* May spoil the patch. */
 void outlet_write(const struct outlet *outlet, struct patch patch, int share);
 

@@ -322,9 +322,10 @@ static void products(struct judge *judge, enum dtype dtype)
         struct shape x;
         int outputs;
     } linears[] = {
-        {SHAPE(1, 1), 2},        {SHAPE(5, 17), 3},        {SHAPE(32, 64), 10},
-        {SHAPE(19, 300), 65},    {SHAPE(2, 7, 17), 9},     {SHAPE(3, 50, 64), 40},
-        {SHAPE(2, 3, 5, 33), 8}, {SHAPE(1, 4, 4, 24), 70}, {SHAPE(2, 1, 3, 2, 8), 5},
+        {SHAPE(1, 1), 2},         {SHAPE(5, 17), 3},        {SHAPE(32, 64), 10},
+        {SHAPE(19, 300), 65},     {SHAPE(2, 7, 17), 9},     {SHAPE(3, 50, 64), 40},
+        {SHAPE(2, 3, 5, 33), 8},  {SHAPE(1, 4, 4, 24), 70}, {SHAPE(2, 1, 3, 2, 8), 5},
+        {SHAPE(2, 17, 128), 304}, {SHAPE(3, 1, 320), 136},
     };
     const struct tensor_desc none = {DTYPE_NONE};
     for (int i = 0; i < COUNT_OF(convs); i++)

@@ -25,7 +25,11 @@ struct cpu_op {
 struct cpu_op cpu_op(const struct cpu_backend *cpu, const struct op *op);
 struct cpu_op cpu_streamed_op(const struct cpu_backend *cpu, const struct op *op);
 
-/* A convolution, in any pass, prepared on oneDNN. */
+/* Two of the families that stream. */
+struct cpu_op cpu_element_op(const struct op *op);
+struct cpu_op cpu_sample_norm_op(const struct op *op);
+
+/* A convolution or a linear op, in any pass, prepared on oneDNN. */
 struct cpu_product;
 
 enum status cpu_product_new(const struct cpu_backend *cpu, const struct op *op,

@@ -1,5 +1,12 @@
 #include "backends/cpu/links.h"
 
+size_t cpu_parked_workspace(const struct cpu_backend *cpu, const struct op *op)
+{
+    (void)cpu;
+    (void)op;
+    return parked_bytes();
+}
+
 struct inlet cpu_inlet(const struct call *call, int input)
 {
     const struct tensor_desc *desc = &call->op->inputs[input];

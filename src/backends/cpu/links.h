@@ -4,6 +4,8 @@
 #include "backends/cpu/internal.h"
 #include "base/memory.h"
 
+#define SLOT(index) (1U << (index)) /* an input, in a mask */
+
 /* What an op that may be deferred, or be a tap, keeps at the start of its workspace. */
 struct parked {
     struct inlet output;
@@ -18,6 +20,9 @@ static inline size_t parked_bytes(void)
 {
     return memory_align(sizeof(struct parked));
 }
+
+/* For an op that keeps nothing else there. */
+size_t cpu_parked_workspace(const struct cpu_backend *cpu, const struct op *op);
 
 struct inlet cpu_inlet(const struct call *call, int input);
 

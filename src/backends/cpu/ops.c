@@ -1,4 +1,4 @@
-/* Hands each op's operands to its kernel. Those that stream are in streams.c. */
+/* Hands each op's operands to its kernel. Those that stream are found by streams.c. */
 #include "backends/common/arguments.h"
 #include "backends/common/host.h"
 #include "backends/cpu/links.h"

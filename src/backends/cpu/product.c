@@ -1,4 +1,4 @@
-/* Convolutions on oneDNN.
+/* Convolutions on oneDNN, and linear ops as pointwise ones.
  *
  * Activations are used where they lie. Weights are not: each primitive wants its own blocked
  * layout, and bf16 where the activations are, so a reorder copies the f32 masters into the
@@ -52,7 +52,7 @@ static const struct pass_arguments {
 /* What lives only while a product is being prepared. */
 struct draft {
     const struct cpu_backend *cpu;
-    const struct op *op;
+    struct window window;
     struct op_product view;
     struct onednn_layout x, y, bias, masters, any_weights, any_gradient;
     dnnl_primitive_attr_t attributes;
@@ -64,7 +64,7 @@ struct draft {
 static bool may_block_gradient(const struct draft *draft)
 {
     const struct op_product *view = &draft->view;
-    return view->x.dtype != DTYPE_BF16 || view->x.shape.dims[2] >= draft->op->params.window.stride;
+    return view->x.dtype != DTYPE_BF16 || view->x.shape.dims[2] >= draft->window.stride;
 }
 
 static enum status draft_begin(struct draft *draft, struct error *err)
@@ -101,7 +101,7 @@ static enum status describe(const struct draft *draft, enum op_pass pass,
                                                          : &draft->any_weights),
         onednn_layout_desc(&draft->bias),
         onednn_layout_desc(&draft->y),
-        &draft->op->params.window,
+        &draft->window,
     };
     return onednn_describe_product(&tensors, pass, draft->hint, draft->attributes,
                                    draft->cpu->engine, out, err);
@@ -172,14 +172,28 @@ static enum status build(struct draft *draft, struct cpu_product *product, size_
     return finish_stage(draft, reorder, weight_bytes, workspace_bytes, err);
 }
 
+/* Each sample becomes an image of one line. */
+static void make_pointwise(struct draft *draft, int samples)
+{
+    struct op_product *view = &draft->view;
+    const int pixels = view->x.shape.dims[0] / samples;
+    const int in = tensor_channels(&view->x), out = tensor_channels(&view->y);
+    draft->window = (struct window){1, 1, 1, 0};
+    view->x.shape = SHAPE(samples, 1, pixels, in);
+    view->y.shape = SHAPE(samples, 1, pixels, out);
+    view->weights.shape = SHAPE(out, 1, 1, in);
+}
+
 enum status cpu_product_new(const struct cpu_backend *cpu, const struct op *op,
                             struct cpu_product **out, size_t *workspace_bytes, struct error *err)
 {
     *out = calloc(1, sizeof **out);
     if (!*out)
         return error_memory(err);
-    struct draft draft = {cpu, op};
+    struct draft draft = {cpu, op->params.window};
     op_product(op, &draft.view);
+    if (!draft.view.is_conv)
+        make_pointwise(&draft, op->inputs[0].shape.dims[0]);
     assert(!draft.view.is_merged);
     enum status status = build(&draft, *out, workspace_bytes, err);
     draft_free(&draft);

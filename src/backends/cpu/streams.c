@@ -21,13 +21,6 @@ static void batch_norm(const struct cpu_backend *cpu, const struct call *call)
         cpu_deliver(cpu, call, norm->train(&streams, call_norm_statistics(call)));
 }
 
-static size_t parked_workspace(const struct cpu_backend *cpu, const struct op *op)
-{
-    (void)cpu;
-    (void)op;
-    return parked_bytes();
-}
-
 static struct gate_streams *park_gate(const struct call *call, const struct tensor_desc *images,
                                       bool averages)
 {
@@ -57,100 +50,6 @@ static void sum(const struct cpu_backend *cpu, const struct call *call)
     streams->x = cpu_inlet(call, 0);
     streams->dy = cpu_inlet(call, 1);
     cpu->kernels->gate->sum(streams, &sums);
-}
-
-static void element(const struct cpu_backend *cpu, const struct call *call)
-{
-    if (!call->tapped)
-        cpu_deliver(cpu, call, cpu->kernels->element->map(cpu_park_element(call)));
-}
-
-/* What is summed may have no rows to share out, as the weights have none. */
-static void add(const struct cpu_backend *cpu, const struct call *call)
-{
-    if (!call->tapped)
-        cpu->kernels->map->add(call_map_args(call));
-}
-
-static void dropout(const struct cpu_backend *cpu, const struct call *call)
-{
-    const struct step_scalars *scalars = call->in[1];
-    cpu->kernels->map->dropout(call_map_args(call), call->op->params.dropout, scalars->step);
-}
-
-static bool is_layer_norm(const struct op *op)
-{
-    return op->kind == OP_LAYER_NORM || op->kind == OP_LAYER_NORM_BACKWARD;
-}
-
-static size_t sample_norm_workspace(const struct cpu_backend *cpu, const struct op *op)
-{
-    const struct tensor_desc *x = &op->inputs[NORM_X];
-    return parked_bytes() +
-           (is_layer_norm(op)
-                ? cpu->kernels->layer_norm->workspace_bytes(tensor_channels(x), cpu->base.threads)
-                : cpu->kernels->sample_norm->workspace_bytes((size_t)x->shape.dims[0],
-                                                             tensor_channels(x)));
-}
-
-/* The shape of the first input, and the workspace. */
-static struct sample_norm_streams samples_of(const struct cpu_backend *cpu, const struct call *call)
-{
-    const struct tensor_desc *x = &call->op->inputs[0];
-    size_t samples = is_layer_norm(call->op) ? tensor_rows(x) : (size_t)x->shape.dims[0];
-    return (struct sample_norm_streams){samples, (int)(tensor_rows(x) / samples),
-                                        .threads = cpu->base.threads,
-                                        (char *)call->workspace + parked_bytes()};
-}
-
-static struct sample_norm_streams sample_norm_streams_of(const struct cpu_backend *cpu,
-                                                         const struct call *call)
-{
-    const struct op *op = call->op;
-    struct sample_norm_streams streams = samples_of(cpu, call);
-    if (op->kind == OP_GROUP_NORM || op->kind == OP_GROUP_NORM_BACKWARD)
-        streams.groups = op->params.norm.groups;
-    streams.eps = op->params.norm.eps;
-    streams.x = cpu_inlet(call, NORM_X);
-    streams.gamma = call->in[NORM_GAMMA];
-    if (op_has(&op->inputs[SAMPLE_NORM_DY])) {
-        streams.dy = cpu_inlet(call, SAMPLE_NORM_DY);
-        streams.saved = (float *)(uintptr_t)call->in[SAMPLE_NORM_SAVED];
-        streams.dgamma = call->out[NORM_GAMMA];
-        streams.dbeta = call->out[NORM_BETA];
-    } else {
-        streams.beta = call->in[NORM_BETA];
-        streams.saved = call->out[NORM_SAVED];
-    }
-    return streams;
-}
-
-static void layer_norm(const struct cpu_backend *cpu, const struct call *call)
-{
-    struct sample_norm_streams *streams = &((struct parked *)call->workspace)->layer_norm;
-    *streams = sample_norm_streams_of(cpu, call);
-    if (streams->dgamma) {
-        struct outlet dx = cpu_outlet(cpu, call);
-        cpu->kernels->layer_norm->backward(streams, &dx);
-    } else {
-        cpu_deliver(cpu, call, cpu->kernels->layer_norm->forward(streams));
-    }
-}
-
-static void sample_norm(const struct cpu_backend *cpu, const struct call *call)
-{
-    const struct sample_norm_kernels *norm = cpu->kernels->sample_norm;
-    struct sample_norm_streams streams = sample_norm_streams_of(cpu, call);
-    cpu_deliver(cpu, call, (streams.dgamma ? norm->backward : norm->forward)(&streams));
-}
-
-static void scale_backward(const struct cpu_backend *cpu, const struct call *call)
-{
-    struct sample_norm_streams streams = samples_of(cpu, call);
-    streams.dy = cpu_inlet(call, 0);
-    streams.x = cpu_inlet(call, 1);
-    streams.dgamma = call->out[0];
-    cpu->kernels->sample_norm->scale_backward(&streams);
 }
 
 static bool is_pool_backward(const struct op *op)
@@ -191,15 +90,17 @@ static struct window_args window_shape(const struct cpu_backend *cpu, const stru
 
 /* Only oneDNN has kernels that multiply in bf16. With AMX that is many times as fast as f32. With
  * vectors it is twice at best, which neither beats Winograd's method nor, on few channels, repays
- * the passes over memory. */
+ * the passes over memory. A linear op on vectors has too few rows to repay arranging its weights.
+ */
 static bool is_better_in_bf16(const struct cpu_backend *cpu, const struct op *op,
                               const struct op_product *product)
 {
     enum { FEWEST_FOR_AMX = 32, FEWEST_FOR_VECTORS = 128 };
     int channels = MIN(tensor_channels(&product->x), tensor_channels(&product->y));
-    if (!cpu->base.prefers_bf16 || !product->is_conv || product->x.dtype != DTYPE_BF16)
+    if (!cpu->base.prefers_bf16 || op->inputs[0].shape.rank == 2 || product->x.dtype != DTYPE_BF16)
         return false;
-    bool suits_winograd = op->params.window.width == 3 && op->params.window.stride == 1;
+    bool suits_winograd =
+        product->is_conv && op->params.window.width == 3 && op->params.window.stride == 1;
     return cpu->has_amx ? channels >= FEWEST_FOR_AMX
                         : channels >= FEWEST_FOR_VECTORS && !suits_winograd;
 }
@@ -264,8 +165,6 @@ static bool covers_image(const struct op *op)
     return window_covers(op->params.window, dims[1], dims[2]);
 }
 
-#define SLOT(index) (1U << (index))
-
 static struct cpu_op product_op(const struct cpu_backend *cpu, const struct op *op)
 {
     static const struct streaming passes[] = {
@@ -300,9 +199,9 @@ static struct cpu_op norm_op(const struct op *op)
 static struct cpu_op pool_op(const struct op *op)
 {
     if (op->kind == OP_AVERAGE_POOL && covers_image(op))
-        return (struct cpu_op){sum, parked_workspace, {.takes_deferred = SLOT(0)}};
+        return (struct cpu_op){sum, cpu_parked_workspace, {.takes_deferred = SLOT(0)}};
     if (op->kind == OP_AVERAGE_POOL_BACKWARD && covers_image(op))
-        return (struct cpu_op){spread, parked_workspace, {.can_defer = true}};
+        return (struct cpu_op){spread, cpu_parked_workspace, {.can_defer = true}};
     return (struct cpu_op){
         pool, window_workspace, {.can_be_tapped = true, .takes_deferred = SLOT(0)}};
 }
@@ -310,49 +209,9 @@ static struct cpu_op pool_op(const struct op *op)
 static struct cpu_op gate_op(const struct op *op)
 {
     if (op->kind == OP_GATE_BACKWARD)
-        return (struct cpu_op){sum, parked_workspace, {.takes_deferred = SLOT(0) | SLOT(1)}};
+        return (struct cpu_op){sum, cpu_parked_workspace, {.takes_deferred = SLOT(0) | SLOT(1)}};
     return (struct cpu_op){
-        spread, parked_workspace, {.can_defer = true, .takes_deferred = SLOT(0)}};
-}
-
-/* Dropout streams only where it takes whole rows, since each reader would draw the mask again. An
- * activation is deferred, since the backward pass keeps its input in any case. */
-static struct cpu_op element_op(const struct op *op)
-{
-    static const struct streaming by_kind[OP_KIND_COUNT] = {
-        [OP_ADD] = {.can_tap = SLOT(0) | SLOT(1), .tap_spoils = true, .tap_maps = true},
-        [OP_SCALE] = {.can_defer = true,
-                      .can_be_tapped = true,
-                      .takes_deferred = SLOT(0),
-                      .can_tap = SLOT(0),
-                      .tap_maps = true},
-        [OP_DROPOUT] = {.can_defer = true,
-                        .can_be_tapped = true,
-                        .can_tap = SLOT(0),
-                        .tap_spoils = true,
-                        .tap_maps = true},
-        [OP_ACTIVATION] = {.can_defer = true},
-        [OP_ACTIVATION_BACKWARD] = {.can_tap = SLOT(0), .tap_spoils = true, .tap_maps = true},
-    };
-    const uint32_t span = op->params.dropout.span;
-    if (op->kind == OP_DROPOUT && (span == 1 || span % (uint32_t)tensor_channels(op->inputs) != 0))
-        return (struct cpu_op){dropout};
-    return (struct cpu_op){op->kind == OP_ADD ? add : element, parked_workspace, by_kind[op->kind]};
-}
-
-static struct cpu_op sample_norm_op(const struct op *op)
-{
-    if (op->kind == OP_SCALE_BACKWARD)
-        return (struct cpu_op){
-            scale_backward, sample_norm_workspace, {.takes_deferred = SLOT(0) | SLOT(1)}};
-    if (is_layer_norm(op))
-        return (struct cpu_op){layer_norm,
-                               sample_norm_workspace,
-                               {.can_defer = op->kind == OP_LAYER_NORM, .can_be_tapped = true}};
-    return (struct cpu_op){
-        sample_norm,
-        sample_norm_workspace,
-        {.can_defer = true, .can_be_tapped = true, .takes_deferred = SLOT(NORM_X)}};
+        spread, cpu_parked_workspace, {.can_defer = true, .takes_deferred = SLOT(0)}};
 }
 
 /* clang-format off */
@@ -360,18 +219,18 @@ static struct cpu_op (*const families[OP_KIND_COUNT])(const struct op *op) = {
     [OP_BATCH_NORM] = norm_op,
     [OP_BATCH_NORM_BACKWARD] = norm_op,
     [OP_FROZEN_NORM] = norm_op,
-    [OP_LAYER_NORM] = sample_norm_op,
-    [OP_LAYER_NORM_BACKWARD] = sample_norm_op,
-    [OP_GROUP_NORM] = sample_norm_op,
-    [OP_GROUP_NORM_BACKWARD] = sample_norm_op,
-    [OP_RESPONSE_NORM] = sample_norm_op,
-    [OP_RESPONSE_NORM_BACKWARD] = sample_norm_op,
-    [OP_SCALE_BACKWARD] = sample_norm_op,
-    [OP_ADD] = element_op,
-    [OP_SCALE] = element_op,
-    [OP_DROPOUT] = element_op,
-    [OP_ACTIVATION] = element_op,
-    [OP_ACTIVATION_BACKWARD] = element_op,
+    [OP_LAYER_NORM] = cpu_sample_norm_op,
+    [OP_LAYER_NORM_BACKWARD] = cpu_sample_norm_op,
+    [OP_GROUP_NORM] = cpu_sample_norm_op,
+    [OP_GROUP_NORM_BACKWARD] = cpu_sample_norm_op,
+    [OP_RESPONSE_NORM] = cpu_sample_norm_op,
+    [OP_RESPONSE_NORM_BACKWARD] = cpu_sample_norm_op,
+    [OP_SCALE_BACKWARD] = cpu_sample_norm_op,
+    [OP_ADD] = cpu_element_op,
+    [OP_SCALE] = cpu_element_op,
+    [OP_DROPOUT] = cpu_element_op,
+    [OP_ACTIVATION] = cpu_element_op,
+    [OP_ACTIVATION_BACKWARD] = cpu_element_op,
     [OP_GATE] = gate_op,
     [OP_GATE_BACKWARD] = gate_op,
     [OP_MAX_POOL] = pool_op,
