@@ -2,7 +2,6 @@
 file on, and those libraries load what Stoker exports. A model that cannot be fetched fails."""
 
 import json
-import os
 
 import numpy as np
 import pytest
@@ -10,7 +9,6 @@ import timm
 import torch
 import torchvision
 import transformers as tf
-from huggingface_hub import constants
 from PIL import Image
 from safetensors.torch import load_file, save_file
 from timm.models._hub import save_config_for_hf
@@ -78,9 +76,7 @@ def test_a_model_of_the_hub(stoker, name):
         theirs = hubs.timms_answers(f"hf-hub:{name}", files)
     else:
         theirs = hubs.transformers_answers(name, files)
-    del stoker.environment["HF_HUB_OFFLINE"]
-    stoker.environment |= {key: value for key, value in os.environ.items() if key.startswith("HF_")}
-    stoker.environment["HF_HUB_CACHE"] = constants.HF_HUB_CACHE
+    hubs.go_online(stoker)
     assert_agrees(stoker, f"hf://{name}", files, theirs, 1e-3)
 
 

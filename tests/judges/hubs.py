@@ -1,12 +1,14 @@
 """Tiny models as timm and transformers save them, and what those libraries make of a folder."""
 
 import json
+import os
 import shutil
 
 import numpy as np
 import timm
 import torch
 import transformers as tf
+from huggingface_hub import constants
 from PIL import Image
 from safetensors.torch import save_file
 from timm.models._hub import save_for_hf
@@ -162,3 +164,10 @@ def write(folder, large):
             "pooled": pooled.tolist(),
         }
     (folder / "facts.json").write_text(json.dumps(facts) + "\n")
+
+
+def go_online(stoker):
+    """With the libraries' own cache of downloads."""
+    del stoker.environment["HF_HUB_OFFLINE"]
+    stoker.environment |= {key: value for key, value in os.environ.items() if key.startswith("HF_")}
+    stoker.environment["HF_HUB_CACHE"] = constants.HF_HUB_CACHE
