@@ -17,7 +17,7 @@ enum environment_item {
 };
 
 struct environment {
-    char items[ENVIRONMENT_COUNT][256]; /* empty where there is no such thing */
+    char items[ENVIRONMENT_COUNT][384]; /* empty where there is no such thing */
     char changes[1024];                 /* that came part-way through the run, in words */
 };
 

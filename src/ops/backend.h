@@ -64,7 +64,7 @@ struct backend {
     const struct backend_api *api;
     char name[16];       /* as runtime.device spells it */
     char processor[128]; /* what computes, */
-    char libraries[128]; /* and whatever else decides the bits */
+    char libraries[160]; /* and whatever else decides the bits */
     char remarks[1024];  /* lines on how it will run the ops that it has prepared, or none */
     bool is_gpu;
     int threads;                /* the host's; beside a GPU they only make batches */

@@ -87,6 +87,15 @@ def test_a_kernel_that_failed_its_trial_does_not_train(stoker):
     assert_same_gradients(stoker.run, stoker.train(*words, "--device", "ref", out="ref"), 0.09)
 
 
+def test_a_change_of_kernel_is_told_on_resuming(stoker):
+    use(stoker, "vit")
+    run = stoker.train("--stop-at", 1, *sets("runtime.precision=bf16"))
+    stoker.environment["SIM_LOADS_KERNELS"] = "0"
+    said = stoker("resume", "run", "--stop-at", 2)
+    assert "attention_backward fused" in said.stdout + said.stderr
+    assert run.summary["step"] == 2
+
+
 def test_a_large_batch_goes_in_pieces(stoker):
     """On a GPU this small, 65 samples make two pieces that share a sample."""
     use(stoker, "vit")

@@ -51,6 +51,16 @@ static void remark(struct cuda_backend *cuda, const struct op *op, const char *c
         string_copy(backend->remarks + used, sizeof backend->remarks - used, line);
 }
 
+/* The two kernels round differently, so a run must record which it had. */
+static void note_fused(struct backend *backend, const struct op *op)
+{
+    char note[48];
+    size_t used = strlen(backend->libraries);
+    string_format(note, sizeof note, ", %s fused", op_type(op->kind)->name);
+    if (!strstr(backend->libraries, note))
+        string_copy(backend->libraries + used, sizeof backend->libraries - used, note);
+}
+
 /* A trial that cannot be held is an error, lest the choice depend on the memory that is free. */
 static enum status decide(struct cuda_backend *cuda, const struct op *op,
                           struct attention *attention, struct error *err)
@@ -61,6 +71,8 @@ static enum status decide(struct cuda_backend *cuda, const struct op *op,
         return STATUS_OK;
     }
     TRY(trial_of_attention(cuda, &attention->plan, &attention->piece, &attention->is_trusted, err));
+    if (attention->is_trusted)
+        note_fused(&cuda->base, op);
     remark(cuda, op,
            attention->is_trusted ? "cuDNN's fused kernel"
                                  : "Stoker's kernel, since cuDNN's failed its trial");
