@@ -163,10 +163,9 @@ def test_a_vector_depends_on_neither_its_batch_nor_the_threads(stoker, model):
 
 
 def test_what_shares_vectors_and_what_does_not(stoker, untouched):
-    write_pictures(stoker, range(40))
-    grey = sets('data={"dataset": "shapes", "size": 12, "limit": 32}', "schedule=[]")
-    stoker.train(*grey, "--stop-at", 0, out="other weights")
-    base = [*grey, *sets("model.weights=other weights", "train.epochs=1")]
+    few = sets('data={"dataset": "shapes", "size": 12, "limit": 32}', "schedule=[]")
+    stoker.train(*few, "--stop-at", 0, out="other weights")
+    base = [*few, *sets("model.weights=other weights", "train.epochs=1")]
     count = computed(stoker.train(*base))
     same = ["seed=9", "loss.type=am_softmax", "train.batch_size=8", "runtime.threads=1"]
     same += ["model.classes=9", "model.layers.8.bias=false", "eval.show_test=true"]
@@ -285,7 +284,8 @@ def test_then_the_same_backbones_vectors_of_other_images(stoker):
 def test_processes_that_share_a_cold_cache(stoker, first):
     names = ("a", "b", "c")
     for job in [stoker.start("train", "tiny.json", "--out", name) for name in names]:
-        assert job.communicate(timeout=PATIENCE) and job.returncode == 0
+        _, said = job.communicate(timeout=PATIENCE)
+        assert job.returncode == 0, said
     assert all(Run(stoker.folder / name).result() == first.run.result() for name in names)
     assert computed(stoker.train()) == 0
 
