@@ -21,6 +21,16 @@ static enum status find_last_step(const char *checkpoints, struct path *found, s
     return status;
 }
 
+static const char *why_no_weights(const char *folder)
+{
+    if (path_exists(path_join(folder, "adapter_config.json").text))
+        return "it holds only PEFT's adapters; merge them into their model, and save that";
+    if (path_exists(path_join(folder, HUB_CONFIG).text))
+        return "it has a config.json, but neither model.safetensors nor an index of shards, "
+               "model.safetensors.index.json";
+    return "a folder, but neither a run nor one that holds model.safetensors";
+}
+
 /* A run's folder means its best checkpoint, else its latest; a hub's, the weights in it. */
 static enum status look_inside(const char *folder, struct path *found, struct error *err)
 {
@@ -38,8 +48,7 @@ static enum status look_inside(const char *folder, struct path *found, struct er
     if (*found->text)
         return STATUS_OK;
     return error_set(err, ERR_INPUT, "%s: %s", folder,
-                     is_run ? "this run has no checkpoint yet"
-                            : "a folder, but neither a run nor one that holds model.safetensors");
+                     is_run ? "this run has no checkpoint yet" : why_no_weights(folder));
 }
 
 static struct fetched_config find_beside(const char *weights, const char *name)

@@ -1,7 +1,6 @@
 /* hf://org/repo[@revision][/file]: which of a repository's files make up a model. Shards are kept
  * like any other file, and a folder of links then holds one version's together. */
 #include <errno.h>
-#include <inttypes.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -40,18 +39,18 @@ static enum status get_weights(struct hub *hub, const char *const *names, struct
     return status;
 }
 
-/* `places` has a line for each shard, and then one for the index, which so comes last. */
-static enum status link_together(const struct shards *shards, const char *index, char *places,
+/* `places` has a string for each shard, and then one for the index, which so comes last. */
+static enum status link_together(const struct shards *shards, const char *index, const char *places,
                                  const char *folder, struct error *err)
 {
     TRY(durable_make_folder(folder, err));
-    for (const char *const *name = shards->names; places; name++) {
+    for (const char *const *name = shards->names;; name++, places += strlen(places) + 1) {
         struct path link = path_join(folder, *name ? *name : index);
-        if (symlink(path_resolve(NULL, strsep(&places, "\n")).text, link.text) != 0 &&
-            errno != EEXIST)
+        if (symlink(path_resolve(NULL, places).text, link.text) != 0 && errno != EEXIST)
             return error_system(err, ERR_IO, "%s: cannot link", link.text);
+        if (!*name)
+            return STATUS_OK;
     }
-    return STATUS_OK;
 }
 
 static enum status get_each_shard(struct hub *hub, const struct shards *shards,
@@ -72,9 +71,9 @@ static enum status get_each_shard(struct hub *hub, const struct shards *shards,
             return error_set(err, ERR_IO, "it changed while its shards were fetched; try again");
         is_snapshot &=
             string_equal(shard.place.text, hub_in_library(hub, "snapshots", whole.text).text);
-        text_add_item(places, "\n", shard.place.text);
+        text_append(places, shard.place.text, strlen(shard.place.text) + 1);
     }
-    text_add_item(places, "\n", index->place.text);
+    text_add(places, index->place.text);
     index->is_download = !is_snapshot;
     return text_check(places, err);
 }
@@ -101,7 +100,10 @@ static enum status get_shards(struct hub *hub, struct wanted *index, struct erro
     }
     if (status == STATUS_OK && index->is_download &&
         !(has_last && (is_unasked || hub->stops_asking))) {
-        last = path_format("shards-%016" PRIx64, hash_of_string(text_string(&places)));
+        struct hash hash;
+        hash_begin(&hash);
+        hash_add(&hash, places.data, places.length);
+        last = path_format("shards-%.16s", hash_end(&hash).text);
         whole = path_join(hub_own_place(hub, index->name, last.text).text, path_name(index->name));
         status = link_together(&shards, path_name(index->name), places.data,
                                path_folder(whole.text).text, err);

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/json_writer.h"
+#include "experiment/schema.h"
 #include "folder/checkpoint.h"
 #include "weights/safetensors.h"
 #include "workload/inherit.h"
@@ -89,15 +90,19 @@ static enum status read_experiment(struct saved_model *saved, struct saved_model
             "%s: it does not say what model it is for. Tell `stoker predict` with --set "
             "model.arch=NAME; model.classes and data.* are then ImageNet's unless set",
             name);
+    cJSON *document = card ? cJSON_Duplicate(card, true) : cJSON_Parse(imagenet);
     struct text json = {0};
-    if (card)
-        json_put_tree(&(struct json_writer){&json}, NULL, card);
-    else
-        text_add(&json, imagenet);
-    enum status status = text_check(&json, err);
+    enum status status = document ? STATUS_OK : error_memory(err);
+    for (int i = 0; i < COUNT_OF(settings) && settings[i].key && status == STATUS_OK; i++)
+        status = schema_patch(document, settings[i].key, settings[i].value, err);
+    if (status == STATUS_OK) {
+        json_put_tree(&(struct json_writer){&json}, NULL, document);
+        status = text_check(&json, err);
+    }
     if (status == STATUS_OK)
-        status = experiment_parse_stored(json.data, json.length, name, NULL, settings, card ? 3 : 4,
+        status = experiment_parse_stored(json.data, json.length, name, NULL, NULL, 0,
                                          &saved->experiment, err);
+    cJSON_Delete(document);
     text_free(&json);
     return status;
 }
@@ -143,9 +148,13 @@ static enum status match_every_tensor(struct saved_model *saved, struct error *e
          match < saved->matches + saved->model->tensor_count; match++)
         if (!match->sources[0] && !match->is_optional &&
             !(match->is_classifier && saved->is_headless))
-            return error_set(err, ERR_INPUT, "%s: it has no tensor %s of shape %s, which %s needs",
-                             file, spelling_apply(spelling, match->name).pieces[0],
-                             shape_format(&match->shape).text, model_name(saved->model));
+            return error_set(err, ERR_INPUT,
+                             "%s: it has no tensor %s of shape %s, which %s needs%s", file,
+                             spelling_apply(spelling, match->name).pieces[0],
+                             shape_format(&match->shape).text, model_name(saved->model),
+                             match->is_classifier && saved->pretrained.card.is_config
+                                 ? " for the classes that its config.json has"
+                                 : "");
     return STATUS_OK;
 }
 
@@ -167,7 +176,8 @@ enum status saved_model_open(struct saved_model *saved, struct saved_model_reque
     if (saved->is_headless && !request.takes_headless)
         return error_set(
             err, ERR_INPUT,
-            "%s: it has no classifier. `stoker predict` gives its features with "
+            "%s: it has no classifier of two or more classes. `stoker predict` gives its features "
+            "with "
             "--features pooled -o FILE.npy; to train a classifier, give it as model.weights",
             file);
     return STATUS_OK;

@@ -35,6 +35,7 @@ enum tier {
 enum tensor_role {
     ROLE_BACKBONE,
     ROLE_ADAPTER,   /* LoRA's: LAYER.lora_A.weight or LAYER.lora_B.weight */
+    ROLE_NECK,      /* model.neck's, which learn whenever the classifier does */
     ROLE_CLASSIFIER /* of the layer that net_classifier() adds */
 };
 

@@ -125,6 +125,7 @@ static int features(struct net *net, const char *name, int x)
         return net_refuse_input(net, name, x,
                                 "vectors: put class_token or global_avg_pool before it");
     x = net_end_backbone(net, net_vectors(net, name, net_to_f32(net, name, x)));
+    net->role = ROLE_NECK;
     if (net->model->spec.neck)
         x = net_batch_norm(net, "neck", x);
     if (net->declaring) {

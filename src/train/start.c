@@ -26,18 +26,29 @@ static size_t find_classifier(const struct model *model)
     return model->tensor_count;
 }
 
-static enum status list_wanted(const struct model *model, int file_rows, struct match **matches,
-                               struct error *err)
+/* transformers never resizes a table as it loads, so its own must be of the size that it states. */
+static bool may_resize_positions(const struct model *model, const struct card *card)
+{
+    return model->config.image_size > 0 &&
+           !(card->is_config && card->has_model && card->model.library == LIBRARY_TRANSFORMERS &&
+             model_spec_config(&card->model).image_size == model->config.image_size);
+}
+
+static enum status list_wanted(const struct model *model, const struct card *card, int file_rows,
+                               struct match **matches, struct error *err)
 {
     if (!(*matches = calloc(model->tensor_count + 1, sizeof **matches)))
         return error_memory(err);
     for (size_t i = 0, classifier = find_classifier(model); i < model->tensor_count; i++) {
         const struct model_tensor *tensor = &model->tensors[i];
         bool is_range = tensor->kind == TENSOR_RANGE, is_classifier = i >= classifier && !is_range;
-        (*matches)[i] =
-            (struct match){tensor->name, tensor->shape, is_range || tensor->role == ROLE_ADAPTER,
-                           is_classifier, is_classifier ? file_rows : 0};
-        if (model->config.image_size > 0 && string_equal(tensor->name, "pos_embed")) {
+        (*matches)[i] = (struct match){tensor->name,
+                                       tensor->shape,
+                                       is_range || tensor->role == ROLE_ADAPTER,
+                                       is_classifier,
+                                       is_classifier ? file_rows : 0,
+                                       tensor->role == ROLE_NECK};
+        if (string_equal(tensor->name, "pos_embed") && may_resize_positions(model, card)) {
             (*matches)[i].is_positions = true;
             (*matches)[i].antialias = model->config.antialias;
             (*matches)[i].first_patch =
@@ -66,7 +77,7 @@ static bool is_said_to_be(const struct model *model, const struct pretrained *pr
 enum status start_match(const struct model *model, const struct pretrained *pretrained,
                         struct match **matches, struct text *report, struct error *err)
 {
-    TRY(list_wanted(model, 0, matches, err));
+    TRY(list_wanted(model, &pretrained->card, 0, matches, err));
     /* What a bare file has left over may be a part that the outputs would lack. torchvision's
      * convolutional networks are often saved with other heads beside them. */
     struct spelling spelling = start_spelling(model, pretrained);
@@ -149,18 +160,38 @@ static void report_rows(const struct start *start, struct text *report)
     text_free(&fresh);
 }
 
+/* What never learns would stay random, and spoil all that follows it. */
+static enum status check_frozen(const struct start *start, struct error *err)
+{
+    const struct model *model = start->options.model;
+    for (size_t i = 0; i < model->tensor_count; i++)
+        if (model->tensors[i].tier == TIER_FROZEN && !start->matches[i].sources[0] &&
+            !start->matches[i].is_optional)
+            return error_set(
+                err, ERR_INPUT,
+                "%s: it has no %s of shape %s, which model.tune would leave random; %s",
+                start->options.pretrained->file.name, model->tensors[i].name,
+                shape_format(&model->tensors[i].shape).text,
+                i == 0 ? "leave data.channels open, to take the weights' own"
+                       : "to go on all the same, add ?partial=true");
+    return STATUS_OK;
+}
+
 static enum status match_tensors(struct start *start, struct text *report, struct error *err)
 {
     const struct model *model = start->options.model;
     const struct pretrained *pretrained = start->options.pretrained;
     TRY(match_classes(start, err));
-    TRY(list_wanted(model, start->known_count > 0 ? start->file_rows : 0, &start->matches, err));
+    TRY(list_wanted(model, &pretrained->card, start->known_count > 0 ? start->file_rows : 0,
+                    &start->matches, err));
     enum matching_demand demand = pretrained->is_partial             ? MATCHING_ANY
                                   : model->spec.layers.count > 0     ? MATCHING_PART
                                   : is_said_to_be(model, pretrained) ? MATCHING_ALL
                                                                      : MATCHING_MOST;
     TRY(matching_find(pretrained, start_spelling(model, pretrained), start->matches,
                       model->tensor_count, demand, report, err));
+    if (!pretrained->is_partial)
+        TRY(check_frozen(start, err));
     if (start->rows && start->matches[find_classifier(model)].sources[0])
         report_rows(start, report);
     return STATUS_OK;

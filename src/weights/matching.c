@@ -115,7 +115,7 @@ static enum status place(struct matching *matching, struct match *match, bool is
     }
     if (missing && !match->is_optional) {
         matching->missing.names[matching->missing.count++] = match->name;
-        if (!match->is_classifier && !string_after(match->name, "neck.") &&
+        if (!match->is_classifier && !match->is_neck &&
             !(matching->lacked.names[matching->lacked.count++] =
                   pool_string(&matching->pool, missing)))
             return error_memory(err);

@@ -10,6 +10,7 @@ struct match {
     bool is_optional;   /* so that its absence is no news */
     bool is_classifier; /* it has a row for each class */
     int file_rows;      /* above 0, the file's may have so many instead */
+    bool is_neck;       /* which pretrained weights seldom have */
     /* For a table of positions, which may be resized: the rows before its square grid. */
     bool is_positions, antialias;
     int first_patch;

@@ -57,8 +57,9 @@ static bool is_too_little(const struct matching *matching, const struct match *m
 {
     double wanted = 0, loaded = 0;
     for (const struct match *match = matches; match < matches + count; match++) {
-        wanted += !match->is_optional && !match->is_classifier;
-        loaded += !match->is_optional && !match->is_classifier && match->sources[0];
+        bool counts = !match->is_optional && !match->is_classifier && !match->is_neck;
+        wanted += counts;
+        loaded += counts && match->sources[0];
     }
     if (matching->demand == MATCHING_PART && 2 * matching->loaded.count < matching->offer_count &&
         3 * loaded < wanted)
@@ -98,14 +99,25 @@ static enum status refuse(struct matching *matching, const struct match *matches
     return ERR_INPUT;
 }
 
+/* With a neck or a cosine head the last tensor is the classifier's weights, and there is no bias.
+ */
+static struct spelt dropped_bias(const struct matching *matching, const struct match *last)
+{
+    return spelling_apply(matching->spelling,
+                          path_format("%s.bias", path_stem(last->name).text).text);
+}
+
 /* Beside a backbone of transformers', a head for some other task is no fault. */
-static enum status check_whole(struct matching *matching, struct error *err)
+static enum status check_whole(struct matching *matching, const struct match *last,
+                               struct error *err)
 {
     const struct spelling *spelling = &matching->spelling;
+    const struct spelt bias = dropped_bias(matching, last);
     struct name_set extra = {matching->unexpected.names};
     for (size_t i = 0; i < matching->unexpected.count; i++) {
         const char *name = extra.names[i];
-        if (!spelling->has_root || string_after(name, spelling->naming->type)) {
+        if (!string_equal(name, bias.pieces[0]) &&
+            (!spelling->has_root || string_after(name, spelling->naming->type))) {
             extra.names[i] = extra.names[extra.count];
             extra.names[extra.count++] = name;
         }
@@ -175,12 +187,20 @@ static void write_report(struct matching *matching, struct text *report)
     report_names(report, "unexpected in the file, and not used", matching->unexpected);
 }
 
+/* A quantiser's range may follow it. */
+static const struct match *last_learned(const struct match *matches, size_t count)
+{
+    while (count > 1 && matches[count - 1].is_optional)
+        count--;
+    return &matches[count - 1];
+}
+
 enum status verdict_give(struct matching *matching, const struct match *matches, size_t count,
                          struct text *report, struct error *err)
 {
     TRY(check_adapters(matching, err));
     if (matching->demand == MATCHING_ALL && matching->loaded.count > 0)
-        TRY(check_whole(matching, err));
+        TRY(check_whole(matching, last_learned(matches, count), err));
     if (is_too_little(matching, matches, count))
         return refuse(matching, matches, count, err);
     write_report(matching, report);

@@ -76,7 +76,15 @@ static enum status take_model(struct experiment *experiment, int learner,
         TRY(infer(pretrained, spelling, &ours, experiment->pool, &theirs, err));
     else
         return STATUS_OK;
-    return described_adopt(experiment, learner, &theirs, pretrained->is_partial, err);
+    TRY(described_adopt(experiment, learner, &theirs, pretrained->is_partial, err));
+    if (!ours.config.enabled || !card->has_model || card->model.arch == UNSET)
+        return STATUS_OK;
+    ours = experiment_learner(experiment, learner).model;
+    const char *key = described_find_difference(&ours, &card->model, true);
+    if (key && !string_equal(key, "arch"))
+        progress_note(progress, "%s: it was trained with another model.config.%s than this run's",
+                      pretrained->file.name, key);
+    return STATUS_OK;
 }
 
 enum status inherit_model(struct experiment *experiment, int learner,

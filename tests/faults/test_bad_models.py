@@ -63,6 +63,7 @@ def assert_refused(stoker, *words):
         ("vit", {"hidden_size": "wide"}, ["config.width", '"wide"']),
         ("vit", {"num_hidden_layers": 2}, ["lacks vit.encoder.layer.1."]),
         ("vit", {"intermediate_size": 14}, ["other shapes", "mlp.fc1"]),
+        ("vit", {"image_size": 16}, ["other shapes", "pos_embed"]),
         ("vit", {"qkv_bias": False}, ["no place for", "query.bias"]),
         ("deit", {"architectures": ["DeiTForImageClassification"]}, ["DeiTForImageClassification"]),
         ("registers", {"use_swiglu_ffn": True}, ["use_swiglu_ffn is true"]),
@@ -94,6 +95,7 @@ def test_a_config_that_is_not_followed(stoker, name, changes, words):
         ({"do_center_crop": False}, "crop_size"),
         ({"size": {"shortest_edge": 12}}, "crop_size"),
         ({"size": {"shortest_edge": 19, "longest_edge": 20}}, "longest_edge"),
+        ({"size": {"shortest_edge": 19.5}}, "19.5"),
         ({"resample": 1}, "lanczos"),
     ],
 )
@@ -324,3 +326,29 @@ def test_a_full_disk_leaves_the_earlier_export(stoker):
     )
     assert contents(stoker.folder / "out") == before
     assert not list(stoker.folder.glob(".stoker-partial*"))
+
+
+@pytest.mark.parametrize("name", ["timm_vit", "vit", "resnet"])
+@pytest.mark.parametrize("head", ["model.neck=true", "loss.type=am_softmax"])
+def test_a_head_without_a_bias_is_no_fault(stoker, name, head):
+    assert "loaded " in stoker("check", *starting(HUBS / name, head)).stderr
+
+
+@pytest.mark.parametrize("tune", ["head", "lora"])
+def test_a_random_stem_is_not_frozen(stoker, tune):
+    words = starting(HUBS / "vit", f"model.tune={tune}", "data.channels=1")
+    said = stoker("train", *words, status=2).stderr
+    assert "would leave random; leave data.channels open" in said
+
+
+def test_another_number_of_heads_is_said(stoker):
+    remark = "trained with another model.config.heads"
+    assert remark in stoker("check", *starting(HUBS / "vit", "model.config.heads=4")).stderr
+    assert remark not in stoker("check", *starting(HUBS / "vit", "model.config.heads=2")).stderr
+
+
+def test_shards_without_their_index_and_adapters_without_their_model(stoker):
+    (copy(stoker, "registers") / INDEX).unlink()
+    assert_refused(stoker, "index of shards")
+    write_json(stoker.folder / "m/adapter_config.json", {})
+    assert_refused(stoker, "PEFT's adapters")

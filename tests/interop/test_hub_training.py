@@ -18,7 +18,7 @@ from safetensors.torch import load_file
 from harness import sets, write_json
 from judges import hubs, images
 
-STEPS = 10
+STEPS, MOMENTUM = 10, 0.1
 # Each with the side to train at, and a rate at which the loss falls well but does not vanish. Where
 # there are ReLUs, one unit that rounds to the other side of a kink moves a gradient by as much as
 # 1e-2, and PyTorch's own f32 gradients of this ResNet-50 are up to 7e-2 from its f64 ones. So those
@@ -48,7 +48,7 @@ class Contest:
         experiment = {
             "data": {"train": "photos", "size": side, "crop_fraction": 1, "val_fraction": 0},
             "model": {"weights": f"hf://{name}", **model},
-            "optimizer": {"type": "sgd", "lr": rate},
+            "optimizer": {"type": "sgd", "lr": rate, "momentum": MOMENTUM},
             "ema": False,
             "train": {"epochs": STEPS, "batch_size": 2},
             "checkpoint": {"keep": 1},
@@ -73,7 +73,7 @@ class Contest:
         return torch.nn.functional.cross_entropy(logits, torch.arange(len(batch)))
 
     def assert_same_losses(self, model):
-        optimizer, theirs = torch.optim.SGD(model.parameters(), self.rate), []
+        optimizer, theirs = torch.optim.SGD(model.parameters(), self.rate, MOMENTUM), []
         for _ in range(STEPS):
             optimizer.zero_grad()
             loss = self.loss(model)
@@ -86,6 +86,7 @@ class Contest:
         print(f"{np.abs(np.subtract(ours, theirs)).max():.1e} apart")
         assert theirs[-1] < 0.98 * theirs[0]
         assert ours == pytest.approx(theirs, abs=max(1e-3, self.tolerance / 20))
+        return optimizer
 
 
 @pytest.fixture
@@ -140,10 +141,13 @@ def test_lora_learns_as_pefts_does(stoker, name, side, rate, layers):
     assert learning.keys() == {key for key in start if key.startswith("model.")}
     for key, parameter in learning.items():
         parameter.data.copy_(start[key])
-    contest.assert_same_losses(model)
+    optimizer = contest.assert_same_losses(model)
 
+    # A hardly moves in so few steps, but its momentum is its last few gradients.
     end = load_file(stoker.run.checkpoint(STEPS))
     for key, parameter in learning.items():
-        assert (end[key] - parameter).norm() <= 1e-2 * parameter.norm(), key
+        wanted = optimizer.state[parameter]["momentum_buffer"]
+        got = end[key.replace("model.", "optimizer.momentum_buffer.", 1)]
+        assert (got - wanted).norm() < 2e-2 * wanted.norm(), key
     merged = contest.loss(contest.exported("run").eval())
     assert merged.item() == pytest.approx(contest.loss(model).item(), abs=1e-3)

@@ -112,6 +112,14 @@ def test_with_lora_only_the_adapters_and_the_classifier_are_kept(stoker, layers,
     assert any(floats(run.tensors(STEPS)["model.blocks.0.attn.qkv.lora_B.weight"]))
 
 
+@pytest.mark.parametrize("tune", ["head", "lora"])
+def test_a_neck_learns_with_the_classifier(stoker, tune):
+    spec = VIT | {"tune": tune, "neck": True, "drop_path": 0}
+    end = stoker.train(*model(spec), *sets("optimizer.layer_decay=null")).tensors(STEPS)
+    assert all(floats(end["model.neck.running_mean"]))
+    assert 1 not in floats(end["model.neck.weight"])
+
+
 def test_lora_starts_as_the_model_itself_and_drops_paths(stoker):
     def losses(spec, out):
         return [r["loss"] for r in stoker.train(*model(spec), out=out).records("step")]

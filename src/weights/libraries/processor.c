@@ -47,6 +47,11 @@ static int count_given(const cJSON *object)
     return count;
 }
 
+static bool is_side(double pixels)
+{
+    return pixels >= 1 && pixels <= INT16_MAX && pixels == floor(pixels);
+}
+
 static enum status read_sides(const cJSON *size, int usual, bool is_square, struct sides *sides,
                               struct error *err)
 {
@@ -61,7 +66,7 @@ static enum status read_sides(const cJSON *size, int usual, bool is_square, stru
         *sides = (struct sides){{json_number(size, "height", 0), json_number(size, "width", 0)}};
     else if (!cJSON_IsNumber(size))
         *sides = (struct sides){{shorter, shorter}, true};
-    return sides->of[0] >= 1 && sides->of[1] >= 1 ? STATUS_OK : keys_refuse(size, err);
+    return is_side(sides->of[0]) && is_side(sides->of[1]) ? STATUS_OK : keys_refuse(size, err);
 }
 
 /* Framing gets the resized sides back from the crop's by a division, which it rounds down. */
