@@ -3,6 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "comm/comm.h"
+
 enum status probe_new(struct probe_parts parts, struct probe **out, struct error *err)
 {
     struct probe *probe = calloc(1, sizeof *probe);
@@ -232,10 +234,11 @@ void probe_list(struct probe *probe, int view, int64_t step)
         probe->pass.needs[probe->pass.count++] = (struct probe_need){view, step};
 }
 
+/* The other ranks have about as many to add. */
 void probe_end_list(struct probe *probe)
 {
     for (int i = 0; i != UNSET; i = next_distinct(probe, i))
-        feature_cache_make_room(&probe->caches[i], probe->pass.count);
+        feature_cache_make_room(&probe->caches[i], probe->pass.count * comm_ranks().count);
 }
 
 enum status probe_advance(struct probe *probe, struct error *err)
