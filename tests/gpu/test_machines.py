@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from harness import ENDLESS, sets
+from harness import ENDLESS, sets, write_photos
 from simulated import BUILD, SIMULATORS, use_module
 from terminal import Terminal
 
@@ -132,3 +132,11 @@ def test_the_gauges_are_on_screen(stoker, width, device, gauges):
 def test_nvml_is_not_needed(stoker, untouched):
     stoker.environment["SIM_NVML"] = "0"
     assert stoker.train().hash == untouched.hash
+
+
+def test_init_times_the_gpu_or_says_why_it_cannot(stoker):
+    write_photos(stoker.folder / "photos", 6)
+    assert stoker.json("init", "photos")["plan"]["machine"] == "simulated GPU"
+    stoker.environment["SIM_CAPABILITY"] = "61"
+    said = stoker("init", "photos", "-o", "other.json").stderr
+    assert re.search(r"--device cpu`, since.*compute capability 6\.1", said), said

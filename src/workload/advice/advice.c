@@ -92,7 +92,8 @@ static enum status choose(struct adviser adviser, struct error *err)
         if (choose_on(adviser, "cuda", err) == STATUS_OK)
             return STATUS_OK;
         text_add_line(adviser.warnings,
-                      "planning for the CPU, since the GPU could not be timed: %s", err->message);
+                      "the plan is for `stoker train --device cpu`, since the GPU fails: %s",
+                      err->message);
     }
     return choose_on(adviser, "cpu", err);
 }

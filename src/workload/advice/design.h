@@ -39,8 +39,11 @@ struct design {
     int fewest_images, fewest_epochs; /* for it to be worth choosing */
     int most_epochs, wanted_steps;    /* beyond either, more time is not used */
 
-    const char *optimizer, *optimizer_keys;
+    const char *optimizer;
     double rate, rate_power; /* for a batch of 64, and the power of the batch that it goes by */
+    double decay;
+    int decayed_images;    /* if it is not 0, the decay falls as the root of any more */
+    const char *more_keys; /* of the optimizer; or NULL */
 };
 
 extern const struct stock_weights stock[STOCK_COUNT];

@@ -155,8 +155,11 @@ static void write_optimizer(const struct plan *plan, struct text *text)
 {
     const struct design *design = plan->design;
     double ratio = plan->batch_size / 64.0, warm_up = plan->epochs / 10.0;
-    text_printf(text, "  \"optimizer\": {\"type\": \"%s\", \"lr\": %.2g, %s},\n", design->optimizer,
-                design->rate * pow(ratio, design->rate_power), design->optimizer_keys);
+    double easing = design->decayed_images ? (double)design->decayed_images / plan->images : 1;
+    text_printf(text,
+                "  \"optimizer\": {\"type\": \"%s\", \"lr\": %.2g, \"weight_decay\": %.2g%s},\n",
+                design->optimizer, design->rate * pow(ratio, design->rate_power),
+                design->decay * sqrt(fmin(easing, 1)), design->more_keys ? design->more_keys : "");
     text_printf(text,
                 "  \"schedule\": [{\"type\": \"linear_warmup\", \"end\": %g}, {\"type\": "
                 "\"cosine\", \"begin\": %g}],\n",

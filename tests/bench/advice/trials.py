@@ -10,6 +10,7 @@ from pathlib import Path
 from sets import files_of
 
 DINOV2, RESNET = "hf://facebook/dinov2-small", "hf://timm/resnet18.a1_in1k"
+QUICK_HEAD = {"match": "head", "lr_mult": 10}
 WHOLE = {"resize": "stretch", "crop_fraction": 1}
 
 
@@ -24,7 +25,10 @@ RECIPES = {
         {"type": "sgd", "lr": 0.05, "momentum": 0.9, "nesterov": True, "weight_decay": 5e-4},
     ),
     "resnet": ({"arch": "resnet18", "weights": RESNET}, adamw(1e-3)),
-    "dinov2": ({"weights": DINOV2}, adamw(2e-4, layer_decay=0.75, no_decay_1d=True, clip_norm=1)),
+    "dinov2": (
+        {"weights": DINOV2},
+        adamw(1.4e-4, layer_decay=0.75, no_decay_1d=True, clip_norm=1, groups=[QUICK_HEAD]),
+    ),
     "tiny": (
         {
             "arch": "vit_tiny_patch16_224",
@@ -32,7 +36,6 @@ RECIPES = {
         },
         adamw(5e-4, layer_decay=0.85, no_decay_1d=True, clip_norm=1),
     ),
-    "lora": ({"weights": DINOV2, "tune": "lora"}, adamw(1e-3)),
 }
 
 
