@@ -25,7 +25,7 @@ static enum status time_plan(void *context, const struct plan *plan, struct pace
                              struct error *err)
 {
     static const double microseconds[DESIGN_COUNT] = {
-        [DESIGN_PROBE] = 1.8, [DESIGN_TUNED_VIT] = 5.5, [DESIGN_TUNED_RESNET] = 1.2,
+        [DESIGN_PROBE] = 1.6, [DESIGN_TUNED_VIT] = 5.5, [DESIGN_TUNED_RESNET] = 1.2,
         [DESIGN_LARGE] = 1.2, [DESIGN_WIDE] = 11,       [DESIGN_SMALL] = 1.4};
     struct machine *machine = context;
     if (machine->speed == 0)
@@ -64,7 +64,7 @@ TEST(the_design_follows_the_images_the_time_and_the_weights)
         struct extent size;
         const char *why;
     } cases[] = {
-        {{SMALL_PHOTOS, .budget = 600}, {1, HAS_BOTH}, DESIGN_PROBE, {196, 196}, "no time to fine-tune"},
+        {{SMALL_PHOTOS, .budget = 600}, {1, HAS_BOTH}, DESIGN_PROBE, {224, 224}, "no time to fine-tune"},
         {{SMALL_PHOTOS, .budget = 60}, {1, HAS_BOTH}, DESIGN_TUNED_RESNET, {64, 64}, "no time for DINOv2-S"},
         {{SMALL_PHOTOS, .budget = 86400}, {1, HAS_BOTH}, DESIGN_TUNED_VIT, {224, 224}, "time enough"},
         {{SMALL_PHOTOS, .budget = 600, .has_gpu = true}, {200, HAS_BOTH}, DESIGN_TUNED_VIT, {224, 224}, "time enough"},

@@ -12,7 +12,7 @@ const struct stock_weights stock[STOCK_COUNT] = {
 
 const struct design designs[DESIGN_COUNT] = {
     [DESIGN_PROBE] = {"probe", "a linear probe on DINOv2-S", "vit_small_patch14_dinov2", 0, DINOV2, .is_probe = true,
-        .sides = {224, 196, 168, 140}, .errors = {1, 1.04, 1.14, 1.5},
+        .sides = {224, 196, 168, 140}, .errors = {1, 1.1, 1.28, 1.8},
         .fewest_epochs = 5, .most_epochs = 50, .wanted_steps = 2000,
         ADAMW(0.01, 10), .decayed_images = 1000},
     [DESIGN_TUNED_VIT] = {"fine-tune", "a fine-tune of DINOv2-S", "vit_small_patch14_dinov2", 22e6, DINOV2,

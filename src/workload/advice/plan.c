@@ -2,7 +2,7 @@
 
 #include "workload/advice/sizing.h"
 
-enum { LARGEST_DRAWING = 128 };
+enum { LARGEST_DRAWING = 128, LEAST_PROBED = 140 };
 
 /* A step of training takes at least this many times as long as its forward pass. */
 static const double PASSES_A_STEP = 2.5;
@@ -114,7 +114,7 @@ static const char *against_dinov2(struct chooser chooser)
     if (chooser.facts->must_learn_features)
         return "this task must learn features of its own, which a probe cannot";
     if (size.height % probe->patch || size.width % probe->patch ||
-        (size.height && extent_pixels(size) < 140 * 140))
+        (size.height && extent_pixels(size) < LEAST_PROBED * LEAST_PROBED))
         return "DINOv2-S would need a data.size of 140 or more, and a multiple of 14";
     return can_get(chooser, DESIGN_PROBE) ? NULL : "DINOv2-S's weights could not be had";
 }

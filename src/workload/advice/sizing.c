@@ -9,9 +9,8 @@ enum { FEWEST_BATCHES = 4, SMALLEST_BATCH = 8, FEWEST_A_CLASS = 10, DRAWING_SIDE
 /* The rest of the budget is for init itself, and for a machine that slows down. */
 static const double PLANNED_SHARE = 0.8;
 
-/* Scoring an image costs this share of training on it, and should take no more of a run than that.
- */
-static const double SCORING_COST = 0.4, SCORING_SHARE = 0.1;
+static const double SCORING_COST = 0.4;  /* of an image, beside training on it */
+static const double SCORING_SHARE = 0.1; /* of a run, that validation should take */
 
 /* What is too small to be worth timing. An epoch ends in a checkpoint. A class adds to a probe's
  * head the work of a fraction of a pixel. */
@@ -19,7 +18,7 @@ static const double EPOCH_SECONDS = 0.02, SAVING_SECONDS_A_PARAMETER = 3e-8;
 static const double VECTOR_SECONDS = 2e-5, PIXELS_A_CLASS = 0.05;
 
 /* A probe's errors fall as this power of its images. */
-static const double LEARNING_POWER = 0.12;
+static const double LEARNING_POWER = 0.15;
 
 static double image_seconds(const struct plan *plan)
 {
@@ -122,7 +121,7 @@ static struct plan fit_training(const struct plan_facts *facts, struct plan plan
     return drop_images(facts, plan, 1);
 }
 
-/* A ViT gains from enlarged images, and a ResNet little. The row's sides are counted from 0. */
+/* An index of the design's sides. A ViT gains much from enlarged images, and a ResNet little. */
 static int first_side(const struct plan_facts *facts, const struct design *design)
 {
     int first = 0;
