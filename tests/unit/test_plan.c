@@ -33,7 +33,7 @@ static enum status time_plan(void *context, const struct plan *plan, struct pace
     machine->timed |= 1U << (plan->design - designs);
     machine->timings++;
     *pace = (struct pace){1e-6 * microseconds[plan->design - designs] / machine->speed, 1,
-                          machine->most_pixels ? machine->most_pixels : 1e9};
+                          machine->most_pixels > 0 ? machine->most_pixels : 1e9};
     return STATUS_OK;
 }
 

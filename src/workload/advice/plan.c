@@ -103,7 +103,7 @@ static const char *against_weights(const struct plan_facts *facts)
         return "--from-scratch was given";
     if (facts->is_generated || is_small_drawing(facts) ||
         (facts->is_grey && extent_is_tiny(facts->own)))
-        return "weights from photographs are no help with small grey or drawn images";
+        return "weights from photographs are of little help with small grey or drawn images";
     return NULL;
 }
 

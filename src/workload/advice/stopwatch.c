@@ -12,7 +12,7 @@
 #include "workload/device.h"
 #include "workload/validate.h"
 
-enum { LONGEST_SIDE = 256, SMALLEST_BATCH = 4, MOST_LAPS = 16 };
+enum { LONGEST_SIDE = 256, SMALLEST_BATCH = 4, TWO_IDENTITIES = 8, MOST_LAPS = 16 };
 
 static const double TIMED_SECONDS = 1;
 
@@ -158,20 +158,29 @@ static enum status run(struct trial *trial, const struct plan *plan, struct pace
     return STATUS_OK;
 }
 
-enum status advice_time(const struct advice *advice, struct plan plan, struct backend *backend,
-                        struct pace *pace, struct error *err)
+static enum status try_batch(const struct advice *advice, const struct plan *plan,
+                             struct backend *backend, struct pace *pace, struct error *err)
 {
     struct trial trial = {backend, .dataset = advice->dataset};
-    /* Two identities take twice as many. */
-    plan = shrink(plan, backend, SMALLEST_BATCH * (trial.dataset->labeling->instances ? 2 : 1));
-    enum status status = open_model(&trial, advice, &plan, err);
+    enum status status = open_model(&trial, advice, plan, err);
     if (status == STATUS_OK)
-        status = run(&trial, &plan, pace, err);
+        status = run(&trial, plan, pace, err);
     trainer_free(trial.trainer);
     evaluator_free(trial.evaluator);
     buffer_release(backend, &trial.weights);
     buffer_release(backend, &trial.scratch);
     model_free(trial.model);
     experiment_free(trial.experiment);
-    return status == STATUS_OK ? STATUS_OK : error_prefix(err, "timing %s", plan.design->words);
+    return status;
+}
+
+/* A batch may fail for want of memory, where half of it would not. */
+enum status advice_time(const struct advice *advice, struct plan plan, struct backend *backend,
+                        struct pace *pace, struct error *err)
+{
+    int smallest = advice->dataset->labeling->instances ? TWO_IDENTITIES : SMALLEST_BATCH;
+    for (plan = shrink(plan, backend, smallest); plan.batch_size >= smallest; plan.batch_size /= 2)
+        if (try_batch(advice, &plan, backend, pace, err) == STATUS_OK)
+            return STATUS_OK;
+    return error_prefix(err, "timing %s", plan.design->words);
 }
