@@ -28,6 +28,8 @@ def draw_start(spec):
     for value in steps.floating(model).values():
         if value.dim() == 1:  # ones and zeros would hide a mix-up among them
             value += 0.2 * torch.rand_like(value)
+        elif value.dim() == 3:  # tokens start so near zero that a norm would magnify their rounding
+            value += 0.5 * torch.randn_like(value)
     return model
 
 
