@@ -1,23 +1,12 @@
-/* Convolutions with one filter a channel. Their vectors run along the channels, so the filters are
- * first turned to [places, channels] in the workspace; their gradient is summed in that form, by
- * each share apart, and turned back. A bias is kept as one more place. */
+/* Convolutions with one filter a channel, a line at a time. */
 #include <assert.h>
 
+#include "kernels/cpu/filters.h"
 #include "kernels/cpu/slide.h"
 
 enum {
     RUN = 7,    /* outputs that are worked on side by side; the usual widths are its multiples */
-    WIDEST = 7, /* of the windows that are taken a row at a time */
-    /* A core fetches past the end of what it strides through, which must not be another's sums. */
-    SPARE_PLACES = 24,
-};
-
-struct job {
-    size_t stride;  /* between places */
-    float *filters; /* [places][channels] */
-    float *sums;    /* [threads][places][channels] */
-    size_t bias;    /* where that begins, in either */
-    size_t floats;  /* in `filters`, with the spare places */
+    WIDEST = 5, /* of the windows that are taken a row at a time */
 };
 
 /* Some neighbouring columns of the window, on one vector of channels: column k of output j meets
@@ -25,7 +14,6 @@ struct job {
 struct reach {
     int columns, stride;
     size_t pixel, output; /* strides, in floats */
-    size_t place;         /* likewise, in the filters */
 };
 
 VECTOR_INLINE int pixels_in(struct reach reach, int count)
@@ -54,9 +42,9 @@ struct site {
     float *out;
 };
 
-VECTOR_INLINE size_t bias_place(struct site site, struct reach reach)
+VECTOR_INLINE size_t bias_place(struct site site)
 {
-    return (size_t)window_places(site.position->args) * reach.place;
+    return (size_t)window_places(site.position->args) * LANES;
 }
 
 VECTOR_INLINE void convolve(struct site site, struct reach reach, int count)
@@ -66,8 +54,8 @@ VECTOR_INLINE void convolve(struct site site, struct reach reach, int count)
     for (int y = site.lines.first; y < site.lines.first + site.lines.count; y++) {
         for (int x = 0; x < window.width; x += reach.columns) {
             const float *line = site.position->x[y] + site.at + (size_t)x * reach.output;
-            load_all(weights, reach.columns,
-                     site.filters + (size_t)(y * window.width + x) * reach.place, reach.place);
+            load_all(weights, reach.columns, site.filters + (size_t)(y * window.width + x) * LANES,
+                     LANES);
             UNROLLED (i, pixels_in(reach, count)) {
                 vec pixel = vec_get(line + (size_t)i * reach.pixel);
                 UNROLLED (j, count)
@@ -77,7 +65,7 @@ VECTOR_INLINE void convolve(struct site site, struct reach reach, int count)
         }
     }
     if (site.position->args->bias) {
-        vec bias = vec_get(site.filters + bias_place(site, reach));
+        vec bias = vec_get(site.filters + bias_place(site));
         UNROLLED (j, count)
             sums[j] += bias;
     }
@@ -89,7 +77,7 @@ VECTOR_INLINE void add_to_line(float *line, const vec *dy, const float *filters,
                                int count)
 {
     vec weights[WIDEST];
-    load_all(weights, reach.columns, filters, reach.place);
+    load_all(weights, reach.columns, filters, LANES);
     UNROLLED (i, pixels_in(reach, count)) {
         vec sum = vec_get(line + (size_t)i * reach.pixel);
         UNROLLED (j, count)
@@ -111,8 +99,8 @@ VECTOR_INLINE void add_to_filters(float *filters, const vec *dy, const float *li
                     vec_accumulate(sums[i - j * reach.stride], pixel, dy[j]);
     }
     UNROLLED (column, reach.columns)
-        vec_put(filters + (size_t)column * reach.place,
-                vec_get(filters + (size_t)column * reach.place) + sums[column]);
+        vec_put(filters + (size_t)column * LANES,
+                vec_get(filters + (size_t)column * LANES) + sums[column]);
 }
 
 VECTOR_INLINE void convolve_backward(struct site site, struct reach reach, int count)
@@ -122,7 +110,7 @@ VECTOR_INLINE void convolve_backward(struct site site, struct reach reach, int c
     vec dy[RUN];
     load_all(dy, count, site.out, reach.output);
     if (position->args->dbias) {
-        float *dbias = site.sums + bias_place(site, reach);
+        float *dbias = site.sums + bias_place(site);
         vec sum = {0};
         UNROLLED (j, count)
             sum += dy[j];
@@ -131,7 +119,7 @@ VECTOR_INLINE void convolve_backward(struct site site, struct reach reach, int c
     for (int y = site.lines.first; y < site.lines.first + site.lines.count; y++) {
         for (int x = 0; x < window.width; x += reach.columns) {
             size_t at = site.at + (size_t)x * reach.output;
-            size_t place = (size_t)(y * window.width + x) * reach.place;
+            size_t place = (size_t)(y * window.width + x) * LANES;
             if (position->x)
                 add_to_filters(site.sums + place, dy, position->x[y] + at, reach, count);
             if (position->dx)
@@ -148,15 +136,15 @@ static inline struct span lines_inside(const struct position *position)
 }
 
 /* Does `count` outputs from column x, on every channel. */
-VECTOR_INLINE void visit_run(const struct job *job, const struct position *position,
+VECTOR_INLINE void visit_run(const struct filters *filters, const struct position *position,
                              struct reach reach, int x, int count)
 {
     const struct patch out = position->out;
-    const size_t first = (size_t)out.channel;
+    const size_t first = filters_at(filters, out.channel);
     struct site site = {position,
                         lines_inside(position),
-                        job->filters + first,
-                        job->sums + (size_t)position->share * job->floats + first,
+                        filters->weights + first,
+                        filters->sums + (size_t)position->share * filters->share + first,
                         (size_t)(x * position->args->window.stride) * out.stride,
                         patch_at(out, x, 0)};
     for (int c = 0; c < out.channels; c += LANES) {
@@ -164,97 +152,61 @@ VECTOR_INLINE void visit_run(const struct job *job, const struct position *posit
             convolve_backward(site, reach, count);
         else
             convolve(site, reach, count);
-        site = (struct site){position,          site.lines,      site.filters + LANES,
-                             site.sums + LANES, site.at + LANES, site.out + LANES};
+        site = (struct site){position,
+                             site.lines,
+                             site.filters + filters->vector,
+                             site.sums + filters->vector,
+                             site.at + LANES,
+                             site.out + LANES};
     }
 }
 
-VECTOR_INLINE void visit_as(const struct job *job, const struct position *position, int columns,
-                            int stride)
+VECTOR_INLINE void visit_as(const struct filters *filters, const struct position *position,
+                            int columns, int stride)
 {
     const size_t step = position->out.stride;
     const struct reach reach = {columns, stride,
-                                step * (size_t)(position->args->window.stride / stride), step,
-                                job->stride};
+                                step * (size_t)(position->args->window.stride / stride), step};
     int x = 0; /* eight outputs are better done as two fours than as seven and one */
     for (; x + RUN <= position->out.rows && position->out.rows - x != 8; x += RUN)
-        visit_run(job, position, reach, x, RUN);
+        visit_run(filters, position, reach, x, RUN);
     for (; x + 4 <= position->out.rows; x += 4)
-        visit_run(job, position, reach, x, 4);
+        visit_run(filters, position, reach, x, 4);
     for (; x < position->out.rows; x++)
-        visit_run(job, position, reach, x, 1);
+        visit_run(filters, position, reach, x, 1);
 }
 
 /* Any other window is taken a column at a time. */
-static void visit(const void *job, const struct position *position)
+static void visit(const void *filters, const struct position *position)
 {
     const struct window window = position->args->window;
     if (window.width == 3 && window.stride == 1)
-        visit_as(job, position, 3, 1);
+        visit_as(filters, position, 3, 1);
     else if (window.width == 3 && window.stride == 2)
-        visit_as(job, position, 3, 2);
+        visit_as(filters, position, 3, 2);
     else if (window.width == 5 && window.stride == 1)
-        visit_as(job, position, 5, 1);
+        visit_as(filters, position, 5, 1);
     else if (window.width == 5 && window.stride == 2)
-        visit_as(job, position, 5, 2);
-    else if (window.width == 7 && window.stride == 1)
-        visit_as(job, position, 7, 1);
+        visit_as(filters, position, 5, 2);
     else
-        visit_as(job, position, 1, 1);
-}
-
-static struct job job_for(const struct window_args *args, struct workspace *workspace)
-{
-    struct job job = {row_stride((size_t)round_up(args->channels, PATCH_GRAIN))};
-    job.bias = (size_t)window_places(args) * job.stride;
-    job.floats = job.bias + (1 + SPARE_PLACES) * job.stride;
-    job.filters = workspace_floats(workspace, job.floats);
-    job.sums = workspace_floats(workspace, (size_t)args->threads * job.floats);
-    return job;
+        visit_as(filters, position, 1, 1);
 }
 
 static size_t workspace_bytes(const struct window_args *args)
 {
     struct workspace workspace = {NULL, slide_bytes(args)};
-    job_for(args, &workspace);
+    filters_place(args, &workspace);
     return workspace.used;
-}
-
-static void turn_filters(const struct window_args *args, const struct job *job)
-{
-    const float *weight = args->weights;
-    memset(job->filters, 0, (job->bias + job->stride) * sizeof(float));
-    for (size_t c = 0; c < (size_t)args->channels; c++)
-        for (size_t i = c; i < job->bias; i += job->stride, weight++)
-            job->filters[i] = args->bf16 ? bf16_to_float(bf16_from_float(*weight)) : *weight;
-    if (args->bias)
-        memcpy(job->filters + job->bias, args->bias, (size_t)args->channels * sizeof(float));
-}
-
-static void collect_gradient(const struct window_args *args, const struct job *job)
-{
-    for (size_t share = 1; share < (size_t)args->threads; share++)
-        for (size_t i = 0; i < job->bias + job->stride; i++)
-            job->sums[i] += job->sums[share * job->floats + i];
-    float *gradient = args->dweights;
-    for (size_t c = 0; c < (size_t)args->channels; c++)
-        for (size_t i = c; i < job->bias; i += job->stride)
-            *gradient++ = job->sums[i];
-    if (args->dbias)
-        memcpy(args->dbias, job->sums + job->bias, (size_t)args->channels * sizeof(float));
 }
 
 static void run(const struct window_args *args)
 {
     assert(args->workspace);
-    struct job job = job_for(args, &(struct workspace){args->workspace, slide_bytes(args)});
-    if (window_reads_weights(args))
-        turn_filters(args, &job);
-    for (size_t share = 0; args->wants_dweights && share < (size_t)args->threads; share++)
-        memset(job.sums + share * job.floats, 0, (job.bias + job.stride) * sizeof(float));
-    slide_run(args, visit, &job);
-    if (args->wants_dweights)
-        collect_gradient(args, &job);
+    const struct filters filters =
+        filters_place(args, &(struct workspace){args->workspace, slide_bytes(args)});
+    filters_begin(&filters, args);
+    slide_run(args, visit, &filters);
+    filters_finish(&filters, args);
 }
 
 const struct window_kernel FOR_ISA(depthwise_kernel) = {workspace_bytes, run};

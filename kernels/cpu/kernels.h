@@ -15,6 +15,7 @@
  *     share   one thread's part of the work                              team.h
  *     place   a position within a window                                 below
  *     line    a row of one image's pixels                                lines.h
+ *     sheet   some lines, of one vector of channels                      depthwise_wide.c
  *     tile    a square of a dense convolution's outputs                  dense.h
  *     band    a row of tiles                                             dense.h
  *     block   the bands that are multiplied at once                      dense.h
@@ -211,6 +212,12 @@ static inline bool window_reads_weights(const struct window_args *args)
     return !args->is_backward || args->wants_dx;
 }
 
+/* Whether `wide_depthwise` takes it. */
+static inline bool window_is_wide(struct window window)
+{
+    return window.height == 7 && window.width == 7 && window.stride == 1 && window.padding == 3;
+}
+
 struct window_kernel {
     size_t (*workspace_bytes)(const struct window_args *args);
     void (*run)(const struct window_args *args);
@@ -267,7 +274,7 @@ struct cpu_kernels {
     const struct layer_norm_kernels *layer_norm;
     const struct sample_norm_kernels *sample_norm;
     const struct attention_kernel *attention;
-    const struct window_kernel *dense, *depthwise, *max_pool, *average_pool;
+    const struct window_kernel *dense, *depthwise, *wide_depthwise, *max_pool, *average_pool;
     const struct loss_kernels *loss;
     const struct update_kernels *update;
     const struct quantize_kernels *quantize;

@@ -12,6 +12,7 @@ const struct cpu_kernels FOR_ISA(cpu_kernels) = {
     &FOR_ISA(attention_kernel),
     &FOR_ISA(dense_kernel),
     &FOR_ISA(depthwise_kernel),
+    &FOR_ISA(wide_depthwise_kernel),
     &FOR_ISA(max_pool_kernel),
     &FOR_ISA(average_pool_kernel),
     &FOR_ISA(loss_kernels),

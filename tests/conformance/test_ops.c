@@ -317,6 +317,9 @@ static void products(struct judge *judge, enum dtype dtype)
         {2, 28, 42, 3, 24, 14, 14, 0, true},
         {2, 8, 6, 40, 80, 2, 2, 0, true},
         {2, 14, 15, 40, 40, 7, 1, 3, true, 40},
+        {3, 31, 13, 21, 21, 7, 1, 3, false, 21},
+        {1, 2, 3, 5, 5, 7, 1, 3, true, 5},
+        {2, 9, 10, 12, 12, 7, 1, 2, true, 12},
     };
     const struct {
         struct shape x;

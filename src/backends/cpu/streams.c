@@ -115,7 +115,10 @@ static const struct window_kernel *window_kernel(const struct cpu_backend *cpu, 
                    : cpu->kernels->average_pool;
     if (product.groups == 1)
         return is_better_in_bf16(cpu, op, &product) ? NULL : cpu->kernels->dense;
-    return product.is_depthwise ? cpu->kernels->depthwise : NULL;
+    if (!product.is_depthwise)
+        return NULL;
+    return window_is_wide(op->params.window) ? cpu->kernels->wide_depthwise
+                                             : cpu->kernels->depthwise;
 }
 
 static size_t window_workspace(const struct cpu_backend *cpu, const struct op *op)
