@@ -5,8 +5,9 @@
 enum {
     FEWEST_WINOGRAD_CHANNELS = 8,
     BLOCK_FLOATS = 1 << 14,
-    FEWEST_TILES = 48,       /* in a block, however many floats that makes */
-    LARGE_WEIGHTS = 1 << 18, /* floats: more than a second-level cache keeps */
+    FEWEST_TILES = 48,        /* in a block, however many floats that makes */
+    LARGE_WEIGHTS = 1 << 18,  /* floats: more than a second-level cache keeps */
+    LARGE_GRADIENT = 1 << 14, /* likewise, for a first-level one */
     /* What other work costs, in multiplications: */
     INPUT_COST = 12,    /* getting an element of a product's first operand ready */
     WEIGHT_COST = 8,    /* a share's reading a weight */
@@ -91,13 +92,22 @@ static struct worker worker_for(const struct plan *plan, const struct packing *p
     return worker;
 }
 
-/* A block should fit the second-level cache. But every block reads all the weights, so where those
- * do not fit it is made taller, to repay that. */
+/* Every block reads all the weights, so where those do not fit the second-level cache it is made
+ * taller, to repay that. Their gradient it writes too, which calls for more height, and sooner,
+ * where a tile is no more than a pixel's channels. */
+static int fewest_tiles(const struct plan *plan, const struct packing *widest)
+{
+    if (plan->args.wants_dweights && plan->method == &method_pointwise &&
+        widest->floats > LARGE_GRADIENT)
+        return 3 * FEWEST_TILES;
+    return widest->floats > LARGE_WEIGHTS ? 2 * FEWEST_TILES : FEWEST_TILES;
+}
+
+/* A block should fit the second-level cache. */
 static int block_bands_for(const struct plan *plan, const struct packing *widest)
 {
     int tile_floats = plan->method->planes * (widest->terms + widest->out.count);
-    int tiles = most(BLOCK_FLOATS / tile_floats,
-                     widest->floats > LARGE_WEIGHTS ? 2 * FEWEST_TILES : FEWEST_TILES);
+    int tiles = most(BLOCK_FLOATS / tile_floats, fewest_tiles(plan, widest));
     size_t units =
         (plan->division.units + (size_t)plan->division.groups - 1) / (size_t)plan->division.groups;
     size_t bands = units * (size_t)plan->unit_bands, usual = (size_t)divide_up(tiles, plan->across);

@@ -1,6 +1,8 @@
 /* How every method writes y and reads dy, with the bias and its gradient. */
 #include "kernels/cpu/dense.h"
 
+enum { SUMS_AT_ONCE = 4 }; /* vectors, since each addition waits for the one before */
+
 static struct patch output_patch(const struct worker *worker, size_t pixel, int pixels, float *data)
 {
     return (struct patch){
@@ -17,16 +19,27 @@ void dense_write_y(const struct worker *worker, size_t pixel, int pixels, float 
     outlet_write(&worker->args->y, y, worker->share);
 }
 
+VECTOR_INLINE void sum_down(float *totals, struct patch dy, int c, int vectors, int lanes)
+{
+    vec sums[SUMS_AT_ONCE] = {{0}};
+    for (int row = 0; row < dy.rows; row++)
+        UNROLLED (v, vectors)
+            sums[v] += vec_get(patch_at(dy, row, c + v * LANES));
+    UNROLLED (v, vectors) {
+        float *total = totals + c + v * LANES;
+        vec_store_f32(total, lanes, vec_load_f32(total, lanes) + sums[v]);
+    }
+}
+
 void dense_sum_bias(const struct worker *worker, struct patch dy)
 {
-    for (int c = 0; worker->bias_sums && c < dy.channels; c += LANES) {
-        int lanes = least(dy.channels - c, LANES);
-        vec sum = {0};
-        for (int row = 0; row < dy.rows; row++)
-            sum += vec_get(patch_at(dy, row, c));
-        vec_store_f32(worker->bias_sums + c, lanes,
-                      vec_load_f32(worker->bias_sums + c, lanes) + sum);
-    }
+    if (!worker->bias_sums)
+        return;
+    int c = 0;
+    for (; c + SUMS_AT_ONCE * LANES <= dy.channels; c += SUMS_AT_ONCE * LANES)
+        sum_down(worker->bias_sums, dy, c, SUMS_AT_ONCE, LANES);
+    for (; c < dy.channels; c += LANES)
+        sum_down(worker->bias_sums, dy, c, 1, least(dy.channels - c, LANES));
 }
 
 void dense_read_dy(const struct worker *worker, size_t pixel, int pixels, float *data)

@@ -145,10 +145,20 @@ static void apply(const struct element_streams *job, struct patch x, struct patc
     }
 }
 
+/* Only an `other` that has to be read into a workspace calls for chunks. Long rows are quicker. */
+static bool next_part(const struct element_streams *job, struct patch whole, struct patch *part)
+{
+    if (job->other.make || job->other.bf16)
+        return patch_next_chunk(whole, part);
+    const bool is_first = part->rows == 0;
+    *part = whole;
+    return is_first && whole.rows > 0;
+}
+
 static void make_y(const void *recipe, struct patch patch)
 {
     const struct element_streams *job = recipe;
-    for (struct patch y = {0}; patch_next_chunk(patch, &y);) {
+    for (struct patch y = {0}; next_part(job, patch, &y);) {
         apply(job, inlet_view(&job->x, y), y);
         if (job->x.bf16)
             round_patch(y);
@@ -158,7 +168,7 @@ static void make_y(const void *recipe, struct patch patch)
 static void tap_x(const void *context, struct patch patch, int share)
 {
     const struct element_streams *job = context;
-    for (struct patch x = {0}; patch_next_chunk(patch, &x);) {
+    for (struct patch x = {0}; next_part(job, patch, &x);) {
         if (job->x.bf16)
             round_patch(x);
         if (outlet_is_plain(&job->y)) {
