@@ -18,7 +18,7 @@ static const double EPOCH_SECONDS = 0.02, SAVING_SECONDS_A_PARAMETER = 3e-8;
 static const double VECTOR_SECONDS = 2e-5, PIXELS_A_CLASS = 0.05;
 
 /* A probe's errors fall as this power of its images. */
-static const double LEARNING_POWER = 0.15;
+static const double LEARNING_POWER = 0.1;
 
 static double image_seconds(const struct plan *plan)
 {
