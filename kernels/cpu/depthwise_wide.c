@@ -6,13 +6,14 @@
 #include <assert.h>
 
 #include "kernels/cpu/filters.h"
+#include "kernels/cpu/prefetch.h"
 
 enum {
     SIDE = 7,
     MARGIN = SIDE / 2,
     PLACES = SIDE * SIDE,
     MOST_RUN = 8, /* pixels that are worked on side by side */
-    MOST_LINES = 28,
+    MOST_LINES = 14,
 };
 
 struct plan {
@@ -38,6 +39,7 @@ struct buffers {
     struct sheets under; /* the window: x, or backwards dy */
     struct sheets x;     /* for the weights' gradient */
     struct patch out;    /* y or dx, in lines of whole runs */
+    struct prefetch prefetch;
 };
 
 static struct sheets sheets_place(const struct plan *plan, int margin, struct workspace *workspace)
@@ -116,20 +118,25 @@ struct site {
     size_t line; /* its stride */
     int lines;
     int place; /* which meets the first pixel */
+    struct prefetch *prefetch;
 };
 
 /* `step` goes from place to place: backwards it is -1. */
 VECTOR_INLINE void convolve(struct site site, const float *filter, int step, struct patch out,
                             int run)
 {
+    struct stretch fetch =
+        prefetch_take(site.prefetch, 1, (size_t)(site.lines * divide_up(out.rows, run)));
     for (int x = 0; x < out.rows; x += run) {
         const float *pixels = site.under + x * LANES, *weights = filter + site.place * LANES;
         vec sums[MOST_RUN];
         UNROLLED (j, run)
             sums[j] = vec_get(filter + PLACES * LANES);
-        for (int y = 0; y < site.lines; y++)
+        for (int y = 0; y < site.lines; y++, fetch.next += fetch.bytes) {
+            fetch_soon((uintptr_t)fetch.next);
             correlate(sums, run, weights + y * step * SIDE * LANES, SIDE, step,
                       pixels + (size_t)y * site.line);
+        }
         UNROLLED (j, run)
             vec_put(patch_at(out, x + j, 0), sums[j]);
     }
@@ -138,12 +145,16 @@ VECTOR_INLINE void convolve(struct site site, const float *filter, int step, str
 VECTOR_INLINE void add_to_filter(struct site site, float *filter, const float *x, int width,
                                  int run)
 {
+    struct stretch fetch =
+        prefetch_take(site.prefetch, 1, (size_t)(site.lines * divide_up(width, run)));
     for (int y = 0; y < site.lines; y++) {
         const float *dy = site.under + (size_t)y * site.line;
         float *place = filter + (site.place - y * SIDE) * LANES;
         vec sums[SIDE] = {{0}};
-        for (int at = 0; at < width * LANES; at += run * LANES)
+        for (int at = 0; at < width * LANES; at += run * LANES, fetch.next += fetch.bytes) {
+            fetch_soon((uintptr_t)fetch.next);
             correlate(sums, SIDE, x + at, run, 1, dy + at);
+        }
         UNROLLED (j, SIDE)
             vec_put(place - j * LANES, vec_get(place - j * LANES) + sums[j]);
     }
@@ -157,7 +168,7 @@ VECTOR_INLINE void add_to_bias(float *bias, const float *dy, int width)
     vec_put(bias, vec_get(bias) + sum);
 }
 
-VECTOR_INLINE void do_sheet(const struct plan *plan, const struct buffers *buffers, int share,
+VECTOR_INLINE void do_sheet(const struct plan *plan, struct buffers *buffers, int share,
                             struct span lines, int c, int run)
 {
     const struct window_args *args = plan->args;
@@ -168,7 +179,8 @@ VECTOR_INLINE void do_sheet(const struct plan *plan, const struct buffers *buffe
         const struct span inside = lines_near((struct span){y, 1}, MARGIN, args->height);
         const int place = (inside.first - y + MARGIN) * SIDE;
         const struct site site = {sheets_at(&buffers->under, c, inside.first), buffers->under.line,
-                                  inside.count, args->is_backward ? PLACES - 1 - place : place};
+                                  inside.count, args->is_backward ? PLACES - 1 - place : place,
+                                  &buffers->prefetch};
         struct patch out = buffers->out;
         out.data = patch_at(out, (y - lines.first) * plan->width, c);
         if (!args->is_backward)
@@ -183,6 +195,23 @@ VECTOR_INLINE void do_sheet(const struct plan *plan, const struct buffers *buffe
     }
 }
 
+/* While the lines from `row` are worked on, what is fetched is where they will go, and then about
+ * as much of what follows them. */
+static struct prefetch prefetch_for(const struct plan *plan, size_t row, int lines)
+{
+    const struct window_args *args = plan->args;
+    const struct outlet *outlet = args->is_backward ? &args->dx : &args->y;
+    const size_t rows = (size_t)lines * (size_t)args->width;
+    const size_t row_bytes = (size_t)args->channels * (args->bf16 ? 2 : 4);
+    const size_t left =
+        (size_t)args->batch * (size_t)args->height * (size_t)args->width - row - rows;
+    struct prefetch prefetch = {.pace = CACHE_LINE};
+    prefetch_add(&prefetch, footprint_with_inlet(inlet_footprint(&args->x), &args->dy), row_bytes,
+                 row + rows, left < rows ? left : rows);
+    prefetch_add(&prefetch, footprint_with(outlet->footprint, outlet->data), row_bytes, row, rows);
+    return prefetch;
+}
+
 static void do_piece(const struct plan *plan, struct buffers *buffers, int share, size_t piece)
 {
     const struct window_args *args = plan->args;
@@ -194,13 +223,14 @@ static void do_piece(const struct plan *plan, struct buffers *buffers, int share
                 lines_near(lines, MARGIN, args->height));
     if (args->wants_dweights)
         sheets_fill(&buffers->x, &args->x, line, lines);
+    line.row += (size_t)first * (size_t)args->width;
+    buffers->prefetch = prefetch_for(plan, line.row, lines.count);
     for (int c = 0; c < args->channels; c += LANES) {
         if (plan->run == MOST_RUN)
             do_sheet(plan, buffers, share, lines, c, MOST_RUN);
         else
             do_sheet(plan, buffers, share, lines, c, MOST_RUN - 1);
     }
-    line.row += (size_t)first * (size_t)args->width;
     for (int y = 0; window_reads_weights(args) && y < lines.count; y++) {
         line.data = patch_at(buffers->out, y * plan->width, 0);
         outlet_write(args->is_backward ? &args->dx : &args->y, line, share);
@@ -223,7 +253,7 @@ static void run_share(const void *context, int share)
 static struct plan plan_for(const struct window_args *args, struct workspace *workspace)
 {
     struct plan plan = {args, filters_place(args, workspace)};
-    plan.run = MOST_RUN - (round_up(args->width, MOST_RUN - 1) < round_up(args->width, MOST_RUN));
+    plan.run = MOST_RUN - (round_up(args->width, MOST_RUN - 1) <= round_up(args->width, MOST_RUN));
     plan.width = round_up(args->width, plan.run);
     plan.pieces = divide_up(args->height, MOST_LINES);
     plan.lines = divide_up(args->height, plan.pieces);

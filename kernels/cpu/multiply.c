@@ -2,7 +2,10 @@
 
 enum {
     MOST_ROWS = 8, /* where the panel is half as wide, or less */
-    MOST_VECTORS = PANEL / LANES,
+    PANEL_VECTORS = PANEL / LANES,
+    /* A last vector by itself would need a load for each multiplication, so it joins the panel
+     * before it, and they take fewer rows at once. */
+    MOST_VECTORS = PANEL_VECTORS + 1,
     /* Of a panel of b, which stays in the first-level cache. */
     MOST_DEPTH = LANES == 16 ? 128 : 256,
     MOST_PIECE_ROWS = 288,
@@ -18,29 +21,29 @@ struct part {
 
 VECTOR_INLINE struct stretch what_to_fetch(struct part *part, int rows)
 {
-    struct prefetch *prefetch = part->product.prefetch;
     const size_t steps = (size_t)part->product.depth;
     if (part->next_b.bytes > 0)
         return stretch_take(&part->next_b, CACHE_LINE / 2, steps);
-    while (prefetch->count > 0 && prefetch->stretches[prefetch->count - 1].bytes == 0)
-        prefetch->count--;
-    if (prefetch->count == 0)
-        return (struct stretch){(const char *)part, 0};
-    return stretch_take(&prefetch->stretches[prefetch->count - 1],
-                        prefetch->pace * (size_t)divide_up(rows, USUAL_ROWS), steps);
+    return prefetch_take(part->product.prefetch, (size_t)divide_up(rows, USUAL_ROWS), steps);
 }
 
 struct strides {
     size_t a_row, a_column, b_row;
 };
 
+/* Where a vector of a row is, from the row's first. */
+VECTOR_INLINE size_t vector_at(int v, size_t panel)
+{
+    return v < PANEL_VECTORS ? (size_t)v * LANES : panel;
+}
+
 VECTOR_INLINE void multiply_step(vec sums[MOST_ROWS][MOST_VECTORS], const float *a, size_t a_row,
-                                 const float *b, int rows, int vectors)
+                                 const float *b, size_t b_panel, int rows, int vectors)
 {
     UNROLLED (i, rows) {
         vec factor = vec_all(a[(size_t)i * a_row]);
         UNROLLED (v, vectors)
-            sums[i][v] = vec_accumulate(sums[i][v], factor, vec_get(b + v * LANES));
+            sums[i][v] = vec_accumulate(sums[i][v], factor, vec_get(b + vector_at(v, b_panel)));
     }
 }
 
@@ -50,7 +53,7 @@ VECTOR_INLINE void multiply_strided(struct part *part, size_t first_row, struct 
                                     int rows, int vectors, bool in_fours)
 {
     const struct multiplication *product = &part->product;
-    const size_t c_row = product->c.row;
+    const size_t c_row = product->c.row, c_panel = product->c.panel, b_panel = product->b.panel;
     const float *a = product->a + first_row * strides.a_row, *b = product->b.data;
     float *c = product->c.data + first_row * c_row;
     struct stretch fetch = what_to_fetch(part, rows);
@@ -64,7 +67,7 @@ VECTOR_INLINE void multiply_strided(struct part *part, size_t first_row, struct 
             UNROLLED (step, 4) {
                 if (step % 2 == 0)
                     fetch_soon((uintptr_t)fetch.next + (size_t)step * fetch.bytes);
-                multiply_step(sums, a, strides.a_row, b, rows, vectors);
+                multiply_step(sums, a, strides.a_row, b, b_panel, rows, vectors);
                 a += strides.a_column;
                 b += strides.b_row;
             }
@@ -74,20 +77,20 @@ VECTOR_INLINE void multiply_strided(struct part *part, size_t first_row, struct 
     for (; left > 0; left--, a += strides.a_column, b += strides.b_row) {
         fetch_soon((uintptr_t)fetch.next);
         fetch.next += fetch.bytes;
-        multiply_step(sums, a, strides.a_row, b, rows, vectors);
+        multiply_step(sums, a, strides.a_row, b, b_panel, rows, vectors);
     }
 
     if (product->adds)
         UNROLLED (i, rows)
             UNROLLED (v, vectors)
-                sums[i][v] += vec_get(c + (size_t)i * c_row + v * LANES);
+                sums[i][v] += vec_get(c + (size_t)i * c_row + vector_at(v, c_panel));
     if (part->has_bias)
         UNROLLED (i, rows)
             UNROLLED (v, vectors)
                 sums[i][v] += part->bias[v];
     UNROLLED (i, rows)
         UNROLLED (v, vectors)
-            vec_put(c + (size_t)i * c_row + v * LANES, sums[i][v]);
+            vec_put(c + (size_t)i * c_row + vector_at(v, c_panel), sums[i][v]);
 }
 
 static struct strides strides_of(const struct part *part)
@@ -104,7 +107,7 @@ VECTOR_INLINE void multiply_rows(struct part *part, size_t first_row, int rows, 
 VECTOR_INLINE void multiply_usual(struct part *part, size_t end, struct strides strides)
 {
     for (size_t row = 0; row < end; row += USUAL_ROWS)
-        multiply_strided(part, row, strides, USUAL_ROWS, MOST_VECTORS, true);
+        multiply_strided(part, row, strides, USUAL_ROWS, PANEL_VECTORS, true);
 }
 
 static __attribute__((noinline)) void multiply_packed(struct part *part, size_t end)
@@ -126,14 +129,14 @@ static __attribute__((noinline)) void multiply_turned(struct part *part, size_t 
 VECTOR_INLINE void multiply_panel(struct part *part, int vectors)
 {
     size_t row = 0, rows = (size_t)part->product.rows;
-    if (2 * vectors <= MOST_VECTORS) {
+    if (2 * vectors <= PANEL_VECTORS) {
         for (; row + MOST_ROWS <= rows; row += MOST_ROWS)
             multiply_rows(part, row, MOST_ROWS, vectors);
     }
-    size_t end = rows - (rows - row) % USUAL_ROWS;
+    size_t end = vectors > PANEL_VECTORS ? 0 : rows - (rows - row) % USUAL_ROWS;
     if (end > row && (rows - end == 1 || rows - end == 2))
         end -= USUAL_ROWS;
-    if (vectors == MOST_VECTORS) {
+    if (vectors == PANEL_VECTORS) {
         const struct strides strides = strides_of(part);
         (strides.a_column != 1    ? multiply_turned
          : strides.b_row == PANEL ? multiply_packed
@@ -161,21 +164,26 @@ static void multiply_2(struct part *part)
     multiply_panel(part, 2);
 }
 
-#if LANES == 16
 static void multiply_3(struct part *part)
 {
     multiply_panel(part, 3);
 }
 
+#if LANES == 16
 static void multiply_4(struct part *part)
 {
     multiply_panel(part, 4);
 }
 
+static void multiply_5(struct part *part)
+{
+    multiply_panel(part, 5);
+}
+
 static void (*const by_vectors[])(struct part *part) = {multiply_1, multiply_2, multiply_3,
-                                                        multiply_4};
+                                                        multiply_4, multiply_5};
 #else
-static void (*const by_vectors[])(struct part *part) = {multiply_1, multiply_2};
+static void (*const by_vectors[])(struct part *part) = {multiply_1, multiply_2, multiply_3};
 #endif
 
 /* Which part of the whole. */
@@ -188,14 +196,21 @@ static size_t b_offset(const struct multiplication *whole, struct cut cut)
     return (size_t)(cut.column / PANEL) * whole->b.panel + (size_t)cut.done * whole->b.row;
 }
 
+static int columns_of(const struct multiplication *whole, struct cut cut)
+{
+    const int left = whole->columns - cut.column;
+    return left <= MOST_VECTORS * LANES ? left : PANEL;
+}
+
 /* Of a and c, the wider is gone through once, and the other has to stay in the cache. */
 static struct cut cut_after(const struct multiplication *whole, struct cut cut, int deepest)
 {
+    const int end = cut.column + columns_of(whole, cut);
     if (whole->depth > whole->columns)
-        return cut.column + PANEL < whole->columns ? (struct cut){cut.column + PANEL, cut.done}
-                                                   : (struct cut){0, cut.done + deepest};
+        return end < whole->columns ? (struct cut){end, cut.done}
+                                    : (struct cut){0, cut.done + deepest};
     return cut.done + deepest < whole->depth ? (struct cut){cut.column, cut.done + deepest}
-                                             : (struct cut){cut.column + PANEL, 0};
+                                             : (struct cut){end, 0};
 }
 
 static void multiply_parts(const struct multiplication *whole)
@@ -205,7 +220,7 @@ static void multiply_parts(const struct multiplication *whole)
     struct part part = {*whole};
     for (struct cut cut = {0}, next; cut.column < whole->columns && cut.done < whole->depth;
          cut = next) {
-        const int columns = least(whole->columns - cut.column, PANEL);
+        const int columns = columns_of(whole, cut);
         next = cut_after(whole, cut, deepest);
         part.product.depth = least(deepest, whole->depth - cut.done);
         part.product.a = whole->a + (size_t)cut.done * whole->a_column;

@@ -45,3 +45,13 @@ static inline struct stretch stretch_take(struct stretch *stretch, size_t pace, 
     *stretch = (struct stretch){stretch->next + bytes, stretch->bytes - bytes};
     return taken;
 }
+
+/* Likewise from all that is left, at some `times` its pace. */
+static inline struct stretch prefetch_take(struct prefetch *prefetch, size_t times, size_t steps)
+{
+    while (prefetch->count > 0 && prefetch->stretches[prefetch->count - 1].bytes == 0)
+        prefetch->count--;
+    if (prefetch->count == 0)
+        return (struct stretch){(const char *)prefetch, 0};
+    return stretch_take(&prefetch->stretches[prefetch->count - 1], prefetch->pace * times, steps);
+}
