@@ -187,7 +187,7 @@ def test_openvino_opens_it_and_agrees(stoker, monkeypatch, name, quantizes):
 
 @pytest.mark.parametrize("name", TRANSFORMERS)
 def test_transformers_and_convnexts(stoker, monkeypatch, name):
-    experiment = {"model": TRANSFORMERS[name], "optimizer": {"type": "adam", "lr": 0.1}}
+    experiment = {"model": TRANSFORMERS[name], "optimizer": {"type": "adam", "lr": 0.02}}
     export = train(stoker, experiment, [])
     assert export.errors().max() <= 1e-3
     monkeypatch.setitem(sys.modules, "openvino_telemetry", None)
@@ -199,7 +199,7 @@ def test_transformers_and_convnexts(stoker, monkeypatch, name):
 
 @pytest.mark.parametrize("name", ["dinov2", "deit", "convnext"])
 def test_pruning_narrows_their_hidden_layers(stoker, name):
-    experiment = {"model": TRANSFORMERS[name], "optimizer": {"type": "adam", "lr": 0.1}}
+    experiment = {"model": TRANSFORMERS[name], "optimizer": {"type": "adam", "lr": 0.02}}
     whole, pruned = train(stoker, experiment, [], "whole"), train(stoker, experiment, THINNED)
     assert pruned.errors().max() <= 1e-3
     assert pruned.said["parameters"] < 0.95 * whole.said["parameters"]

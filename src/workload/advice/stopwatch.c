@@ -55,8 +55,12 @@ static struct plan shrink(struct plan plan, const struct backend *backend, int s
 static enum status open_model(struct trial *trial, const struct advice *advice,
                               const struct plan *plan, struct error *err)
 {
+    /* In place of what the weights would have said. DINOv2's readout needs every token. */
     const struct setting settings[] = {
-        {"model.arch", plan->design->arch}, {"model.weights", "null"}, {"data.channels", "3"}};
+        {"model.arch", plan->design->arch},
+        {"model.weights", "null"},
+        {"data.channels", "3"},
+        {"model.config", plan->design->patch ? "{\"readout\": \"token_and_mean\"}" : "false"}};
     struct text recipe = {0};
     advice_write_recipe(advice, plan, &recipe);
     enum status status = text_check(&recipe, err);
