@@ -5,9 +5,9 @@
 enum {
     FEWEST_WINOGRAD_CHANNELS = 8,
     BLOCK_FLOATS = 1 << 14,
-    FEWEST_TILES = 48,        /* in a block, however many floats that makes */
-    LARGE_WEIGHTS = 1 << 18,  /* floats: more than a second-level cache keeps */
-    LARGE_GRADIENT = 1 << 14, /* likewise, for a first-level one */
+    FEWEST_TILES = 48,       /* in a block, however many floats that makes */
+    LARGE_WEIGHTS = 1 << 18, /* floats: more than a second-level cache keeps */
+    SMALL_WEIGHTS = 1 << 14, /* more than a first-level one does */
     /* What other work costs, in multiplications: */
     INPUT_COST = 12,    /* getting an element of a product's first operand ready */
     WEIGHT_COST = 8,    /* a share's reading a weight */
@@ -93,14 +93,16 @@ static struct worker worker_for(const struct plan *plan, const struct packing *p
 }
 
 /* Every block reads all the weights, so where those do not fit the second-level cache it is made
- * taller, to repay that. Their gradient it writes too, which calls for more height, and sooner,
- * where a tile is no more than a pixel's channels. */
+ * taller, to repay that. Where they do fit and a tile is only a pixel's channels, there is room for
+ * more height still, which repays reading and writing their gradient. */
 static int fewest_tiles(const struct plan *plan, const struct packing *widest)
 {
-    if (plan->args.wants_dweights && plan->method == &method_pointwise &&
-        widest->floats > LARGE_GRADIENT)
+    if (widest->floats > LARGE_WEIGHTS)
+        return 2 * FEWEST_TILES;
+    if (widest->floats > SMALL_WEIGHTS && plan->method == &method_pointwise &&
+        plan->args.wants_dweights)
         return 3 * FEWEST_TILES;
-    return widest->floats > LARGE_WEIGHTS ? 2 * FEWEST_TILES : FEWEST_TILES;
+    return FEWEST_TILES;
 }
 
 /* A block should fit the second-level cache. */

@@ -126,7 +126,7 @@ VECTOR_INLINE void convolve(struct site site, const float *filter, int step, str
                             int run)
 {
     struct stretch fetch =
-        prefetch_take(site.prefetch, 1, (size_t)(site.lines * divide_up(out.rows, run)));
+        prefetch_take(site.prefetch, 1, (size_t)site.lines * (size_t)divide_up(out.rows, run));
     for (int x = 0; x < out.rows; x += run) {
         const float *pixels = site.under + x * LANES, *weights = filter + site.place * LANES;
         vec sums[MOST_RUN];
@@ -146,7 +146,7 @@ VECTOR_INLINE void add_to_filter(struct site site, float *filter, const float *x
                                  int run)
 {
     struct stretch fetch =
-        prefetch_take(site.prefetch, 1, (size_t)(site.lines * divide_up(width, run)));
+        prefetch_take(site.prefetch, 1, (size_t)site.lines * (size_t)divide_up(width, run));
     for (int y = 0; y < site.lines; y++) {
         const float *dy = site.under + (size_t)y * site.line;
         float *place = filter + (site.place - y * SIDE) * LANES;
