@@ -23,9 +23,11 @@ static const char *silu(struct site site)
 
 static const char *gelu(struct site site)
 {
-    const char *y = site_unary(
-        site, "Erf", site_binary(site, "Div", site.x, encoder_scalar(site.encoder, (float)M_SQRT2)));
-    y = site_binary(site, "Mul", site.x, site_binary(site, "Add", y, encoder_scalar(site.encoder, 1)));
+    const char *y =
+        site_unary(site, "Erf",
+                   site_binary(site, "Div", site.x, encoder_scalar(site.encoder, (float)M_SQRT2)));
+    y = site_binary(site, "Mul", site.x,
+                    site_binary(site, "Add", y, encoder_scalar(site.encoder, 1)));
     return site_binary(site, "Mul", y, encoder_scalar(site.encoder, 0.5f));
 }
 
@@ -131,7 +133,8 @@ const char *onnx_unit_rows(struct site site)
 {
     const char *norm = encoder_node(site.encoder, "ReduceL2", OPERANDS(site.x),
                                     ATTRIBUTES({"axes", ATTRIBUTE_INTS, 1, {1}}));
-    const char *unit = site_binary(site, "Div", site.x,
-                              site_binary(site, "Max", norm, encoder_scalar(site.encoder, 1e-12f)));
-    return site_binary(site, "Mul", unit, encoder_scalar(site.encoder, site.node->op.params.row_length));
+    const char *unit = site_binary(
+        site, "Div", site.x, site_binary(site, "Max", norm, encoder_scalar(site.encoder, 1e-12f)));
+    return site_binary(site, "Mul", unit,
+                       encoder_scalar(site.encoder, site.node->op.params.row_length));
 }

@@ -72,8 +72,8 @@ const char *onnx_attention(struct site site)
     const char *queries = part(site, qkv, 0);
     const char *keys = with(site, "Transpose", part(site, qkv, 1), "perm", SHAPE(0, 1, 3, 2));
     const char *values = part(site, qkv, 2);
-    queries = site_binary(site, "Mul", queries,
-                          encoder_scalar(site.encoder, 1 / sqrtf((float)channels)));
+    queries =
+        site_binary(site, "Mul", queries, encoder_scalar(site.encoder, 1 / sqrtf((float)channels)));
     const char *shares = site_unary(site, "Softmax", site_binary(site, "MatMul", queries, keys));
     const char *y = site_binary(site, "MatMul", shares, values);
     return reshape(site, with(site, "Transpose", y, "perm", SHAPE(0, 2, 1, 3)), own);

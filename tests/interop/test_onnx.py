@@ -46,7 +46,7 @@ LAYERED = {
 # Quantisation refuses these. Their hidden layers are wide enough to prune.
 TRANSFORMERS = {
     "transformer": cases.TRANSFORMER,
-    "hybrid": layers(*cases.HYBRID["layers"][:6], "drop_path", "flatten", "linear"),
+    "hybrid": layers(*cases.HYBRID["layers"][:6], "drop_path", "global_avg_pool", "linear"),
     "dinov2": cases.small_vit(
         "vit_small_patch14_reg4_dinov2",
         patch=8,
@@ -60,7 +60,7 @@ TRANSFORMERS = {
         "config": {"widths": [8, 16], "depths": [1, 1], "layer_scale": 1},
     },
     "convnextv2": cases.small_convnext("convnextv2_atto"),
-    "grouped": cases.HYBRID,
+    "grouped": layers(*cases.HYBRID["layers"][:7], "flatten", "linear"),
 }
 
 

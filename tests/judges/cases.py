@@ -65,7 +65,12 @@ GROUPED = layers(
 
 TRANSFORMER = layers(
     {"type": "patch_embed", "out": 6, "patch": 2, "class_token": True},
-    {"type": "residual", **layers("layer_norm", {"type": "attention", "heads": 2}, "layer_scale")},
+    {
+        "type": "residual",
+        **layers(
+            "layer_norm", {"type": "attention", "heads": 2}, {"type": "layer_scale", "init": 0.5}
+        ),
+    },
     {
         "type": "residual",
         **layers({"type": "linear", "out": 5}, "gelu", {"type": "linear", "out": 6}),

@@ -121,7 +121,7 @@ def test_an_experiment_or_a_part_of_one_is_sound(stoker, text):
     for name in ("photos", "data/birds"):
         write_photos(stoker.folder / name)
     if "hf://" in text or "zoo://" in text:
-        stoker.provide_for("finetune")
+        stoker.provide_for("lora" if "dinov2" in text else "finetune")
         (stoker.folder / "models").mkdir()
         stoker("export", "start", "-o", "models/r18.safetensors")
     if text.startswith('"'):
