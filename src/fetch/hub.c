@@ -105,7 +105,7 @@ static enum status get_shards(struct hub *hub, struct wanted *index, struct erro
         hash_add(&hash, places.data, places.length);
         last = path_format("shards-%.16s", hash_end(&hash).text);
         whole = path_join(hub_own_place(hub, index->name, last.text).text, path_name(index->name));
-        status = link_together(&shards, path_name(index->name), places.data,
+        status = link_together(&shards, path_name(index->name), text_string(&places),
                                path_folder(whole.text).text, err);
         if (status == STATUS_OK)
             hub_save_ref(hub, set.text, last.text);

@@ -2,7 +2,6 @@
 
 import json
 import shutil
-import urllib.request
 
 import numpy as np
 import pytest
@@ -15,7 +14,7 @@ from torchvision import transforms
 from torchvision.models import ResNet18_Weights
 
 from harness import ROOT, sets, write_photos
-from judges import cases, images, models
+from judges import cases, hubs, images, models
 from manual import examples
 
 TORCHVISIONS = sorted({*cases.LARGE, *cases.ARCHITECTURES} - {*models.CIFAR})
@@ -47,14 +46,7 @@ def assert_near(got, want, tolerance):
 
 @pytest.mark.parametrize("name", ["timm/resnet18.a1_in1k", "timm/resnet50.a1_in1k"])
 def test_timms_logits(stoker, name):
-    try:
-        urllib.request.urlopen(
-            f"https://huggingface.co/{name}/resolve/main/config.json", timeout=60
-        )
-    except OSError as error:
-        pytest.skip(f"the hub cannot be reached: {error}")
-    stoker.environment["HF_HUB_DOWNLOAD_TIMEOUT"] = "300"
-    stoker.environment.pop("HF_HUB_OFFLINE")
+    hubs.go_online(stoker)
     random, location = np.random.default_rng(0), f"hf://{name}"
     shapes = [(224, 224), (375, 500), (501, 333), (90, 61), (861, 407), (1500, 2003)]
     files = [stoker.folder / f"{index}.{('png', 'jpg')[index % 2]}" for index in range(len(shapes))]
