@@ -138,6 +138,15 @@ void json_put_string(struct json_writer *writer, const char *key, const char *va
     add_quoted(writer->text, value);
 }
 
+void json_put_numbers(struct json_writer *writer, const char *key, const double *values, int count)
+{
+    json_begin_array(writer, key);
+    json_flatten(writer);
+    for (int i = 0; i < count; i++)
+        json_put_number(writer, NULL, values[i]);
+    json_end_array(writer);
+}
+
 void json_put_strings(struct json_writer *writer, const char *key, const char *const *values,
                       int count)
 {

@@ -35,6 +35,7 @@ void json_put_tree(struct json_writer *writer, const char *key, const cJSON *val
 /* An array, on one line. */
 void json_put_strings(struct json_writer *writer, const char *key, const char *const *values,
                       int count);
+void json_put_numbers(struct json_writer *writer, const char *key, const double *values, int count);
 
 /* For bytes that may not be UTF-8, such as a file's name: see text_add_printable(). */
 void json_put_printable(struct json_writer *writer, const char *key, const char *bytes);

@@ -82,15 +82,6 @@ static enum status translate(struct translation *translation, struct error *err)
     return STATUS_OK;
 }
 
-static void put_numbers(struct json_writer *writer, const char *key, const double *numbers,
-                        int count)
-{
-    json_begin_array(writer, key);
-    for (int i = 0; i < count; i++)
-        json_put_number(writer, NULL, numbers[i]);
-    json_end_array(writer);
-}
-
 static void add_metadata(struct encoder *encoder, struct onnx_options options)
 {
     const struct data_spec *data = &options.model->input;
@@ -101,7 +92,8 @@ static void add_metadata(struct encoder *encoder, struct onnx_options options)
 
     struct json_writer writer = {&json};
     json_begin_object(&writer, NULL);
-    put_numbers(&writer, "size", (const double[]){data->size.items[0], data->size.items[1]}, 2);
+    json_put_numbers(&writer, "size", (const double[]){data->size.items[0], data->size.items[1]},
+                     2);
     json_put_string(&writer, "resize",
                     resize_names[data->resize == UNSET ? RESIZE_CROP : data->resize]);
     json_put_number(&writer, "crop_fraction", isnan(data->crop_fraction) ? 1 : data->crop_fraction);
@@ -109,14 +101,14 @@ static void add_metadata(struct encoder *encoder, struct onnx_options options)
     json_put_string(&writer, "interpolation",
                     interpolation_names[spec_choice(data->interpolation)]);
     if (data->levels.count > 0)
-        put_numbers(&writer, "levels",
-                    (const double[]){spec_levels(data).black, spec_levels(data).white}, 2);
+        json_put_numbers(&writer, "levels",
+                         (const double[]){spec_levels(data).black, spec_levels(data).white}, 2);
     else
         json_put_null(&writer, "levels");
     json_put_string(&writer, "background", background_names[spec_choice(data->background)]);
     json_put_string(&writer, "orientation", orientation_names[spec_choice(data->orientation)]);
-    put_numbers(&writer, "mean", data->mean.items, data->channels);
-    put_numbers(&writer, "std", data->std.items, data->channels);
+    json_put_numbers(&writer, "mean", data->mean.items, data->channels);
+    json_put_numbers(&writer, "std", data->std.items, data->channels);
     json_put_string(&writer, "channel_order", data->channels == 1 ? "L" : "RGB");
     json_put_flag(&writer, "exif_rotation", true);
     json_end_object(&writer);

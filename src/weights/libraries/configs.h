@@ -45,13 +45,3 @@ enum status processor_read(const cJSON *processor, const char *kind, int channel
                            struct error *err);
 enum status processor_write(const struct data_spec *data, struct json_writer *writer,
                             struct error *err);
-
-static inline void config_put_numbers(struct json_writer *writer, const char *key,
-                                      const double *numbers, int count)
-{
-    json_begin_array(writer, key);
-    json_flatten(writer);
-    for (int i = 0; i < count; i++)
-        json_put_number(writer, NULL, numbers[i]);
-    json_end_array(writer);
-}

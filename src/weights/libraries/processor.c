@@ -188,8 +188,8 @@ enum status processor_write(const struct data_spec *data, struct json_writer *wr
     put_sides(writer, "crop_size", crop);
     json_put_integer(writer, "resample",
                      data->interpolation == INTERPOLATION_BICUBIC ? BICUBIC : BILINEAR);
-    config_put_numbers(writer, "image_mean", data->mean.items, data->mean.count);
-    config_put_numbers(writer, "image_std", data->std.items, data->std.count);
+    json_put_numbers(writer, "image_mean", data->mean.items, data->mean.count);
+    json_put_numbers(writer, "image_std", data->std.items, data->std.count);
     json_end_object(writer);
     return STATUS_OK;
 }

@@ -279,13 +279,13 @@ static void write_preparation(const struct data_spec *data, bool is_fixed,
 {
     const double shape[] = {data->channels, data->size.items[0], data->size.items[1]};
     json_begin_object(writer, "pretrained_cfg");
-    config_put_numbers(writer, "input_size", shape, COUNT_OF(shape));
+    json_put_numbers(writer, "input_size", shape, COUNT_OF(shape));
     json_put_flag(writer, "fixed_input_size", is_fixed);
     json_put_string(writer, "interpolation", interpolation_names[spec_choice(data->interpolation)]);
     json_put_number(writer, "crop_pct", isnan(data->crop_fraction) ? 1 : data->crop_fraction);
     json_put_string(writer, "crop_mode", crop_modes[spec_choice(data->resize)]);
-    config_put_numbers(writer, "mean", data->mean.items, data->mean.count);
-    config_put_numbers(writer, "std", data->std.items, data->std.count);
+    json_put_numbers(writer, "mean", data->mean.items, data->mean.count);
+    json_put_numbers(writer, "std", data->std.items, data->std.count);
     json_end_object(writer);
 }
 
