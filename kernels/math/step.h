@@ -11,6 +11,7 @@ struct step_scalars {
     float label_smoothing;
     float target_share; /* 1 / the batch's size, or with class weights 1 / the sum of its labels' */
     float ema_rate;     /* 1 - decay, which a float holds far better than the decay */
+    int32_t ends_streams; /* it is an epoch's last, so no state is carried beyond it */
 };
 
 /* and one of these for each span of parameters that is updated alike. */

@@ -66,7 +66,7 @@ static const char *part(struct site site, const char *qkv, int64_t index)
 const char *onnx_attention(struct site site)
 {
     const struct shape own = site.node->op.outputs[0].shape;
-    int heads = site.node->op.params.heads, channels = own.dims[2] / heads;
+    int heads = site.node->op.params.attention.heads, channels = own.dims[2] / heads;
     const char *qkv = reshape(site, site.x, SHAPE(0, own.dims[1], 3, heads, channels));
     qkv = with(site, "Transpose", qkv, "perm", SHAPE(2, 0, 3, 1, 4));
     const char *queries = part(site, qkv, 0);

@@ -43,42 +43,55 @@ static void send_back(struct graph *graph, struct adjoint *adjoints, const char 
     }
 }
 
-static int resolve(const struct node *node, struct gradient_operand operand, int gradient)
+/* One op's backward pass. */
+struct retreat {
+    struct node node; /* a copy, since emitting moves the graph's */
+    int gradient;
+    int earlier[OP_MAX_OUTPUTS]; /* the outputs of its last step */
+};
+
+static int resolve(const struct retreat *retreat, struct gradient_operand operand)
 {
     switch (operand.role) {
     case OPERAND_INPUT:
-        return node->inputs[operand.index];
+        return retreat->node.inputs[operand.index];
     case OPERAND_OUTPUT:
-        return node->outputs[operand.index];
+        return retreat->node.outputs[operand.index];
     case OPERAND_GRADIENT:
-        return gradient;
+        return retreat->gradient;
+    case OPERAND_EARLIER:
+        assert(retreat->earlier[operand.index] != NO_VALUE);
+        return retreat->earlier[operand.index];
     default:
         return NO_VALUE;
     }
 }
 
 /* A step runs if any of its outputs is wanted, and then gives them all. */
-static void emit_step(struct graph *graph, struct adjoint *adjoints, const struct node *node,
-                      const struct gradient_step *step, int gradient)
+static void emit_step(struct graph *graph, struct adjoint *adjoints, struct retreat *retreat,
+                      const struct gradient_step *step)
 {
-    int targets[OP_MAX_OUTPUTS], inputs[OP_MAX_INPUTS], outputs[OP_MAX_OUTPUTS] = {NO_VALUE};
+    const struct node *node = &retreat->node;
+    int targets[OP_MAX_OUTPUTS], inputs[OP_MAX_INPUTS], *outputs = retreat->earlier;
     bool wanted = false;
     for (int i = 0; i < OP_MAX_OUTPUTS; i++) {
-        targets[i] = resolve(node, step->gradient_of[i], gradient);
+        targets[i] = resolve(retreat, step->gradient_of[i]);
         wanted |= adjoints[targets[i]].wanted;
     }
-    if (!wanted)
+    if (!wanted || graph_failed(graph))
         return;
-
     for (int i = 0; i < OP_MAX_INPUTS; i++)
-        inputs[i] = resolve(node, step->inputs[i], gradient);
+        inputs[i] = resolve(retreat, step->inputs[i]);
     for (int i = 0; i < OP_MAX_OUTPUTS; i++) {
-        if (targets[i] == NO_VALUE)
-            continue;
-        const struct value *target = &graph->values[targets[i]];
-        struct home home =
-            adjoints[targets[i]].readers == 1 ? target->gradient_home : (struct home){0};
-        outputs[i] = graph_value(graph, (struct value){target->desc, home});
+        struct gradient_operand of = step->gradient_of[i];
+        struct home home = adjoints[targets[i]].readers == 1
+                               ? graph->values[targets[i]].gradient_home
+                               : (struct home){0};
+        outputs[i] =
+            of.role == OPERAND_NONE || node->inputs[of.index] == NO_VALUE
+                ? NO_VALUE
+                : graph_value(graph,
+                              (struct value){graph_desc(graph, node->inputs[of.index]), home});
     }
     graph_emit(graph, node->label, step->kind, node->op.params, inputs, outputs);
     for (int i = 0; i < OP_MAX_OUTPUTS; i++)
@@ -100,16 +113,17 @@ void graph_differentiate(struct graph *graph, const struct seed *seeds, int coun
             send_back(graph, adjoints, "loss", seed->value, seed->gradient);
 
     for (size_t index = graph->node_count; index-- > 0;) {
-        const struct node node = graph->nodes[index]; /* a copy: emitting moves the array */
-        const struct op_type *type = op_type(node.op.kind);
-        int arriving = adjoints[node.outputs[0]].gradient;
-        if (arriving == NO_VALUE)
+        struct retreat retreat = {graph->nodes[index],
+                                  adjoints[graph->nodes[index].outputs[0]].gradient};
+        const struct node *node = &retreat.node;
+        const struct op_type *type = op_type(node->op.kind);
+        if (retreat.gradient == NO_VALUE)
             continue;
         assert(type->passes_gradient || type->step_count > 0);
         for (int i = 0; type->passes_gradient && i < OP_MAX_INPUTS; i++)
-            send_back(graph, adjoints, node.label, node.inputs[i], arriving);
+            send_back(graph, adjoints, node->label, node->inputs[i], retreat.gradient);
         for (int i = 0; i < type->step_count; i++)
-            emit_step(graph, adjoints, &node, &type->steps[i], arriving);
+            emit_step(graph, adjoints, &retreat, &type->steps[i]);
     }
     free(adjoints);
 }

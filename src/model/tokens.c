@@ -110,9 +110,9 @@ int net_attention(struct net *net, const char *name, int x, int heads, bool bias
     if (net_shape(net, x).rank != 3)
         return net_refuse_input(net, name, x, "tokens: put patch_embed before it");
     x = net_linear(net, net_name(name, "qkv").text, x, 3 * width, bias, START_TRANSFORMER);
-    x = net_describe(
-        net, name, "attention", net->next_tensor,
-        graph_apply(net->graph, name, OP_ATTENTION, (union op_params){.heads = heads}, INPUTS(x)));
+    x = net_describe(net, name, "attention", net->next_tensor,
+                     graph_apply(net->graph, name, OP_ATTENTION,
+                                 (union op_params){.attention = {heads}}, INPUTS(x)));
     return net_linear(net, net_name(name, "proj").text, x, width, true, START_TRANSFORMER);
 }
 

@@ -202,7 +202,7 @@ static enum status infer_response_norm(struct op *op, struct error *err)
 static enum status infer_attention(struct op *op, struct error *err)
 {
     const struct tensor_desc *qkv = &op->inputs[ATTENTION_QKV];
-    const int *dims = qkv->shape.dims, heads = op->params.heads, width = dims[2] / 3;
+    const int *dims = qkv->shape.dims, heads = op->params.attention.heads, width = dims[2] / 3;
     if (width % heads != 0)
         return error_set(err, ERR_INPUT, "%d channels cannot form %d heads", width, heads);
     if (width / heads > OP_MAX_HEAD_CHANNELS)
@@ -213,10 +213,38 @@ static enum status infer_attention(struct op *op, struct error *err)
     return STATUS_OK;
 }
 
+static enum status infer_embedding(struct op *op, struct error *err)
+{
+    const int *dims = op->inputs[0].shape.dims;
+    op->outputs[0] = (struct tensor_desc){op->params.convert_to,
+                                          SHAPE(dims[0], dims[1], tensor_channels(&op->inputs[1]))};
+    return check_rows(tensor_count(&op->inputs[0]), err);
+}
+
+static enum status infer_recurrence(struct op *op, struct error *err)
+{
+    const struct tensor_desc *gates = &op->inputs[RECURRENCE_GATES];
+    const int *dims = gates->shape.dims, width = tensor_channels(&op->inputs[RECURRENCE_STATE]);
+    op->outputs[RECURRENCE_Y] = (struct tensor_desc){gates->dtype, SHAPE(dims[0], dims[1], width)};
+    op->outputs[RECURRENCE_NEXT] = op->inputs[RECURRENCE_STATE];
+    if (op->params.saves) {
+        op->outputs[RECURRENCE_BEFORE] = op->outputs[RECURRENCE_Y];
+        op->outputs[RECURRENCE_SAVED] =
+            (struct tensor_desc){DTYPE_F32, SHAPE(dims[0], dims[1], CELL_SAVED * width)};
+    }
+    return check_rows(tensor_rows(gates), err);
+}
+
 /* clang-format off */
 #define IN(index) {OPERAND_INPUT, index}
 #define OUT(index) {OPERAND_OUTPUT, index}
 #define DY {OPERAND_GRADIENT, 0}
+#define EARLIER(index) {OPERAND_EARLIER, index}
+#define LIKE(index) {OPERAND_LIKE, index}
+#define RECURRENCE_STEPS(kind, hidden_share, ...) .step_count = 2, { \
+    {kind, {DY, IN(RECURRENCE_WEIGHTS), OUT(RECURRENCE_SAVED)}, {__VA_ARGS__}}, \
+    {OP_LINEAR_BACKWARD_WEIGHTS, {EARLIER(hidden_share), OUT(RECURRENCE_BEFORE)}, \
+     {IN(RECURRENCE_WEIGHTS), IN(RECURRENCE_BIAS)}}}
 #define SAMPLE_NORM_STEP(kind) .step_count = 1, { \
     {kind, {IN(NORM_X), IN(NORM_GAMMA), OUT(NORM_SAVED), DY}, \
      {IN(NORM_X), IN(NORM_GAMMA), IN(NORM_BETA)}}}
@@ -224,6 +252,8 @@ static enum status infer_attention(struct op *op, struct error *err)
 static const struct op_type types[OP_KIND_COUNT] = {
     [OP_NORMALIZE] = {"normalize", infer_normalize},
     [OP_MIX] = {"mix", infer_mix},
+    [OP_EMBEDDING] = {"embedding", infer_embedding, .step_count = 1, {
+        {OP_EMBEDDING_BACKWARD, {DY, IN(0)}, {IN(1)}}}},
     [OP_CONVERT] = {"convert", infer_convert, .step_count = 1, {
         {OP_CONVERT, {DY}, {IN(0)}}}},
     [OP_RESHAPE] = {"reshape", infer_reshape, .step_count = 1, {
@@ -280,12 +310,19 @@ static const struct op_type types[OP_KIND_COUNT] = {
                           SAMPLE_NORM_STEP(OP_RESPONSE_NORM_BACKWARD)},
     [OP_ATTENTION] = {"attention", infer_attention, .step_count = 1, {
         {OP_ATTENTION_BACKWARD, {IN(0), OUT(0), OUT(1), DY}, {IN(0)}}}},
+    [OP_LSTM] = {"lstm", infer_recurrence,
+        RECURRENCE_STEPS(OP_LSTM_BACKWARD, 0, IN(RECURRENCE_GATES))},
+    [OP_GRU] = {"gru", infer_recurrence,
+        RECURRENCE_STEPS(OP_GRU_BACKWARD, 1, IN(RECURRENCE_GATES), LIKE(RECURRENCE_GATES))},
     [OP_MAX_POOL] = {"max_pool", infer_max_pool, .step_count = 1, {
         {OP_MAX_POOL_BACKWARD, {DY, OUT(1)}, {IN(0)}}}},
     [OP_AVERAGE_POOL] = {"average_pool", infer_pool, .step_count = 1, {
         {OP_AVERAGE_POOL_BACKWARD, {DY}, {IN(0)}}}},
 
     [OP_UNFLATTEN] = {"unflatten"},
+    [OP_EMBEDDING_BACKWARD] = {"embedding_backward"},
+    [OP_LSTM_BACKWARD] = {"lstm_backward"},
+    [OP_GRU_BACKWARD] = {"gru_backward"},
     [OP_REPEAT_BACKWARD] = {"repeat_backward"},
     [OP_RESIZE_BACKWARD] = {"resize_backward"},
     [OP_SCALE_BACKWARD] = {"scale_backward"},
@@ -315,6 +352,7 @@ static const struct op_type types[OP_KIND_COUNT] = {
     [OP_MASK] = {"mask", infer_same},
     [OP_UPDATE] = {"update"},
     [OP_BLEND] = {"blend"},
+    [OP_CARRY] = {"carry"},
 };
 /* clang-format on */
 
@@ -361,13 +399,22 @@ bool op_product(const struct op *op, struct op_product *product)
     return true;
 }
 
+/* Two products forwards, and four backwards; the scores that are made again do not count. */
+static double attention_flops(const struct op *op)
+{
+    const struct tensor_desc *qkv = &op->inputs[ATTENTION_QKV];
+    double tokens = qkv->shape.dims[1];
+    double keys = op->params.attention.is_causal ? (tokens + 1) / 2 : tokens;
+    return (op->kind == OP_ATTENTION ? 4 : 8) * (double)tensor_count(qkv) / 3 * keys;
+}
+
 double op_flops(const struct op *op)
 {
-    /* Two products forwards, and four backwards; the scores that are made again do not count. */
-    const struct tensor_desc *qkv = &op->inputs[ATTENTION_QKV];
     if (op->kind == OP_ATTENTION || op->kind == OP_ATTENTION_BACKWARD)
-        return (op->kind == OP_ATTENTION ? 4 : 8) * (double)tensor_count(qkv) / 3 *
-               qkv->shape.dims[1];
+        return attention_flops(op);
+    if (op->kind >= OP_LSTM && op->kind <= OP_GRU_BACKWARD)
+        return 2 * (double)tensor_rows(&op->inputs[0]) *
+               (double)tensor_count(&op->inputs[RECURRENCE_WEIGHTS]);
     struct op_product product;
     if (!op_product(op, &product))
         return 0;

@@ -12,6 +12,7 @@
 
 #include "base/error.h"
 #include "kernels/math/arguments.h"
+#include "kernels/math/cell.h"
 #include "tensor/tensor.h"
 
 /* Operands are listed as inputs -> outputs. [x] may be absent, and *x is read as well as written.
@@ -19,6 +20,8 @@
 enum op_kind {
     OP_NORMALIZE,           /* u8 pixels -> y */
     OP_MIX,                 /* a whole batch of them, i32 partners, f32 mask -> y of some images */
+    OP_EMBEDDING,           /* i32 [N, T], a table of [V, C] -> y, the rows that they number */
+    OP_EMBEDDING_BACKWARD,  /* dy, those numbers -> the table's gradient */
     OP_CONVERT,             /* x -> y of another type */
     OP_RESHAPE,             /* x -> y, the same memory; no backend sees it: see graph/alias.h */
     OP_FLATTEN,             /* images -> vectors in channel, row, column order */
@@ -61,6 +64,10 @@ enum op_kind {
     OP_RESPONSE_NORM_BACKWARD,
     OP_ATTENTION, /* see enum attention_input */
     OP_ATTENTION_BACKWARD,
+    OP_LSTM, /* see enum recurrence_input, for this and the next three */
+    OP_LSTM_BACKWARD,
+    OP_GRU,
+    OP_GRU_BACKWARD,
     OP_MAX_POOL,              /* x -> y, u8 place of the first maximum within its window */
     OP_MAX_POOL_BACKWARD,     /* dy, places -> dx */
     OP_AVERAGE_POOL,          /* x -> y; padding counts as zeros */
@@ -75,6 +82,7 @@ enum op_kind {
     OP_MASK,   /* f32 x, mask -> x where the mask is not zero, which may lie where x does */
     OP_UPDATE, /* gradients, update scalars, report, the main one -> *weights, [*3 slots] */
     OP_BLEND,  /* values, scalars -> *average, *report */
+    OP_CARRY,  /* f32 x, scalars, report -> *state: x, or zeros if the step ends its streams */
     OP_KIND_COUNT
 };
 
@@ -112,8 +120,24 @@ enum sample_norm_input { SAMPLE_NORM_SAVED = NORM_GAMMA + 1, SAMPLE_NORM_DY };
 /* QKV is [N, T, 3 C]: a token's queries, keys and values, each of which is its heads' in turn. For
  * each head, y = softmax(q k / sqrt(C / heads)) v, and y is [N, T, C]. The second output has the
  * logarithm of each softmax's denominator, f32 [N, heads, T], so that no scores need be kept.
- * Backwards it takes all four, and gives the gradient of QKV. */
+ * If it is causal, a query meets no key of a later token. Backwards it takes all four, and gives
+ * the gradient of QKV. */
 enum attention_input { ATTENTION_QKV, ATTENTION_Y, ATTENTION_SUMS, ATTENTION_DY };
+
+/* The part of a recurrent layer that goes a token at a time, by the rules of kernels/math/cell.h.
+ *
+ * GATES is [N, T, G H]: the input's share of each of the G gates, which a linear op has made. The
+ * hidden state's share is h WEIGHTS^T + BIAS, from [G H, H] and [G H]. STATE is f32 [N, S, H]: h,
+ * and for an LSTM then c. Y is [N, T, H], and NEXT is the state after the last token. No gradient
+ * passes through either state, and they are never rounded, but as the factor of a product.
+ *
+ * For training it also gives BEFORE, like Y but with the h that each token met, and SAVED, which is
+ * f32 [N, T, CELL_SAVED H]. Backwards it takes dy, WEIGHTS and SAVED, and gives the gradient of
+ * GATES. That of the hidden state's share is the same in an LSTM, and a GRU gives it second. From
+ * that and BEFORE, a linear op's backward pass makes the gradients of WEIGHTS and BIAS. */
+enum recurrence_input { RECURRENCE_GATES, RECURRENCE_WEIGHTS, RECURRENCE_BIAS, RECURRENCE_STATE };
+enum recurrence_output { RECURRENCE_Y, RECURRENCE_NEXT, RECURRENCE_BEFORE, RECURRENCE_SAVED };
+enum recurrence_backward_input { RECURRENCE_DY, RECURRENCE_BACK_SAVED = RECURRENCE_WEIGHTS + 1 };
 
 /* As in struct loss_args. TARGETS are i32 labels, or u8 [batch, classes]. A KL has the last two. */
 enum loss_input {
@@ -136,7 +160,7 @@ union op_params {
         float scale[OP_MAX_PIXEL_CHANNELS], shift[OP_MAX_PIXEL_CHANNELS];
         int first_image, images; /* for mixing */
     } normalize;
-    enum dtype convert_to;
+    enum dtype convert_to; /* also of an embedding */
     struct shape reshape_to;
     struct {
         int first, count, whole; /* tokens */
@@ -146,7 +170,11 @@ union op_params {
         enum dtype dtype;
     } repeat;
     struct resize_params resize;
-    int heads;
+    struct {
+        int heads;
+        bool is_causal;
+    } attention;
+    bool saves; /* a recurrence does, for its backward pass */
     enum activation activation;
     struct dropout_params dropout;
     float row_length;
@@ -162,7 +190,7 @@ union op_params {
     float clip_norm;
     struct combine_params combine;
     struct update_params update;
-    /* average += rate (values - average). This and an update do nothing once halted. */
+    /* average += rate (values - average). This, an update and a carry do nothing once halted. */
     struct {
         float rate;
         bool at_ema_rate;      /* the step's, in place of `rate` */
@@ -177,9 +205,19 @@ struct op {
 };
 
 /* A gradient rule is data: the ops to run, where their inputs come from, and which of the forward
- * op's inputs each output is the gradient of. Only output 0 of an op has a gradient. */
+ * op's inputs each output is the gradient of. Only output 0 of an op has a gradient.
+ *
+ * The first step may hand its outputs on to the second, which knows them as EARLIER. One that is
+ * made only for that is LIKE one of the inputs. */
 struct gradient_operand {
-    enum { OPERAND_NONE, OPERAND_INPUT, OPERAND_OUTPUT, OPERAND_GRADIENT } role;
+    enum {
+        OPERAND_NONE,
+        OPERAND_INPUT,
+        OPERAND_OUTPUT,
+        OPERAND_GRADIENT,
+        OPERAND_EARLIER,
+        OPERAND_LIKE
+    } role;
     int index;
 };
 
@@ -206,7 +244,7 @@ static inline bool op_has(const struct tensor_desc *operand)
     return operand->dtype != DTYPE_NONE;
 }
 
-/* Multiplications and additions of a convolution, a linear op or attention, in any pass; else 0. */
+/* Multiplications and additions of an op that is mostly matrix products, in any pass; else 0. */
 double op_flops(const struct op *op);
 
 enum op_pass { PASS_FORWARD, PASS_BACKWARD_DATA, PASS_BACKWARD_WEIGHTS };

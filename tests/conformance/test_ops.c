@@ -182,7 +182,7 @@ static void attentions(struct judge *judge, enum dtype dtype)
         struct tensor_desc qkv = {
             dtype, SHAPE(cases[i].batch, cases[i].tokens, 3 * cases[i].heads * cases[i].channels)};
         struct trial trial =
-            trial_new(judge, (struct op){OP_ATTENTION, {.heads = cases[i].heads}, {qkv}});
+            trial_new(judge, (struct op){OP_ATTENTION, {.attention = {cases[i].heads}}, {qkv}});
         for (size_t at = 0; cases[i].is_large && at < tensor_count(&qkv); at++)
             tensor_store(dtype, trial.in[0], at,
                          at % 16 == 0 && at % 96 < 64

@@ -266,7 +266,7 @@ static int perceptron(struct network *network, int x)
 static int transformer_block(struct network *network, int x)
 {
     int y = project(network, sample_norm(network, OP_LAYER_NORM, x), 3 * channels_of(network, x));
-    y = apply(network, OP_ATTENTION, (union op_params){.heads = 2}, INPUTS(y));
+    y = apply(network, OP_ATTENTION, (union op_params){.attention = {2}}, INPUTS(y));
     x = join(network, project(network, y, channels_of(network, x)), x);
     return join(network, perceptron(network, x), x);
 }

@@ -16,14 +16,11 @@ struct norm_statistics call_norm_statistics(const struct call *call)
 
 struct unit_args call_unit_args(const struct call *call)
 {
-    const int *dims = call->op->inputs[0].shape.dims;
+    const struct tensor_desc *x = &call->op->inputs[0];
     bool backward = call->op->kind == OP_UNIT_ROWS_BACKWARD;
-    return (struct unit_args){dims[0],
-                              dims[1],
-                              call->op->params.row_length,
-                              call->in[backward],
-                              backward ? call->in[0] : NULL,
-                              call->out[0]};
+    return (struct unit_args){(int)tensor_rows(x),           tensor_channels(x),
+                              call->op->params.row_length,   call->in[backward],
+                              backward ? call->in[0] : NULL, call->out[0]};
 }
 
 struct map_args call_quantize_args(const struct call *call)
@@ -96,8 +93,8 @@ struct loss_args call_loss_args(const struct call *call)
     const struct op *op = call->op;
     bool has_labels = op->inputs[LOSS_TARGETS].dtype == DTYPE_I32;
     return (struct loss_args){.params = op->params.loss,
-                              .rows = op->inputs[LOSS_LOGITS].shape.dims[0],
-                              .classes = op->inputs[LOSS_LOGITS].shape.dims[1],
+                              .rows = (int)tensor_rows(&op->inputs[LOSS_LOGITS]),
+                              .classes = tensor_channels(&op->inputs[LOSS_LOGITS]),
                               .logits = call->in[LOSS_LOGITS],
                               .scalars = call->in[LOSS_SCALARS],
                               .labels = has_labels ? call->in[LOSS_TARGETS] : NULL,

@@ -76,7 +76,7 @@ static void resize(const struct cpu_backend *cpu, const struct call *call)
 /* All but the operands. */
 static struct attention_args attention_shape(const struct cpu_backend *cpu, const struct op *op)
 {
-    const int *dims = op->inputs[ATTENTION_QKV].shape.dims, heads = op->params.heads;
+    const int *dims = op->inputs[ATTENTION_QKV].shape.dims, heads = op->params.attention.heads;
     return (struct attention_args){
         dims[0],          dims[1], heads, dims[2] / 3 / heads, op->kind == OP_ATTENTION_BACKWARD,
         cpu->base.threads};

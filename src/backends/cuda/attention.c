@@ -23,7 +23,7 @@ static struct attention_problem piece_of(const struct cuda_backend *cuda, const 
 {
     const size_t tile = 64, most_scores = 128 * tile * tile * (size_t)cuda->multiprocessors;
     const size_t most_inputs = most_scores / 2;
-    const int *dims = op->inputs[ATTENTION_QKV].shape.dims, heads = op->params.heads;
+    const int *dims = op->inputs[ATTENTION_QKV].shape.dims, heads = op->params.attention.heads;
     size_t samples = (size_t)dims[0], side = roundup((size_t)dims[1], tile);
     size_t most = MIN(most_scores / ((size_t)heads * side * side),
                       most_inputs / ((size_t)dims[1] * (size_t)dims[2]));

@@ -257,7 +257,7 @@ static void sample_norm_backward(cudaStream_t stream, const struct call *call)
 static struct attention_args attention_args_of(const struct call *call)
 {
     const struct tensor_desc *qkv = &call->op->inputs[ATTENTION_QKV];
-    const int *dims = qkv->shape.dims, heads = call->op->params.heads;
+    const int *dims = qkv->shape.dims, heads = call->op->params.attention.heads;
     return (struct attention_args){dims[0],
                                    dims[1],
                                    heads,

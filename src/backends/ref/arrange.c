@@ -58,3 +58,33 @@ void ref_resize(const struct call *call)
         }
     }
 }
+
+/* Where an element of the embedded tokens lies in the table. */
+static size_t in_table(const int32_t *tokens, const struct tensor_desc *y, size_t index)
+{
+    size_t channels = (size_t)tensor_channels(y);
+    return (size_t)tokens[index / channels] * channels + index % channels;
+}
+
+void ref_embedding(const struct call *call)
+{
+    const struct tensor_desc *y = &call->op->outputs[0];
+    for (size_t i = 0, count = tensor_count(y); i < count; i++)
+        ref_put(call, 0, i, ref_get(call, 1, in_table(call->in[0], y, i)));
+}
+
+void ref_embedding_backward(const struct call *call)
+{
+    const struct tensor_desc *dy = &call->op->inputs[0];
+    for (size_t i = 0, count = tensor_count(dy); i < count; i++)
+        ref_sums(call, 0)[in_table(call->in[1], dy, i)] += ref_get(call, 0, i);
+}
+
+void ref_carry(const struct call *call)
+{
+    const struct step_scalars *scalars = call->in[1];
+    const struct step_report *report = call->in[2];
+    for (size_t i = 0, count = tensor_count(&call->op->inputs[0]); i < count && !report->halted;
+         i++)
+        ref_put(call, 0, i, scalars->ends_streams ? 0 : ref_get(call, 0, i));
+}

@@ -12,7 +12,7 @@ struct head {
 static struct head head_of(const struct call *call, size_t number)
 {
     const int *dims = call->op->inputs[ATTENTION_QKV].shape.dims;
-    size_t heads = (size_t)call->op->params.heads, width = (size_t)dims[2] / PARTS;
+    size_t heads = (size_t)call->op->params.attention.heads, width = (size_t)dims[2] / PARTS;
     size_t channels = width / heads;
     return (struct head){number / heads, number % heads * channels, (size_t)dims[1], channels,
                          width,          1 / sqrt((double)channels)};
@@ -52,10 +52,15 @@ static void add_row(const struct call *call, const struct head *head, size_t to,
         sums[to + c] += factor * ref_get(call, input, from + c);
 }
 
+static size_t count_keys(const struct call *call, const struct head *head, size_t query)
+{
+    return call->op->params.attention.is_causal ? query + 1 : head->tokens;
+}
+
 static double log_denominator(const struct call *call, const struct head *head, size_t query)
 {
     double most = score(call, head, query, 0), sum = 0;
-    for (size_t key = 0; key < head->tokens; key++) {
+    for (size_t key = 0; key < count_keys(call, head, query); key++) {
         double own = score(call, head, query, key), higher = fmax(most, own);
         sum = sum * exp(most - higher) + exp(own - higher);
         most = higher;
@@ -70,7 +75,7 @@ void ref_attention(const struct call *call)
         for (size_t query = 0; query < head.tokens; query++) {
             double logarithm = log_denominator(call, &head, query);
             ref_put(call, 1, number * head.tokens + query, logarithm);
-            for (size_t key = 0; key < head.tokens; key++)
+            for (size_t key = 0; key < count_keys(call, &head, query); key++)
                 add_row(call, &head, in_y(&head, query),
                         exp(score(call, &head, query, key) - logarithm), ATTENTION_QKV,
                         in_qkv(&head, VALUES, key));
@@ -86,7 +91,7 @@ void ref_attention_backward(const struct call *call)
             size_t y = in_y(&head, query), q = in_qkv(&head, QUERIES, query);
             double logarithm = ref_get(call, ATTENTION_SUMS, number * head.tokens + query);
             double shared = dot(call, &head, ATTENTION_DY, y, ATTENTION_Y, y);
-            for (size_t key = 0; key < head.tokens; key++) {
+            for (size_t key = 0; key < count_keys(call, &head, query); key++) {
                 size_t k = in_qkv(&head, KEYS, key), v = in_qkv(&head, VALUES, key);
                 double probability = exp(score(call, &head, query, key) - logarithm);
                 double dscore = head.scale * probability *

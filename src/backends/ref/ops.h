@@ -70,12 +70,15 @@ void ref_add(const struct call *call);
 void ref_scale(const struct call *call);
 void ref_slice(const struct call *call);
 void ref_repeat(const struct call *call);
+void ref_embedding(const struct call *call);
+void ref_carry(const struct call *call);
 void ref_mask(const struct call *call);
 void ref_activation(const struct call *call);
 void ref_activation_backward(const struct call *call);
 void ref_dropout(const struct call *call);
 
 /* These scatter. */
+void ref_embedding_backward(const struct call *call);
 void ref_pad(const struct call *call);
 void ref_repeat_backward(const struct call *call);
 void ref_resize(const struct call *call);
@@ -96,6 +99,10 @@ void ref_standardise(const struct call *call);
 void ref_response_norm(const struct call *call);
 void ref_batch_norm(const struct call *call);
 void ref_batch_norm_backward(const struct call *call);
+
+size_t ref_recurrence_doubles(const struct op *op); /* of workspace */
+void ref_recurrence(const struct call *call);
+void ref_recurrence_backward(const struct call *call);
 
 void ref_quantize(const struct call *call);
 void ref_quantize_backward(const struct call *call);

@@ -10,10 +10,13 @@ enum { FIRST = 1 << 0, GAMMA_AND_BETA = 1 << NORM_GAMMA | 1 << NORM_BETA };
 
 static const struct {
     void (*run)(const struct call *call);
-    unsigned scatters; /* a bit for each output that it leaves in ref_sums() */
+    unsigned scatters;                      /* a bit for each output that it leaves in ref_sums() */
+    size_t (*doubles)(const struct op *op); /* that it works in instead; or NULL */
 } ops[OP_KIND_COUNT] = {
     [OP_NORMALIZE] = {ref_normalize},
     [OP_MIX] = {ref_mix},
+    [OP_EMBEDDING] = {ref_embedding},
+    [OP_EMBEDDING_BACKWARD] = {ref_embedding_backward, FIRST},
     [OP_CONVERT] = {ref_convert},
     [OP_FLATTEN] = {ref_flatten},
     [OP_UNFLATTEN] = {ref_unflatten},
@@ -55,6 +58,10 @@ static const struct {
     [OP_RESPONSE_NORM_BACKWARD] = {ref_response_norm_backward, GAMMA_AND_BETA},
     [OP_ATTENTION] = {ref_attention, FIRST},
     [OP_ATTENTION_BACKWARD] = {ref_attention_backward, FIRST},
+    [OP_LSTM] = {ref_recurrence, .doubles = ref_recurrence_doubles},
+    [OP_LSTM_BACKWARD] = {ref_recurrence_backward, .doubles = ref_recurrence_doubles},
+    [OP_GRU] = {ref_recurrence, .doubles = ref_recurrence_doubles},
+    [OP_GRU_BACKWARD] = {ref_recurrence_backward, .doubles = ref_recurrence_doubles},
     [OP_MAX_POOL] = {ref_max_pool},
     [OP_MAX_POOL_BACKWARD] = {ref_max_pool_backward, FIRST},
     [OP_AVERAGE_POOL] = {ref_average_pool},
@@ -68,11 +75,12 @@ static const struct {
     [OP_MASK] = {ref_mask},
     [OP_UPDATE] = {ref_update},
     [OP_BLEND] = {ref_blend},
+    [OP_CARRY] = {ref_carry},
 };
 
 static size_t count_sums(const struct op *op)
 {
-    size_t count = 0;
+    size_t count = ops[op->kind].doubles ? ops[op->kind].doubles(op) : 0;
     for (unsigned output = 0; ops[op->kind].scatters >> output; output++)
         count += tensor_count(&op->outputs[output]);
     return count;
