@@ -45,6 +45,16 @@ VECTOR_INLINE vec vec_sigmoid(vec x)
     return vec_reciprocal(x);
 }
 
+/* Near zero the subtraction would leave few digits, so there it is Taylor's series. */
+VECTOR_INLINE vec vec_tanh(vec x)
+{
+    const vec square = x * x;
+    const vec series =
+        vec_fma(vec_fma(square, vec_all(2.0f / 15), vec_all(-1.0f / 3)), square * x, x);
+    return vec_select(square < 1.0f / 64, series,
+                      vec_fma(vec_sigmoid(x + x), vec_all(2), vec_all(-1)));
+}
+
 VECTOR_INLINE vec vec_hardsigmoid(vec x)
 {
     return vec_clamp(x + 3, 0, 6) * (1.0f / 6);

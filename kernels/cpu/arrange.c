@@ -1,4 +1,4 @@
-/* Kernels that move values about: slices of tokens, and a position table on its way to them. */
+/* Kernels that move values about: slices of tokens, and tables on their way to them. */
 #include "kernels/cpu/team.h"
 #include "kernels/cpu/vector.h"
 
@@ -115,5 +115,43 @@ static void resize(struct resize_args args)
     team_run(resize_body, &args, count);
 }
 
-const struct arrange_kernels FOR_ISA(arrange_kernels) = {slice, pad, repeat, repeat_backward,
-                                                         resize};
+static void embed_row(const void *job, size_t row)
+{
+    const struct embedding_args args = *(const struct embedding_args *)job;
+    const size_t entry = (size_t)args.tokens[row] * args.channels;
+    for (size_t c = 0; c < args.channels; c += LANES)
+        vec_store(args.to, row * args.channels + c, vec_access(args.channels - c, args.bf16),
+                  vec_load(args.from, entry + c, vec_access(args.channels - c, false)));
+}
+
+static void embed(struct embedding_args args)
+{
+    team_rows(embed_row, &args, args.rows, args.channels);
+}
+
+/* Tokens recur, so each entry belongs to one thread, which adds up its rows in their order. */
+static void embed_backward_body(const void *job, struct team team)
+{
+    const struct embedding_args args = *(const struct embedding_args *)job;
+    for (size_t entry = (size_t)team.rank; entry < args.entries; entry += (size_t)team.size)
+        memset((float *)args.to + entry * args.channels, 0, args.channels * sizeof(float));
+    for (size_t row = 0; row < args.rows; row++) {
+        if (args.tokens[row] % team.size != team.rank)
+            continue;
+        const size_t entry = (size_t)args.tokens[row] * args.channels;
+        for (size_t c = 0; c < args.channels; c += LANES) {
+            struct access sum = vec_access(args.channels - c, false), term = {sum.count, args.bf16};
+            vec_store(args.to, entry + c, sum,
+                      vec_load(args.to, entry + c, sum) +
+                          vec_load(args.from, row * args.channels + c, term));
+        }
+    }
+}
+
+static void embed_backward(struct embedding_args args)
+{
+    team_run(embed_backward_body, &args, (args.rows + args.entries) * args.channels);
+}
+
+const struct arrange_kernels FOR_ISA(arrange_kernels) = {
+    slice, pad, repeat, repeat_backward, resize, embed, embed_backward};

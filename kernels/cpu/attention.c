@@ -1,11 +1,12 @@
 /* Attention. A thread takes one head of one sample at a time, packs its keys and values, and goes
  * through its queries a block at a time. Only that block's scores exist, and the backward pass
- * makes them again. */
+ * makes them again. If it is causal, a block's products stop at the key of its last query. */
 #include "kernels/cpu/activation.h"
 #include "kernels/cpu/multiply.h"
 #include "kernels/cpu/workspace.h"
 
-enum { MOST_QUERIES = 12 * USUAL_ROWS }; /* in a block */
+/* In a block. A causal one wastes half of a square of that side. */
+enum { MOST_QUERIES = 12 * USUAL_ROWS, CAUSAL_QUERIES = 4 * USUAL_ROWS };
 
 enum part { QUERIES, KEYS, VALUES };
 
@@ -14,6 +15,7 @@ struct head {
     const struct attention_args *args;
     size_t first_row;
     int first_channel;
+    int reach; /* how many keys the block meets */
     float *sums;
     float scale;
     struct prefetch prefetch;
@@ -28,7 +30,14 @@ struct head {
 
 static int block_queries(const struct attention_args *args)
 {
+    if (args->is_causal)
+        return CAUSAL_QUERIES;
     return round_up(divide_up(args->tokens, divide_up(args->tokens, MOST_QUERIES)), USUAL_ROWS);
+}
+
+static int count_keys(const struct attention_args *args, int query)
+{
+    return args->is_causal ? query + 1 : args->tokens;
 }
 
 static struct panels take_turned(const struct attention_args *args, struct workspace *workspace)
@@ -100,15 +109,15 @@ static void turn(const struct head *head, const float *from, float factor, struc
 static void score(struct head *head, int queries, const float *rows, struct panels turned,
                   float *scores)
 {
-    multiply(&(struct multiplication){queries, head->args->channels, head->args->tokens, rows,
-                                      head->row, 1, turned, plain(scores, head->score_row),
+    multiply(&(struct multiplication){queries, head->args->channels, head->reach, rows, head->row,
+                                      1, turned, plain(scores, head->score_row),
                                       .prefetch = &head->prefetch});
 }
 
 /* out[query, channel] = scores[query, token] rows[token, channel] */
 static void mix(struct head *head, int queries, const float *scores, float *rows)
 {
-    multiply(&(struct multiplication){queries, head->args->tokens, head->args->channels, scores,
+    multiply(&(struct multiplication){queries, head->reach, head->args->channels, scores,
                                       head->score_row, 1, plain(rows, head->row),
                                       plain(head->out, head->row), .prefetch = &head->prefetch});
 }
@@ -117,9 +126,10 @@ static void mix(struct head *head, int queries, const float *scores, float *rows
 static void mix_back(struct head *head, struct span block, const float *scores, float *rows,
                      float *sums)
 {
-    multiply(&(struct multiplication){head->args->tokens, block.count, head->args->channels, scores,
-                                      1, head->score_row, plain(rows, head->row),
-                                      plain(sums, head->row), block.first > 0, &head->prefetch});
+    multiply(&(struct multiplication){head->reach, block.count, head->args->channels, scores, 1,
+                                      head->score_row, plain(rows, head->row),
+                                      plain(sums, head->row),
+                                      block.first > 0 || head->args->is_causal, &head->prefetch});
 }
 
 /* exp(score - top), which is at most 1. It stops short of the denormals, even once it has been
@@ -167,16 +177,27 @@ static float exponentiate(float *scores, int tokens, float top)
     return vec_total(sum);
 }
 
+/* Keys that the block meets, but this query does not, count for nothing. */
+static void mask(const struct head *head, float *scores, int keys)
+{
+    for (int at = keys / LANES * LANES; keys < head->reach && at < head->reach; at += LANES)
+        vec_put(scores + at, vec_where(vec_first_lanes(keys - at), vec_get(scores + at)));
+}
+
 static void forward_block(struct head *head, struct span block)
 {
     const struct attention_args *args = head->args;
     float denominators[MOST_QUERIES], *sums = head->sums + block.first;
     score(head, block.count, head->queries, head->turned_keys, head->scores);
     for (int query = 0; query < block.count; query++)
-        sums[query] = highest_score(head->scores + (size_t)query * head->score_row, args->tokens);
-    for (int query = 0; query < block.count; query++)
-        denominators[query] =
-            exponentiate(head->scores + (size_t)query * head->score_row, args->tokens, sums[query]);
+        sums[query] = highest_score(head->scores + (size_t)query * head->score_row,
+                                    count_keys(args, block.first + query));
+    for (int query = 0; query < block.count; query++) {
+        float *scores = head->scores + (size_t)query * head->score_row;
+        const int keys = count_keys(args, block.first + query);
+        denominators[query] = exponentiate(scores, keys, sums[query]);
+        mask(head, scores, keys);
+    }
     mix(head, block.count, head->scores, head->values);
     for (int query = 0; query < block.count; query++) {
         float *y = head->out + (size_t)query * head->row, inverse = 1 / denominators[query];
@@ -188,7 +209,7 @@ static void forward_block(struct head *head, struct span block)
 
 /* Turns a query's scores into probabilities, and their gradient into that of the unscaled scores.
  * `out` holds y. */
-static void differentiate(const struct head *head, size_t query, float logarithm)
+static void differentiate(const struct head *head, size_t query, int keys, float logarithm)
 {
     const float *y = head->out + query * head->row, *dy = head->dy + query * head->row;
     float *scores = head->scores + query * head->score_row;
@@ -199,8 +220,9 @@ static void differentiate(const struct head *head, size_t query, float logarithm
         products = vec_fma(vec_load_f32(y + c, lanes), vec_load_f32(dy + c, lanes), products);
     }
     const float shared = vec_total(products), scale = head->scale;
-    exponentiate(scores, head->args->tokens, logarithm);
-    for (int i = 0, tokens = head->args->tokens; i < tokens; i += LANES)
+    exponentiate(scores, keys, logarithm);
+    mask(head, scores, keys);
+    for (int i = 0, reach = head->reach; i < reach; i += LANES)
         vec_put(dscores + i, vec_get(scores + i) * ((vec_get(dscores + i) - shared) * scale));
 }
 
@@ -211,7 +233,8 @@ static void backward_block(struct head *head, struct span block)
     score(head, block.count, head->queries, head->turned_keys, head->scores);
     score(head, block.count, head->dy, head->turned_values, head->dscores);
     for (int query = 0; query < block.count; query++)
-        differentiate(head, (size_t)query, head->sums[block.first + query]);
+        differentiate(head, (size_t)query, count_keys(head->args, block.first + query),
+                      head->sums[block.first + query]);
     mix_back(head, block, head->scores, head->dy, head->dvalues);
     mix_back(head, block, head->dscores, head->queries, head->dkeys);
     mix(head, block.count, head->dscores, head->keys);
@@ -226,8 +249,13 @@ static void run_head(struct head *head)
     turn(head, head->keys, head->scale, head->turned_keys);
     if (args->is_backward)
         turn(head, head->values, 1, head->turned_values);
+    if (args->is_backward && args->is_causal) { /* the first block does not reach them all */
+        memset(head->dkeys, 0, (size_t)all.count * head->row * sizeof(float));
+        memset(head->dvalues, 0, (size_t)all.count * head->row * sizeof(float));
+    }
     for (struct span block = {0}; block.first < all.count; block.first += block.count) {
         block.count = least(block_queries(args), all.count - block.first);
+        head->reach = count_keys(args, block.first + block.count - 1);
         inlet_read(&args->qkv, patch_of(head, QUERIES, block, head->queries));
         (args->is_backward ? backward_block : forward_block)(head, block);
         outlet_write(&args->out, patch_of(head, QUERIES, block, head->out), 0);

@@ -23,6 +23,7 @@ extern const struct arrange_kernels FOR_ISA(arrange_kernels);
 extern const struct layer_norm_kernels FOR_ISA(layer_norm_kernels);
 extern const struct sample_norm_kernels FOR_ISA(sample_norm_kernels);
 extern const struct attention_kernel FOR_ISA(attention_kernel);
+extern const struct recurrence_kernel FOR_ISA(recurrence_kernel);
 extern const struct window_kernel FOR_ISA(dense_kernel), FOR_ISA(depthwise_kernel),
     FOR_ISA(wide_depthwise_kernel), FOR_ISA(max_pool_kernel), FOR_ISA(average_pool_kernel);
 extern const struct loss_kernels FOR_ISA(loss_kernels);

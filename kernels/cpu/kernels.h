@@ -26,6 +26,7 @@
 
 #include "kernels/cpu/stream.h"
 #include "kernels/math/arguments.h"
+#include "kernels/math/cell.h"
 
 struct map_kernels {
     /* x is u8; `scale` and `shift` have a value a channel, of which there are one or three. */
@@ -124,6 +125,15 @@ struct resize_args {
     float *to;
 };
 
+/* Between an f32 table of [entries, channels] and the [rows, channels] that `tokens` number. */
+struct embedding_args {
+    size_t rows, entries, channels;
+    bool bf16;
+    const int32_t *tokens;
+    const void *from;
+    void *to;
+};
+
 struct arrange_kernels {
     void (*slice)(struct slice_args args);
     void (*pad)(struct slice_args args);
@@ -131,6 +141,8 @@ struct arrange_kernels {
     void (*repeat)(struct map_args args, size_t samples);
     void (*repeat_backward)(struct map_args args, size_t samples);
     void (*resize)(struct resize_args args);
+    void (*embed)(struct embedding_args args);
+    void (*embed_backward)(struct embedding_args args);
 };
 
 /* The norms that take each sample by itself, as op.h has them. x and dy are [samples, rows,
@@ -166,7 +178,7 @@ struct sample_norm_kernels {
 /* As op.h has it. */
 struct attention_args {
     int batch, tokens, heads, channels; /* the last are a head's */
-    bool is_backward;
+    bool is_causal, is_backward;
     int threads;
     /* The size of the workspace does not depend on the rest. */
     struct inlet qkv, y, dy; /* in memory */
@@ -178,6 +190,26 @@ struct attention_args {
 struct attention_kernel {
     size_t (*workspace_bytes)(const struct attention_args *args);
     void (*run)(const struct attention_args *args);
+};
+
+/* An LSTM or a GRU, as op.h has them. */
+struct recurrence_args {
+    int streams, tokens, width;
+    bool is_lstm, is_backward, bf16;
+    int threads;
+    /* The size of the workspace does not depend on the rest. */
+    const void *gates, *dy;
+    const float *weights, *bias, *state;
+    void *y, *before;
+    float *next;
+    float *saved;           /* forwards it may be NULL, and backwards it is only read */
+    void *dgates, *dshares; /* the second is a GRU's */
+    void *workspace;
+};
+
+struct recurrence_kernel {
+    size_t (*workspace_bytes)(const struct recurrence_args *args);
+    void (*run)(const struct recurrence_args *args);
 };
 
 /* A convolution or a pool, between x [batch, height, width, channels] and y [batch, out_height,
@@ -274,6 +306,7 @@ struct cpu_kernels {
     const struct layer_norm_kernels *layer_norm;
     const struct sample_norm_kernels *sample_norm;
     const struct attention_kernel *attention;
+    const struct recurrence_kernel *recurrence;
     const struct window_kernel *dense, *depthwise, *wide_depthwise, *max_pool, *average_pool;
     const struct loss_kernels *loss;
     const struct update_kernels *update;

@@ -10,6 +10,7 @@ const struct cpu_kernels FOR_ISA(cpu_kernels) = {
     &FOR_ISA(layer_norm_kernels),
     &FOR_ISA(sample_norm_kernels),
     &FOR_ISA(attention_kernel),
+    &FOR_ISA(recurrence_kernel),
     &FOR_ISA(dense_kernel),
     &FOR_ISA(depthwise_kernel),
     &FOR_ISA(wide_depthwise_kernel),

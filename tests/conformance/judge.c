@@ -136,7 +136,10 @@ static void compare(const struct backend *candidate, const struct op *op, int ou
     }
     size_t count = tensor_count(desc);
     struct op_product product;
-    bool may_round = desc->dtype == DTYPE_BF16 ||
+    /* A recurrence's h may round either way before a product, which its f32 outputs then show. */
+    bool rounds_state = (op->kind == OP_LSTM || op->kind == OP_GRU) &&
+                        op->inputs[0].dtype == DTYPE_BF16 && op->inputs[0].shape.dims[1] > 1;
+    bool may_round = desc->dtype == DTYPE_BF16 || rounds_state ||
                      (output == 0 && op_product(op, &product) && product.x.dtype == DTYPE_BF16);
     double usual = 0, tolerance = may_round ? 0x1p-6 : 2e-5; /* two roundings */
     bool rounds_terms = may_round && candidate->is_gpu &&
@@ -184,13 +187,15 @@ static void judge_gradient_step(struct judge *judge, const struct trial *forward
         if (from.role == OPERAND_INPUT) {
             op.inputs[i] = forward->op.inputs[from.index];
             sources[i] = forward->in[from.index];
+        } else if (from.role == OPERAND_EARLIER) {
+            op.inputs[i] = forward->op.inputs[step[-1].gradient_of[from.index].index];
         } else if (from.role != OPERAND_NONE) {
             op.inputs[i] = forward->op.outputs[from.index];
             sources[i] = from.role == OPERAND_OUTPUT ? forward->out[from.index] : NULL;
         }
     }
     for (int i = 0; i < OP_MAX_OUTPUTS; i++)
-        if (step->gradient_of[i].role == OPERAND_INPUT)
+        if (step->gradient_of[i].role != OPERAND_NONE)
             op.outputs[i] = forward->op.inputs[step->gradient_of[i].index];
     if (op.kind == OP_CONVERT)
         op.params.convert_to = op.outputs[0].dtype;

@@ -169,7 +169,7 @@ static void arrangements(struct judge *judge, struct tensor_desc x)
 
 /* Tokens and a head's channels straddle the tiles. Large scores would overflow a bare exp();
  * they are made of quarters, since otherwise rounding them would be the greatest error. */
-static void attentions(struct judge *judge, enum dtype dtype)
+static void attentions(struct judge *judge, enum dtype dtype, bool is_causal)
 {
     static const struct {
         int batch, tokens, heads, channels;
@@ -181,13 +181,80 @@ static void attentions(struct judge *judge, enum dtype dtype)
     for (int i = 0; i < COUNT_OF(cases); i++) {
         struct tensor_desc qkv = {
             dtype, SHAPE(cases[i].batch, cases[i].tokens, 3 * cases[i].heads * cases[i].channels)};
-        struct trial trial =
-            trial_new(judge, (struct op){OP_ATTENTION, {.attention = {cases[i].heads}}, {qkv}});
+        struct trial trial = trial_new(
+            judge, (struct op){OP_ATTENTION, {.attention = {cases[i].heads, is_causal}}, {qkv}});
         for (size_t at = 0; cases[i].is_large && at < tensor_count(&qkv); at++)
             tensor_store(dtype, trial.in[0], at,
                          at % 16 == 0 && at % 96 < 64
                              ? 20
                              : round(4 * tensor_load(dtype, trial.in[0], at)) / 4);
+        judge_with_gradients(judge, &trial);
+    }
+}
+
+/* In a short table every row recurs, and in a long one most are not used. */
+static void embeddings(struct judge *judge, enum dtype dtype)
+{
+    static const struct {
+        int streams, tokens, entries, channels;
+    } cases[] = {{1, 1, 1, 1}, {2, 7, 3, 17}, {3, 5, 900, 16}, {9, 64, 65, 40}, {2, 9, 11, 530}};
+    for (int i = 0; i < COUNT_OF(cases); i++) {
+        struct tensor_desc tokens = {DTYPE_I32, SHAPE(cases[i].streams, cases[i].tokens)};
+        struct trial trial = trial_new(
+            judge, (struct op){OP_EMBEDDING,
+                               {.convert_to = dtype},
+                               {tokens, floats(SHAPE(cases[i].entries, cases[i].channels))}});
+        fill_below(judge, trial.in[0], (int)tensor_count(&tokens), cases[i].entries);
+        judge_with_gradients(judge, &trial);
+    }
+}
+
+struct recurrence_case {
+    int streams, tokens, width;
+    bool saturates;
+};
+
+/* Weights are as small as a model's, or else the state would be chaotic. */
+static struct trial recurrence(struct judge *judge, enum dtype dtype, enum op_kind kind,
+                               struct recurrence_case sizes, bool saves)
+{
+    const int shares = (kind == OP_LSTM ? LSTM_GATES : GRU_GATES) * sizes.width;
+    const int states = kind == OP_LSTM ? LSTM_STATES : GRU_STATES;
+    struct tensor_desc gates = {dtype, SHAPE(sizes.streams, sizes.tokens, shares)};
+    struct trial trial = trial_new(
+        judge, (struct op){kind,
+                           {.saves = saves},
+                           {gates, floats(SHAPE(shares, sizes.width)), floats(SHAPE(shares)),
+                            floats(SHAPE(sizes.streams, states, sizes.width))}});
+    for (int i = 0; i < shares * sizes.width; i++)
+        ((float *)trial.in[RECURRENCE_WEIGHTS])[i] *= 0.6f / sqrtf((float)sizes.width);
+    for (size_t i = 0; sizes.saturates && i < tensor_count(&gates); i += 2)
+        tensor_store(dtype, trial.in[RECURRENCE_GATES], i, 100 * random_normal(&judge->random));
+    return trial;
+}
+
+/* Threads take some of the streams, or where those are few and wide, some of the units. */
+static void recurrences(struct judge *judge, enum dtype dtype, enum op_kind kind)
+{
+    static const struct recurrence_case cases[] = {
+        {1, 1, 1},  {3, 4, 1},   {2, 5, 7},   {1, 9, 16},  {5, 1, 17},       {15, 3, 24},
+        {4, 40, 9}, {35, 2, 70}, {1, 1, 275}, {1, 3, 200}, {3, 6, 33, true}, {3, 3, 264},
+    };
+    for (int i = 0; i < COUNT_OF(cases); i++) {
+        struct trial trial = recurrence(judge, dtype, kind, cases[i], true);
+        judge_with_gradients(judge, &trial);
+        trial = recurrence(judge, dtype, kind, cases[i], false);
+        judge_trial(judge, &trial);
+        trial_free(&trial);
+    }
+    /* The divergence guard relies on a NaN in any gate reaching the stream's last output. */
+    const struct recurrence_case small = {1, 3, 5};
+    for (int gate = 0; gate < (kind == OP_LSTM ? LSTM_GATES : GRU_GATES); gate++) {
+        struct trial trial = recurrence(judge, dtype, kind, small, true);
+        tensor_store(dtype, trial.in[RECURRENCE_GATES], (size_t)(gate * small.width), (double)NAN);
+        judge_trial(judge, &trial);
+        assert_true(
+            isnan(tensor_load(dtype, trial.out[RECURRENCE_Y], tensor_count(trial.op.outputs) - 1)));
         judge_with_gradients(judge, &trial);
     }
 }
@@ -484,6 +551,22 @@ static void blends(struct judge *judge, struct tensor_desc values, bool halted)
     }
 }
 
+static void carries(struct judge *judge, struct tensor_desc state, bool halted)
+{
+    for (int ends = 0; ends <= 1; ends++) {
+        struct trial trial = trial_new(
+            judge, (struct op){OP_CARRY,
+                               .inputs = {state, RECORD(step_scalars), RECORD(step_report)},
+                               {state}});
+        ((struct step_scalars *)trial.in[1])->ends_streams = ends;
+        ((struct step_report *)trial.in[2])->halted = halted;
+        const float *kept = trial.out[0], want = halted ? *kept : ends ? 0 : *(float *)trial.in[0];
+        judge_trial(judge, &trial);
+        assert_true(*kept == want);
+        trial_free(&trial);
+    }
+}
+
 static void judge_everything(struct judge *judge)
 {
     for (enum dtype dtype = DTYPE_F32; dtype <= DTYPE_BF16; dtype++) {
@@ -498,7 +581,11 @@ static void judge_everything(struct judge *judge)
             pools(judge, x);
             not_a_number(judge, x);
         }
-        attentions(judge, dtype);
+        attentions(judge, dtype, false);
+        attentions(judge, dtype, true);
+        embeddings(judge, dtype);
+        recurrences(judge, dtype, OP_LSTM);
+        recurrences(judge, dtype, OP_GRU);
     }
     norm_of_a_large_mean(judge);
     norms_of_many_rows(judge);
@@ -520,6 +607,7 @@ static void judge_everything(struct judge *judge)
         for (int halted = 0; halted <= 1; halted++) {
             updates(judge, floats(SHAPE(counts[i])), halted);
             blends(judge, floats(SHAPE(counts[i])), halted);
+            carries(judge, floats(SHAPE(counts[i])), halted);
         }
     }
     for (enum op_kind kind = 0; kind < OP_KIND_COUNT; kind++)

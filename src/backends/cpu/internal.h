@@ -21,8 +21,9 @@ struct cpu_op {
     struct streaming streaming;
 };
 
-/* For any other op, these have no `run`. The first includes the second. */
+/* For any other op, these have no `run`. The first includes the others. */
 struct cpu_op cpu_op(const struct cpu_backend *cpu, const struct op *op);
+struct cpu_op cpu_sequence_op(const struct op *op);
 struct cpu_op cpu_streamed_op(const struct cpu_backend *cpu, const struct op *op);
 
 /* Two of the families that stream. */

@@ -1,4 +1,4 @@
-/* Hands each op's operands to its kernel. Those that stream are found by streams.c. */
+/* Hands each op's operands to its kernel. The rest are found by sequences.c and streams.c. */
 #include "backends/common/arguments.h"
 #include "backends/common/host.h"
 #include "backends/cpu/links.h"
@@ -71,33 +71,6 @@ static void resize(const struct cpu_backend *cpu, const struct call *call)
     cpu->kernels->arrange->resize((struct resize_args){dims[0], dims[1], dims[2], dims[3],
                                                        call->op->params.resize, is_backward,
                                                        call->in[0], call->out[0]});
-}
-
-/* All but the operands. */
-static struct attention_args attention_shape(const struct cpu_backend *cpu, const struct op *op)
-{
-    const int *dims = op->inputs[ATTENTION_QKV].shape.dims, heads = op->params.attention.heads;
-    return (struct attention_args){
-        dims[0],          dims[1], heads, dims[2] / 3 / heads, op->kind == OP_ATTENTION_BACKWARD,
-        cpu->base.threads};
-}
-
-static size_t attention_workspace(const struct cpu_backend *cpu, const struct op *op)
-{
-    struct attention_args args = attention_shape(cpu, op);
-    return cpu->kernels->attention->workspace_bytes(&args);
-}
-
-static void attention(const struct cpu_backend *cpu, const struct call *call)
-{
-    struct attention_args args = attention_shape(cpu, call->op);
-    args.qkv = cpu_inlet(call, ATTENTION_QKV);
-    args.y = cpu_inlet(call, ATTENTION_Y);
-    args.dy = cpu_inlet(call, ATTENTION_DY);
-    args.out = cpu_outlet(cpu, call);
-    args.sums = args.is_backward ? (float *)(uintptr_t)call->in[ATTENTION_SUMS] : call->out[1];
-    args.workspace = call->workspace;
-    cpu->kernels->attention->run(&args);
 }
 
 static void mix(const struct cpu_backend *cpu, const struct call *call)
@@ -209,8 +182,6 @@ static const struct cpu_op ops[OP_KIND_COUNT] = {
     [OP_REPEAT_BACKWARD] = {repeat},
     [OP_RESIZE] = {resize},
     [OP_RESIZE_BACKWARD] = {resize},
-    [OP_ATTENTION] = {attention, attention_workspace},
-    [OP_ATTENTION_BACKWARD] = {attention, attention_workspace},
     [OP_UNIT_ROWS] = {unit_rows},
     [OP_UNIT_ROWS_BACKWARD] = {unit_rows},
     [OP_QUANTIZE] = {quantize},
@@ -232,5 +203,6 @@ static const struct cpu_op ops[OP_KIND_COUNT] = {
 
 struct cpu_op cpu_op(const struct cpu_backend *cpu, const struct op *op)
 {
-    return ops[op->kind].run ? ops[op->kind] : cpu_streamed_op(cpu, op);
+    const struct cpu_op own = ops[op->kind].run ? ops[op->kind] : cpu_sequence_op(op);
+    return own.run ? own : cpu_streamed_op(cpu, op);
 }
