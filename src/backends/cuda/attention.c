@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "backends/cuda/fused_attention.h"
+#include "backends/cuda/ops.h"
 #include "backends/cuda/trial.h"
 #include "base/strings.h"
 
@@ -85,12 +86,12 @@ static void free_attention(struct attention *attention)
     free(attention);
 }
 
-enum status cuda_attention_find(struct cuda_backend *cuda, const struct op *op,
-                                struct attention **out, size_t *workspace_bytes, struct error *err)
+/* Gives no plan if kernels/cuda is to do the work. */
+static enum status find_plan(struct cuda_backend *cuda, const struct op *op, void **out,
+                             size_t *workspace_bytes, struct error *err)
 {
     const struct attention_problem piece = piece_of(cuda, op);
     struct attention *attention = cuda->attentions;
-    *out = NULL;
     if (op->inputs[ATTENTION_QKV].dtype != DTYPE_BF16) {
         remark(cuda, op, "Stoker's kernel, as always in f32");
         return STATUS_OK;
@@ -115,8 +116,10 @@ enum status cuda_attention_find(struct cuda_backend *cuda, const struct op *op,
     return STATUS_OK;
 }
 
-enum status cuda_attention_run(const struct call *call, struct error *err)
+static enum status run_fused(const struct cuda_backend *cuda, const struct call *call,
+                             struct error *err)
 {
+    (void)cuda;
     const struct attention *attention = call->prepared;
     const int samples = call->op->inputs[ATTENTION_QKV].shape.dims[0];
     const int each = attention->piece.samples;
@@ -134,3 +137,38 @@ void cuda_attention_free_all(struct cuda_backend *cuda)
         free_attention(first);
     }
 }
+
+static struct attention_args attention_args_of(const struct call *call)
+{
+    const struct tensor_desc *qkv = &call->op->inputs[ATTENTION_QKV];
+    const int *dims = qkv->shape.dims, heads = call->op->params.attention.heads;
+    return (struct attention_args){dims[0],
+                                   dims[1],
+                                   heads,
+                                   dims[2] / 3 / heads,
+                                   qkv->dtype == DTYPE_BF16,
+                                   call->in[ATTENTION_QKV]};
+}
+
+static void launch(cudaStream_t stream, const struct call *call)
+{
+    gpu_attention(stream, attention_args_of(call), call->out[0], call->out[1]);
+}
+
+static size_t backward_workspace(const struct op *op)
+{
+    return tensor_bytes(&op->inputs[ATTENTION_SUMS]);
+}
+
+static void launch_backward(cudaStream_t stream, const struct call *call)
+{
+    gpu_attention_backward(
+        stream, attention_args_of(call),
+        (struct attention_gradients){call->in[ATTENTION_Y], call->in[ATTENTION_DY],
+                                     call->in[ATTENTION_SUMS], call->out[0], call->workspace});
+}
+
+const struct cuda_op cuda_attention_ops[OP_KIND_COUNT] = {
+    [OP_ATTENTION] = {launch, NULL, find_plan, run_fused},
+    [OP_ATTENTION_BACKWARD] = {launch_backward, backward_workspace, find_plan, run_fused},
+};

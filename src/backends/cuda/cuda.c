@@ -1,7 +1,7 @@
 /* Opening a GPU, and the backend's table. */
 #include <stdlib.h>
 
-#include "backends/cuda/internal.h"
+#include "backends/cuda/ops.h"
 #include "base/strings.h"
 #include "base/system.h"
 
@@ -10,38 +10,42 @@ enum { OLDEST_CAPABILITY = 75, BF16_CAPABILITY = 80 };
 /* For what CUDA allocates unasked: the code of each kernel on its first run, and graphs. */
 static const size_t reserve_bytes = 400000000;
 
-static bool is_attention(const struct op *op)
+/* NULL if no table has it. */
+static const struct cuda_op *find(const struct op *op)
 {
-    return op->kind == OP_ATTENTION || op->kind == OP_ATTENTION_BACKWARD;
-}
-
-/* An op is prepared as a product, as cuDNN's attention, or not at all. */
-static enum status prepare(struct backend *backend, const struct op *op, void **prepared,
-                           size_t *workspace_bytes, struct error *err)
-{
-    struct op_product view;
-    struct cuda_product *product = NULL;
-    struct attention *attention = NULL;
-    const struct cuda_op *own = cuda_op(op->kind);
-    TRY(cuda_check_size(&op->inputs[0].shape, err));
-    TRY(cuda_check_size(&op->outputs[0].shape, err));
-    *workspace_bytes = own->workspace_bytes ? own->workspace_bytes(op) : 0;
-    if (op_product(op, &view))
-        TRY(cuda_product_new(cuda_of(backend), op, &product, workspace_bytes, err));
-    else if (is_attention(op))
-        TRY(cuda_attention_find(cuda_of(backend), op, &attention, workspace_bytes, err));
-    else if (!own->run && op->kind != OP_ALL_REDUCE)
-        return error_set(err, ERR_BACKEND, "the cuda backend has no %s", op_type(op->kind)->name);
-    *prepared = product ? (void *)product : attention;
-    return STATUS_OK;
+    static const struct cuda_op *const tables[] = {cuda_arrange_ops, cuda_map_ops,
+                                                   cuda_norm_ops,    cuda_step_ops,
+                                                   cuda_product_ops, cuda_attention_ops};
+    for (int i = 0; i < COUNT_OF(tables); i++)
+        if (tables[i][op->kind].launch || tables[i][op->kind].run)
+            return &tables[i][op->kind];
+    return NULL;
 }
 
 static void release(struct backend *backend, const struct op *op, void *prepared)
 {
-    if (prepared)
-        cudaStreamSynchronize(cuda_of(backend)->stream);
-    if (!is_attention(op))
-        cuda_product_free(prepared);
+    if (!prepared || !find(op)->release)
+        return;
+    cudaStreamSynchronize(cuda_of(backend)->stream);
+    find(op)->release(prepared);
+}
+
+static enum status prepare(struct backend *backend, const struct op *op, void **prepared,
+                           size_t *workspace_bytes, struct error *err)
+{
+    const struct cuda_op *row = find(op);
+    void *plan = NULL;
+    if (!row)
+        return error_set(err, ERR_BACKEND, "the cuda backend has no %s", op_type(op->kind)->name);
+    TRY(cuda_check_size(&op->inputs[0].shape, err));
+    TRY(cuda_check_size(&op->outputs[0].shape, err));
+    *workspace_bytes = row->workspace_bytes ? row->workspace_bytes(op) : 0;
+    if (row->plan && row->plan(cuda_of(backend), op, &plan, workspace_bytes, err) != STATUS_OK) {
+        release(backend, op, plan);
+        return err->status;
+    }
+    *prepared = plan;
+    return STATUS_OK;
 }
 
 /* A linear op that only additions read is left to them, and adds as it multiplies. */
@@ -68,18 +72,15 @@ static enum status add_deferred(const struct cuda_backend *cuda, const struct ca
 static enum status run_one(const struct cuda_backend *cuda, const struct call *call,
                            struct error *err)
 {
+    const struct cuda_op *row = find(call->op);
     if (call->defers)
         return STATUS_OK;
     if (call->makers[0] || call->makers[1])
         TRY(add_deferred(cuda, call, err));
-    else if (call->prepared && is_attention(call->op))
-        TRY(cuda_attention_run(call, err));
-    else if (call->prepared)
-        TRY(cuda_product_run(cuda, call, NULL, call->out[0], err));
-    else if (call->op->kind == OP_ALL_REDUCE)
-        TRY(nccl_sum(cuda, call, err));
+    else if (call->prepared || !row->launch)
+        TRY(row->run(cuda, call, err));
     else
-        cuda_op(call->op->kind)->run(cuda->stream, call);
+        row->launch(cuda->stream, call);
     return cuda_check(cudaGetLastError(), "launching a kernel", err);
 }
 

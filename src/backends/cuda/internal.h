@@ -55,30 +55,12 @@ enum status cuda_check_size(const struct shape *shape, struct error *err);
 extern const struct memory_api cuda_memory;
 extern const struct routine_api cuda_routines;
 
-/* ops.c: an op that kernels/cuda computes. `run` is NULL for the others. */
-struct cuda_op {
-    void (*run)(cudaStream_t stream, const struct call *call);
-    size_t (*workspace_bytes)(const struct op *op); /* or NULL */
-};
-
-const struct cuda_op *cuda_op(enum op_kind kind);
-
-/* product.c: a convolution or linear op, in any pass. */
-struct cuda_product;
-
-enum status cuda_product_new(const struct cuda_backend *cuda, const struct op *op,
-                             struct cuda_product **out, size_t *workspace_bytes, struct error *err);
-/* Writes y, which a forward linear op may do with a `residual` added: see cuda_product_can_add().
- */
+/* product.c. Writes y, which a forward linear op that can add may do with a `residual` added. */
 enum status cuda_product_run(const struct cuda_backend *cuda, const struct call *call,
                              const void *residual, void *y, struct error *err);
 bool cuda_product_can_add(const struct op *op);
-void cuda_product_free(struct cuda_product *product);
 
-/* attention.c: either pass. *out is the backend's, and NULL if kernels/cuda is to do the work. */
-enum status cuda_attention_find(struct cuda_backend *cuda, const struct op *op,
-                                struct attention **out, size_t *workspace_bytes, struct error *err);
-enum status cuda_attention_run(const struct call *call, struct error *err);
+/* attention.c: its plans are the backend's. */
 void cuda_attention_free_all(struct cuda_backend *cuda);
 
 /* nccl.c */

@@ -8,6 +8,7 @@
 
 #include "backends/cuda/convolution.h"
 #include "backends/cuda/matmul.h"
+#include "backends/cuda/ops.h"
 
 enum { TENSOR_CORE_CHANNELS = 8 };
 
@@ -67,9 +68,12 @@ static void lay_out_bias(struct cuda_product *product)
                                                         product->matmul.adds_bias});
 }
 
-static enum status plan(const struct cuda_backend *cuda, const struct op *op,
-                        struct cuda_product *product, size_t *workspace_bytes, struct error *err)
+static enum status plan(struct cuda_backend *cuda, const struct op *op, void **out,
+                        size_t *workspace_bytes, struct error *err)
 {
+    struct cuda_product *product = *out = calloc(1, sizeof *product);
+    if (!product)
+        return error_memory(err);
     struct op_product view;
     op_product(op, &view);
     const struct tensor_desc *descs[ROLE_COUNT] = {&view.x, &view.weights, &view.y};
@@ -94,20 +98,6 @@ static enum status plan(const struct cuda_backend *cuda, const struct op *op,
         rest = MAX(rest, gpu_columns_workspace_bytes(product->operands[ROLE_Y].own));
     *workspace_bytes = CUDA_WORKSPACE_ALIGNMENT + product->library_offset + rest;
     return STATUS_OK;
-}
-
-enum status cuda_product_new(const struct cuda_backend *cuda, const struct op *op,
-                             struct cuda_product **out, size_t *workspace_bytes, struct error *err)
-{
-    *out = calloc(1, sizeof **out);
-    if (!*out)
-        return error_memory(err);
-    enum status status = plan(cuda, op, *out, workspace_bytes, err);
-    if (status != STATUS_OK) {
-        cuda_product_free(*out);
-        *out = NULL;
-    }
-    return status;
 }
 
 /* A residual has no stand-in, so y must need none. */
@@ -156,11 +146,24 @@ enum status cuda_product_run(const struct cuda_backend *cuda, const struct call 
     return STATUS_OK;
 }
 
-void cuda_product_free(struct cuda_product *product)
+static enum status run(const struct cuda_backend *cuda, const struct call *call, struct error *err)
 {
-    if (!product)
-        return;
+    return cuda_product_run(cuda, call, NULL, call->out[0], err);
+}
+
+static void release(void *prepared)
+{
+    struct cuda_product *product = prepared;
     plan_release(&product->convolution);
     matmul_release(&product->matmul);
     free(product);
 }
+
+const struct cuda_op cuda_product_ops[OP_KIND_COUNT] = {
+    [OP_CONV] = {.plan = plan, run, release},
+    [OP_CONV_BACKWARD_DATA] = {.plan = plan, run, release},
+    [OP_CONV_BACKWARD_WEIGHTS] = {.plan = plan, run, release},
+    [OP_LINEAR] = {.plan = plan, run, release},
+    [OP_LINEAR_BACKWARD_DATA] = {.plan = plan, run, release},
+    [OP_LINEAR_BACKWARD_WEIGHTS] = {.plan = plan, run, release},
+};
