@@ -51,3 +51,19 @@ template <class Value> static __device__ Value join_partials(const Value *partia
 {
     return reduce_block(reduce_each(partials, threadIdx.x, THREADS, count));
 }
+
+/* The usual Value. */
+struct sums {
+    double first, second;
+
+    __device__ void take(sums other)
+    {
+        first += other.first;
+        second += other.second;
+    }
+};
+
+static inline __device__ void leave_sums(float first, float second, sums *partials)
+{
+    leave_partial(sums{(double)first, (double)second}, partials);
+}

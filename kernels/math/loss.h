@@ -235,7 +235,7 @@ struct loss_result {
     float correct; /* 1 if its largest logit is a label's; under mixing, the heavier sample's */
 };
 
-MATH_INLINE struct loss_result loss_of_row(const struct loss_args *args, int index)
+MATH_INLINE struct loss_row loss_row_of(const struct loss_args *args, int index)
 {
     size_t first = (size_t)index * (size_t)args->classes;
     int own = args->params.first_row + index;
@@ -245,6 +245,13 @@ MATH_INLINE struct loss_result loss_of_row(const struct loss_args *args, int ind
                            own,
                            args->partners ? args->partners[own] : own,
                            args->partners ? args->scalars->lambda : 1.0f};
+    return row;
+}
+
+MATH_INLINE struct loss_result loss_of_row(const struct loss_args *args, int index)
+{
+    size_t first = (size_t)index * (size_t)args->classes;
+    struct loss_row row = loss_row_of(args, index);
     struct loss_result result = {0.0f, 0.0f};
     if (!args->peer) {
         result.loss =
