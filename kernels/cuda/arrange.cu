@@ -44,8 +44,7 @@ static __global__ void repeat_backward(gpu_matrix shape, const void *dy, float *
     Pack sum = {};
     for (unsigned row = 0; row < shape.rows; row++)
         sum.add(Pack::load(dy, row * packs + i));
-    for (unsigned k = 0; k < Pack::width; k++)
-        drow[i * Pack::width + k] = sum.at[k];
+    sum.store_f32(drow, i);
 }
 
 void gpu_repeat_backward(cudaStream_t stream, gpu_matrix shape, const void *dy, float *drow)

@@ -3,7 +3,8 @@
  * A block owns a tile of one head's tokens and a tile of the channels that it writes for them, and
  * goes through all the tiles of tokens in order. Forwards it rescales its sums as the largest score
  * rises. Backwards one kernel's blocks own queries and another's own keys, so no two blocks add
- * into one place. The threads form a square, and each keeps a patch of every tile in registers. */
+ * into one place. The threads form a square, and each keeps a patch of every tile in registers.
+ * Under a causal mask, the tiles that it hides whole are left out. */
 #include "kernels/cuda/pack.cuh"
 
 constexpr unsigned SIDE = 16, PATCH = 4, TILE = SIDE * PATCH;
@@ -105,13 +106,30 @@ enum part : unsigned { QUERIES, KEYS, VALUES, PARTS };
 template <class Element> struct head {
     unsigned tokens, channels, heads, number, own;
     float scale;
+    bool is_causal;
 
     __device__ explicit head(const attention_args &args)
         : tokens((unsigned)args.tokens), channels((unsigned)args.channels),
           heads((unsigned)args.heads), number(blockIdx.x / ((tokens + TILE - 1) / TILE)),
           own(blockIdx.x % ((tokens + TILE - 1) / TILE) * TILE),
-          scale(1.0f / sqrtf((float)channels))
+          scale(1.0f / sqrtf((float)channels)), is_causal(args.is_causal)
     {
+    }
+
+    __device__ bool meets(unsigned query, unsigned key) const
+    {
+        return key < tokens && (key <= query || !is_causal);
+    }
+
+    /* Of the tokens that the block's own meet, as queries or as keys. */
+    __device__ unsigned first_met(part as) const
+    {
+        return is_causal && as == KEYS ? own : 0;
+    }
+
+    __device__ unsigned last_met(part as) const
+    {
+        return is_causal && as == QUERIES ? own + in_tile(tokens, own) - 1 : tokens - 1;
     }
 
     /* Where a token's first channel is, in an array of so many parts: qkv has three, and y one. */
@@ -164,14 +182,14 @@ template <class Element> static __global__ void attend(attention_args args, void
     auto queries = mine.rows(args.qkv, PARTS, QUERIES, mine.own);
     strip most = {{-INFINITY, -INFINITY, -INFINITY, -INFINITY}}, sum = {};
     patch result = {};
-    for (unsigned first = 0; first < mine.tokens; first += TILE) {
-        auto keys = mine.rows(args.qkv, PARTS, KEYS, first);
-        patch scores = tiles.dots(queries, keys, mine.channels);
+    for (unsigned first = 0; first <= mine.last_met(QUERIES); first += TILE) {
+        patch scores = tiles.dots(queries, mine.rows(args.qkv, PARTS, KEYS, first), mine.channels);
         strip higher = most;
         for (unsigned i = 0; i < PATCH; i++) {
             for (unsigned j = 0; j < PATCH; j++) {
                 float &score = scores.rows[i].at[j];
-                score = patch_column() + j < keys.count ? score * mine.scale : -INFINITY;
+                bool counts = mine.meets(mine.own + patch_row() + i, first + patch_column() + j);
+                score = counts ? score * mine.scale : -INFINITY;
                 higher.at[i] = fmaxf(higher.at[i], score);
             }
         }
@@ -232,18 +250,21 @@ static __global__ void attend_backward(attention_args args, attention_gradients 
     constexpr part OTHER = Own == QUERIES ? KEYS : QUERIES;
     unsigned count = in_tile(mine.tokens, mine.own);
     patch dmatched = {}, dvalues = {};
-    for (unsigned first = 0; first < mine.tokens; first += TILE) {
+    for (unsigned first = mine.first_met(Own); first <= mine.last_met(Own); first += TILE) {
         patch shares = tiles.dots(matched(Own, mine.own), matched(OTHER, first), mine.channels);
         patch slopes = tiles.dots(carried(Own, mine.own), carried(OTHER, first), mine.channels);
         for (unsigned i = 0; i < PATCH; i++) {
             for (unsigned j = 0; j < PATCH; j++) {
                 unsigned own = mine.own + patch_row() + i, other = first + patch_column() + j;
-                if (own >= mine.tokens || other >= mine.tokens)
-                    continue;
-                unsigned query = mine.number * mine.tokens + (Own == QUERIES ? own : other);
+                unsigned query = Own == QUERIES ? own : other, key = Own == KEYS ? own : other;
                 float &share = shares.rows[i].at[j], &slope = slopes.rows[i].at[j];
-                share = expf(share * mine.scale - gradients.sums[query]);
-                slope = (slope - gradients.workspace[query]) * share * mine.scale;
+                if (query >= mine.tokens || !mine.meets(query, key)) {
+                    share = slope = 0;
+                    continue;
+                }
+                unsigned row = mine.number * mine.tokens + query;
+                share = expf(share * mine.scale - gradients.sums[row]);
+                slope = (slope - gradients.workspace[row]) * share * mine.scale;
             }
         }
         tiles.mix(slopes, count, matched(OTHER, first), mine.channels, dmatched);

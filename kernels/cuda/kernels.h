@@ -88,6 +88,51 @@ void gpu_repeat(cudaStream_t stream, struct gpu_matrix shape, const float *row, 
 void gpu_repeat_backward(cudaStream_t stream, struct gpu_matrix shape, const void *dy, float *drow);
 void gpu_resize(cudaStream_t stream, struct gpu_resize_args args);
 
+/* embedding.cu. y has a row for each token, and each is below `vocabulary`, the table's rows. */
+struct embedding_args {
+    struct gpu_matrix y;
+    size_t vocabulary;
+    const int32_t *tokens;
+};
+
+void gpu_embedding(cudaStream_t stream, struct embedding_args args, const float *table, void *y);
+void gpu_embedding_backward(cudaStream_t stream, struct embedding_args args, const void *dy,
+                            float *dtable, void *workspace);
+size_t gpu_embedding_workspace_bytes(struct gpu_matrix y);
+
+/* cell.cu. Each kernel reads the result of a product with the weights, and writes the factor of the
+ * next. Those two have a row for each stream, which may be longer than what is used of it. Forwards
+ * the factor is h, and the product its share of the gates; backwards they are the gradients of that
+ * share and of h. The other arrays are as ops/op.h says. */
+struct cell_args {
+    bool is_lstm, bf16;
+    int streams, tokens, width;
+    int token; /* whose turn it is */
+    int product_columns, factor_columns;
+    const float *product;
+    void *factor;
+};
+
+struct cell_values {
+    const void *gates;
+    const float *bias;
+    float *state;
+    void *y, *before;
+    float *saved; /* this and `before` may both be NULL */
+};
+
+struct cell_gradients {
+    const void *dy;
+    const float *saved;
+    float *carried; /* [streams, width], for the kernel's own use; zeros at the last token */
+    void *dgates, *dshares; /* the second may be NULL */
+};
+
+/* Copies the state, and makes the first factor. */
+void gpu_cell_begin(cudaStream_t stream, struct cell_args args, const float *from, float *state);
+void gpu_cell(cudaStream_t stream, struct cell_args args, struct cell_values values);
+void gpu_cell_backward(cudaStream_t stream, struct cell_args args, struct cell_gradients gradients);
+
 /* norm.cu */
 
 /* y = activation(gamma (x - mean) / deviation + beta + residual), x being [rows, channels]. */
@@ -145,7 +190,7 @@ size_t gpu_sample_norm_workspace_bytes(struct sample_norm_args args);
  * The sums are the logarithms of the softmaxes' denominators, [samples, heads, tokens]. */
 struct attention_args {
     int samples, tokens, heads, channels;
-    bool bf16;
+    bool bf16, is_causal;
     const void *qkv;
 };
 
@@ -176,7 +221,7 @@ void gpu_max_pool_backward(cudaStream_t stream, struct pool_args args, const uin
 void gpu_average_pool(cudaStream_t stream, struct pool_args args);
 void gpu_average_pool_backward(cudaStream_t stream, struct pool_args args);
 
-/* update.cu. Those that are given a workspace need GPU_UPDATE_WORKSPACE_BYTES. */
+/* loss.cu and update.cu. Those that are given a workspace need GPU_UPDATE_WORKSPACE_BYTES. */
 enum { GPU_UPDATE_WORKSPACE_BYTES = 16384 };
 
 struct gpu_guard_args {
@@ -208,6 +253,8 @@ void gpu_combine(cudaStream_t stream, struct combine_args args);
 void gpu_update(cudaStream_t stream, struct update_args args);
 void gpu_blend(cudaStream_t stream, struct gpu_blend_args args, struct step_report *report,
                void *workspace);
+void gpu_carry(cudaStream_t stream, struct map_args args, const struct step_scalars *scalars,
+               const struct step_report *report);
 
 /* quantize.cu. Backwards, `other` is dy. The workspace is as update.cu's. */
 void gpu_quantize(cudaStream_t stream, struct map_args args, const float *range);

@@ -79,6 +79,12 @@ template <class Element, unsigned Width> struct pack {
         store_bundle(array, index, stored);
     }
 
+    __device__ void store_f32(float *array, unsigned index) const
+    {
+        for (unsigned k = 0; k < Width; k++)
+            array[index * Width + k] = at[k];
+    }
+
     __device__ void add(const pack &other)
     {
         for (unsigned k = 0; k < Width; k++)

@@ -192,12 +192,13 @@ static void attentions(struct judge *judge, enum dtype dtype, bool is_causal)
     }
 }
 
-/* In a short table every row recurs, and in a long one most are not used. */
+/* In a short table a row recurs up to hundreds of times, and in a long one most are not used. */
 static void embeddings(struct judge *judge, enum dtype dtype)
 {
     static const struct {
         int streams, tokens, entries, channels;
-    } cases[] = {{1, 1, 1, 1}, {2, 7, 3, 17}, {3, 5, 900, 16}, {9, 64, 65, 40}, {2, 9, 11, 530}};
+    } cases[] = {{1, 1, 1, 1},    {2, 7, 3, 17},  {3, 5, 900, 16}, {9, 64, 65, 40},
+                 {2, 9, 11, 530}, {5, 131, 3, 8}, {4, 96, 1, 5}};
     for (int i = 0; i < COUNT_OF(cases); i++) {
         struct tensor_desc tokens = {DTYPE_I32, SHAPE(cases[i].streams, cases[i].tokens)};
         struct trial trial = trial_new(

@@ -14,6 +14,26 @@ static void mix(cudaStream_t stream, const struct call *call)
     gpu_mix(stream, call_mix_args(call));
 }
 
+static void embedding(cudaStream_t stream, const struct call *call)
+{
+    const struct op *op = call->op;
+    struct embedding_args args = {cuda_matrix(op->outputs), tensor_rows(&op->inputs[1]),
+                                  call->in[0]};
+    gpu_embedding(stream, args, call->in[1], call->out[0]);
+}
+
+static size_t embedding_workspace(const struct op *op)
+{
+    return gpu_embedding_workspace_bytes(cuda_matrix(op->inputs));
+}
+
+static void embedding_backward(cudaStream_t stream, const struct call *call)
+{
+    const struct op *op = call->op;
+    struct embedding_args args = {cuda_matrix(op->inputs), tensor_rows(op->outputs), call->in[1]};
+    gpu_embedding_backward(stream, args, call->in[0], call->out[0], call->workspace);
+}
+
 static void convert(cudaStream_t stream, const struct call *call)
 {
     gpu_recast(stream, cuda_matrix(&call->op->inputs[0]), call->in[0],
@@ -118,6 +138,8 @@ static void average_pool_backward(cudaStream_t stream, const struct call *call)
 const struct cuda_op cuda_arrange_ops[OP_KIND_COUNT] = {
     [OP_NORMALIZE] = {normalize},
     [OP_MIX] = {mix},
+    [OP_EMBEDDING] = {embedding},
+    [OP_EMBEDDING_BACKWARD] = {embedding_backward, embedding_workspace},
     [OP_CONVERT] = {convert},
     [OP_FLATTEN] = {flatten},
     [OP_UNFLATTEN] = {unflatten},

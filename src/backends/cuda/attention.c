@@ -30,14 +30,17 @@ static struct attention_problem piece_of(const struct cuda_backend *cuda, const 
                       most_inputs / ((size_t)dims[1] * (size_t)dims[2]));
     size_t pieces = howmany(samples, MAX(most, 1));
     return (struct attention_problem){op->kind == OP_ATTENTION_BACKWARD,
-                                      (int)howmany(samples, pieces), dims[1], heads,
+                                      op->params.attention.is_causal,
+                                      (int)howmany(samples, pieces),
+                                      dims[1],
+                                      heads,
                                       dims[2] / 3 / heads};
 }
 
 static bool are_alike(const struct attention_problem *a, const struct attention_problem *b)
 {
-    return a->backward == b->backward && a->samples == b->samples && a->tokens == b->tokens &&
-           a->heads == b->heads && a->channels == b->channels;
+    return a->backward == b->backward && a->is_causal == b->is_causal && a->samples == b->samples &&
+           a->tokens == b->tokens && a->heads == b->heads && a->channels == b->channels;
 }
 
 static void remark(struct cuda_backend *cuda, const struct op *op, const char *choice)
@@ -45,8 +48,9 @@ static void remark(struct cuda_backend *cuda, const struct op *op, const char *c
     const struct attention_problem piece = piece_of(cuda, op);
     struct backend *backend = &cuda->base;
     char line[200];
-    string_format(line, sizeof line, "%s of %d tokens and %d x %d channels: %s\n",
-                  op_type(op->kind)->name, piece.tokens, piece.heads, piece.channels, choice);
+    string_format(line, sizeof line, "%s of %d tokens and %d x %d channels%s: %s\n",
+                  op_type(op->kind)->name, piece.tokens, piece.heads, piece.channels,
+                  piece.is_causal ? ", causal" : "", choice);
     size_t used = strlen(backend->remarks);
     if (!strstr(backend->remarks, line) && used + strlen(line) < sizeof backend->remarks)
         string_copy(backend->remarks + used, sizeof backend->remarks - used, line);
@@ -147,6 +151,7 @@ static struct attention_args attention_args_of(const struct call *call)
                                    heads,
                                    dims[2] / 3 / heads,
                                    qkv->dtype == DTYPE_BF16,
+                                   call->op->params.attention.is_causal,
                                    call->in[ATTENTION_QKV]};
 }
 

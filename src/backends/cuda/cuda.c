@@ -13,9 +13,9 @@ static const size_t reserve_bytes = 400000000;
 /* NULL if no table has it. */
 static const struct cuda_op *find(const struct op *op)
 {
-    static const struct cuda_op *const tables[] = {cuda_arrange_ops, cuda_map_ops,
-                                                   cuda_norm_ops,    cuda_step_ops,
-                                                   cuda_product_ops, cuda_attention_ops};
+    static const struct cuda_op *const tables[] = {
+        cuda_arrange_ops, cuda_map_ops,       cuda_norm_ops,      cuda_step_ops,
+        cuda_product_ops, cuda_attention_ops, cuda_recurrence_ops};
     for (int i = 0; i < COUNT_OF(tables); i++)
         if (tables[i][op->kind].launch || tables[i][op->kind].run)
             return &tables[i][op->kind];
@@ -37,8 +37,10 @@ static enum status prepare(struct backend *backend, const struct op *op, void **
     void *plan = NULL;
     if (!row)
         return error_set(err, ERR_BACKEND, "the cuda backend has no %s", op_type(op->kind)->name);
-    TRY(cuda_check_size(&op->inputs[0].shape, err));
-    TRY(cuda_check_size(&op->outputs[0].shape, err));
+    for (int i = 0; i < OP_MAX_INPUTS; i++)
+        TRY(cuda_check_size(&op->inputs[i].shape, err));
+    for (int i = 0; i < OP_MAX_OUTPUTS; i++)
+        TRY(cuda_check_size(&op->outputs[i].shape, err));
     *workspace_bytes = row->workspace_bytes ? row->workspace_bytes(op) : 0;
     if (row->plan && row->plan(cuda_of(backend), op, &plan, workspace_bytes, err) != STATUS_OK) {
         release(backend, op, plan);

@@ -15,6 +15,7 @@ enum tensor {
     Q, K_TURNED, V, V_TURNED, Y, DY, DQ, DK, DV, SUMS, LEVELS, SCALE, ONE,
     DOTS, SCORES, MOST, LOWERED, POWERS, TOTAL, LOG_TOTAL, SHARES, POWERS_TURNED,
     Y_BY_DY, Y_DOT_DY, DSHARES, LEVELLED, DSCORES, DDOTS, DDOTS_TURNED, K,
+    QUERY_NUMBER, KEY_NUMBER, MEETS, LOWEST, MASKED,
     TENSOR_COUNT
 };
 /* clang-format on */
@@ -29,7 +30,7 @@ enum layout {
     NUMBER      /* which all share */
 };
 
-enum { STORED = 1, BF16 = 2, TURNED = 4 };
+enum { STORED = 1, BF16 = 2, TURNED = 4, INTEGER = 8, BOOLEAN = 16 };
 
 /* A tensor without a row here is f32, queries by keys, and never stored. */
 static const struct form {
@@ -58,30 +59,29 @@ static const struct form {
     [Y_DOT_DY] = {BY_QUERY},
     [DDOTS_TURNED] = {BY_KEY, BF16 | TURNED},
     [K] = {IN_QKV},
+    [QUERY_NUMBER] = {BY_KEY, INTEGER},
+    [KEY_NUMBER] = {BY_KEY, INTEGER},
+    [MEETS] = {BY_KEY, BOOLEAN},
+    [LOWEST] = {NUMBER},
 };
 
 struct step {
     enum tensor result;
-    enum { PRODUCT, TURN, EACH, ACROSS } kind;
+    enum { MASK, PRODUCT, TURN, EACH, ACROSS } kind;
     int mode; /* cuDNN's, for the last two */
-    enum tensor a, b;
+    enum tensor a, b, c;
 };
 
 #define EACH(mode) EACH, CUDNN_POINTWISE_##mode
 #define ACROSS(mode) ACROSS, CUDNN_REDUCE_TENSOR_##mode
 
 static const struct step forward[] = {
-    {DOTS, PRODUCT, 0, Q, K_TURNED},
-    {SCORES, EACH(MUL), DOTS, SCALE},
-    {MOST, ACROSS(MAX), SCORES},
-    {LOWERED, EACH(SUB), SCORES, MOST},
-    {POWERS, EACH(EXP), LOWERED},
-    {TOTAL, ACROSS(ADD), POWERS},
-    {LOG_TOTAL, EACH(LOG), TOTAL},
-    {SUMS, EACH(ADD), MOST, LOG_TOTAL},
-    {SHARES, EACH(DIV), POWERS, TOTAL},
-    {Y, PRODUCT, 0, SHARES, V},
-    {NONE},
+    {DOTS, PRODUCT, 0, Q, K_TURNED},    {SCORES, EACH(MUL), DOTS, SCALE},
+    {MASKED, MASK, 0, SCORES},          {MOST, ACROSS(MAX), MASKED},
+    {LOWERED, EACH(SUB), MASKED, MOST}, {POWERS, EACH(EXP), LOWERED},
+    {TOTAL, ACROSS(ADD), POWERS},       {LOG_TOTAL, EACH(LOG), TOTAL},
+    {SUMS, EACH(ADD), MOST, LOG_TOTAL}, {SHARES, EACH(DIV), POWERS, TOTAL},
+    {Y, PRODUCT, 0, SHARES, V},         {NONE},
 };
 
 /* Lowered by the sums, the scores' powers are the shares. */
@@ -92,7 +92,8 @@ static const struct step backward[] = {
     {DOTS, PRODUCT, 0, Q, K_TURNED},
     {SCORES, EACH(MUL), DOTS, SCALE},
     {LOWERED, EACH(SUB), SCORES, SUMS},
-    {POWERS, EACH(EXP), LOWERED},
+    {MASKED, MASK, 0, LOWERED},
+    {POWERS, EACH(EXP), MASKED},
     {POWERS_TURNED, TURN, 0, POWERS},
     {DV, PRODUCT, 0, POWERS_TURNED, DY},
     {DSHARES, PRODUCT, 0, DY, V_TURNED},
@@ -106,6 +107,14 @@ static const struct step backward[] = {
     {NONE},
 };
 
+static cudnnDataType_t type_of(struct form form)
+{
+    return form.traits & BF16      ? CUDNN_DATA_BFLOAT16
+           : form.traits & INTEGER ? CUDNN_DATA_INT32
+           : form.traits & BOOLEAN ? CUDNN_DATA_BOOLEAN
+                                   : CUDNN_DATA_FLOAT;
+}
+
 /* The dimensions are samples, heads, rows and columns. */
 static struct plan_tensor tensor_of(const struct attention_problem *problem, struct form form)
 {
@@ -118,7 +127,7 @@ static struct plan_tensor tensor_of(const struct attention_problem *problem, str
     int64_t parts = form.layout == IN_QKV ? 3 : 1;
     bool is_among = form.layout == IN_Y || form.layout == IN_QKV;
     struct plan_tensor tensor = {
-        form.traits & BF16 ? CUDNN_DATA_BFLOAT16 : CUDNN_DATA_FLOAT,
+        type_of(form),
         form.traits & STORED ? ON_DEVICE : NEVER_STORED,
         {problem->samples, heads},
         {parts * heads * tokens * columns, is_among ? columns : tokens * columns},
@@ -132,7 +141,32 @@ static struct plan_tensor tensor_of(const struct attention_problem *problem, str
     return tensor;
 }
 
-static enum status add_step(struct plan *plan, const struct step *step, struct error *err)
+/* A list of attributes ends before the first that has no value. */
+static enum status add_pointwise(struct plan *plan, const struct step *step, struct error *err)
+{
+    const cudnnDataType_t type = step->result == MEETS ? CUDNN_DATA_BOOLEAN : CUDNN_DATA_FLOAT;
+    const int64_t axis = step->result == QUERY_NUMBER ? 2 : 3;
+    descriptor settings, *tensors = plan->tensors;
+    TRY(plan_add_settings(
+        plan, CUDNN_BACKEND_POINTWISE_DESCRIPTOR,
+        ATTRIBUTES({CUDNN_ATTR_POINTWISE_MODE, CUDNN_TYPE_POINTWISE_MODE, 1, &step->mode},
+                   {CUDNN_ATTR_POINTWISE_MATH_PREC, CUDNN_TYPE_DATA_TYPE, 1, &type},
+                   {CUDNN_ATTR_POINTWISE_AXIS, CUDNN_TYPE_INT64, 1,
+                    step->mode == CUDNN_POINTWISE_GEN_INDEX ? &axis : NULL}),
+        &settings, err));
+    return plan_add_operation(
+        plan, CUDNN_BACKEND_OPERATION_POINTWISE_DESCRIPTOR,
+        ATTRIBUTES({CUDNN_ATTR_OPERATION_POINTWISE_PW_DESCRIPTOR, PART(settings)},
+                   {CUDNN_ATTR_OPERATION_POINTWISE_XDESC, PART(tensors[step->a])},
+                   {CUDNN_ATTR_OPERATION_POINTWISE_YDESC, PART(tensors[step->result])},
+                   {CUDNN_ATTR_OPERATION_POINTWISE_BDESC, CUDNN_TYPE_BACKEND_DESCRIPTOR, 1,
+                    step->b ? &tensors[step->b] : NULL},
+                   {CUDNN_ATTR_OPERATION_POINTWISE_TDESC, CUDNN_TYPE_BACKEND_DESCRIPTOR, 1,
+                    step->c ? &tensors[step->c] : NULL}),
+        err);
+}
+
+static enum status add_operation(struct plan *plan, const struct step *step, struct error *err)
 {
     const cudnnDataType_t sums = CUDNN_DATA_FLOAT;
     descriptor settings, a = plan->tensors[step->a], b = plan->tensors[step->b];
@@ -155,20 +189,7 @@ static enum status add_step(struct plan *plan, const struct step *step, struct e
                                              {CUDNN_ATTR_OPERATION_RESHAPE_YDESC, PART(result)}),
                                   err);
     case EACH:
-        TRY(plan_add_settings(
-            plan, CUDNN_BACKEND_POINTWISE_DESCRIPTOR,
-            ATTRIBUTES({CUDNN_ATTR_POINTWISE_MODE, CUDNN_TYPE_POINTWISE_MODE, 1, &step->mode},
-                       {CUDNN_ATTR_POINTWISE_MATH_PREC, CUDNN_TYPE_DATA_TYPE, 1, &sums}),
-            &settings, err));
-        /* Without a second operand, the list ends before it. */
-        return plan_add_operation(
-            plan, CUDNN_BACKEND_OPERATION_POINTWISE_DESCRIPTOR,
-            ATTRIBUTES({CUDNN_ATTR_OPERATION_POINTWISE_PW_DESCRIPTOR, PART(settings)},
-                       {CUDNN_ATTR_OPERATION_POINTWISE_XDESC, PART(a)},
-                       {CUDNN_ATTR_OPERATION_POINTWISE_YDESC, PART(result)},
-                       {CUDNN_ATTR_OPERATION_POINTWISE_BDESC, CUDNN_TYPE_BACKEND_DESCRIPTOR, 1,
-                        b ? &b : NULL}),
-            err);
+        return add_pointwise(plan, step, err);
     default:
         TRY(plan_add_settings(
             plan, CUDNN_BACKEND_REDUCTION_DESCRIPTOR,
@@ -184,15 +205,45 @@ static enum status add_step(struct plan *plan, const struct step *step, struct e
     }
 }
 
+static enum status add_step(struct plan *plan, const struct attention_problem *problem,
+                            struct step step, struct error *err)
+{
+    const enum tensor named[] = {step.a, step.b, step.c, step.result};
+    for (const enum tensor *it = named; it < named + COUNT_OF(named); it++)
+        if (*it != NONE && !plan->tensors[*it])
+            TRY(plan_add_tensor(plan, (int)*it, tensor_of(problem, forms[*it]), err));
+    return add_operation(plan, &step, err);
+}
+
+static enum status add_mask(struct plan *plan, const struct attention_problem *problem,
+                            enum tensor unmasked, struct error *err)
+{
+    const struct step steps[] = {
+        {QUERY_NUMBER, EACH(GEN_INDEX), unmasked},
+        {KEY_NUMBER, EACH(GEN_INDEX), unmasked},
+        {MEETS, EACH(CMP_GE), QUERY_NUMBER, KEY_NUMBER},
+        {MASKED, EACH(BINARY_SELECT), unmasked, LOWEST, MEETS},
+    };
+    for (int i = 0; i < COUNT_OF(steps); i++)
+        TRY(add_step(plan, problem, steps[i], err));
+    return STATUS_OK;
+}
+
+/* Unless it is causal, MASKED stands for what would have been masked. */
 static enum status describe(struct plan *plan, const struct attention_problem *problem,
                             struct error *err)
 {
-    for (const struct step *step = problem->backward ? backward : forward; step->result; step++) {
-        const enum tensor named[] = {step->a, step->b, step->result};
-        for (const enum tensor *it = named; it < named + COUNT_OF(named); it++)
-            if (*it != NONE && !plan->tensors[*it])
-                TRY(plan_add_tensor(plan, (int)*it, tensor_of(problem, forms[*it]), err));
-        TRY(add_step(plan, step, err));
+    enum tensor masked = MASKED;
+    for (const struct step *it = problem->backward ? backward : forward; it->result; it++) {
+        struct step step = *it;
+        if (step.a == MASKED)
+            step.a = masked;
+        if (step.kind != MASK)
+            TRY(add_step(plan, problem, step, err));
+        else if (problem->is_causal)
+            TRY(add_mask(plan, problem, step.a, err));
+        else
+            masked = step.a;
     }
     return STATUS_OK;
 }
@@ -238,7 +289,7 @@ size_t fused_attention_workspace_bytes(const struct plan *plan,
 enum status fused_attention_run(const struct plan *plan, const struct attention_problem *problem,
                                 const struct call *call, int first, struct error *err)
 {
-    alignas(16) float scale = 1 / sqrtf((float)problem->channels), one = 1;
+    alignas(16) float scale = 1 / sqrtf((float)problem->channels), one = 1, lowest = -INFINITY;
     const size_t part = (size_t)problem->heads * (size_t)problem->channels * sizeof(uint16_t);
     const size_t in_y = (size_t)first * (size_t)problem->tokens * part, in_qkv = 3 * in_y;
     const size_t in_sums = (size_t)first * sums_of_a_sample(problem) * sizeof(float);
@@ -250,7 +301,8 @@ enum status fused_attention_run(const struct plan *plan, const struct attention_
                               [V_TURNED] = qkv + 2 * part,
                               [LEVELS] = workspace,
                               [SCALE] = &scale,
-                              [ONE] = &one};
+                              [ONE] = &one,
+                              [LOWEST] = &lowest};
     if (problem->backward) {
         at[Y] = cuda_address(call->in[ATTENTION_Y]) + in_y;
         at[DY] = cuda_address(call->in[ATTENTION_DY]) + in_y;

@@ -4,7 +4,7 @@
 #include "backends/cuda/plan.h"
 
 struct attention_problem {
-    bool backward;
+    bool backward, is_causal;
     int samples, tokens, heads, channels; /* the last are a head's */
 };
 

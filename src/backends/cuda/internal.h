@@ -1,6 +1,6 @@
-/* The CUDA backend: cuDNN for convolutions and attention, cuBLASLt for linear layers, kernels/cuda
- * for everything else. It is a module of its own, which workload/gpu.c loads. Shared among its
- * files. */
+/* The CUDA backend: cuDNN for convolutions and attention, cuBLASLt for linear and recurrent layers,
+ * kernels/cuda for everything else. It is a module of its own, which workload/gpu.c loads. Shared
+ * among its files. */
 #pragma once
 
 #include <cublasLt.h>
@@ -36,6 +36,13 @@ static inline struct cuda_backend *cuda_of(struct backend *backend)
 static inline char *cuda_align_workspace(void *workspace)
 {
     return (char *)workspace + -(uintptr_t)workspace % CUDA_WORKSPACE_ALIGNMENT;
+}
+
+/* Of workspace, so that what follows the matrix is aligned too. */
+static inline size_t cuda_room_for(struct gpu_matrix matrix)
+{
+    size_t bytes = matrix.rows * (size_t)matrix.columns * (matrix.bf16 ? 2 : 4);
+    return roundup(bytes, (size_t)CUDA_WORKSPACE_ALIGNMENT);
 }
 
 /* The libraries have one kind of address for what they read and what they write. */

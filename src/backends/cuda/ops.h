@@ -19,7 +19,7 @@ struct cuda_op {
 
 extern const struct cuda_op cuda_arrange_ops[OP_KIND_COUNT], cuda_map_ops[OP_KIND_COUNT],
     cuda_norm_ops[OP_KIND_COUNT], cuda_step_ops[OP_KIND_COUNT], cuda_product_ops[OP_KIND_COUNT],
-    cuda_attention_ops[OP_KIND_COUNT];
+    cuda_attention_ops[OP_KIND_COUNT], cuda_recurrence_ops[OP_KIND_COUNT];
 
 static inline struct gpu_matrix cuda_matrix(const struct tensor_desc *desc)
 {

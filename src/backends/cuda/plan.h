@@ -5,7 +5,7 @@
 
 #include "backends/cuda/internal.h"
 
-enum { PLAN_RANK = 4, PLAN_MOST_TENSORS = 32, PLAN_MOST_OPERATIONS = 24 };
+enum { PLAN_RANK = 4, PLAN_MOST_TENSORS = 40, PLAN_MOST_OPERATIONS = 24 };
 
 typedef cudnnBackendDescriptor_t descriptor;
 

@@ -3,6 +3,8 @@
 
 #include "ops/op.h"
 
+enum { TENSOR_CORE_CHANNELS = 8 };
+
 /* A product's operands, by their part in the forward pass. */
 enum role { ROLE_X, ROLE_WEIGHTS, ROLE_Y, ROLE_COUNT };
 
@@ -13,14 +15,8 @@ struct product_problem {
     struct shape shapes[ROLE_COUNT];
     struct window window;
     bool is_conv, is_grouped, has_bias;
+    bool gives_f32; /* even from factors in bf16, which cuBLAS can and cuDNN cannot */
 };
-
-/* cuBLAS can give the weights' gradient in f32, and cuDNN cannot. */
-static inline bool problem_is_bf16(const struct product_problem *problem, enum role role)
-{
-    bool is_gradient = role == ROLE_WEIGHTS && problem->pass == PASS_BACKWARD_WEIGHTS;
-    return problem->bf16 && (problem->is_conv || !is_gradient);
-}
 
 /* The roles of a pass's inputs 0 and 1, and of its output 0. */
 struct roles {
@@ -35,4 +31,9 @@ static inline struct roles roles_of(enum op_pass pass)
         [PASS_BACKWARD_WEIGHTS] = {{ROLE_Y, ROLE_X}, ROLE_WEIGHTS},
     };
     return passes[pass];
+}
+
+static inline bool problem_is_bf16(const struct product_problem *problem, enum role role)
+{
+    return problem->bf16 && !(problem->gives_f32 && role == roles_of(problem->pass).output);
 }

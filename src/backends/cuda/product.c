@@ -10,8 +10,6 @@
 #include "backends/cuda/matmul.h"
 #include "backends/cuda/ops.h"
 
-enum { TENSOR_CORE_CHANNELS = 8 };
-
 struct operand {
     struct gpu_matrix own, given; /* as Stoker has it, and as the library does */
     bool has_stand_in;
@@ -34,11 +32,9 @@ static struct gpu_matrix matrix_of(struct shape shape, bool bf16)
 
 static struct operand make_room(struct cuda_product *product, struct operand operand)
 {
-    size_t count = operand.given.rows * (size_t)operand.given.columns;
     operand.offset = product->library_offset;
     if (operand.has_stand_in)
-        product->library_offset +=
-            roundup(count * (operand.given.bf16 ? 2 : 4), (size_t)CUDA_WORKSPACE_ALIGNMENT);
+        product->library_offset += cuda_room_for(operand.given);
     return operand;
 }
 
@@ -78,12 +74,14 @@ static enum status plan(struct cuda_backend *cuda, const struct op *op, void **o
     op_product(op, &view);
     const struct tensor_desc *descs[ROLE_COUNT] = {&view.x, &view.weights, &view.y};
     struct product_problem *problem = &product->problem;
-    *problem = (struct product_problem){.pass = view.pass,
-                                        .bf16 = view.x.dtype == DTYPE_BF16,
-                                        .window = op->params.window,
-                                        .is_conv = view.is_conv,
-                                        .is_grouped = view.groups > 1,
-                                        .has_bias = op_has(&view.bias)};
+    *problem =
+        (struct product_problem){.pass = view.pass,
+                                 .bf16 = view.x.dtype == DTYPE_BF16,
+                                 .window = op->params.window,
+                                 .is_conv = view.is_conv,
+                                 .is_grouped = view.groups > 1,
+                                 .has_bias = op_has(&view.bias),
+                                 .gives_f32 = !view.is_conv && view.pass == PASS_BACKWARD_WEIGHTS};
     for (enum role role = 0; role < ROLE_COUNT; role++) {
         lay_out(product, role, descs[role]);
         TRY(cuda_check_size(&problem->shapes[role], err));

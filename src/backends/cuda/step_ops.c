@@ -65,6 +65,11 @@ static void blend(cudaStream_t stream, const struct call *call)
     gpu_blend(stream, args, call->out[1], call->workspace);
 }
 
+static void carry(cudaStream_t stream, const struct call *call)
+{
+    gpu_carry(stream, call_map_args(call), call->in[1], call->in[2]);
+}
+
 const struct cuda_op cuda_step_ops[OP_KIND_COUNT] = {
     [OP_OBSERVE] = {observe, update_workspace},
     [OP_LOSS] = {loss, update_workspace},
@@ -75,5 +80,6 @@ const struct cuda_op cuda_step_ops[OP_KIND_COUNT] = {
     [OP_COMBINE] = {combine},
     [OP_UPDATE] = {update},
     [OP_BLEND] = {blend, update_workspace},
+    [OP_CARRY] = {carry},
     [OP_ALL_REDUCE] = {.run = nccl_sum},
 };

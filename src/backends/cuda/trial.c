@@ -41,9 +41,13 @@ static enum status run_own(const struct trial *trial, struct error *err)
 {
     const struct attention_problem *problem = trial->problem;
     const struct buffer *buffers = trial->buffers;
-    struct attention_args args = {
-        problem->samples,           problem->tokens, problem->heads, problem->channels, true,
-        buffers[ATTENTION_QKV].data};
+    struct attention_args args = {problem->samples,
+                                  problem->tokens,
+                                  problem->heads,
+                                  problem->channels,
+                                  true,
+                                  problem->is_causal,
+                                  buffers[ATTENTION_QKV].data};
     void *y = buffers[ATTENTION_Y].data, *sums = buffers[ATTENTION_SUMS].data;
     void *workspace = buffers[WORKSPACE].data;
     gpu_attention(trial->cuda->stream, args, y, sums);
@@ -73,16 +77,20 @@ static enum status run_fused(const struct trial *trial, int output, void *to, st
 }
 
 /* cuDNN rounds the terms of its sums to bf16, so an error follows the usual size of a result too.
- */
-static bool agree(enum dtype dtype, const void *got, const void *wanted, size_t count)
+ * That is taken for each run of `length`, since under a mask the first tokens' are far larger. */
+static bool agree(enum dtype dtype, const void *got, const void *wanted, size_t count,
+                  size_t length)
 {
-    double usual = 0, tolerance = dtype == DTYPE_BF16 ? 0x1p-4 : 0x1p-10;
-    for (size_t i = 0; i < count; i++)
-        usual += fabs(tensor_load(dtype, wanted, i)) / (double)count;
-    for (size_t i = 0; i < count; i++) {
-        double want = tensor_load(dtype, wanted, i);
-        if (!(fabs(tensor_load(dtype, got, i) - want) <= tolerance * (fabs(want) + usual)))
-            return false;
+    const double tolerance = dtype == DTYPE_BF16 ? 0x1p-4 : 0x1p-10;
+    for (size_t first = 0; first < count; first += length) {
+        double usual = 0;
+        for (size_t i = first; i < first + length; i++)
+            usual += fabs(tensor_load(dtype, wanted, i)) / (double)length;
+        for (size_t i = first; i < first + length; i++) {
+            double want = tensor_load(dtype, wanted, i);
+            if (!(fabs(tensor_load(dtype, got, i) - want) <= tolerance * (fabs(want) + usual)))
+                return false;
+        }
     }
     return true;
 }
@@ -91,10 +99,13 @@ static enum status judge(struct trial *trial, int output, bool *passed, struct e
 {
     const struct buffer *buffer = &trial->buffers[output];
     enum dtype dtype = output == ATTENTION_SUMS ? DTYPE_F32 : DTYPE_BF16;
+    size_t count = buffer->bytes / dtype_bytes(dtype), tokens = (size_t)trial->problem->tokens;
+    size_t of_a_token = count / (size_t)trial->problem->samples / tokens;
     TRY(run_own(trial, err));
     TRY(buffer_download(&trial->cuda->base, buffer, trial->wanted, err));
     TRY(run_fused(trial, output, trial->got, err));
-    *passed = agree(dtype, trial->got, trial->wanted, buffer->bytes / dtype_bytes(dtype));
+    *passed = agree(dtype, trial->got, trial->wanted, count,
+                    output == ATTENTION_SUMS ? tokens : of_a_token);
     TRY(run_fused(trial, output, trial->wanted, err));
     *passed = *passed && memcmp(trial->got, trial->wanted, buffer->bytes) == 0;
     return STATUS_OK;

@@ -1,6 +1,7 @@
 /* Carries out a graph of several operations one by one, each by its definition, from nothing but
  * what its descriptors say. A product's factors are rounded to bf16, as tensor cores take them. */
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <map>
 
@@ -10,13 +11,16 @@ namespace
 {
 
 using descriptor = cudnnBackendDescriptor_t;
+using sim::integers;
 
-enum fault { SOUND, DROPS_A_TERM, UNSTEADY };
+enum fault { SOUND, DROPS_A_TERM, UNSTEADY, IGNORES_THE_MASK };
 
 struct operation {
     enum { PRODUCT, RESHAPE, POINTWISE, REDUCTION } kind;
     int64_t mode;
     descriptor a, b, result;
+    descriptor condition; /* of a selection */
+    integers axis;        /* whose indices are made, if any */
 };
 
 /* Laid out by the tensor's strides. */
@@ -47,10 +51,13 @@ operation operation_of(descriptor of)
                 part(of, CUDNN_ATTR_OPERATION_MATMUL_BDESC),
                 part(of, CUDNN_ATTR_OPERATION_MATMUL_CDESC)};
     if (descriptor rule = part(of, CUDNN_ATTR_OPERATION_POINTWISE_PW_DESCRIPTOR))
-        return {operation::POINTWISE, sim::attribute(rule, CUDNN_ATTR_POINTWISE_MODE).at(0),
+        return {operation::POINTWISE,
+                sim::attribute(rule, CUDNN_ATTR_POINTWISE_MODE).at(0),
                 part(of, CUDNN_ATTR_OPERATION_POINTWISE_XDESC),
                 part(of, CUDNN_ATTR_OPERATION_POINTWISE_BDESC),
-                part(of, CUDNN_ATTR_OPERATION_POINTWISE_YDESC)};
+                part(of, CUDNN_ATTR_OPERATION_POINTWISE_YDESC),
+                part(of, CUDNN_ATTR_OPERATION_POINTWISE_TDESC),
+                sim::attribute(rule, CUDNN_ATTR_POINTWISE_AXIS)};
     if (descriptor rule = part(of, CUDNN_ATTR_OPERATION_REDUCTION_DESC))
         return {operation::REDUCTION, sim::attribute(rule, CUDNN_ATTR_REDUCTION_OPERATOR).at(0),
                 part(of, CUDNN_ATTR_OPERATION_REDUCTION_XDESC), nullptr,
@@ -59,7 +66,7 @@ operation operation_of(descriptor of)
             part(of, CUDNN_ATTR_OPERATION_RESHAPE_YDESC)};
 }
 
-double pointwise(int64_t mode, double a, double b)
+double pointwise(int64_t mode, double a, double b, double condition)
 {
     switch (mode) {
     case CUDNN_POINTWISE_ADD:
@@ -74,6 +81,10 @@ double pointwise(int64_t mode, double a, double b)
         return std::exp(a);
     case CUDNN_POINTWISE_LOG:
         return std::log(a);
+    case CUDNN_POINTWISE_CMP_GE:
+        return a >= b ? 1 : 0;
+    case CUDNN_POINTWISE_BINARY_SELECT:
+        return condition != 0 ? a : b;
     default:
         sim::violation("a pointwise operation that is not simulated");
     }
@@ -101,16 +112,25 @@ void multiply(value a, value b, value &result)
     });
 }
 
-void compute(const operation &step, value &a, value &b, value &result)
+void compute(const operation &step, value &a, value &b, value &condition, value &result)
 {
+    bool ignores = step.mode == CUDNN_POINTWISE_BINARY_SELECT &&
+                   sim::setting("SIM_FUSION_FAULT", SOUND) == IGNORES_THE_MASK;
     bool is_max = step.kind == operation::REDUCTION && step.mode == CUDNN_REDUCE_TENSOR_MAX;
     result.at.assign(result.elements(), is_max ? -HUGE_VAL : 0);
     if (step.kind == operation::PRODUCT)
         multiply(in_bf16(a), in_bf16(b), result);
     else if (step.kind == operation::RESHAPE) /* the same memory, under other strides */
         result.at = a.at;
+    else if (step.kind == operation::POINTWISE && step.mode == CUDNN_POINTWISE_GEN_INDEX)
+        result.each([&](auto... at) {
+            result(at...) = (double)std::array{at...}.at((size_t)step.axis.at(0));
+        });
     else if (step.kind == operation::POINTWISE)
-        result.each([&](auto... at) { result(at...) = pointwise(step.mode, a(at...), b(at...)); });
+        result.each([&](auto... at) {
+            result(at...) =
+                pointwise(step.mode, a(at...), b(at...), ignores ? 1 : condition(at...));
+        });
     else if (is_max)
         a.each([&](auto... at) { result(at...) = std::max(result(at...), a(at...)); });
     else if (step.mode == CUDNN_REDUCE_TENSOR_ADD)
@@ -126,11 +146,12 @@ void run(const std::vector<operation> &steps, std::map<descriptor, value> values
     bool strays = sim::setting("SIM_FUSION_FAULT", SOUND) == UNSTEADY && ++runs % 2 == 0;
     for (const operation &step : steps) {
         value &a = values[step.a], &b = step.b != nullptr ? values[step.b] : a;
+        value &condition = step.condition != nullptr ? values[step.condition] : a;
         value &result = values[step.result];
         for (value *input : {&a, &b})
             if (input->at.empty())
                 input->at = input->read();
-        compute(step, a, b, result);
+        compute(step, a, b, condition, result);
         if (result.array != nullptr)
             result.each([&](auto... at) {
                 sim::store(result.array, result.bf16, result.index(at...),

@@ -19,7 +19,8 @@
  * And what its libraries lack:
  *   SIM_EPILOGUES      0 for a cuBLASLt that cannot add a bias (1)
  *   SIM_LOADS_KERNELS  0 for a driver that refuses the kernels that cuDNN compiles (1)
- *   SIM_FUSION_FAULT   1 for fused kernels that drop a term, 2 for ones whose last bits vary (0) */
+ *   SIM_FUSION_FAULT   1 for fused kernels that drop a term, 2 for ones whose last bits vary,
+ *                      3 for ones that ignore a mask (0) */
 #pragma once
 
 #include <cuda_runtime_api.h>
