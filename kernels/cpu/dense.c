@@ -46,6 +46,13 @@ static const struct method *method_for(const struct window_args *args)
                : &method_columns;
 }
 
+/* As when a text is continued, a token at a time. */
+static bool is_one_row(const struct window_args *args)
+{
+    return !args->is_backward && method_for(args) == &method_pointwise &&
+           args->batch * args->height * args->width == 1;
+}
+
 static struct packing packing_for(const struct plan *plan, int slice)
 {
     const struct window_args *args = &plan->args;
@@ -157,7 +164,7 @@ static void plan_for(const struct window_args *given, struct plan *plan)
 
     size_t shares = (size_t)division_shares(plan->division);
     struct workspace workspace = {args->workspace};
-    if (window_reads_weights(args))
+    if (window_reads_weights(args) && !is_one_row(args))
         plan->weights =
             workspace_floats(&workspace, (size_t)plan->division.slices * plan->packed_floats);
     if (args->wants_dweights) {
@@ -238,15 +245,20 @@ static void forward_block(struct pass *pass, struct block block)
 {
     struct worker *worker = &pass->worker;
     const struct planes outputs = dense_place_outputs(worker, block);
-    const float *bias = worker->method->planes == 1 ? worker->args->bias : NULL;
+    const struct window_args *args = worker->args;
+    const struct span out = worker->out;
+    const int terms = pass->packing.terms;
+    const float *bias = worker->method->planes == 1 && args->bias ? args->bias + out.first : NULL;
     worker->method->gather(worker, block);
-    for (int plane = 0; plane < worker->method->planes; plane++)
+    if (!pass->weights)
+        multiply_row(&(struct row_product){terms, out.count, worker->inputs.data,
+                                           args->weights + (size_t)out.first * (size_t)terms, bias,
+                                           args->bf16, outputs.data});
+    for (int plane = 0; pass->weights && plane < worker->method->planes; plane++)
         multiply(&(struct multiplication){
-            block.bands * worker->across, pass->packing.terms, worker->out.count,
-            plane_of(worker->inputs, plane).data, worker->inputs.row, 1,
-            packing_plane(&pass->packing, pass->weights, plane), plane_of(outputs, plane),
-            .prefetch = &pass->prefetch, far_floats(pass, plane),
-            bias ? bias + worker->out.first : NULL});
+            block.bands * worker->across, terms, out.count, plane_of(worker->inputs, plane).data,
+            worker->inputs.row, 1, packing_plane(&pass->packing, pass->weights, plane),
+            plane_of(outputs, plane), .prefetch = &pass->prefetch, far_floats(pass, plane), bias});
     if (!dense_writes_in_place(worker))
         worker->method->emit(worker, block);
 }

@@ -272,8 +272,8 @@ static inline struct sums sums_join(const struct sums *partials, int threads)
 
 /* Here and below, `partials` has room for one entry a thread. */
 struct loss_kernels {
-    /* Sums the loss, and the rows that are right. */
-    struct sums (*loss)(struct loss_args args, struct sums *partials);
+    /* Sums the loss, and the rows that are right. Those of tokens may be rounded otherwise. */
+    struct sums (*loss)(struct loss_args args, bool of_tokens, struct sums *partials);
     void (*unit_rows)(struct unit_args args);
     void (*triplet)(struct triplet_args args);
 };

@@ -121,9 +121,35 @@ static void dropout_body(const void *job, struct team team)
     map(job, team, dropout_rule);
 }
 
+/* Where each element has its own fate, a grain's are drawn together, by a loop that the compiler
+ * turns into vectors. */
+static void drop_elements_body(const void *context, struct team team)
+{
+    const struct map_job job = *(const struct map_job *)context;
+    const struct dropout_params params = job.dropout.params;
+    const vec kept = vec_all(1 / (1 - params.probability));
+    const struct share share = team_share(team, job.args.count, GRAIN);
+    for (size_t first = share.begin; first < share.end; first += GRAIN) {
+        float draws[GRAIN];
+        for (size_t group = 0; group < GRAIN / DROPOUT_GROUP; group++) {
+            const struct philox_block draw =
+                philox(params.key, first / DROPOUT_GROUP + group, job.dropout.step);
+            UNROLLED (i, DROPOUT_GROUP)
+                draws[group * DROPOUT_GROUP + (size_t)i] = philox_unit(draw.word[i]);
+        }
+        for (size_t i = first; i < first + GRAIN && i < share.end; i += LANES) {
+            const struct access access = vec_access(share.end - i, job.args.bf16);
+            vec_store(job.args.y, i, access,
+                      vec_load(job.args.x, i, access) *
+                          vec_where(vec_get(draws + (i - first)) >= params.probability, kept));
+        }
+    }
+}
+
 static void dropout(struct map_args args, struct dropout_params params, uint64_t step)
 {
-    team_run(dropout_body, &(struct map_job){.args = args, .dropout = {params, step}}, args.count);
+    team_run(params.span == 1 ? drop_elements_body : dropout_body,
+             &(struct map_job){.args = args, .dropout = {params, step}}, args.count);
 }
 
 static void transpose_body(const void *context, struct team team)

@@ -6,8 +6,6 @@ enum {
     /* A last vector by itself would need a load for each multiplication, so it joins the panel
      * before it, and they take fewer rows at once. */
     MOST_VECTORS = PANEL_VECTORS + 1,
-    /* Of a panel of b, which stays in the first-level cache. */
-    MOST_DEPTH = LANES == 16 ? 128 : 256,
     MOST_PIECE_ROWS = 288,
 };
 
@@ -215,7 +213,7 @@ static struct cut cut_after(const struct multiplication *whole, struct cut cut, 
 
 static void multiply_parts(const struct multiplication *whole)
 {
-    const int deepest = divide_up(whole->depth, divide_up(whole->depth, MOST_DEPTH));
+    const int deepest = multiply_part_depth(whole->depth);
     const size_t b_floats = (size_t)deepest * whole->b.row;
     struct part part = {*whole};
     for (struct cut cut = {0}, next; cut.column < whole->columns && cut.done < whole->depth;

@@ -32,7 +32,26 @@ static inline size_t multiply_steps(int rows, int depth, int columns)
     return (size_t)divide_up(rows, USUAL_ROWS) * (size_t)depth * (size_t)divide_up(columns, PANEL);
 }
 
+/* c = a w^T + bias, where a is one row and w is [columns, depth], as a linear op's weights are. */
+struct row_product {
+    int depth, columns;
+    const float *a, *w, *bias; /* the last may be NULL */
+    bool bf16;                 /* w is rounded to it */
+    float *c;                  /* whole vectors */
+};
+
+/* A product is summed in parts of this depth, so that a panel of b stays in the first-level cache.
+ */
+static inline int multiply_part_depth(int depth)
+{
+    return divide_up(depth, divide_up(depth, LANES == 16 ? 128 : 256));
+}
+
 #define multiply FOR_ISA(multiply)
+#define multiply_row FOR_ISA(multiply_row)
 
 /* An element's terms are summed in an order that depends on the depth alone. */
 void multiply(const struct multiplication *product);
+
+/* Gives the same bits with nothing packed, which one row would not repay. */
+void multiply_row(const struct row_product *product);

@@ -10,6 +10,7 @@
 
 enum {
     FEWEST_SLICE_WEIGHTS = 1 << 16, /* fewer do not repay meeting */
+    MOST_UNPACKED_TOKENS = 3,       /* of one stream */
     /* What other work costs, as so many more units or streams would: */
     MEETING_COST = 32, /* a stream's factors going from core to core */
     WEIGHT_COST = 3,   /* a share's reading its weights */
@@ -25,7 +26,7 @@ struct plan {
     size_t run, product_row, factor_row, packed_floats; /* strides */
     struct span turns;                                  /* the tokens that are taken next */
     /* In the workspace: */
-    float *weights;    /* [runs][packed] */
+    float *weights;    /* [runs][packed]; or NULL, where packing would not be repaid */
     float *products;   /* [streams][runs][units] */
     float *factors[2]; /* [streams][depth], one being read while the other is written */
     float *state;      /* forwards it is the output, and not there */
@@ -64,7 +65,8 @@ static void plan_for(const struct recurrence_args *args, struct plan *plan)
     plan->packed_floats = packing_for(plan, 0).floats;
 
     struct workspace workspace = {args->workspace};
-    plan->weights = workspace_floats(&workspace, (size_t)plan->runs * plan->packed_floats);
+    if (args->is_backward || args->streams > 1 || args->tokens > MOST_UNPACKED_TOKENS)
+        plan->weights = workspace_floats(&workspace, (size_t)plan->runs * plan->packed_floats);
     plan->products = workspace_floats(&workspace, streams * plan->product_row);
     for (int i = 0; i < 2; i++)
         plan->factors[i] = workspace_floats(&workspace, streams * plan->factor_row);
@@ -98,7 +100,7 @@ static void begin_share(const void *context, int share)
     const struct share streams = team_share(team, (size_t)plan->args->streams, 1);
     for (size_t stream = streams.begin; stream < streams.end; stream++)
         begin_stream(plan, stream);
-    for (int run = 0; run < plan->runs; run++) {
+    for (int run = 0; plan->weights && run < plan->runs; run++) {
         const struct packing packing = packing_for(plan, run);
         packing_fill(&packing, plan->weights + (size_t)run * plan->packed_floats, team);
     }
@@ -111,6 +113,14 @@ static void multiply_share(const struct plan *plan, struct share streams, struct
     const struct packing packing = packing_for(plan, 0);
     float *products = plan->products + streams.begin * plan->product_row + units.first;
     for (int run = 0; run < plan->runs; run++) {
+        const size_t share = (size_t)(run * args->width + units.first);
+        const float *bias = args->bias ? args->bias + share : NULL;
+        if (!plan->weights) {
+            multiply_row(&(struct row_product){plan->depth, units.count, factors,
+                                               args->weights + share * (size_t)args->width, bias,
+                                               args->bf16, products + (size_t)run * plan->run});
+            continue;
+        }
         const size_t first =
             (size_t)run * plan->packed_floats + (size_t)(units.first / PANEL) * packing.panel;
         multiply(&(struct multiplication){
@@ -119,8 +129,7 @@ static void multiply_share(const struct plan *plan, struct share streams, struct
             packing_plane(&packing, plan->weights + first, 0),
             (struct panels){products + (size_t)run * plan->run, plan->product_row, PANEL},
             .prefetch = &(struct prefetch){.count = 0},
-            (size_t)plan->runs * plan->packed_floats - first,
-            args->bias ? args->bias + run * args->width + units.first : NULL});
+            (size_t)plan->runs * plan->packed_floats - first, bias});
     }
 }
 

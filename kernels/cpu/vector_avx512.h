@@ -55,6 +55,26 @@ VECTOR_INLINE void vec_interleave(vec a, vec b, vec *first, vec *second)
     *second = _mm512_permutex2var_ps(a, (__m512i)(lanes + LANES / 2), b);
 }
 
+/* Four floats of each of LANES rows, as four vectors that go down the rows. */
+VECTOR_INLINE void vecs_get_turned(const float *from, size_t stride, vec turned[4])
+{
+    vec rows[4];
+    UNROLLED (i, 4) {
+        const float *row = from + (size_t)i * stride;
+        rows[i] =
+            _mm512_insertf32x8(_mm512_castps256_ps512(_mm256_loadu2_m128(row + 4 * stride, row)),
+                               _mm256_loadu2_m128(row + 12 * stride, row + 8 * stride), 1);
+    }
+    UNROLLED (half, 2) {
+        vec first =
+            half ? _mm512_unpackhi_ps(rows[0], rows[1]) : _mm512_unpacklo_ps(rows[0], rows[1]);
+        vec second =
+            half ? _mm512_unpackhi_ps(rows[2], rows[3]) : _mm512_unpacklo_ps(rows[2], rows[3]);
+        turned[2 * half] = _mm512_shuffle_ps(first, second, 0x44);
+        turned[2 * half + 1] = _mm512_shuffle_ps(first, second, 0xee);
+    }
+}
+
 VECTOR_INLINE vec vec_load_f32(const float *from, int count)
 {
     return _mm512_maskz_loadu_ps(first_lanes(count), from);

@@ -96,6 +96,28 @@ VECTOR_INLINE void vec_interleave(vec a, vec b, vec *first, vec *second)
 #endif
 }
 
+/* Four floats of each of LANES rows, as four vectors that go down the rows. */
+VECTOR_INLINE void vecs_get_turned(const float *from, size_t stride, vec turned[4])
+{
+#ifdef KERNELS_AVX2
+    vec rows[4];
+    UNROLLED (i, 4)
+        rows[i] = _mm256_loadu2_m128(from + (size_t)(i + 4) * stride, from + (size_t)i * stride);
+    UNROLLED (half, 2) {
+        vec first =
+            half ? _mm256_unpackhi_ps(rows[0], rows[1]) : _mm256_unpacklo_ps(rows[0], rows[1]);
+        vec second =
+            half ? _mm256_unpackhi_ps(rows[2], rows[3]) : _mm256_unpacklo_ps(rows[2], rows[3]);
+        turned[2 * half] = _mm256_shuffle_ps(first, second, 0x44);
+        turned[2 * half + 1] = _mm256_shuffle_ps(first, second, 0xee);
+    }
+#else
+    UNROLLED (i, 4)
+        turned[i] = (vec){from[i], from[stride + (size_t)i], from[2 * stride + (size_t)i],
+                          from[3 * stride + (size_t)i]};
+#endif
+}
+
 VECTOR_INLINE vec vec_load_f32(const float *from, int count)
 {
 #ifdef KERNELS_AVX2

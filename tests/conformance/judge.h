@@ -15,6 +15,19 @@ struct trial {
     void *in[OP_MAX_INPUTS], *out[OP_MAX_OUTPUTS];
 };
 
+static inline struct tensor_desc floats(struct shape shape)
+{
+    return (struct tensor_desc){DTYPE_F32, shape};
+}
+
+#define RECORD(type) ((struct tensor_desc){DTYPE_U8, SHAPE(sizeof(struct type))})
+
+static inline void fill_below(struct judge *judge, int32_t *values, int count, int limit)
+{
+    for (int i = 0; values && i < count; i++)
+        values[i] = random_below(&judge->random, limit);
+}
+
 /* Infers the outputs if the op has a shape rule, and makes every operand: floats are normal, bytes
  * uniform, and the rest zero. */
 struct trial trial_new(struct judge *judge, struct op op);

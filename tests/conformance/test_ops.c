@@ -5,20 +5,13 @@
 
 #include "backends/cpu/cpu.h"
 #include "backends/ref/ref.h"
-#include "tests/conformance/judge.h"
+#include "tests/conformance/sequences.h"
 #include "workload/gpu.h"
 
 static const struct shape images[] = {
     {4, {2, 1, 3, 1}},  {4, {3, 5, 4, 3}},   {4, {2, 4, 4, 8}},    {4, {2, 7, 5, 15}},
     {4, {1, 6, 6, 16}}, {4, {5, 9, 11, 17}}, {4, {4, 12, 12, 33}}, {4, {2, 3, 3, 530}},
 };
-
-static struct tensor_desc floats(struct shape shape)
-{
-    return (struct tensor_desc){DTYPE_F32, shape};
-}
-
-#define RECORD(type) ((struct tensor_desc){DTYPE_U8, SHAPE(sizeof(struct type))})
 
 static const struct step_scalars scalars = {7, 0.3f, 0.1f, 0.05f, 0.02f};
 
@@ -82,12 +75,6 @@ static void rounded_biases(struct judge *judge, struct tensor_desc weights)
             *at = fabsf(*at);
         judge_with_gradients(judge, &trial);
     }
-}
-
-static void fill_below(struct judge *judge, int32_t *values, int count, int limit)
-{
-    for (int i = 0; values && i < count; i++)
-        values[i] = random_below(&judge->random, limit);
 }
 
 static void inputs(struct judge *judge, struct tensor_desc x)
@@ -188,74 +175,6 @@ static void attentions(struct judge *judge, enum dtype dtype, bool is_causal)
                          at % 16 == 0 && at % 96 < 64
                              ? 20
                              : round(4 * tensor_load(dtype, trial.in[0], at)) / 4);
-        judge_with_gradients(judge, &trial);
-    }
-}
-
-/* In a short table a row recurs up to hundreds of times, and in a long one most are not used. */
-static void embeddings(struct judge *judge, enum dtype dtype)
-{
-    static const struct {
-        int streams, tokens, entries, channels;
-    } cases[] = {{1, 1, 1, 1},    {2, 7, 3, 17},  {3, 5, 900, 16}, {9, 64, 65, 40},
-                 {2, 9, 11, 530}, {5, 131, 3, 8}, {4, 96, 1, 5}};
-    for (int i = 0; i < COUNT_OF(cases); i++) {
-        struct tensor_desc tokens = {DTYPE_I32, SHAPE(cases[i].streams, cases[i].tokens)};
-        struct trial trial = trial_new(
-            judge, (struct op){OP_EMBEDDING,
-                               {.convert_to = dtype},
-                               {tokens, floats(SHAPE(cases[i].entries, cases[i].channels))}});
-        fill_below(judge, trial.in[0], (int)tensor_count(&tokens), cases[i].entries);
-        judge_with_gradients(judge, &trial);
-    }
-}
-
-struct recurrence_case {
-    int streams, tokens, width;
-    bool saturates;
-};
-
-/* Weights are as small as a model's, or else the state would be chaotic. */
-static struct trial recurrence(struct judge *judge, enum dtype dtype, enum op_kind kind,
-                               struct recurrence_case sizes, bool saves)
-{
-    const int shares = (kind == OP_LSTM ? LSTM_GATES : GRU_GATES) * sizes.width;
-    const int states = kind == OP_LSTM ? LSTM_STATES : GRU_STATES;
-    struct tensor_desc gates = {dtype, SHAPE(sizes.streams, sizes.tokens, shares)};
-    struct trial trial = trial_new(
-        judge, (struct op){kind,
-                           {.saves = saves},
-                           {gates, floats(SHAPE(shares, sizes.width)), floats(SHAPE(shares)),
-                            floats(SHAPE(sizes.streams, states, sizes.width))}});
-    for (int i = 0; i < shares * sizes.width; i++)
-        ((float *)trial.in[RECURRENCE_WEIGHTS])[i] *= 0.6f / sqrtf((float)sizes.width);
-    for (size_t i = 0; sizes.saturates && i < tensor_count(&gates); i += 2)
-        tensor_store(dtype, trial.in[RECURRENCE_GATES], i, 100 * random_normal(&judge->random));
-    return trial;
-}
-
-/* Threads take some of the streams, or where those are few and wide, some of the units. */
-static void recurrences(struct judge *judge, enum dtype dtype, enum op_kind kind)
-{
-    static const struct recurrence_case cases[] = {
-        {1, 1, 1},  {3, 4, 1},   {2, 5, 7},   {1, 9, 16},  {5, 1, 17},       {15, 3, 24},
-        {4, 40, 9}, {35, 2, 70}, {1, 1, 275}, {1, 3, 200}, {3, 6, 33, true}, {3, 3, 264},
-    };
-    for (int i = 0; i < COUNT_OF(cases); i++) {
-        struct trial trial = recurrence(judge, dtype, kind, cases[i], true);
-        judge_with_gradients(judge, &trial);
-        trial = recurrence(judge, dtype, kind, cases[i], false);
-        judge_trial(judge, &trial);
-        trial_free(&trial);
-    }
-    /* The divergence guard relies on a NaN in any gate reaching the stream's last output. */
-    const struct recurrence_case small = {1, 3, 5};
-    for (int gate = 0; gate < (kind == OP_LSTM ? LSTM_GATES : GRU_GATES); gate++) {
-        struct trial trial = recurrence(judge, dtype, kind, small, true);
-        tensor_store(dtype, trial.in[RECURRENCE_GATES], (size_t)(gate * small.width), (double)NAN);
-        judge_trial(judge, &trial);
-        assert_true(
-            isnan(tensor_load(dtype, trial.out[RECURRENCE_Y], tensor_count(trial.op.outputs) - 1)));
         judge_with_gradients(judge, &trial);
     }
 }
@@ -396,7 +315,8 @@ static void products(struct judge *judge, enum dtype dtype)
         {SHAPE(1, 1), 2},         {SHAPE(5, 17), 3},        {SHAPE(32, 64), 10},
         {SHAPE(19, 300), 65},     {SHAPE(2, 7, 17), 9},     {SHAPE(3, 50, 64), 40},
         {SHAPE(2, 3, 5, 33), 8},  {SHAPE(1, 4, 4, 24), 70}, {SHAPE(2, 1, 3, 2, 8), 5},
-        {SHAPE(2, 17, 128), 304}, {SHAPE(3, 1, 320), 136},
+        {SHAPE(2, 17, 128), 304}, {SHAPE(3, 1, 320), 136},  {SHAPE(1, 1, 301), 107},
+        {SHAPE(1, 64), 256},
     };
     const struct tensor_desc none = {DTYPE_NONE};
     for (int i = 0; i < COUNT_OF(convs); i++)
@@ -416,7 +336,7 @@ static void products(struct judge *judge, enum dtype dtype)
 static void loss(struct judge *judge, struct tensor_desc logits, struct loss_params params,
                  bool is_plain)
 {
-    int batch = logits.shape.dims[0] + params.first_row, classes = logits.shape.dims[1];
+    int batch = (int)tensor_rows(&logits) + params.first_row, classes = tensor_channels(&logits);
     struct tensor_desc indices = {DTYPE_I32, SHAPE(batch)};
     struct op op = {OP_LOSS,
                     {.loss = params},
@@ -455,6 +375,29 @@ static void losses(struct judge *judge, struct tensor_desc logits)
         params.confidence_penalty = params.gamma_pos = 0.2f;
         loss(judge, logits, params, false);
     }
+}
+
+/* Text's rows are tokens. Of logits that tie the first is the answer, and a NaN comes through. */
+static void losses_of_tokens(struct judge *judge, int streams, int classes)
+{
+    const struct tensor_desc logits = floats(SHAPE(streams, 7, classes));
+    loss(judge, logits, (struct loss_params){RULE_SOFTMAX, 3}, true);
+    loss(judge, logits, (struct loss_params){RULE_SOFTMAX, 0, 0.05f, 7, 0.35f}, true);
+    struct trial trial = trial_new(
+        judge, (struct op){OP_LOSS,
+                           .inputs = {logits, {DTYPE_I32, SHAPE(streams, 7)}, RECORD(step_scalars)},
+                           {logits, RECORD(step_report)}});
+    float *values = trial.in[LOSS_LOGITS];
+    for (size_t i = 0; i < tensor_count(&logits); i++)
+        values[i] = (float)(random_below(&judge->random, 3) * 60 - 300);
+    fill_below(judge, trial.in[LOSS_TARGETS], streams * 7, MIN(classes, 3));
+    ((struct step_scalars *)trial.in[LOSS_SCALARS])->target_share = 0.1f;
+    judge_trial(judge, &trial);
+    values[classes - 1] = NAN;
+    ((struct step_report *)trial.out[1])->halted = true; /* so that its figures are not compared */
+    ((int32_t *)trial.in[LOSS_TARGETS])[0] = classes / 2;
+    values[0] = -100;
+    judge_with_gradients(judge, &trial);
 }
 
 /* With one class there is no negative, and with many an anchor is often its own only positive. */
@@ -552,22 +495,6 @@ static void blends(struct judge *judge, struct tensor_desc values, bool halted)
     }
 }
 
-static void carries(struct judge *judge, struct tensor_desc state, bool halted)
-{
-    for (int ends = 0; ends <= 1; ends++) {
-        struct trial trial = trial_new(
-            judge, (struct op){OP_CARRY,
-                               .inputs = {state, RECORD(step_scalars), RECORD(step_report)},
-                               {state}});
-        ((struct step_scalars *)trial.in[1])->ends_streams = ends;
-        ((struct step_report *)trial.in[2])->halted = halted;
-        const float *kept = trial.out[0], want = halted ? *kept : ends ? 0 : *(float *)trial.in[0];
-        judge_trial(judge, &trial);
-        assert_true(*kept == want);
-        trial_free(&trial);
-    }
-}
-
 static void judge_everything(struct judge *judge)
 {
     for (enum dtype dtype = DTYPE_F32; dtype <= DTYPE_BF16; dtype++) {
@@ -583,10 +510,6 @@ static void judge_everything(struct judge *judge)
             not_a_number(judge, x);
         }
         attentions(judge, dtype, false);
-        attentions(judge, dtype, true);
-        embeddings(judge, dtype);
-        recurrences(judge, dtype, OP_LSTM);
-        recurrences(judge, dtype, OP_GRU);
     }
     norm_of_a_large_mean(judge);
     norms_of_many_rows(judge);
@@ -608,9 +531,14 @@ static void judge_everything(struct judge *judge)
         for (int halted = 0; halted <= 1; halted++) {
             updates(judge, floats(SHAPE(counts[i])), halted);
             blends(judge, floats(SHAPE(counts[i])), halted);
-            carries(judge, floats(SHAPE(counts[i])), halted);
         }
     }
+    static const int vocabularies[][2] = {{1, 3}, {2, 16}, {20, 65}, {1, 2500}};
+    for (int i = 0; i < COUNT_OF(vocabularies); i++)
+        losses_of_tokens(judge, vocabularies[i][0], vocabularies[i][1]);
+    attentions(judge, DTYPE_F32, true);
+    attentions(judge, DTYPE_BF16, true);
+    judge_sequences(judge);
     for (enum op_kind kind = 0; kind < OP_KIND_COUNT; kind++)
         if (!judge->seen[kind] && kind != OP_RESHAPE) /* which no backend is given */
             fail_with("no case runs %s", op_type(kind)->name);

@@ -122,7 +122,8 @@ static void all_reduce(const struct cpu_backend *cpu, const struct call *call)
 static void loss(const struct cpu_backend *cpu, const struct call *call)
 {
     struct loss_args args = call_loss_args(call);
-    struct sums sums = cpu->kernels->loss->loss(args, cpu->partials);
+    const bool of_tokens = call->op->inputs[LOSS_LOGITS].shape.rank == 3;
+    struct sums sums = cpu->kernels->loss->loss(args, of_tokens, cpu->partials);
     if (call->out[1])
         loss_report(&args, sums.first, sums.second, call->out[1]);
 }
