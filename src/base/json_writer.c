@@ -19,6 +19,8 @@ static void add_quoted(struct text *text, const char *string)
             text_printf(text, "\\%c", *at);
         else if ((unsigned char)*at < 0x20 || *at == 0x7f)
             text_printf(text, "\\u%04x", (unsigned)*at);
+        else if (*at == '\xc2' && ((unsigned char)at[1] & 0xe0) == 0x80) /* a C1 control */
+            text_printf(text, "\\u%04x", (unsigned char)*++at);
         else
             text_append(text, at, 1);
     }

@@ -22,6 +22,7 @@ enum random_purpose {
     RANDOM_BALANCE = 12,
     RANDOM_STAND_IN = 13,
     RANDOM_GALLERY = 14,
+    RANDOM_GENERATE = 15,
 };
 
 /* `part` tells apart the users of one purpose: a layer, an augmentation, a class. */

@@ -44,17 +44,33 @@ void text_printf(struct text *text, const char *format, ...)
     text->length += (size_t)count;
 }
 
+/* Adds the first character, or the first byte, and returns its length. */
+static int add_visibly(struct text *text, const char *string)
+{
+    uint32_t point;
+    int length = utf8_decode(string, &point);
+    if (length > 0 && !utf8_is_control(point)) {
+        text_append(text, string, (size_t)length);
+        return length;
+    }
+    text_printf(text, "\\x%02x", (unsigned char)*string);
+    return 1;
+}
+
 void text_add_printable(struct text *text, const char *string)
 {
-    while (*string) {
-        uint32_t point;
-        int length = utf8_decode(string, &point);
-        if (length > 0 && !utf8_is_control(point)) {
-            text_append(text, string, (size_t)length);
-            string += length;
-        } else {
-            text_printf(text, "\\x%02x", (unsigned char)*string++);
-        }
+    while (*string)
+        string += add_visibly(text, string);
+}
+
+void text_add_prose(struct text *text, const struct text *bytes, size_t first)
+{
+    text->failed |= bytes->failed;
+    for (const char *at = text_string(bytes) + first; at < text_string(bytes) + bytes->length;) {
+        if (*at == '\n' || *at == '\t')
+            text_append(text, at++, 1);
+        else
+            at += add_visibly(text, at);
     }
 }
 

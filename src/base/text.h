@@ -20,6 +20,9 @@ void text_printf(struct text *text, const char *format, ...) PRINTF_LIKE(2, 3);
  * it safe to send to a terminal. */
 void text_add_printable(struct text *text, const char *string);
 
+/* The same for another text's bytes from `first` on, zeros too; but it keeps line ends and tabs. */
+void text_add_prose(struct text *text, const struct text *bytes, size_t first);
+
 /* Adds a line for people to read, made printable in that way. */
 void text_add_line(struct text *text, const char *format, ...) PRINTF_LIKE(2, 3);
 

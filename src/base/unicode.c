@@ -25,3 +25,11 @@ bool unicode_equal(const char *a, const char *b)
     return string_equal(a, b) || string_equal(unicode_normalise(a, UNICODE_COMPOSED).text,
                                               unicode_normalise(b, UNICODE_COMPOSED).text);
 }
+
+bool unicode_is_space(uint32_t point)
+{
+    if (point < 0x100)
+        return point == ' ' || (point >= '\t' && point <= '\r') || point == 0x85 || point == 0xa0;
+    utf8proc_category_t category = utf8proc_category((utf8proc_int32_t)point);
+    return category >= UTF8PROC_CATEGORY_ZS && category <= UTF8PROC_CATEGORY_ZP;
+}

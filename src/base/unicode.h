@@ -2,6 +2,8 @@
  * systems write it, and a letter and an accent as macOS does. */
 #pragma once
 
+#include <stdint.h>
+
 #include "base/path.h"
 
 enum unicode_form {
@@ -15,3 +17,6 @@ struct path unicode_normalise(const char *name, enum unicode_form form);
 
 /* Whether the two differ in nothing but their normal form. */
 bool unicode_equal(const char *a, const char *b);
+
+/* By the property White_Space. */
+bool unicode_is_space(uint32_t point);

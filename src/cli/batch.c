@@ -15,21 +15,17 @@ struct listing_of_batch {
 static void write_sample(const struct dataset *dataset, int position, bool as_json,
                          struct text *text)
 {
-    const struct split *train = &dataset->splits[SPLIT_TRAIN];
     struct text labels = {0};
     struct json_writer writer = {text};
-    for (int class = 0; class < dataset->class_count; class ++)
-        if (dataset_has_class(dataset, train, position, class))
-            text_add_item(&labels, ";", dataset->classes[class]);
+    struct path name = dataset->type->describe_row(dataset, position, &labels);
     if (as_json) {
         json_begin_object(&writer, NULL);
-        json_put_printable(&writer, "file", dataset_sample_name(train, position).text);
+        json_put_printable(&writer, "file", name.text);
         json_put_printable(&writer, "label", text_string(&labels));
         json_end_object(&writer);
         text_add(text, "\n");
     } else {
-        text_add_line(text, "%-16s %s", text_string(&labels),
-                      dataset_sample_name(train, position).text);
+        text_add_line(text, "%-16s %s", text_string(&labels), name.text);
     }
     text_free(&labels);
 }

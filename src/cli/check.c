@@ -18,8 +18,9 @@ struct checkup {
 enum status cli_examine(const struct dataset *dataset, bool is_balanced,
                         struct diagnosis *diagnosis, struct text *warnings, struct error *err)
 {
-    TRY(doctor_examine(dataset, diagnosis, err));
-    diagnosis_warn(diagnosis, is_balanced, warnings);
+    TRY(dataset->type->examine(dataset, diagnosis, err));
+    if (dataset->type->warn)
+        dataset->type->warn(diagnosis, is_balanced, warnings);
     if (diagnosis->fatal_count > 0)
         return error_set(err, ERR_INPUT, "%s: %d image(s) that cannot be read would end a run",
                          dataset->sources[SPLIT_TRAIN].path, diagnosis->fatal_count);
@@ -55,6 +56,9 @@ static enum status preview(const struct workload *workload, const char *path, st
 {
     struct loader *loader;
     struct batch batch;
+    if (!workload->dataset->medium->has_pixels)
+        return error_set(err, ERR_INPUT, "--preview draws images, and the data is %s",
+                         workload->dataset->medium->name);
     TRY(loader_new(workload->dataset, trainer_loader_options(workload->trainer), &loader, err));
     enum status status = loader_get(loader, 0, &batch, err);
     bool is_mixed =
@@ -102,7 +106,7 @@ static double forward_flops(const struct model *model)
     double flops = 0;
     for (size_t i = 0; i < model->layer_count; i++)
         flops += model->layers[i].flops;
-    return flops;
+    return flops / model_row_samples(model);
 }
 
 static void write_layers(const struct model *model, struct text *text)
@@ -147,10 +151,9 @@ static void write_words(const struct checkup *checkup, struct text *text)
     const struct experiment *experiment = workload->experiment;
     write_layers(workload->models[0], text);
     text_add(text, "\n");
-    diagnosis_describe(&checkup->diagnosis, text);
-    struct image_shape shape = dataset->framing.shape;
-    text_printf(text, "input       %dx%d %s", shape.width, shape.height,
-                shape.channels == 1 ? "grey" : "colour");
+    dataset->type->describe(&checkup->diagnosis, text);
+    text_add(text, "input       ");
+    dataset->type->describe_input(dataset, text);
     text_printf(text, "\nparameters  %s",
                 format_count((int64_t)workload->models[0]->parameter_count).text);
     if (experiment->model.tune != TUNE_ALL)
@@ -161,8 +164,8 @@ static void write_words(const struct checkup *checkup, struct text *text)
         text_printf(text, "aux %d       %s, with %s parameters\n", i,
                     model_name(workload->models[i]),
                     format_count((int64_t)workload->models[i]->parameter_count).text);
-    text_printf(text, "FLOPs       %s an image forward, %s a training step\n",
-                format_short(forward_flops(workload->models[0])).text,
+    text_printf(text, "FLOPs       %s %s forward, %s a training step\n",
+                format_short(forward_flops(workload->models[0])).text, dataset->medium->one_sample,
                 format_short(trainer_flops(trainer)).text);
     text_printf(text, "memory      %s at batch %d, on %s in %s\n",
                 format_bytes((double)trainer_bytes(trainer)).text, trainer->batch_size,

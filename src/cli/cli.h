@@ -40,6 +40,10 @@ enum option_id {
     OPTION_VARIANT,
     OPTION_AUX,
     OPTION_BATCH_SIZE,
+    OPTION_PROMPT,
+    OPTION_LENGTH,
+    OPTION_TEMPERATURE,
+    OPTION_SEED,
     OPTION_LOGITS,
     OPTION_FEATURES,
     OPTION_OUTPUT,
@@ -101,6 +105,7 @@ struct arguments {
     char topk[128];               /* which a setting points to */
     double timeout;               /* in seconds, or INFINITY */
     double budget;                /* in seconds, if it is given */
+    double temperature;           /* if it is given */
     int variant;                  /* an enum variant, or UNSET */
     int mode;                     /* an enum search_mode */
     double deadline;              /* by clock_seconds(), or INFINITY */

@@ -116,7 +116,7 @@ static void write_result(const struct init_job *job, struct text *text)
 {
     const char *given = job->arguments->given[OPTION_OUTPUT];
     if (!job->arguments->given[OPTION_JSON]) {
-        diagnosis_describe(&job->diagnosis, text);
+        job->dataset->type->describe(&job->diagnosis, text);
         text_printf(text, "\n%s\n", text_string(&job->contents));
         text_add_line(text, "That is now %s, and will take about %s. Next: stoker train%s%s",
                       job->file, duration_in_words(job->advice.plan.seconds).text, given ? " " : "",

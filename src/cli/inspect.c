@@ -141,7 +141,8 @@ static void write_words(const struct inspection *inspection, struct text *text)
     add_tree(text, "model", json_member(pretrained->card.experiment, "model"));
     if (pretrained->card.refusal)
         text_add_line(text, "refused     %s", pretrained->card.refusal);
-    add_tree(text, "images", json_member(pretrained->card.experiment, "data"));
+    const cJSON *data = json_member(pretrained->card.experiment, "data");
+    add_tree(text, media[medium_of_card(data)].name, data);
     const cJSON *compression = json_member(inspection->experiment, "compression");
     if (cJSON_GetArraySize(compression) > 0)
         add_tree(text, "compression", compression);

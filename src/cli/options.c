@@ -71,6 +71,13 @@ static enum status take_budget(struct arguments *arguments, char *value, struct 
     return read_time(value, &arguments->budget, err);
 }
 
+static enum status take_temperature(struct arguments *arguments, char *value, struct error *err)
+{
+    return string_to_number(value, &arguments->temperature) && arguments->temperature >= 0
+               ? STATUS_OK
+               : error_set(err, ERR_INPUT, "\"%s\" is not a number from 0", value);
+}
+
 static enum status take_batch_size(struct arguments *arguments, char *value, struct error *err)
 {
     enum { LARGEST = 65536 };
@@ -134,8 +141,12 @@ const struct option options[OPTION_COUNT] = {
         .choices = "auto raw ema"},
     [OPTION_AUX] = {"--aux", "N", "A checkpoint's Nth peer, in place of its main model",
         .count = FROM_ZERO},
-    [OPTION_BATCH_SIZE] = {"--batch-size", "N", "Images at a time, in place of 32", take_batch_size,
+    [OPTION_BATCH_SIZE] = {"--batch-size", "N", "Images at a time, or streams of text, in place of 32", take_batch_size,
         .count = FROM_ONE},
+    [OPTION_PROMPT] = {"--prompt", "TEXT", "The text to go on from, in place of a line's start"},
+    [OPTION_LENGTH] = {"--length", "N", "Write this many tokens, in place of 500", .count = FROM_ZERO},
+    [OPTION_TEMPERATURE] = {"--temperature", "T", "Divide the logits by this, not by 1; 0 is greedy", take_temperature},
+    [OPTION_SEED] = {"--seed", "S", "Choose other random draws than seed 0 gives", .count = FROM_ZERO},
     [OPTION_LOGITS] = {"--logits", NULL, "Also print the logits"},
     [OPTION_FEATURES] = {"--features", "LAYER", "Write that layer's outputs, or `pooled`, to -o; commas join several"},
     [OPTION_OUTPUT] = {"-o", "FILE", "The file to write"},

@@ -91,6 +91,7 @@ static enum status prepare(struct prediction *prediction, struct error *err)
     struct evaluator_taps taps = {0};
     TRY(arguments_check_features(arguments, err));
     TRY(arguments_open_model(arguments, &prediction->saved, err));
+    TRY(saved_model_require(&prediction->saved, MEDIUM_IMAGES, err));
     if (prediction->saved.is_headless && arguments->given[OPTION_LOGITS])
         return error_set(err, ERR_INPUT, "--logits: %s has no classifier",
                          prediction->saved.pretrained.file.name);

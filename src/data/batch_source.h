@@ -1,5 +1,6 @@
 /* A kind of input, as the loader gets it. The loader, the step and the evaluator carry a
- * sample's bytes without looking at them, and so does every task. */
+ * sample's bytes without looking at them, and so does every task. Where samples come in streams, it
+ * gives a row of them at a time, from the one that it is asked for. */
 #pragma once
 
 #include "data/sampler.h"

@@ -1,8 +1,8 @@
-/* A data set, ready to train on: classes matched by name across its splits, the hold-out and the
- * limit applied, and one shape for all its images. Once open, any thread may read it.
+/* A data set, ready to train on: its classes, and its splits of samples. Once open, any thread may
+ * read it.
  *
- * dataset.c opens one by the stages of opening.h. Those stand on labels.c and reading.c, which know
- * only the struct and its sources. */
+ * What differs between media is in a struct dataset_type. That of images stands on labels.c and
+ * reading.c, which know only the struct and its sources. */
 #pragma once
 
 #include "data/census.h"
@@ -12,7 +12,7 @@
 
 struct split {
     const struct source *source;
-    struct sample *samples; /* labelled by the data set's classes */
+    struct sample *samples; /* images, labelled by the data set's classes */
     int count;
     int seen_count; /* that follow those, and are left out since they are trained on */
 };
@@ -24,10 +24,14 @@ struct fingerprint {
 };
 
 struct dataset {
+    const struct medium *medium;
+    const struct dataset_type *type;
+    void *own; /* the type's */
     const char *const *classes;
     int class_count;
     const struct labeling *labeling; /* NULL for images that are only to be predicted */
     const struct batch_source *batch_source;
+    int stream_length; /* as in struct walk */
     struct split splits[SPLIT_COUNT];
     /* The one split that is sure to have samples: the training split, unless it was opened for a
      * purpose. It `is_whole` if it stands for all of some data that has no splits. */
@@ -73,6 +77,27 @@ struct dataset_options {
 /* Says, once the splits have been read, what task the data is of. */
 typedef const struct labeling *labeling_chooser(const struct source sources[SPLIT_COUNT]);
 
+struct diagnosis;
+
+struct dataset_type {
+    enum status (*open)(struct dataset *dataset, struct dataset_options options,
+                        labeling_chooser *choose, struct error *err);
+    int (*class_of)(const struct dataset *dataset, const struct split *split, int position, int n);
+    void (*write_split)(const struct dataset *dataset, struct text *text); /* as CSV */
+    /* Adds what a row of a training batch is to predict, and returns where it is from. */
+    struct path (*describe_row)(const struct dataset *dataset, int position, struct text *labels);
+    void (*describe_input)(const struct dataset *dataset, struct text *text); /* in a few words */
+    /* As in doctor.h. */
+    enum status (*examine)(const struct dataset *dataset, struct diagnosis *diagnosis,
+                           struct error *err);
+    void (*describe)(const struct diagnosis *diagnosis, struct text *text);
+
+    /* The rest may be NULL. The second fails if a run should not begin on it. */
+    void (*warn)(const struct diagnosis *diagnosis, bool is_balanced, struct text *warnings);
+    enum status (*check)(const struct dataset *dataset, struct error *err);
+    void (*close)(struct dataset *dataset); /* after open(), whatever its result */
+};
+
 /* Fills in what the spec leaves open of size, channels, framing, mean and std, from the pool, and
  * gives each of those lists its full length. The caller frees *out; it is NULL on failure. */
 enum status dataset_open(struct dataset_options options, labeling_chooser *choose,
@@ -88,6 +113,12 @@ void dataset_free(struct dataset *dataset);
 
 /* Whether one that was recorded is of the same data as one that has just been taken. */
 bool fingerprint_matches(const char *recorded, const char *taken);
+
+/* That one row of a batch holds. */
+static inline int dataset_row_samples(const struct dataset *dataset)
+{
+    return MAX(dataset->stream_length, 1);
+}
 
 static inline const struct image_digest *dataset_digest(const struct dataset *dataset,
                                                         const struct split *split, int position)
@@ -111,12 +142,12 @@ struct tensor_desc labels_describe_class(const struct dataset *dataset);
 void labels_write_class(const struct dataset *dataset, const struct split *split, int position,
                         void *target);
 
-/* Adds each of the split's images to the count of each of its classes. */
+/* Adds each of the split's samples to the count of each of its classes. */
 void dataset_count_classes(const struct dataset *dataset, const struct split *split, int *counts);
 
 bool dataset_has_class(const struct dataset *dataset, const struct split *split, int position,
                        int c);
-bool dataset_has_labels(const struct split *split);
+bool dataset_has_labels(const struct dataset *dataset, const struct split *split);
 
 /* Its file's path, or its number. */
 struct path dataset_sample_name(const struct split *split, int position);

@@ -155,6 +155,19 @@ static void describe_classes(const struct diagnosis *diagnosis, struct text *tex
     }
 }
 
+void diagnosis_describe_splits(const struct diagnosis *diagnosis, struct text *text)
+{
+    const struct dataset *dataset = diagnosis->dataset;
+    bool is_held = dataset->splits[SPLIT_VAL].source == &dataset->sources[SPLIT_TRAIN];
+    text_printf(text, "data        %s %s", format_count(dataset->class_count).text,
+                dataset->labeling->description);
+    for (int split = 0; split < SPLIT_COUNT; split++)
+        text_printf(text, "%s %s %s%s", split ? "," : ":",
+                    format_count(dataset->splits[split].count).text, split_names[split],
+                    split == SPLIT_VAL && is_held ? " (held out)" : "");
+    text_add(text, "\n");
+}
+
 void diagnosis_describe(const struct diagnosis *diagnosis, struct text *text)
 {
     const struct dataset *dataset = diagnosis->dataset;
@@ -162,13 +175,8 @@ void diagnosis_describe(const struct diagnosis *diagnosis, struct text *text)
     struct image_shape most = diagnosis->largest;
     if (!dataset->labeling->is_open_set)
         describe_classes(diagnosis, text);
-    text_printf(text, "\ndata        %s %s", format_count(dataset->class_count).text,
-                dataset->labeling->description);
-    for (int split = 0; split < SPLIT_COUNT; split++)
-        text_printf(text, "%s %s %s%s", split ? "," : ":",
-                    format_count(dataset->splits[split].count).text, split_names[split],
-                    split == SPLIT_VAL && dataset->is_held ? " (held out)" : "");
     text_add(text, "\n");
+    diagnosis_describe_splits(diagnosis, text);
     if (median.width == 0)
         return;
     if (least.width == most.width && least.height == most.height)

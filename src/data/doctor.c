@@ -109,16 +109,16 @@ static enum status gather_duplicates(struct diagnosis *diagnosis, struct finding
     return STATUS_OK;
 }
 
-static enum status count_classes(struct diagnosis *diagnosis, struct error *err)
+enum status doctor_count(const struct dataset *dataset, struct diagnosis *diagnosis,
+                         struct error *err)
 {
-    const struct dataset *dataset = diagnosis->dataset;
+    *diagnosis = (struct diagnosis){dataset};
     for (int split = 0; split < SPLIT_COUNT; split++) {
         if (!(diagnosis->class_counts[split] =
                   pool_alloc(&diagnosis->pool, (size_t)dataset->class_count, sizeof(int))))
             return error_memory(err);
         if (!dataset->labeling->is_open_set || split == SPLIT_TRAIN)
             dataset_count_classes(dataset, &dataset->splits[split], diagnosis->class_counts[split]);
-        diagnosis->images += dataset->splits[split].count + dataset->splits[split].seen_count;
     }
     const int *counts = diagnosis->class_counts[SPLIT_TRAIN];
     for (int c = 0; c < dataset->class_count; c++) {
@@ -154,8 +154,9 @@ static enum status examine(struct diagnosis *diagnosis, struct finding *findings
 enum status doctor_examine(const struct dataset *dataset, struct diagnosis *diagnosis,
                            struct error *err)
 {
-    *diagnosis = (struct diagnosis){dataset};
-    TRY(count_classes(diagnosis, err));
+    TRY(doctor_count(dataset, diagnosis, err));
+    for (int split = 0; split < SPLIT_COUNT; split++)
+        diagnosis->images += dataset->splits[split].count + dataset->splits[split].seen_count;
     if (dataset->sources[SPLIT_TRAIN].draw)
         return STATUS_OK;
     struct finding *findings = calloc((size_t)diagnosis->images + 1, sizeof *findings);

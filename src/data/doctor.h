@@ -27,7 +27,9 @@ struct diagnosis {
     struct pool pool;
 };
 
-/* Call diagnosis_free() whatever the result. */
+/* Call diagnosis_free() whatever the result. The first only counts the classes. */
+enum status doctor_count(const struct dataset *dataset, struct diagnosis *diagnosis,
+                         struct error *err);
 enum status doctor_examine(const struct dataset *dataset, struct diagnosis *diagnosis,
                            struct error *err);
 void diagnosis_free(struct diagnosis *diagnosis);
@@ -42,7 +44,10 @@ bool diagnosis_is_imbalanced(const struct diagnosis *diagnosis);
  * imbalance. */
 void diagnosis_warn(const struct diagnosis *diagnosis, bool is_balanced, struct text *warnings);
 
-/* The table of classes, and the images' sizes. */
+/* A line with the counts of classes and of samples. */
+void diagnosis_describe_splits(const struct diagnosis *diagnosis, struct text *text);
+
+/* The table of classes, that line, and the images' sizes. */
 void diagnosis_describe(const struct diagnosis *diagnosis, struct text *text);
 
 /* As members of the object that is being written. */

@@ -1,16 +1,11 @@
-/* What a data set says of each sample. A multi-label sample's `labels` are by its source's own
- * classes, so they go through that source's map. */
+/* What a data set says of each sample. */
 #include <string.h>
 
 #include "data/dataset.h"
 
 int dataset_class_of(const struct dataset *dataset, const struct split *split, int position, int n)
 {
-    const struct sample *sample = &split->samples[position];
-    int label = sample_label(sample, n);
-    return sample->labels && label != UNSET
-               ? dataset->class_maps[split->source - dataset->sources][label]
-               : label;
+    return dataset->type->class_of(dataset, split, position, n);
 }
 
 void dataset_write_hot(const struct dataset *dataset, const struct split *split, int position,
@@ -50,10 +45,10 @@ bool dataset_has_class(const struct dataset *dataset, const struct split *split,
     return false;
 }
 
-bool dataset_has_labels(const struct split *split)
+bool dataset_has_labels(const struct dataset *dataset, const struct split *split)
 {
     for (int i = 0; i < split->count; i++)
-        if (split->samples[i].label != UNSET)
+        if (dataset_class_of(dataset, split, i, 0) != UNSET)
             return true;
     return false;
 }

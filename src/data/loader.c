@@ -1,4 +1,5 @@
 #include "data/loader.h"
+#include "data/walk.h"
 
 #include <assert.h>
 #include <pthread.h>
@@ -53,11 +54,19 @@ static int64_t first_of(const struct loader *loader, int64_t number)
     return number * loader->options.whole + loader->options.first;
 }
 
+static struct walk walk_of(const struct loader *loader)
+{
+    return (struct walk){loader->options.count, loader->options.whole,
+                         loader->dataset->stream_length};
+}
+
 static int batch_count(const struct loader *loader, int64_t number)
 {
-    int64_t left = loader->options.count - first_of(loader, number);
-    return loader->options.training ? loader->options.batch_size
-                                    : (int)CLAMP(left, 0, loader->options.batch_size);
+    const struct loader_options *options = &loader->options;
+    if (options->training)
+        return options->batch_size;
+    int left = walk_count_rows(walk_of(loader), number) - options->first;
+    return CLAMP(left, 0, options->batch_size);
 }
 
 /* A corrupt sample's stand-in follows from the draw alone, so the run still replays. */
@@ -103,7 +112,8 @@ static enum status make_sample(struct worker *worker, int64_t number, int item, 
     if (loader->options.training)
         return make_for_training(worker, number, item, batch, input, err);
 
-    batch->positions[item] = (int)first_of(loader, number) + item;
+    batch->positions[item] =
+        walk_stretch(walk_of(loader), number, loader->options.first + item).first;
     enum status status =
         loader->options.source->read(&worker->reader, batch->positions[item], input, err);
     batch->is_unreadable[item] = status == ERR_CORRUPT && dataset->skips_corrupt;

@@ -1,9 +1,15 @@
 /* The stages of dataset_open(), shared among the files that do them. Nothing else includes this.
- * dataset.c runs them, and hold_out.c calls some of those below it here. No other stage calls a
+ * image_set.c runs them, and hold_out.c calls some of those below it here. No other stage calls a
  * stage, except that survey.c reads images. */
 #pragma once
 
 #include "data/hold_out.h"
+
+/* image_set.c, and text/text_set.c */
+extern const struct dataset_type image_set, text_set;
+enum status image_set_list(struct dataset *dataset, const struct data_spec *spec,
+                           char *const *paths, int count, const struct progress *progress,
+                           struct error *err);
 
 /* hold_out.c: makes a validation split of part of the training one. */
 enum status dataset_hold_out(struct dataset *dataset, struct dataset_options options,

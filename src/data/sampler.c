@@ -1,6 +1,12 @@
 #include "data/sampler.h"
 
+#include "data/walk.h"
 #include <stdlib.h>
+
+static int count_rows(const struct dataset *dataset)
+{
+    return dataset->splits[SPLIT_TRAIN].count / dataset_row_samples(dataset);
+}
 
 struct sampling sampler_for(const struct experiment *experiment, const struct dataset *dataset)
 {
@@ -8,15 +14,16 @@ struct sampling sampler_for(const struct experiment *experiment, const struct da
     int grain = experiment->train.accumulate * MAX(instances, 1);
     return (struct sampling){
         (enum sampler_type)experiment->data.sampler, (uint64_t)experiment->seed,
-        MIN(experiment->train.batch_size, dataset->splits[SPLIT_TRAIN].count) / grain * grain,
-        instances};
+        MIN(experiment->train.batch_size, count_rows(dataset)) / grain * grain, instances};
 }
 
 enum status sampler_init(struct sampler *sampler, const struct dataset *dataset,
                          struct sampling how, struct error *err)
 {
     const struct split *split = &dataset->splits[SPLIT_TRAIN];
-    *sampler = (struct sampler){how, split->count, split->count / how.batch_size * how.batch_size};
+    *sampler =
+        (struct sampler){how, split->count, count_rows(dataset) / how.batch_size * how.batch_size,
+                         dataset->stream_length};
     if (how.type == SAMPLER_SHUFFLE && how.instances == 0)
         return STATUS_OK;
     sampler->members = calloc((size_t)split->count, sizeof(int));
@@ -87,8 +94,19 @@ static int by_identity(const struct sampler *sampler, int64_t number)
                      number % instances);
 }
 
+/* The streams are of one length, and an epoch ends before they would give a short row. */
+static struct draw in_streams(const struct sampler *sampler, int64_t number)
+{
+    int rows = sampler->how.batch_size, place = (int)(number % sampler->per_epoch);
+    struct walk walk = {sampler->count / rows * rows, rows, sampler->stream_length};
+    return (struct draw){walk_stretch(walk, place / rows, place % rows).first,
+                         (uint64_t)(number / sampler->per_epoch), (uint32_t)place};
+}
+
 struct draw sampler_draw(const struct sampler *sampler, int64_t number)
 {
+    if (sampler->stream_length > 0)
+        return in_streams(sampler, number);
     if (!sampler->members)
         return shuffled(sampler, number);
     return (struct draw){(sampler->how.instances ? by_identity : balanced)(sampler, number),

@@ -38,7 +38,7 @@ double eta_seconds_left(const struct eta *eta, const struct trainer *trainer,
         splits[SPLIT_TEST].count + (double)validations * each * (live->ema.enabled ? 2 : 1);
     /* A forward pass is about a third of a step. */
     double scoring = eta->scoring_seconds > 0 ? eta->scoring_seconds
-                                              : eta->step_seconds / 3 / trainer->batch_size;
+                                              : eta->step_seconds / 3 / trainer->step_samples;
     double pass = trainer->pass.left > 0 ? trainer->pass.left / eta_pass_rate(eta) : 0;
     return pass + (double)(last * per_epoch - step) * eta->step_seconds + scored * scoring +
            (trainer->probe ? 1 : last - over) * eta->saving_seconds;

@@ -116,6 +116,8 @@ void run_report_started(struct run *run)
                               .threads = runtime->threads,
                               .classes = workload->dataset->class_count,
                               .batch_size = run->trainer->batch_size,
+                              .row_samples = dataset_row_samples(workload->dataset),
+                              .medium = workload->experiment->data.medium,
                               .parameters = (int64_t)workload->models[0]->parameter_count,
                           }};
     struct started_event *started = &event.started;
@@ -184,7 +186,7 @@ void run_report_step(struct run *run, const struct step_result *result)
     eta_add_step(&run->eta, result->seconds - result->feature_seconds);
     struct update_event update = {
         .loss = report->loss,
-        .accuracy = report->correct / (float)run->trainer->batch_size,
+        .accuracy = report->correct / (float)run->trainer->step_samples,
         .gradient_norm = report->gradient_norm,
         .ema_distance = report->ema_distance,
         .epoch_loss = (float)(state->epoch_sums.loss / state->epoch_sums.samples),

@@ -15,7 +15,7 @@ static enum status open_records(struct run *run, struct error *err)
 static enum status save_split(const struct run *run, struct error *err)
 {
     struct text text = {0};
-    dataset_write_split(run->workload.dataset, &text);
+    run->workload.dataset->type->write_split(run->workload.dataset, &text);
     enum status status = durable_save(folder_file(run->folder, FOLDER_SPLIT).text, &text, err);
     text_free(&text);
     return status;
@@ -100,7 +100,8 @@ static enum status start(struct run *run, struct error *err)
                               &progress, err)
             : workload_open(&run->workload, experiment, &progress, err));
     run->trainer = run->workload.trainer;
-    TRY(dataset_check_census(run->workload.dataset, err));
+    if (run->workload.dataset->type->check)
+        TRY(run->workload.dataset->type->check(run->workload.dataset, err));
     TRY(steering_check(experiment, run->trainer, err));
     TRY(resuming ? start_again(run, err) : start_new(run, err));
 

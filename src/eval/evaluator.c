@@ -5,15 +5,18 @@
 
 #include "comm/comm.h"
 #include "data/loader.h"
+#include "data/walk.h"
 
 struct evaluator {
     struct backend *backend;
     const struct model *model;
     int batch_size;
+    enum dtype dtype;
     struct program *program;
     struct buffer inputs;
     struct buffer answers; /* the logits, and then each tapped layer's outputs */
     struct buffer weights; /* stands for whichever arena is being evaluated; not owned */
+    struct buffer states;  /* of its streams; and then those that a batch leaves */
     struct evaluator_taps taps;
     size_t tap_offsets[EVALUATOR_MOST_TAPS], embedding_offset;
     /* A packet is a batch's answers, and then a flag for each image that is corrupt. There is one
@@ -40,7 +43,20 @@ static size_t tap_floats(const struct evaluator *evaluator, int tap)
     return shape_count(&evaluator->model->layers[evaluator->taps.layers[tap]].output);
 }
 
-static enum status plan(struct evaluator *evaluator, enum dtype dtype, struct error *err)
+/* Only streams go on from one batch to the next. */
+static void carry_states(const struct evaluator *evaluator, const struct model_pass *pass,
+                         struct graph *graph)
+{
+    if (!model_takes_streams(evaluator->model) || evaluator->states.bytes == 0)
+        return;
+    struct tensor_desc all = {DTYPE_F32,
+                              SHAPE(evaluator->batch_size, (int)evaluator->model->state_floats)};
+    graph_apply(graph, "state", OP_CONVERT, (union op_params){.convert_to = DTYPE_F32},
+                INPUTS(graph_value(graph, (struct value){all, pass->next_states})));
+    graph_place_output(graph, 0, pass->states);
+}
+
+static enum status plan(struct evaluator *evaluator, struct error *err)
 {
     const struct model *model = evaluator->model;
     int size = evaluator->batch_size, *outputs = calloc(model->layer_count, sizeof *outputs);
@@ -52,14 +68,18 @@ static enum status plan(struct evaluator *evaluator, enum dtype dtype, struct er
     struct graph graph = {0};
     int embedding = NO_VALUE;
     const union op_params to_f32 = {.convert_to = DTYPE_F32};
+    size_t state_bytes = memory_align(model_state_bytes(model, size));
+    evaluator->states.bytes = 2 * state_bytes;
     struct model_pass pass = {{&evaluator->inputs, 0, size, size},
-                              dtype,
+                              evaluator->dtype,
                               &evaluator->weights,
                               .features = &embedding,
                               outputs,
-                              .part = evaluator->probe ? PART_HEAD : PART_WHOLE};
+                              .part = evaluator->probe ? PART_HEAD : PART_WHOLE,
+                              {&evaluator->states},
+                              {&evaluator->states, state_bytes}};
     model_forward(model, &pass, &graph);
-    keep_output(evaluator, &graph, (size_t)model->classes);
+    keep_output(evaluator, &graph, (size_t)model_row_samples(model) * (size_t)model->classes);
     if (evaluator->taps.embedding) {
         graph_apply(&graph, "features", OP_CONVERT, to_f32, INPUTS(embedding));
         evaluator->embedding_offset = keep_output(evaluator, &graph, (size_t)model->feature_count);
@@ -70,19 +90,19 @@ static enum status plan(struct evaluator *evaluator, enum dtype dtype, struct er
         evaluator->tap_offsets[tap] = keep_output(evaluator, &graph, tap_floats(evaluator, tap));
     }
     free(outputs);
+    carry_states(evaluator, &pass, &graph);
     evaluator->packet_bytes = memory_align(evaluator->answers.bytes + (size_t)size);
     graph_fuse(&graph);
     return program_new(evaluator->backend, &graph, &evaluator->program, err);
 }
 
-static enum status create(struct evaluator wanted, enum dtype dtype, struct evaluator **out,
-                          struct error *err)
+static enum status create(struct evaluator wanted, struct evaluator **out, struct error *err)
 {
     *out = malloc(sizeof **out);
     if (!*out)
         return error_memory(err);
     **out = wanted;
-    enum status status = plan(*out, dtype, err);
+    enum status status = plan(*out, err);
     if (status != STATUS_OK) {
         evaluator_free(*out);
         *out = NULL;
@@ -94,16 +114,16 @@ enum status evaluator_new(struct backend *backend, const struct model *model, en
                           int batch_size, struct evaluator_taps taps, struct evaluator **out,
                           struct error *err)
 {
-    return create((struct evaluator){backend, model, batch_size, .taps = taps}, dtype, out, err);
+    return create((struct evaluator){backend, model, batch_size, dtype, .taps = taps}, out, err);
 }
 
 enum status evaluator_new_of_probe(struct probe *probe, int model, int batch_size, bool embedding,
                                    struct evaluator **out, struct error *err)
 {
     const struct probe_parts *parts = &probe->parts;
-    return create((struct evaluator){parts->backend, parts->models[model], batch_size,
+    return create((struct evaluator){parts->backend, parts->models[model], batch_size, parts->dtype,
                                      .taps = {.embedding = embedding}, .probe = probe, model},
-                  parts->dtype, out, err);
+                  out, err);
 }
 
 void evaluator_free(struct evaluator *evaluator)
@@ -113,6 +133,7 @@ void evaluator_free(struct evaluator *evaluator)
     program_free(evaluator->program);
     buffer_release(evaluator->backend, &evaluator->inputs);
     buffer_release(evaluator->backend, &evaluator->answers);
+    buffer_release(evaluator->backend, &evaluator->states);
     free(evaluator->packets);
     free(evaluator->vectors);
     free(evaluator);
@@ -126,6 +147,11 @@ const struct model *evaluator_model(const struct evaluator *evaluator)
 int evaluator_batch_size(const struct evaluator *evaluator)
 {
     return evaluator->batch_size;
+}
+
+enum dtype evaluator_dtype(const struct evaluator *evaluator)
+{
+    return evaluator->dtype;
 }
 
 struct backend *evaluator_backend(const struct evaluator *evaluator)
@@ -145,7 +171,7 @@ size_t evaluator_scratch_bytes(const struct evaluator *evaluator)
 
 size_t evaluator_own_bytes(const struct evaluator *evaluator)
 {
-    return evaluator->inputs.bytes + evaluator->answers.bytes +
+    return evaluator->inputs.bytes + evaluator->answers.bytes + evaluator->states.bytes +
            backend_routine_bytes(evaluator->backend, evaluator->inputs.bytes);
 }
 
@@ -156,6 +182,8 @@ static enum status start(struct evaluator *evaluator, const struct evaluation *e
         TRY(buffer_allocate(evaluator->backend, &evaluator->inputs, err));
     if (!evaluator->answers.data)
         TRY(buffer_allocate(evaluator->backend, &evaluator->answers, err));
+    if (!evaluator->states.data && evaluator->states.bytes > 0)
+        TRY(buffer_allocate(evaluator->backend, &evaluator->states, err));
     size_t packets = ROUTINE_GPU_DEPTH + (size_t)(comm_leads() ? comm_ranks().count : 0);
     if (!evaluator->packets && !(evaluator->packets = calloc(packets, evaluator->packet_bytes)))
         return error_memory(err);
@@ -167,7 +195,8 @@ static enum status start(struct evaluator *evaluator, const struct evaluation *e
                                   1,
                                   &evaluator->answers,
                                   evaluator->probe && probe_head_is_brief(evaluator->program)};
-    return program_start(evaluator->program, evaluation->scratch, ports, err);
+    TRY(program_start(evaluator->program, evaluation->scratch, ports, err));
+    return buffer_clear(evaluator->backend, &evaluator->states, err);
 }
 
 enum status evaluator_start(struct evaluator *evaluator, const struct evaluation *evaluation,
@@ -205,8 +234,8 @@ static struct answer answer_of(const struct evaluator *evaluator, int rank, int 
 /* In each round, every rank has one batch, until they run out. */
 struct rounds {
     struct loader *loader;
-    int count, per_round; /* of samples */
-    int own, submitted;   /* of this rank's batches */
+    struct walk walk;
+    int own, submitted; /* of this rank's batches */
     bool is_early;
 };
 
@@ -245,15 +274,20 @@ static enum status compute_round(struct evaluator *evaluator, struct rounds *rou
                : STATUS_OK;
 }
 
-static enum status tell_round(const struct evaluator *evaluator, const struct rounds *rounds,
-                              int first, struct listener listener, struct error *err)
+static enum status tell_round(const struct evaluator *evaluator, struct walk walk, int round,
+                              struct listener listener, struct error *err)
 {
-    for (int at = 0; at < MIN(rounds->per_round, rounds->count - first); at++) {
-        int rank = at / evaluator->batch_size, item = at % evaluator->batch_size;
-        struct answer answer = answer_of(evaluator, rank, item);
+    for (int row = 0; row < walk_count_rows(walk, round); row++) {
+        int rank = row / evaluator->batch_size, item = row % evaluator->batch_size;
         bool is_unreadable =
             packet_at(evaluator, ROUTINE_GPU_DEPTH + rank)[evaluator->answers.bytes + (size_t)item];
-        TRY(listener.hear(listener.context, first + at, is_unreadable ? NULL : &answer, err));
+        struct stretch samples = walk_stretch(walk, round, row);
+        for (int i = 0; i < samples.count; i++) {
+            struct answer answer =
+                answer_of(evaluator, rank, item * model_row_samples(evaluator->model) + i);
+            TRY(listener.hear(listener.context, samples.first + i, is_unreadable ? NULL : &answer,
+                              err));
+        }
     }
     return STATUS_OK;
 }
@@ -263,16 +297,18 @@ static enum status run_rounds(struct evaluator *evaluator, const struct evaluati
                               struct rounds *rounds, struct listener listener, struct error *err)
 {
     enum status status = STATUS_OK;
-    for (int round = 0, first = 0; first < rounds->count; round++, first += rounds->per_round) {
+    struct walk walk = rounds->walk;
+    int64_t each = (int64_t)walk_count_rows(walk, 0) * model_row_samples(evaluator->model);
+    for (int round = 0; round < walk_count_turns(walk, 0); round++) {
         if (status == STATUS_OK)
-            status = progress_report(evaluation->progress, evaluation->activity, first,
-                                     rounds->count, err);
+            status = progress_report(evaluation->progress, evaluation->activity,
+                                     (int)(round * each), walk.samples, err);
         TRY(comm_agree(status == STATUS_OK ? compute_round(evaluator, rounds, round, err) : status,
                        err));
         comm_gather(packet_at(evaluator, round % ROUTINE_GPU_DEPTH), evaluator->packet_bytes,
                     packet_at(evaluator, ROUTINE_GPU_DEPTH));
         if (comm_leads())
-            status = tell_round(evaluator, rounds, first, listener, err);
+            status = tell_round(evaluator, walk, round, listener, err);
     }
     return comm_agree(status, err);
 }
@@ -281,15 +317,13 @@ enum status evaluator_answer(struct evaluator *evaluator, const struct evaluatio
                              struct listener listener, struct error *err)
 {
     int size = evaluator->batch_size, first = comm_ranks().rank * size;
-    struct rounds rounds = {NULL, evaluation->dataset->splits[evaluation->split].count,
-                            comm_ranks().count * size, .is_early = evaluation->is_early};
-    rounds.own = howmany(MAX(rounds.count - first, 0), rounds.per_round);
-    struct loader_options options = {evaluation->split,
-                                     size,
-                                     backend_spare_threads(evaluator->backend),
-                                     .first = first,
-                                     rounds.per_round,
-                                     .source = evaluator->probe ? &batch_source_views : NULL};
+    struct walk walk = {evaluation->dataset->splits[evaluation->split].count,
+                        comm_ranks().count * size, evaluation->dataset->stream_length};
+    struct rounds rounds = {NULL, walk, walk_count_turns(walk, first),
+                            .is_early = evaluation->is_early};
+    struct loader_options options = {
+        evaluation->split, size,      backend_spare_threads(evaluator->backend),
+        .first = first,    walk.rows, .source = evaluator->probe ? &batch_source_views : NULL};
     enum status status = loader_new(evaluation->dataset, options, &rounds.loader, err);
     status = comm_agree(status == STATUS_OK ? start(evaluator, evaluation, err) : status, err);
     if (status == STATUS_OK)

@@ -1,5 +1,6 @@
 /* Runs a model in evaluation mode over a split, whose batches go to the ranks in turn. It only
- * reads the weights that it is given. Only the backend's thread may use it. */
+ * reads the weights that it is given. A recurrent model's states are the evaluator's own, and each
+ * evaluation begins them from zeros. Only the backend's thread may use it. */
 #pragma once
 
 #include "probe/probe.h"
@@ -27,6 +28,7 @@ void evaluator_free(struct evaluator *evaluator);
 
 const struct model *evaluator_model(const struct evaluator *evaluator);
 int evaluator_batch_size(const struct evaluator *evaluator);
+enum dtype evaluator_dtype(const struct evaluator *evaluator);
 struct backend *evaluator_backend(const struct evaluator *evaluator);
 int evaluator_rank_of(const struct evaluator *evaluator, int sample); /* that answers for it */
 
@@ -62,6 +64,6 @@ struct listener {
 };
 
 /* Every rank calls it, and all fail or none does. The leader's listener is lent each sample's
- * answer, in order; a corrupt image's, if the data set skips those, is NULL. */
+ * answer, in the order of data/walk.h; a corrupt image's, if the data set skips those, is NULL. */
 enum status evaluator_answer(struct evaluator *evaluator, const struct evaluation *evaluation,
                              struct listener listener, struct error *err);

@@ -66,6 +66,10 @@ void review_write(const struct review *review, struct json_writer *json)
         json_end_object(json);
     }
     json_end_array(json);
+    if (*review->sample) {
+        json_put_string(json, "prompt", review->prompt);
+        json_put_string(json, "sample", review->sample);
+    }
     image_tools_free(&writer.tools);
     free(writer.seen.pixels);
     free(writer.small.pixels);

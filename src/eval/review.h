@@ -6,6 +6,7 @@
 #include "data/dataset.h"
 
 enum { REVIEW_MOST_CASES = 24, REVIEW_NEAREST = 10, REVIEW_PICTURE_SIDE = 32 };
+enum { REVIEW_PROMPT_BYTES = 512, REVIEW_SAMPLE_BYTES = 4096 };
 
 struct review_case {
     double badness;
@@ -34,13 +35,16 @@ struct review {
     review_case_writer *write_case;
     int count;
     struct review_case cases[REVIEW_MOST_CASES]; /* the worst first */
+    /* Or how the model continues a text, in words that are safe to print. */
+    char prompt[REVIEW_PROMPT_BYTES], sample[REVIEW_SAMPLE_BYTES];
 };
 
 /* Whether a case so bad would be kept. Here and in the next, `review` may be NULL. */
 bool review_wants(const struct review *review, double badness);
 void review_offer(struct review *review, struct review_case found);
 
-/* The member `cases`: each with its sample, and what the task adds. */
+/* The member `cases`: each with its sample, and what the task adds. And any `prompt` and
+ * `sample`. */
 void review_write(const struct review *review, struct json_writer *json);
 
 /* The members `file` and `picture`, which has a `width`, and its rows of `rgb` in hexadecimal. */

@@ -39,8 +39,8 @@ struct scorer {
     /* Of the host's memory, beside the accumulator's; may be NULL. */
     size_t (*bytes)(const struct split *split, const struct model *model);
 
-    /* It is given each sample that can be read, in order. end() follows begin() whatever happens,
-     * and unless the pass `is_whole` only clears up. Those two may be NULL. */
+    /* It is given each sample that can be read, as the evaluator gives them. end() follows begin()
+     * whatever happens, and unless the pass `is_whole` only clears up. Those two may be NULL. */
     enum status (*begin)(struct scoring *scoring, struct error *err);
     enum status (*add)(struct scoring *scoring, int sample, const struct answer *answer,
                        struct error *err);

@@ -88,6 +88,12 @@ static struct experiment filled_like(struct experiment given, const struct exper
         given.data.crop_fraction = recorded->data.crop_fraction;
     if (isnan(given.data.val_fraction))
         given.data.val_fraction = recorded->data.val_fraction;
+    if (given.data.tokens == UNSET)
+        given.data.tokens = recorded->data.tokens;
+    if (given.data.sequence_length == UNSET)
+        given.data.sequence_length = recorded->data.sequence_length;
+    if (given.train.carry_state == UNSET)
+        given.train.carry_state = recorded->train.carry_state;
     if (!given.reid.enabled)
         given.reid = recorded->reid;
     if (given.model.classes == UNSET)

@@ -321,7 +321,10 @@ enum status experiment_move_data(struct experiment *experiment, const char *path
     if (!data->splits[SPLIT_TRAIN])
         return experiment_set(experiment, (struct setting){key, path}, err);
     if (!data->splits[SPLIT_VAL] && !data->splits[SPLIT_TEST])
-        return experiment_set(experiment, (struct setting){"data.train", path}, err);
+        return experiment_set(
+            experiment,
+            (struct setting){path_format("data.%s", media[data->medium].train_key).text, path},
+            err);
     size_t old_length = strlen(common_parent(data).text);
     TRY(rules_expand_data_path(experiment, &path, err));
     for (int split = 0; split < SPLIT_COUNT; split++) {

@@ -25,7 +25,8 @@ bool migrate_is_stored(const char *path)
 enum status migrate_stored(cJSON *document, struct error *err)
 {
     const cJSON *data = json_member(document, "data");
-    if (!cJSON_IsObject(data) || json_member(data, built_in[0].key))
+    if (!cJSON_IsObject(data) || json_member(data, built_in[0].key) ||
+        !media[medium_of_card(data)].has_pixels)
         return STATUS_OK;
     for (int i = 0; i < COUNT_OF(built_in); i++)
         if (!json_member(data, built_in[i].key))

@@ -165,7 +165,10 @@ static void add_table(struct text *text, const struct field *fields)
             text_printf(text, " | `%s`", field->fallback);
         else
             text_add(text, " | required");
-        text_printf(text, " | %s%s |\n", field->help, field->steerable ? " Steerable." : "");
+        text_printf(text, " | %s%s", field->help, field->steerable ? " Steerable." : "");
+        if (field->only_for)
+            text_printf(text, " Only for %s.", field->only_for->name);
+        text_add(text, " |\n");
     }
 }
 

@@ -10,6 +10,7 @@ enum { DEEPEST = 16, LONGEST_STRING = 4000, MOST_ALIASES = 100 };
 struct reader {
     struct pool *pool;
     const char *folder;
+    const struct medium *medium; /* NULL takes the keys of all */
     char path[256]; /* of the key being read; on failure it stays at the one that failed */
     int depth;
 };
@@ -177,16 +178,28 @@ static enum status read_value(struct reader *reader, const struct field *field, 
     return STATUS_OK;
 }
 
+/* Whether it says no more than leaving the key out would. */
+static bool is_idle(const struct field *field, const cJSON *value, const cJSON *fallback)
+{
+    const struct kind *kinds = field->section ? field->section->kinds : NULL;
+    return cJSON_Compare(value, fallback, true) ||
+           (kinds && cJSON_GetArraySize(value) == 1 &&
+            string_equal(json_string(value, "type", ""), kinds->name));
+}
+
 static enum status read_field(struct reader *reader, const struct field *field, const cJSON *value,
                               void *to, struct error *err)
 {
-    if (value)
+    if (value && schema_applies(field, reader->medium))
         return read_value(reader, field, value, to, err);
     if (!field->fallback)
         return error_set(err, ERR_INPUT, "this key is required. %s", field->help);
     cJSON *fallback;
     TRY(json_parse(field->fallback, strlen(field->fallback), JSON_STRICT, &fallback, err));
-    enum status status = read_value(reader, field, fallback, to, err);
+    enum status status = !value || is_idle(field, value, fallback)
+                             ? read_value(reader, field, fallback, to, err)
+                             : error_set(err, ERR_INPUT, "it is only for %s, and the data is %s",
+                                         field->only_for->name, reader->medium->name);
     cJSON_Delete(fallback);
     return status;
 }
@@ -257,7 +270,8 @@ enum status schema_read_section(const struct section *section, const cJSON *obje
 enum status schema_read(const cJSON *document, const char *folder, struct experiment *experiment,
                         struct error *err)
 {
-    struct reader reader = {experiment->pool, folder};
+    experiment->data.medium = medium_of_experiment(json_member(document, "data"));
+    struct reader reader = {experiment->pool, folder, &media[experiment->data.medium]};
     if (read_section(&reader, &experiment_section, document, (char *)experiment, err) != STATUS_OK)
         return error_prefix(err, "%s", reader.path);
     return STATUS_OK;

@@ -47,9 +47,14 @@ static enum status check_augment(const struct data_spec *data, struct error *err
 static enum status check_data(const struct data_spec *data, struct error *err)
 {
     if (data->dataset == UNSET && !data->path && !data->splits[SPLIT_TRAIN])
-        return error_set(err, ERR_INPUT, "data: it needs \"dataset\", \"path\" or \"train\"");
+        return error_set(err, ERR_INPUT,
+                         "data: it needs \"dataset\", \"path\", \"train\" or \"text\"");
     if (data->dataset == DATASET_SHAPES && data->root)
         return error_set(err, ERR_INPUT, "data.root: shapes is generated, and has no files");
+    if (data->tokens == TOKENS_BYTES && data->encoding)
+        return error_set(err, ERR_INPUT,
+                         "data.encoding: with `bytes` as data.tokens, a file is "
+                         "taken as it is");
     if (data->channels == 2)
         return error_set(err, ERR_INPUT, "data.channels: it must be 1 or 3");
     if (data->levels.items &&
@@ -70,6 +75,11 @@ static enum status complete_layers(struct layer_list list, struct error *err)
         if ((layer->type == LAYER_MAX_POOL || layer->type == LAYER_AVG_POOL) &&
             layer->pool.stride == UNSET)
             layer->pool.stride = layer->pool.kernel;
+        if ((layer->type == LAYER_LSTM || layer->type == LAYER_GRU) &&
+            layer->recurrent.depth == 1 && layer->recurrent.dropout > 0)
+            return error_set(err, ERR_INPUT,
+                             "model.layers: an lstm's or gru's dropout lies between its depths, "
+                             "and its depth is 1; add a layer of the type dropout after it");
         if (layer->type == LAYER_RESIDUAL)
             TRY(complete_layers(layer->layers, err));
     }

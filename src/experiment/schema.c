@@ -31,12 +31,13 @@ static const struct section early_stop = {"early_stop", FIELDS(
 
 #define IN train_spec
 static const struct section train = {"train", FIELDS(
-    {"epochs", FIELD_INTEGER, AT(epochs), "10", "The run's length. An epoch is floor(samples / batch_size) steps.",
+    {"epochs", FIELD_INTEGER, AT(epochs), "10", "The run's length. An epoch is as many whole batches as the data fills.",
      RANGE(1, MOST_EPOCHS), .steerable = true},
-    {"batch_size", FIELD_INTEGER, AT(batch_size), "128", "Samples an update. A smaller set is one batch.", RANGE(1, 65536)},
+    {"batch_size", FIELD_INTEGER, AT(batch_size), "128", "Images an update, of which a smaller set is one batch; or the streams that a text is cut into.", RANGE(1, 65536)},
     {"accumulate", FIELD_INTEGER, AT(accumulate), "1", "Takes each batch in this many parts, to save memory.", RANGE(1, SPEC_MOST_PARTS)},
     {"fixbase_epochs", FIELD_INTEGER, AT(fixbase_epochs), "0", "In this many of the first epochs, only `open_layers` learn.", RANGE(0, MOST_EPOCHS)},
     {"open_layers", FIELD_STRING, LIST_AT(open_layers), "[]", "Names of layers, with all inside them. `*`, `?` and `[]` work as in a shell.", .most_items = 100},
+    {"carry_state", FIELD_FLAG, AT(carry_state), OPEN, "A recurrent layer begins each training batch with the state that the last one left, and not with zeros. Left open, it is true if there is such a layer.", TEXT},
     {"early_stop", FIELD_SECTION, AT(early_stop), "false", "Ends the run when validation stops improving.", .section = &early_stop})};
 #undef IN
 
@@ -45,7 +46,7 @@ static const struct section eval = {"eval", FIELDS(
     {"every_epochs", FIELD_INTEGER, AT(every_epochs), "1", "Epochs between validations; 0 means only after the last.", RANGE(0, MOST_EPOCHS)},
     {"start_epoch", FIELD_INTEGER, AT(start_epoch), "0", "There are none until this many epochs are finished, except after the last.", RANGE(0, MOST_EPOCHS)},
     {"topk", FIELD_INTEGER, LIST_AT(topk), "[1, 5]", "The top-k rates to report.", RANGE(1, SPEC_MOST_CLASSES), .most_items = ACCUMULATOR_MOST_KS},
-    {"metric", FIELD_CHOICE, AT(metric), OPEN, "Judges the best model, plateaus, early stopping and trials. Lower is better for `loss` and `perplexity`. Left open, it is `top1`, or `map` for multi-label data and re-identification.", .choice = metric_choice},
+    {"metric", FIELD_CHOICE, AT(metric), OPEN, "Judges the best model, plateaus, early stopping and trials. Lower is better for `loss` and `perplexity`. Left open, it is `top1`; `map` for multi-label data and re-identification; or `loss` for text.", .choice = metric_choice},
     {"show_test", FIELD_FLAG, AT(show_test), "false", "Also scores and draws the test split at each evaluation. Nothing is chosen by it."})};
 #undef IN
 
@@ -112,14 +113,14 @@ const struct section experiment_section = {"experiment", FIELDS(
     {"seed", FIELD_INTEGER, AT(seed), "0", "Chooses the starting weights, the order of the data and every other draw.",
      RANGE(0, LARGEST_INTEGER)},
     {"paths", FIELD_ALIASES, AT(paths), "{}", "Prefixes of your own for data and weights, as in `{\"zoo://\": \"~/models/\"}`."},
-    {"data", FIELD_SECTION, AT(data), REQUIRED, "The images: one of `dataset`, `path`, or `train` with `val` and `test`.", .section = &data_section},
+    {"data", FIELD_SECTION, AT(data), REQUIRED, "The images: one of `dataset`, `path`, or `train` with `val` and `test`. Or `text`.", .section = &data_section},
     {"model", FIELD_SECTION, AT(model), REQUIRED, "The network: `arch`, `layers`, or `weights` that say what they are.", .section = &model_section},
     {"loss", FIELD_SECTION, AT(loss), "{}", "What training minimises.", .section = &loss_section},
     {"optimizer", FIELD_SECTION, AT(optimizer), "{\"lr\": 0.05, \"momentum\": 0.9, \"nesterov\": true, \"weight_decay\": 5e-4}",
      "How gradients change the weights.", .section = &optimizer_section},
     {"schedule", FIELD_SECTION, LIST_AT(schedule), "[]", "A value is its base times the product of these entries' factors.",
      .section = &schedule_section, .most_items = 64, .steerable = true},
-    {"mix", FIELD_SECTION, AT(mix), "{}", "Mixes each batch's images and targets among themselves.", .section = &mix_section},
+    {"mix", FIELD_SECTION, AT(mix), "{}", "Mixes each batch's images and targets among themselves.", .section = &mix_section, IMAGES},
     {"aux_models", FIELD_SECTION, LIST_AT(aux_models), "[]", "Peers, which learn beside the main model and from one another.",
      .section = &peer, .most_items = SPEC_MOST_MODELS - 1},
     {"mutual", FIELD_SECTION, AT(mutual), "{}", "When the peers learn, and when they teach.", .section = &mutual_section},
@@ -128,7 +129,7 @@ const struct section experiment_section = {"experiment", FIELDS(
     {"ema", FIELD_SECTION, AT(ema), "true", "A moving average of the weights, evaluated and saved beside them.", .section = &ema},
     {"train", FIELD_SECTION, AT(train), "{}", "Length, batch size, frozen epochs and early stopping.", .section = &train},
     {"eval", FIELD_SECTION, AT(eval), "{}", "Validation.", .section = &eval},
-    {"reid", FIELD_SECTION, AT(reid), "false", "Re-identification. Data with a query and a gallery turns it on.", .section = &reid},
+    {"reid", FIELD_SECTION, AT(reid), "false", "Re-identification. Data with a query and a gallery turns it on.", .section = &reid, IMAGES},
     {"checkpoint", FIELD_SECTION, AT(checkpoint), "{}", "Saving, beyond the checkpoint at the end of every epoch.", .section = &checkpoint},
     {"lr_search", FIELD_SECTION, AT(lr_search), "{}", "Searching for a learning rate.", .section = &lr_search},
     {"runtime", FIELD_SECTION, AT(runtime), "{}", "Where and how it computes.", .section = &runtime},

@@ -34,7 +34,8 @@ struct field {
     int most_items;         /* makes it a LIST_OF the type */
     const char *unset_word; /* how an open value is spelled, if not null */
     int alternative;        /* of the keys that have one, only those of one number may be given */
-    bool steerable;         /* may change during a run, with all that is inside it */
+    const struct medium *only_for; /* or NULL */
+    bool steerable;                /* may change during a run, with all that is inside it */
 };
 
 /* One value of a section's "type", and the keys that come with it. */
@@ -102,6 +103,12 @@ enum status schema_patch(cJSON *document, const char *key, const char *value, st
 /* The dotted keys that a live run may change; `visit` gets each once. */
 void schema_each_steerable(void (*visit)(void *context, const char *key), void *context);
 
+/* `medium` may be NULL, for any. */
+static inline bool schema_applies(const struct field *field, const struct medium *medium)
+{
+    return !field->only_for || !medium || field->only_for == medium;
+}
+
 static inline bool field_is_integral(const struct field *field)
 {
     return field->type == FIELD_FLAG || field->type == FIELD_INTEGER || field->type == FIELD_CHOICE;
@@ -129,6 +136,7 @@ void schema_write_reference(struct text *text);
 
 /* As an experiment file spells these. */
 const char *schema_optimizer_name(enum optimizer_type type);
+const char *schema_layer_name(enum layer_type type);
 const char *schema_loss_name(enum loss_type type);
 const char *schema_augment_name(enum augment_type type);
 const char *schema_mix_name(enum mix_type type);

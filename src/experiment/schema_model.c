@@ -16,6 +16,13 @@ static const struct field sample_dropout_fields[] = {
     {NULL},
 };
 
+static const struct field recurrent_fields[] = {
+    {"out", FIELD_INTEGER, AT(recurrent.out), REQUIRED, "The hidden state's channels.", RANGE(1, 16384)},
+    {"depth", FIELD_INTEGER, AT(recurrent.depth), "1", "How many are stacked, as `num_layers` says in PyTorch.", RANGE(1, 64)},
+    {"dropout", FIELD_NUMBER, AT(recurrent.dropout), "0", "Between those, and so not after the last.", RANGE(0, 0.999)},
+    {NULL},
+};
+
 #define NORM_EPS {"eps", FIELD_NUMBER, AT(norm.eps), "1e-5", "Added to the variance.", RANGE(1e-30, 1)}
 
 static const struct section layer = {"layer", FIELDS(
@@ -60,11 +67,17 @@ static const struct section layer = {"layer", FIELDS(
         {"class_token", FIELD_FLAG, AT(embed.class_token), "false", "Puts a learned token, `cls_token`, first."})},
     [LAYER_ATTENTION] = {"attention", "Self-attention among tokens, between the linear layers `qkv` and `proj`.", FIELDS(
         {"heads", FIELD_INTEGER, AT(attention.heads), "1", "It must divide the channels.", RANGE(1, 65536)},
-        {"bias", FIELD_FLAG, AT(attention.bias), "true", "Gives `qkv` a bias."})},
+        {"bias", FIELD_FLAG, AT(attention.bias), "true", "Gives `qkv` a bias."},
+        {"causal", FIELD_FLAG, AT(attention.is_causal), "false", "A token attends only to itself and to those before it, as it must in text."})},
     [LAYER_LAYER_SCALE] = {"layer_scale", "Multiplies each channel by a learned value, `gamma`.", FIELDS(
         {"init", FIELD_NUMBER, AT(initial_scale), "1e-5", "What those start at.", RANGE(-1000, 1000)})},
     [LAYER_DROP_PATH] = {"drop_path", "timm's name for `stochastic_depth`.", sample_dropout_fields},
     [LAYER_CLASS_TOKEN] = {"class_token", "Takes the class token from among the tokens, as a vector."},
+    [LAYER_EMBEDDING] = {"embedding", "PyTorch's `nn.Embedding`: a learned vector for each token. A model of text begins with it.", FIELDS(
+        {"out", FIELD_INTEGER, AT(embedding.out), REQUIRED, "A token's channels.", RANGE(1, 65536)},
+        {"positions", FIELD_FLAG, AT(embedding.positions), "false", "Adds a learned vector, from `pos_embed`, for each place in the sequence. Attention needs that to know the tokens' order."})},
+    [LAYER_LSTM] = {"lstm", "PyTorch's `nn.LSTM`.", recurrent_fields},
+    [LAYER_GRU] = {"gru", "PyTorch's `nn.GRU`.", recurrent_fields},
 }};
 #undef IN
 
@@ -105,25 +118,30 @@ const char *const tune_names[] = {"all", "head", "lora", NULL};
 #define IN model_spec
 const struct section model_section = {"model", FIELDS(
     {"arch", FIELD_CHOICE, AT(arch), OPEN, "A named architecture. Left open with no `layers`, it is what `weights` say that they are.",
-     .choice = architecture_choice, .alternative = 1},
+     .choice = architecture_choice, .alternative = 1, IMAGES},
     {"layers", FIELD_SECTION, LIST_AT(layers), OPEN, "The model, layer by layer.",
      .section = &layer, .most_items = 1000, .alternative = 2},
     {"weights", FIELD_PATH, AT(weights), OPEN, "To start from: a safetensors or .pth file, a checkpoint or a run, by path or by `https://` or `hf://`, with perhaps a query."},
-    {"config", FIELD_SECTION, AT(config), "false", "Changes the sizes of a ResNet, ViT or ConvNeXt. What is left open is as the `weights` have it, or else the `arch`'s own.", .section = &config_section},
+    {"config", FIELD_SECTION, AT(config), "false", "Changes the sizes of a ResNet, ViT or ConvNeXt. What is left open is as the `weights` have it, or else the `arch`'s own.", .section = &config_section, IMAGES},
     {"library", FIELD_CHOICE, AT(library), OPEN, "Whose defaults an `arch` has, and whom an exported folder is for. Left open, it is the one that the weights came from, or else the one that named the `arch`.",
-     .choices = library_names},
+     .choices = library_names, IMAGES},
     {"tune", FIELD_CHOICE, AT(tune), "\"all\"", "What learns. With `head` only the classifier does, and the rest stays in evaluation mode. With `lora` low-rank adapters learn too.",
      .choices = tune_names},
     {"lora", FIELD_SECTION, AT(lora), "false", "The adapters. `tune` turns them on.", .section = &lora_section},
     {"classes", FIELD_INTEGER, AT(classes), OPEN, "Outputs, where the data's count of classes is not wanted.",
      RANGE(2, SPEC_MOST_CLASSES)},
-    {"last_stride", FIELD_INTEGER, AT(last_stride), "2", "Of the fourth stage of a ResNet.", RANGE(1, 2)},
-    {"neck", FIELD_FLAG, AT(neck), "false", "Puts a batch norm, `neck`, before an `arch`'s classifier, which loses its bias."},
-    {"dropout", FIELD_NUMBER, AT(dropout), OPEN, "Before an `arch`'s classifier. Left open, it is the `library`'s.", RANGE(0, 0.999)},
+    {"last_stride", FIELD_INTEGER, AT(last_stride), "2", "Of the fourth stage of a ResNet.", RANGE(1, 2), IMAGES},
+    {"neck", FIELD_FLAG, AT(neck), "false", "Puts a batch norm, `neck`, before an `arch`'s classifier, which loses its bias.", IMAGES},
+    {"dropout", FIELD_NUMBER, AT(dropout), OPEN, "Before an `arch`'s classifier. Left open, it is the `library`'s.", RANGE(0, 0.999), IMAGES},
     {"stochastic_depth", FIELD_NUMBER, AT(stochastic_depth), OPEN, "The probability of skipping an `arch`'s block rises to this with depth. Left open, it is the `library`'s.",
-     RANGE(0, 0.999)},
+     RANGE(0, 0.999), IMAGES},
     {"drop_path", FIELD_NUMBER, AT(drop_path), OPEN, "The same, as timm has it: except in an EfficientNet or MobileNet, the last block has all of this probability.",
-     RANGE(0, 0.999)})};
+     RANGE(0, 0.999), IMAGES})};
 #undef IN
 
 /* clang-format on */
+
+const char *schema_layer_name(enum layer_type type)
+{
+    return layer.kinds[type].name;
+}

@@ -30,7 +30,7 @@ static const struct section triplet = {"triplet", FIELDS(
     {"margin", FIELD_NUMBER, AT(margin), "0.35", "Used in training only.", RANGE(0, 1.5)}
 #define NO_SCALE {"scale", FIELD_NUMBER, AT(scale), OPEN, "This loss has no cosine head, so giving it only draws a warning.", POSITIVE(1000)}
 const struct section loss_section = {"loss", FIELDS(
-    {"triplet", FIELD_SECTION, AT(triplet), "false", "Adds the batch-hard triplet loss of the classifier's input.", .section = &triplet}),
+    {"triplet", FIELD_SECTION, AT(triplet), "false", "Adds the batch-hard triplet loss of the classifier's input.", .section = &triplet, IMAGES}),
     .kinds = (const struct kind[LOSS_COUNT + 1]){
     [LOSS_SOFTMAX] = {"softmax", "Cross-entropy.", FIELDS(SOFTMAX_KEYS, NO_SCALE)},
     [LOSS_AM_SOFTMAX] = {"am_softmax", "Cross-entropy on the cosines between features and class weights, with a margin on the target's.", FIELDS(

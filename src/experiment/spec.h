@@ -9,6 +9,7 @@
 
 #include "base/memory.h"
 #include "experiment/architecture.h"
+#include "experiment/media.h"
 
 enum { EXPERIMENT_VERSION = 1, UNSET = -1 };
 enum { SPEC_MOST_SWEEP_STEPS = 1000, SPEC_MOST_CLASSES = 100000 };
@@ -100,8 +101,11 @@ enum split_by_choice { SPLIT_BY_AUTO, SPLIT_BY_FOLDER, SPLIT_BY_NONE };
 enum na_choice { NA_AUTO, NA_MISSING, NA_CLASS };
 enum merge_choice { MERGE_AUTO, MERGE_ALWAYS, MERGE_NEVER };
 
+enum token_kind { TOKENS_CHARACTERS, TOKENS_BYTES, TOKENS_WORDS, TOKENS_COUNT };
+
 struct data_spec {
-    int dataset; /* an enum named_dataset, or UNSET */
+    enum medium_kind medium; /* no key: it follows from which key names the data */
+    int dataset;             /* an enum named_dataset, or UNSET */
     const char *root, *path, *splits[SPLIT_COUNT];
     LIST_OF(int) size;
     int channels;
@@ -122,6 +126,7 @@ struct data_spec {
     int64_t split_seed;
     int limit, train_limit;
     LIST_OF(struct augment_spec) augment;
+    int tokens, sequence_length; /* the first an enum token_kind; either may be UNSET */
 
     /* No key: the levels that the starting weights were trained with, or zeros. */
     struct levels levels_of_weights;
@@ -165,6 +170,9 @@ enum layer_type {
     LAYER_LAYER_SCALE,
     LAYER_DROP_PATH,
     LAYER_CLASS_TOKEN,
+    LAYER_EMBEDDING,
+    LAYER_LSTM,
+    LAYER_GRU,
     LAYER_COUNT
 };
 
@@ -181,6 +189,11 @@ struct conv_spec {
 
 struct pool_spec {
     int kernel, stride, padding;
+};
+
+struct recurrent_spec {
+    int out, depth;
+    double dropout;
 };
 
 struct layer_spec {
@@ -203,8 +216,13 @@ struct layer_spec {
         } embed;
         struct {
             int heads;
-            bool bias;
+            bool bias, is_causal;
         } attention;
+        struct {
+            int out;
+            bool positions;
+        } embedding;
+        struct recurrent_spec recurrent;
         double dropout_prob, initial_scale;
         int reduction;
         struct layer_list layers;
@@ -279,6 +297,7 @@ struct train_spec {
     int epochs, batch_size, accumulate, fixbase_epochs;
     struct name_list open_layers;
     struct early_stop_spec early_stop;
+    int carry_state; /* UNSET until the models are known */
 };
 
 struct rerank_spec {
@@ -410,6 +429,7 @@ extern const char *const background_names[];
 extern const char *const resize_names[];
 extern const char *const interpolation_names[];
 extern const char *const rounding_names[];
+extern const char *const token_names[];
 extern const char *const tune_names[];
 extern const char *const precision_names[];
 

@@ -8,6 +8,7 @@
 
 struct output {
     struct json_writer *writer;
+    const struct medium *medium; /* NULL for the keys of all */
     bool keeps_secrets;
 };
 
@@ -125,14 +126,15 @@ static void write_section(struct output output, const char *key, const struct se
     }
     const struct field *field;
     for (int i = 0; (field = schema_field(section, kind, i)); i++)
-        write_field(output, field, from + field->offset);
+        if (schema_applies(field, output.medium))
+            write_field(output, field, from + field->offset);
     json_end_object(writer);
 }
 
 void schema_write(const struct experiment *experiment, struct json_writer *writer)
 {
-    write_section((struct output){writer}, NULL, &experiment_section, (const char *)experiment,
-                  false);
+    write_section((struct output){writer, &media[experiment->data.medium]}, NULL,
+                  &experiment_section, (const char *)experiment, false);
 }
 
 void schema_write_section(const struct section *section, const void *from,
@@ -143,6 +145,6 @@ void schema_write_section(const struct section *section, const void *from,
 
 void schema_write_with_secrets(const struct experiment *experiment, struct json_writer *writer)
 {
-    write_section((struct output){writer, true}, NULL, &experiment_section,
-                  (const char *)experiment, false);
+    write_section((struct output){writer, &media[experiment->data.medium], true}, NULL,
+                  &experiment_section, (const char *)experiment, false);
 }

@@ -64,6 +64,8 @@ static void read_experiment(struct experiment *experiment, int64_t step, struct 
                 model_spec_name(&experiment->model));
     overview->run.classes = experiment->model.classes;
     overview->run.batch_size = experiment->train.batch_size;
+    overview->run.row_samples = MAX(experiment->data.sequence_length, 1);
+    overview->run.medium = experiment->data.medium;
     overview->plan.base_lr = experiment->optimizer.lr;
     overview->plan.has_ema = experiment->ema.enabled;
     overview->plan.ema_decay = experiment->ema.decay;

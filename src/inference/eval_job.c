@@ -1,4 +1,5 @@
 #include "inference/eval_job.h"
+#include "data/walk.h"
 
 #include <stdlib.h>
 
@@ -72,13 +73,14 @@ static enum status make_plan(struct eval_job *job, const struct eval_job_request
         data->limit = UNSET;
         if (request->split == UNSET) /* it is other data, and all of it counts */
             TRY(experiment_set(job->plan, (struct setting){"data.formats", "null"}, err));
-        TRY(experiment_set(
-            job->plan, (struct setting){is_named ? "data.root" : "data.path", request->data}, err));
+        struct path key = path_format("data.%s", is_named ? "root" : media[data->medium].whole_key);
+        TRY(experiment_set(job->plan, (struct setting){key.text, request->data}, err));
     }
     for (int i = 0; i < request->model.setting_count; i++)
         if (is_of_plan(request->model.settings[i]))
             TRY(experiment_set(job->plan, request->model.settings[i], err));
-    if (job->step == UNSET && data->path && string_equal(data->path, "/"))
+    const char *path = data->path ? data->path : data->splits[SPLIT_TRAIN];
+    if (job->step == UNSET && path && string_equal(path, "/"))
         return error_set(err, ERR_INPUT,
                          "%s: only a checkpoint says where its data is; give --data PATH",
                          job->saved.pretrained.file.name);
@@ -94,6 +96,7 @@ static enum status make_plan(struct eval_job *job, const struct eval_job_request
     data->orientation = prepared->orientation;
     data->levels = prepared->levels;
     data->background = prepared->background;
+    data->sequence_length = prepared->sequence_length;
     return STATUS_OK;
 }
 
@@ -218,7 +221,9 @@ enum status eval_job_open(struct eval_job *job, const struct eval_job_request *r
         TRY(open_data(job, request, request->tuning_split, &job->tuning, err));
     const struct dataset *dataset = job->data.dataset;
     taps.embedding = job->task->scorer.needs_embedding;
-    int size = MIN(request->batch_size, dataset->splits[dataset->scored].count);
+    int size = walk_count_rows((struct walk){dataset->splits[dataset->scored].count,
+                                             request->batch_size, dataset->stream_length},
+                               0);
     if (taps.count == 0 && can_use_features(job))
         return predictor_open_probe(&job->predictor, &job->saved, dataset, size, taps.embedding,
                                     err);

@@ -28,12 +28,13 @@ static enum status check_setting(struct setting setting, bool is_bare, struct er
         return STATUS_OK;
     if (string_after(setting.key, "runtime.") ||
         (of_data && string_index(card_data_keys, of_data) >= 0 &&
-         !string_equal(of_data, "channels")))
+         !string_equal(of_data, "channels") && !string_equal(of_data, "tokens")))
         return STATUS_OK;
     return error_set(err, ERR_INPUT,
                      "--set %s: of a trained model only runtime.* can change, and of data.* only "
                      "size, resize, crop_fraction, "
-                     "crop_rounding, interpolation, orientation, levels, background, mean and std",
+                     "crop_rounding, interpolation, orientation, levels, background, mean, std and "
+                     "sequence_length",
                      setting.key);
 }
 
@@ -62,8 +63,13 @@ static enum status apply_settings(const struct saved_model *saved,
     }
     if (saved->pretrained.card.is_config && experiment->model.classes == UNSET)
         experiment->model.classes = 2; /* of a classifier that stands in for none */
-    if (data->channels == UNSET || experiment->model.classes == UNSET)
-        return error_set(err, ERR_INPUT, "it does not give its channels and classes");
+    bool has_pixels = media[data->medium].has_pixels;
+    if ((has_pixels ? data->channels : data->sequence_length) == UNSET ||
+        experiment->model.classes == UNSET)
+        return error_set(err, ERR_INPUT, "it does not give its %s and classes",
+                         has_pixels ? "channels" : "sequence_length");
+    if (!has_pixels)
+        return STATUS_OK;
     double side = data->size.count ? data->size.items[0] : 0;
     TRY(fill_list(experiment, "data.size", &side, data->size.count, 2, err));
     TRY(fill_list(experiment, "data.mean", data->mean.items, data->mean.count, data->channels,
@@ -74,11 +80,13 @@ static enum status apply_settings(const struct saved_model *saved,
 static enum status read_experiment(struct saved_model *saved, struct saved_model_request request,
                                    struct error *err)
 {
-    /* f32, so that the answers are the same on every machine, and the same as an export's. */
-    struct setting settings[4] = {
-        {"runtime.precision", "f32"}, {"data.path", "/"}, {"data.formats", "null"}};
     const char *name = saved->pretrained.file.name;
     const cJSON *card = saved->pretrained.card.experiment;
+    struct path data =
+        path_format("data.%s", media[medium_of_card(json_member(card, "data"))].whole_key);
+    /* f32, so that the answers are the same on every machine, and the same as an export's. */
+    struct setting settings[4] = {
+        {"runtime.precision", "f32"}, {data.text, "/"}, {"data.formats", "null"}};
     if (saved->pretrained.card.refusal)
         return error_set(err, ERR_INPUT, "%s: %s", name, saved->pretrained.card.refusal);
     for (int i = 0; !card && i < request.setting_count; i++)
@@ -181,6 +189,17 @@ enum status saved_model_open(struct saved_model *saved, struct saved_model_reque
             "--features pooled -o FILE.npy; to train a classifier, give it as model.weights",
             file);
     return STATUS_OK;
+}
+
+enum status saved_model_require(const struct saved_model *saved, enum medium_kind wanted,
+                                struct error *err)
+{
+    const struct medium *own = &media[saved->experiment->data.medium];
+    return own == &media[wanted]
+               ? STATUS_OK
+               : error_set(err, ERR_INPUT, "%s: it is a model of %s, not of %s; see `stoker %s`",
+                           saved->pretrained.file.name, own->name, media[wanted].name,
+                           own->subcommand);
 }
 
 void saved_model_close(struct saved_model *saved)

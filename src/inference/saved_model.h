@@ -10,7 +10,7 @@
 /* A zeroed one is closed. */
 struct saved_model {
     struct pretrained pretrained;
-    /* Of this only the model, the images' form and the runtime mean anything. */
+    /* Of this only the model, the data's form and the runtime mean anything. */
     struct experiment *experiment;
     struct model *model;
     struct match *matches; /* one for each of its tensors, and each has a source */
@@ -31,6 +31,10 @@ struct saved_model_request {
 enum status saved_model_open(struct saved_model *saved, struct saved_model_request request,
                              struct error *err);
 void saved_model_close(struct saved_model *saved);
+
+/* Fails unless it is a model of that. */
+enum status saved_model_require(const struct saved_model *saved, enum medium_kind wanted,
+                                struct error *err);
 
 /* Writes its bare weights, as state_dict() would have them in the library that named its
  * architecture, with its card as metadata. */

@@ -13,6 +13,11 @@ size_t model_vector_bytes(const struct model *model, int count)
     return (size_t)count * (size_t)model->feature_count * sizeof(float);
 }
 
+size_t model_state_bytes(const struct model *model, int count)
+{
+    return (size_t)count * model->state_floats * sizeof(float);
+}
+
 static int samples(const struct net *net, int first, int count)
 {
     return graph_value(net->graph, (struct value){tensor_batch_of(net->model->design.input, count),
@@ -43,9 +48,10 @@ int net_input(const struct net *net)
     const struct model_inputs *inputs = &net->pass->inputs;
     if (net->model->design.input.dtype == DTYPE_U8)
         return normalised_pixels(net);
-    assert(net->model->design.input.dtype == DTYPE_F32);
     if (inputs->partners != NO_VALUE)
         return graph_refuse(net->graph, "mix: only pixels can be mixed");
+    if (model_takes_streams(net->model))
+        return samples(net, inputs->first, inputs->count);
     return graph_apply(net->graph, "input", OP_CONVERT,
                        (union op_params){.convert_to = net->pass->dtype},
                        INPUTS(samples(net, inputs->first, inputs->count)));

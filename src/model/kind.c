@@ -9,6 +9,7 @@ const struct tensor_traits tensor_traits[TENSOR_KIND_COUNT] = {
     [TENSOR_MATRIX] = {WEIGHTS},
     [TENSOR_VECTOR] = {.follows_channels = true},
     [TENSOR_TABLE] = {0},
+    [TENSOR_EMBEDDING] = {.always_decays = true},
     [TENSOR_STATISTIC] = {.is_buffer = true, .follows_channels = true},
     [TENSOR_RANGE] = {.is_buffer = true},
 };

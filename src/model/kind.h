@@ -9,6 +9,7 @@ enum tensor_kind {
     TENSOR_MATRIX,    /* a linear layer's */
     TENSOR_VECTOR,    /* a number for each channel: a bias, or a norm's gain */
     TENSOR_TABLE,     /* activations that are learned, of any shape: positions, a class token */
+    TENSOR_EMBEDDING, /* a vector for each class of token */
     TENSOR_STATISTIC, /* a running mean or variance */
     TENSOR_RANGE,     /* a quantiser's: see kernels/math/quantize.h */
     TENSOR_KIND_COUNT

@@ -1,4 +1,5 @@
 /* Models given as a list of layers. */
+#include "experiment/schema.h"
 #include "model/net.h"
 
 /* One item of a list, with its whole name and its input. */
@@ -58,7 +59,19 @@ static int patch_embed(struct net *net, struct layer layer)
 static int attention(struct net *net, struct layer layer)
 {
     return net_attention(net, layer.name, layer.x, layer.spec->attention.heads,
-                         layer.spec->attention.bias);
+                         layer.spec->attention.bias, layer.spec->attention.is_causal);
+}
+
+static int embedding(struct net *net, struct layer layer)
+{
+    return net_embedding(net, layer.name, layer.x, layer.spec->embedding.out,
+                         layer.spec->embedding.positions);
+}
+
+static int recurrent(struct net *net, struct layer layer)
+{
+    return net_recurrent(net, layer.name, layer.x, (enum op_kind)layer.variant,
+                         layer.spec->recurrent);
 }
 
 static int class_token(struct net *net, struct layer layer)
@@ -109,10 +122,11 @@ static const struct {
     int (*add)(struct net *net, struct layer layer);
     int variant;
     bool begins_block; /* at the top of the list, for optimizer.layer_decay */
+    bool mixes_tokens; /* later ones with earlier */
 } layer_types[LAYER_COUNT] = {
     [LAYER_CONV] = {conv, .begins_block = true},
     [LAYER_LINEAR] = {linear, .begins_block = true},
-    [LAYER_BATCH_NORM] = {batch_norm},
+    [LAYER_BATCH_NORM] = {batch_norm, .mixes_tokens = true},
     [LAYER_RELU] = {activation, ACTIVATION_RELU},
     [LAYER_RELU6] = {activation, ACTIVATION_RELU6},
     [LAYER_SILU] = {activation, ACTIVATION_SILU},
@@ -122,20 +136,41 @@ static const struct {
     [LAYER_HARDSIGMOID] = {activation, ACTIVATION_HARDSIGMOID},
     [LAYER_MAX_POOL] = {pool, OP_MAX_POOL},
     [LAYER_AVG_POOL] = {pool, OP_AVERAGE_POOL},
-    [LAYER_GLOBAL_AVG_POOL] = {global_pool},
-    [LAYER_FLATTEN] = {flatten},
+    [LAYER_GLOBAL_AVG_POOL] = {global_pool, .mixes_tokens = true},
+    [LAYER_FLATTEN] = {flatten, .mixes_tokens = true},
     [LAYER_DROPOUT] = {dropout},
     [LAYER_STOCHASTIC_DEPTH] = {dropout, true},
     [LAYER_SQUEEZE_EXCITE] = {squeeze_excite},
     [LAYER_RESIDUAL] = {residual, .begins_block = true},
     [LAYER_LAYER_NORM] = {layer_norm},
-    [LAYER_GROUP_NORM] = {group_norm},
+    [LAYER_GROUP_NORM] = {group_norm, .mixes_tokens = true},
     [LAYER_PATCH_EMBED] = {patch_embed, .begins_block = true},
     [LAYER_ATTENTION] = {attention, .begins_block = true},
     [LAYER_LAYER_SCALE] = {layer_scale},
     [LAYER_DROP_PATH] = {dropout, true},
     [LAYER_CLASS_TOKEN] = {class_token},
+    [LAYER_EMBEDDING] = {embedding},
+    [LAYER_LSTM] = {recurrent, OP_LSTM, .begins_block = true},
+    [LAYER_GRU] = {recurrent, OP_GRU, .begins_block = true},
 };
+
+/* A model that could see the token which it is to predict would score well, and be of no use. */
+static void check_suits_streams(struct net *net, struct layer layer)
+{
+    enum layer_type type = layer.spec->type;
+    if (graph_desc(net->graph, layer.x).dtype == DTYPE_I32 && type != LAYER_EMBEDDING)
+        graph_refuse(net->graph, "layer %s: a model of text begins with an embedding", layer.name);
+    if (type == LAYER_ATTENTION && !layer.spec->attention.is_causal)
+        graph_refuse(net->graph,
+                     "layer %s: its attention would see the tokens that are to be predicted; give "
+                     "it \"causal\": true",
+                     layer.name);
+    if (layer_types[type].mixes_tokens)
+        graph_refuse(net->graph,
+                     "layer %s: %s takes a sequence's tokens together, and would see those that "
+                     "are to be predicted",
+                     layer.name, schema_layer_name(type));
+}
 
 static int add_list(struct net *net, const char *parent, struct layer_list list, int x)
 {
@@ -144,6 +179,8 @@ static int add_list(struct net *net, const char *parent, struct layer_list list,
         struct net_name name = spec->name ? net_name(parent, spec->name) : net_numbered(parent, i);
         struct layer layer = {spec, name.text, x, layer_types[spec->type].variant};
         net->depth += !*parent && net->next_tensor > 0 && layer_types[spec->type].begins_block;
+        if (model_takes_streams(net->model))
+            check_suits_streams(net, layer);
         x = layer_types[spec->type].add(net, layer);
     }
     return x;

@@ -36,7 +36,8 @@ static int build(struct net *net)
         graph_truncate(net->graph, net->head_node);
         return net->vectors;
     }
-    if (tensor_rows(&desc) != (size_t)net->pass->inputs.count ||
+    if (tensor_rows(&desc) !=
+            (size_t)net->pass->inputs.count * (size_t)model_row_samples(net->model) ||
         tensor_channels(&desc) != classes) {
         const struct model_layer *last = &net->model->layers[net->model->layer_count - 1];
         return graph_refuse(
@@ -84,8 +85,10 @@ enum status model_new(const struct experiment *experiment, int index, struct mod
                       struct error *err)
 {
     const struct data_spec *data = &experiment->data;
-    struct model_design design = {
-        NULL, {DTYPE_U8, SHAPE(data->size.items[0], data->size.items[1], data->channels)}};
+    struct model_design design = {NULL, {DTYPE_I32, SHAPE(data->sequence_length)}};
+    if (media[data->medium].has_pixels)
+        design.input = (struct tensor_desc){
+            DTYPE_U8, SHAPE(data->size.items[0], data->size.items[1], data->channels)};
     return model_new_as(design, experiment, index, out, err);
 }
 
@@ -129,6 +132,7 @@ void model_free(struct model *model)
         return;
     free(model->tensors);
     free(model->layers);
+    free(model->states);
     pool_free(&model->pool);
     free(model);
 }

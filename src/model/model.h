@@ -74,6 +74,14 @@ struct model_layer {
     double flops; /* of one sample's forward pass */
 };
 
+/* What one depth of a recurrent layer holds for each stream. In a buffer of the states of some
+ * streams, all of theirs for one of these lie together. */
+struct model_state {
+    const char *name;
+    struct shape shape; /* of one stream's */
+    size_t offset;      /* in floats, were there one stream */
+};
+
 struct model_range {
     size_t first, end; /* in floats */
 };
@@ -91,7 +99,7 @@ struct net;
 
 struct model_design {
     int (*architecture)(struct net *net, int x); /* see model/net.h; NULL for the spec's */
-    struct tensor_desc input; /* of one sample: u8 pixels, which it normalises, or f32 features */
+    struct tensor_desc input; /* of one row: u8 pixels, f32 features, or a stream's i32 tokens */
 };
 
 struct model {
@@ -114,20 +122,23 @@ struct model {
     int span_count;
     struct model_tensor *tensors; /* in the order of PyTorch's state_dict */
     struct model_layer *layers;
-    size_t tensor_count, tensor_capacity, layer_count, layer_capacity;
+    struct model_state *states;
+    size_t tensor_count, tensor_capacity, layer_count, layer_capacity, state_count, state_capacity;
+    size_t state_floats; /* of one stream */
+    bool reads_window;   /* a token's answer depends on the others in its row, or on its place */
     size_t parameter_count, tuned_count; /* of numbers: all, and those that are not TIER_FROZEN */
     struct model_range parameters[TIER_COUNT], buffers[TIER_COUNT]; /* to each depth */
     size_t arena_floats, largest_floats; /* the second of any one tensor, with the gap after it */
     struct pool pool;
 };
 
-/* Makes the experiment's learner number `index`. The experiment must have its data's size,
- * channels, mean and std and its model's classes filled in, and outlive the model. The caller frees
+/* Makes the experiment's learner number `index`. The experiment must have the form of its data
+ * and its model's classes filled in, and outlive the model. The caller frees
  * *out; it is NULL on failure. */
 enum status model_new(const struct experiment *experiment, int index, struct model **out,
                       struct error *err);
 
-/* The same, for any design: that one is of the experiment's architecture, on its pixels. */
+/* The same, for any design: that one is of the experiment's architecture, on its data. */
 enum status model_new_as(struct model_design design, const struct experiment *experiment, int index,
                          struct model **out, struct error *err);
 void model_free(struct model *model);
@@ -135,6 +146,18 @@ void model_free(struct model *model);
 static inline const char *model_name(const struct model *model)
 {
     return model_spec_name(&model->spec);
+}
+
+/* Whether a row of its batch is a stretch of a stream, with a sample and an answer at each place.
+ * Otherwise it is one sample. */
+static inline bool model_takes_streams(const struct model *model)
+{
+    return model->design.input.dtype == DTYPE_I32;
+}
+
+static inline int model_row_samples(const struct model *model)
+{
+    return model_takes_streams(model) ? model->design.input.shape.dims[0] : 1;
 }
 
 /* The graph's values that a pass takes its samples from. */
@@ -164,14 +187,18 @@ struct model_pass {
     int *layer_outputs; /* in evaluation mode it may be given, to get the value of each layer */
     const struct buffer *calibration; /* so may an arena, to get the ranges that the pass meets */
     enum model_part part;
+    /* The states of all the batch's rows as the pass finds them, which it needs if the model has
+     * any; and perhaps a place for those that it leaves. */
+    struct home states, next_states;
 };
 
-/* Returns the logits, f32 [count, classes]. */
+/* Returns the logits, f32 [count, classes], or for streams [count, length, classes]. */
 int model_forward(const struct model *model, const struct model_pass *pass, struct graph *graph);
 
 size_t model_most_channels(const struct model *model);
 size_t model_input_bytes(const struct model *model, int count);
 size_t model_vector_bytes(const struct model *model, int count);
+size_t model_state_bytes(const struct model *model, int count);
 
 /* The last layer that has this name, or lies inside what has. Failing that, "pooled" is the one
  * that the classifier reads; and so is "embedding", or without a classifier the one before the

@@ -18,7 +18,7 @@ struct net {
     const struct model_pass *pass;
     struct graph *graph;
     float norm_eps;
-    size_t next_tensor, next_layer, next_node;
+    size_t next_tensor, next_layer, next_node, next_state;
     uint64_t next_dropout;
     int next_quantizer;
     int image;        /* the value of the normalised input */
@@ -69,7 +69,7 @@ enum start {
     START_TRANSFORMER
 };
 
-/* input.c: the batch, as activations. */
+/* input.c: the batch, as activations; or tokens, which an embedding must take first. */
 int net_input(const struct net *net);
 
 /* Marks x as the backbone's output, and returns what the head is to read in its place. */
@@ -104,12 +104,17 @@ struct embedding {
 };
 
 int net_patch_embed(struct net *net, const char *name, int x, struct embedding spec);
-int net_attention(struct net *net, const char *name, int x, int heads, bool bias);
+int net_attention(struct net *net, const char *name, int x, int heads, bool bias, bool is_causal);
+int net_embedding(struct net *net, const char *name, int tokens, int width, bool has_positions);
 
 /* The class tokens, joined into vectors; the mean of the tokens from `first` on; and both. */
 int net_class_token(struct net *net, const char *name, int x);
 int net_token_mean(struct net *net, const char *name, int x, int first);
 int net_token_and_mean(struct net *net, const char *name, int x, int first);
+
+/* recurrent.c: `kind` is OP_LSTM or OP_GRU. */
+int net_recurrent(struct net *net, const char *name, int x, enum op_kind kind,
+                  struct recurrent_spec spec);
 
 /* primitives.c: the layers that are one op, and have no tensors. */
 int net_activation(struct net *net, const char *name, int x, enum activation kind);
@@ -125,6 +130,8 @@ int net_vectors(struct net *net, const char *name, int x);
 /* With `whole_samples` it is stochastic depth. */
 int net_dropout(struct net *net, const char *name, int x, double probability, bool whole_samples);
 
+/* The same, where it is part of another layer, and so has no row of its own. */
+int net_drop(struct net *net, const char *name, int x, double probability, bool whole_samples);
 int net_to_f32(struct net *net, const char *name, int x);
 
 /* quantizers.c. In a model that is not quantised, each gives back what it is given. The weights'

@@ -63,20 +63,27 @@ int net_flatten(struct net *net, const char *name, int x)
     return net_describe(net, name, "flatten", net->next_tensor, graph_flatten(net->graph, name, x));
 }
 
-int net_dropout(struct net *net, const char *name, int x, double probability, bool whole_samples)
+int net_drop(struct net *net, const char *name, int x, double probability, bool whole_samples)
 {
     /* Keyed by its number too, since layers without tensors may share a name. */
     uint64_t layer = hash_of_string(name) + net->next_dropout++;
-    x = net_quantize(net, name, x); /* so that the range is the one that evaluation meets */
     if (!net_drops(net, name))
-        return net_describe(net, name, whole_samples ? "stochastic_depth" : "dropout",
-                            net->next_tensor, x);
+        return x;
     struct shape sample = net_sample_shape(net, x);
     struct dropout_params params = {random_key(net->pass->seed, RANDOM_DROPOUT, layer),
                                     (float)probability,
                                     whole_samples ? (uint32_t)shape_count(&sample) : 1};
     return graph_apply(net->graph, name, OP_DROPOUT, (union op_params){.dropout = params},
                        INPUTS(x, net->pass->scalars));
+}
+
+int net_dropout(struct net *net, const char *name, int x, double probability, bool whole_samples)
+{
+    x = net_quantize(net, name, x); /* so that the range is the one that evaluation meets */
+    int y = net_drop(net, name, x, probability, whole_samples);
+    return y != x ? y
+                  : net_describe(net, name, whole_samples ? "stochastic_depth" : "dropout",
+                                 net->next_tensor, x);
 }
 
 int net_gate(struct net *net, const char *name, int x, int gates)

@@ -121,7 +121,7 @@ int net_linear(struct net *net, const char *name, int x, int outputs, bool bias,
 /* What the classifier reads. All that follows is the classifier's own. */
 static int features(struct net *net, const char *name, int x)
 {
-    if (net_shape(net, x).rank == 3)
+    if (net_shape(net, x).rank == 3 && !model_takes_streams(net->model))
         return net_refuse_input(net, name, x,
                                 "vectors: put class_token or global_avg_pool before it");
     x = net_end_backbone(net, net_vectors(net, name, net_to_f32(net, name, x)));

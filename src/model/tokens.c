@@ -104,15 +104,43 @@ int net_patch_embed(struct net *net, const char *name, int x, struct embedding s
                         place(net, label, common, x, prefix, prefix + down * across));
 }
 
-int net_attention(struct net *net, const char *name, int x, int heads, bool bias)
+/* Positions start as large as the tokens, which start as in PyTorch. */
+int net_embedding(struct net *net, const char *name, int tokens, int width, bool has_positions)
+{
+    net_refuse_quantizing(net, name, "embedding");
+    if (graph_desc(net->graph, tokens).dtype != DTYPE_I32)
+        return graph_refuse(net->graph,
+                            "layer %s: an embedding must come first, and needs "
+                            "data.text",
+                            name);
+    size_t first = net->next_tensor;
+    struct model_tensor rows = {
+        "weight", TENSOR_EMBEDDING, SHAPE(net->model->classes, width), {FILL_NORMAL, 1}};
+    int x = graph_apply(net->graph, name, OP_EMBEDDING,
+                        (union op_params){.convert_to = net->pass->dtype},
+                        INPUTS(tokens, net_parameter(net, name, rows)));
+    if (has_positions) {
+        union op_params repeat = {.repeat = {net->pass->inputs.count, net->pass->dtype}};
+        int positions = table(net, name, "pos_embed", count_tokens(net, tokens), width, 1);
+        positions = graph_apply(net->graph, name, OP_REPEAT, repeat, INPUTS(positions));
+        x = graph_apply(net->graph, name, OP_ADD, NO_PARAMS, INPUTS(x, positions));
+    }
+    if (net->declaring)
+        net->declaring->reads_window |= has_positions;
+    return net_describe(net, name, "embedding", first, x);
+}
+
+int net_attention(struct net *net, const char *name, int x, int heads, bool bias, bool is_causal)
 {
     int width = net_channels(net, x);
     if (net_shape(net, x).rank != 3)
         return net_refuse_input(net, name, x, "tokens: put patch_embed before it");
+    if (net->declaring)
+        net->declaring->reads_window = true;
     x = net_linear(net, net_name(name, "qkv").text, x, 3 * width, bias, START_TRANSFORMER);
     x = net_describe(net, name, "attention", net->next_tensor,
                      graph_apply(net->graph, name, OP_ATTENTION,
-                                 (union op_params){.attention = {heads}}, INPUTS(x)));
+                                 (union op_params){.attention = {heads, is_causal}}, INPUTS(x)));
     return net_linear(net, net_name(name, "proj").text, x, width, true, START_TRANSFORMER);
 }
 

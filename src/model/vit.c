@@ -20,7 +20,7 @@ static int block(struct net *net, int number, int x)
     net->depth++;
 
     int y = net_layer_norm(net, net_name(name, "norm1").text, x, config->eps);
-    y = net_attention(net, net_name(name, "attn").text, y, config->heads, config->qkv_bias);
+    y = net_attention(net, net_name(name, "attn").text, y, config->heads, config->qkv_bias, false);
     x = join(net, name, "ls1", y, x, number);
 
     y = net_layer_norm(net, net_name(name, "norm2").text, x, config->eps);

@@ -1,6 +1,7 @@
 #include "ops/backend.h"
 
 #include <assert.h>
+#include <stdlib.h>
 
 enum status buffer_allocate(struct backend *backend, struct buffer *buffer, struct error *err)
 {
@@ -44,6 +45,16 @@ enum status buffer_download(struct backend *backend, const struct buffer *buffer
     if (buffer->bytes == 0)
         return STATUS_OK;
     return backend->api->memory->download(backend, to, buffer->data, buffer->bytes, err);
+}
+
+enum status buffer_clear(struct backend *backend, const struct buffer *buffer, struct error *err)
+{
+    if (buffer->bytes == 0)
+        return STATUS_OK;
+    void *zeros = calloc(1, buffer->bytes);
+    enum status status = zeros ? buffer_upload(backend, buffer, zeros, err) : error_memory(err);
+    free(zeros);
+    return status;
 }
 
 void backend_close(struct backend *backend)

@@ -190,6 +190,8 @@ enum status buffer_upload(struct backend *backend, const struct buffer *buffer, 
 enum status buffer_download(struct backend *backend, const struct buffer *buffer, void *to,
                             struct error *err);
 
+enum status buffer_clear(struct backend *backend, const struct buffer *buffer, struct error *err);
+
 /* Accepts NULL. */
 void backend_close(struct backend *backend);
 

@@ -173,6 +173,8 @@ static void write_started(const struct event *event, struct json_writer *writer)
     json_put_integer(writer, "threads", run->threads);
     json_put_integer(writer, "classes", run->classes);
     json_put_integer(writer, "batch_size", run->batch_size);
+    json_put_integer(writer, "row_samples", run->row_samples);
+    json_put_string(writer, "medium", media[run->medium].name);
     json_put_integer(writer, "parameters", run->parameters);
     json_put_integer(writer, "ranks", run->ranks);
     for (int split = 0; split < SPLIT_COUNT; split++)
@@ -185,6 +187,8 @@ static void read_started(const cJSON *record, struct event *event)
     *run = (struct started_event){.threads = read_count(record, "threads", 0),
                                   .classes = read_count(record, "classes", 0),
                                   .batch_size = read_count(record, "batch_size", 0),
+                                  .row_samples = read_count(record, "row_samples", 1),
+                                  .medium = medium_named(json_string(record, "medium", "")),
                                   .parameters = json_integer(record, "parameters", 0),
                                   .ranks = read_count(record, "ranks", 1)};
     READ_STRING(run->name, record, "name");
@@ -195,7 +199,7 @@ static void read_started(const cJSON *record, struct event *event)
     READ_STRING(run->precision, record, "precision");
     READ_STRING(run->gpu, record, "gpu");
     for (int split = 0; split < SPLIT_COUNT; split++)
-        run->samples[split] = read_count(record, split_names[split], 0);
+        run->samples[split] = (int)CLAMP(json_integer(record, split_names[split], 0), 0, INT_MAX);
 }
 
 static void write_plan(const struct event *event, struct json_writer *writer)

@@ -88,7 +88,9 @@ struct started_event {
     char name[104], model[32], device[32], precision[8];
     char gpu[128]; /* its name, or empty */
     struct path folder;
+    enum medium_kind medium;
     int threads, classes, batch_size, samples[SPLIT_COUNT];
+    int row_samples; /* in each row of a batch */
     int64_t parameters;
     int ranks;
     bool is_read_only; /* it is being followed through its folder */

@@ -8,7 +8,7 @@
 /* A zeroed snapshot is an empty one. */
 struct snapshot {
     struct train_state state;
-    struct tensor_set tensors; /* under the prefixes of struct learner */
+    struct tensor_set tensors; /* under the prefixes of struct learner, and of train/carried.h */
     /* Some tensors have not learned, and so have no slots here, and are their own averages. */
     bool omits_unlearned;
     /* A run that tunes part of a model keeps the weights that never learn apart, and knows them by

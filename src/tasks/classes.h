@@ -4,7 +4,7 @@
 #include "eval/predictions.h"
 #include "eval/scoring.h"
 
-#define CLASSES_EVAL_OPTIONS "--predictions --topk --log-first --log-every"
+#define CLASSES_EVAL_OPTIONS "--features --predictions --topk --log-first --log-every"
 
 struct classes_state {
     struct predictions predictions;

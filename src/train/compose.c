@@ -50,7 +50,8 @@ static void declare_inputs(struct composer *composer)
     const struct store *store = composer->store;
     const struct buffer *buffers = store->buffers;
     const struct model *first = store->learners[0].model;
-    int batch = store->batch_size, pixels = first->input.size.items[0] * first->input.size.items[1];
+    int batch = store->batch_size;
+    int pixels = buffers[STORE_MIX].bytes ? (int)tensor_rows(&first->design.input) : 0;
     composer->targets = input(composer, &buffers[STORE_TARGETS], 0, store->targets);
     composer->mask =
         input(composer, &buffers[STORE_MIX], 0, (struct tensor_desc){DTYPE_F32, SHAPE(pixels)});
@@ -77,13 +78,14 @@ static void declare_inputs(struct composer *composer)
     composer->end = composer->roles + store->learner_count;
 }
 
-/* The second round has the first one's seed, and so its dropout. */
+/* The second round has the first one's seed, and so its dropout; and it finds the same states. */
 static int forward(const struct composer *composer, struct turn turn)
 {
     const struct store *store = composer->store;
     const struct learner *learner = turn.role->learner;
     const struct buffer *gradients =
         &learner->buffers[turn.part == 0 ? LEARNER_GRADIENTS : LEARNER_PART];
+    const struct buffer *next_states = &learner->buffers[LEARNER_NEXT_STATES];
     struct model_pass pass = {
         .inputs = {&store->buffers[STORE_INPUTS], turn.part * composer->store->part_size,
                    composer->store->part_size, store->batch_size, composer->partners,
@@ -100,6 +102,8 @@ static int forward(const struct composer *composer, struct turn turn)
                                (uint64_t)turn.part),
         .features = &turn.role->features,
         .part = store->part,
+        .states = {&learner->buffers[LEARNER_STATES]},
+        .next_states = {next_states->bytes && !turn.is_second_round ? next_states : NULL},
     };
     return model_forward(learner->model, &pass, composer->graph);
 }
@@ -130,8 +134,9 @@ static int losses(const struct composer *composer, struct turn turn, int logits)
     const struct role *role = turn.role;
     int report = turn.is_second_round ? NO_VALUE : role->report;
     union op_params params = {.loss = own_loss(role->learner)};
-    params.loss.first_row = turn.part * composer->store->part_size;
-    params.loss.row_share = 1.0f / (float)composer->store->whole_batch_size;
+    params.loss.first_row = turn.part * composer->store->part_size * composer->store->row_samples;
+    params.loss.row_share =
+        1.0f / (float)(composer->store->whole_batch_size * composer->store->row_samples);
     int gradient = graph_value(graph, (struct value){graph_desc(graph, logits)});
     graph_emit(
         graph, "loss", OP_LOSS, params,
@@ -328,6 +333,18 @@ static void update(const struct composer *composer, const struct role *role)
           (union op_params){.blend = {.at_ema_rate = true}});
 }
 
+static void carry(const struct composer *composer, const struct role *role)
+{
+    const struct buffer *buffers = role->learner->buffers;
+    struct tensor_desc all = {
+        DTYPE_F32, SHAPE(composer->store->batch_size, (int)role->learner->model->state_floats)};
+    int next = input(composer, &buffers[LEARNER_NEXT_STATES], 0, all);
+    if (next != NO_VALUE)
+        graph_emit(composer->graph, "state", OP_CARRY, NO_PARAMS,
+                   INPUTS(next, role->scalars, composer->roles->report),
+                   OUTPUTS(input(composer, &buffers[LEARNER_STATES], 0, all)));
+}
+
 /* Everything that changes state comes after all the guards, and heeds them. */
 void compose_step(const struct store *store, enum dtype dtype, unsigned phase, struct graph *graph)
 {
@@ -347,4 +364,7 @@ void compose_step(const struct store *store, enum dtype dtype, unsigned phase, s
     for (const struct role *role = composer.roles; role < composer.end; role++)
         if (learns(role))
             update(&composer, role);
+    for (const struct role *role = composer.roles; role < composer.end; role++)
+        if (role->runs)
+            carry(&composer, role);
 }

@@ -14,6 +14,8 @@ enum learner_buffer {
     LEARNER_PART, /* the gradients of a later part of a batch, before they are added */
     LEARNER_ARENA_COUNT,
     LEARNER_CLASS_WEIGHTS = LEARNER_ARENA_COUNT,
+    LEARNER_STATES,      /* of this rank's streams, as a step finds them; see train/carried.h */
+    LEARNER_NEXT_STATES, /* and as it leaves them, if they are carried */
     LEARNER_BUFFER_COUNT
 };
 

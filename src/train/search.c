@@ -77,7 +77,7 @@ static enum status end_or_lengthen(struct search *search, struct trainer *traine
     sweep_conclude(sweep);
     *news = SEARCH_IS_OVER;
     if (!*sweep->reason || search->spec.steps != UNSET ||
-        search->point_batches * LENGTHENING * trainer->batch_size > MOST_IMAGES_A_POINT)
+        search->point_batches * LENGTHENING * (int64_t)trainer->step_samples > MOST_IMAGES_A_POINT)
         return STATUS_OK;
     *sweep = (struct sweep){sweep->range, .least_loss = sweep->least_loss};
     search->point_batches *= LENGTHENING;

@@ -41,7 +41,9 @@ static enum status list_wanted(const struct model *model, const struct card *car
         return error_memory(err);
     for (size_t i = 0, classifier = find_classifier(model); i < model->tensor_count; i++) {
         const struct model_tensor *tensor = &model->tensors[i];
-        bool is_range = tensor->kind == TENSOR_RANGE, is_classifier = i >= classifier && !is_range;
+        bool is_range = tensor->kind == TENSOR_RANGE;
+        /* An embedding has a row for each class too, and is matched in the same way. */
+        bool is_classifier = (i >= classifier && !is_range) || tensor->kind == TENSOR_EMBEDDING;
         (*matches)[i] = (struct match){tensor->name,
                                        tensor->shape,
                                        is_range || tensor->role == ROLE_ADAPTER,

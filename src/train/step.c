@@ -98,8 +98,8 @@ static enum status gather_inputs(struct trainer *trainer, const struct work *wor
     for (int index = 0; index < trainer->store.learner_count; index++) {
         const float *class_weights = trainer->class_weights[index];
         const int32_t *labels = batch->targets; /* as they are for any loss that has those */
-        double total = class_weights ? 0 : trainer->batch_size;
-        for (int i = 0; class_weights && i < batch->count; i++)
+        double total = class_weights ? 0 : trainer->step_samples;
+        for (int i = 0; class_weights && i < batch->count * trainer->store.row_samples; i++)
             total += (double)class_weights[labels[i]];
         inputs->weights[index] = (float)total;
         if (class_weights)
@@ -142,7 +142,8 @@ static void write_scalars(const struct trainer *trainer, struct step_options opt
                                    .label_smoothing =
                                        (float)experiment_learner(live, index).loss.label_smoothing,
                                    .target_share = (float)(1 / (double)inputs->weights[index]),
-                                   .ema_rate = (float)(1 - decay)};
+                                   .ema_rate = (float)(1 - decay),
+                                   .ends_streams = step % trainer->steps_per_epoch == 0};
     memcpy(trainer->scalars + learner->scalars_at, &scalars, sizeof scalars);
 
     /* What was frozen has had fewer updates, which Adam must know. */
@@ -183,9 +184,9 @@ static void count_step(struct trainer *trainer, const struct step_result *result
     state->phases |= 1U << result->phase;
     if (state->step++ % trainer->steps_per_epoch == 0)
         state->epoch_sums.loss = state->epoch_sums.correct = state->epoch_sums.samples = 0;
-    state->epoch_sums.loss += (double)report->loss * trainer->batch_size;
+    state->epoch_sums.loss += (double)report->loss * trainer->step_samples;
     state->epoch_sums.correct += (double)report->correct;
-    state->epoch_sums.samples += trainer->batch_size;
+    state->epoch_sums.samples += trainer->step_samples;
 }
 
 static bool is_sound(const struct step_report *report)

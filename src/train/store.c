@@ -58,6 +58,7 @@ void store_init(struct store *store, const struct experiment *experiment,
         .parts = experiment->train.accumulate,
         .part_size = batch_size / experiment->train.accumulate,
         .targets = tensor_batch_of(dataset->labeling->describe_target(dataset), batch_size),
+        .row_samples = dataset_row_samples(dataset),
         .part = part,
         .learner_count = 1 + experiment->aux_models.count};
     struct buffer *buffers = store->buffers;
@@ -67,6 +68,9 @@ void store_init(struct store *store, const struct experiment *experiment,
         learner->scalars_at = buffers[STORE_SCALARS].bytes;
         learner->vectors_at = buffers[STORE_INPUTS].bytes;
         init_learner(learner, experiment, i);
+        learner->buffers[LEARNER_STATES].bytes = model_state_bytes(models[i], batch_size);
+        if (experiment->train.carry_state == true)
+            learner->buffers[LEARNER_NEXT_STATES] = learner->buffers[LEARNER_STATES];
         buffers[STORE_INPUTS].bytes += memory_align(model_vector_bytes(models[i], batch_size));
         buffers[STORE_SCALARS].bytes =
             memory_align(learner_update_scalars_at(learner, models[i]->span_count));

@@ -22,6 +22,7 @@ enum store_buffer {
 struct store {
     int batch_size, whole_batch_size; /* this rank's share, and that of them all */
     int parts, part_size;             /* that its share is taken in */
+    int row_samples;                  /* in each row of those */
     struct tensor_desc targets;       /* of that share */
     enum model_part part;             /* of each model, that a step runs */
     int learner_count;

@@ -35,8 +35,9 @@ static enum status size_batches(struct trainer *trainer, struct error *err)
                              "batch's %d part(s) on each of %d rank(s), which takes %d images",
                              parts, comm_ranks().count, 2 * grain * parts * comm_ranks().count);
     trainer->batch_size = part_size * parts;
+    trainer->step_samples = trainer->batch_size * dataset_row_samples(trainer->parts.dataset);
     trainer->share = comm_share(trainer->batch_size, grain * parts);
-    trainer->state.steps_per_epoch = trainer->steps_per_epoch = samples / trainer->batch_size;
+    trainer->state.steps_per_epoch = trainer->steps_per_epoch = samples / trainer->step_samples;
     return STATUS_OK;
 }
 
@@ -184,7 +185,7 @@ static enum status load_class_weights(struct trainer *trainer, int index, struct
     if (!weights)
         return error_memory(err);
     for (int i = 0; i < train->count; i++)
-        weights[train->samples[i].label]++;
+        weights[dataset_class_of(dataset, train, i, 0)]++;
     double even_share = (double)train->count / dataset->class_count;
     for (int c = 0; c < learner->model->classes; c++)
         weights[c] = (float)(given            ? given[c]

@@ -25,7 +25,8 @@ struct trainer_parts {
 /* Callers read what they like, and may write what `state` holds about validation. */
 struct trainer {
     struct trainer_parts parts;
-    int batch_size; /* train.batch_size, or as much of a smaller set as makes equal parts */
+    int batch_size;   /* train.batch_size, or as much of a smaller set as makes equal parts */
+    int step_samples; /* in all its rows */
     struct comm_share share; /* of each batch, that this rank takes */
     int64_t steps_per_epoch;
     struct train_state state;

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/strings.h"
+#include "train/carried.h"
 #include "train/start.h"
 #include "train/workers.h"
 
@@ -233,7 +234,8 @@ enum status trainer_initialise(struct trainer *trainer, const struct pretrained 
     TRY(visit_all(trainer, hash_frozen, &frozen, err));
     if (frozen.has_any)
         trainer->frozen_hash = hash_end(&frozen.hash);
-    return trainer_enter_state(trainer, state, err);
+    TRY(trainer_enter_state(trainer, state, err));
+    return carried_restore(trainer, NULL, err);
 }
 
 enum status trainer_capture(const struct trainer *trainer, struct snapshot *snapshot,
@@ -242,7 +244,8 @@ enum status trainer_capture(const struct trainer *trainer, struct snapshot *snap
     snapshot_free(snapshot);
     snapshot->state = trainer->state;
     snapshot->frozen_hash = trainer->frozen_hash;
-    return visit_all(trainer, capture, snapshot, err);
+    TRY(visit_all(trainer, capture, snapshot, err));
+    return carried_capture(trainer, &snapshot->tensors, err);
 }
 
 enum status trainer_capture_frozen(const struct trainer *trainer, struct tensor_set *frozen,
@@ -273,5 +276,6 @@ enum status trainer_restore(struct trainer *trainer, const struct snapshot *snap
     TRY(trainer_allocate(trainer, borrowed.state.phases, err));
     TRY(visit_all(trainer, restore, &borrowed, err));
     trainer->frozen_hash = snapshot->frozen_hash;
-    return trainer_enter_state(trainer, borrowed.state, err);
+    TRY(trainer_enter_state(trainer, borrowed.state, err));
+    return carried_restore(trainer, &snapshot->tensors, err);
 }

@@ -1,5 +1,6 @@
 #include "train/worker.h"
 
+#include "train/carried.h"
 #include "train/pass.h"
 
 enum status worker_serve(struct trainer *trainer, const struct work *work, struct error *err)
@@ -24,6 +25,12 @@ enum status worker_serve(struct trainer *trainer, const struct work *work, struc
         return STATUS_OK;
     case WORK_PASS:
         pass_advance(trainer, work->step, work->last_step, err);
+        return STATUS_OK;
+    case WORK_CAPTURE:
+        carried_capture(trainer, NULL, err);
+        return STATUS_OK;
+    case WORK_RESTORE:
+        carried_restore(trainer, NULL, err);
         return STATUS_OK;
     default:
         return error_set(err, ERR_BACKEND, "the ranks are out of step");

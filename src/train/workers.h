@@ -15,6 +15,8 @@ struct work {
         WORK_COLLECT,
         WORK_EVALUATE,
         WORK_PASS,
+        WORK_CAPTURE, /* these two are of the carried states */
+        WORK_RESTORE,
     } kind;
     unsigned
         phase;    /* for WORK_PHASE; for WORK_STATE, a bit for each that the leader is ready for */

@@ -9,9 +9,20 @@
 #include "weights/libraries/keys.h"
 #include "weights/sealed.h"
 
-const char *const card_data_keys[] = {
-    "size",          "channels",      "mean",        "std",    "resize",     "crop_fraction",
-    "crop_rounding", "interpolation", "orientation", "levels", "background", NULL};
+const char *const card_data_keys[] = {"size",
+                                      "channels",
+                                      "mean",
+                                      "std",
+                                      "resize",
+                                      "crop_fraction",
+                                      "crop_rounding",
+                                      "interpolation",
+                                      "orientation",
+                                      "levels",
+                                      "background",
+                                      "tokens",
+                                      "sequence_length",
+                                      NULL};
 
 static void put_member(struct json_writer *writer, const char *key, const cJSON *value)
 {

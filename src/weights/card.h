@@ -22,7 +22,7 @@ struct card {
     struct pool pool;
 };
 
-/* The keys of `data` that say how an image is prepared, and then NULL. */
+/* The keys of `data` that say how a sample is prepared, and then NULL. */
 extern const char *const card_data_keys[];
 
 /* What torchvision's and most others' weights from ImageNet were trained with, as members of

@@ -130,6 +130,8 @@ static enum status inherit_open(struct experiment *experiment, const cJSON *thei
         {"crop_rounding", ours.crop_rounding == UNSET},
         {"interpolation", ours.interpolation == UNSET},
         {"background", ours.background == UNSET},
+        {"tokens", ours.tokens == UNSET},
+        {"sequence_length", ours.sequence_length == UNSET},
         {"channels", alike},
         {"mean", alike && ours.mean.count == 0},
         {"std", alike && ours.std.count == 0},

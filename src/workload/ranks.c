@@ -29,7 +29,7 @@ enum status ranks_enlist(struct workload *workload, struct error *err)
 {
     struct text experiment = {0}, rows = {0}, seen = {0};
     experiment_write(workload->experiment, false, &experiment);
-    dataset_write_split(workload->dataset, &rows);
+    workload->dataset->type->write_split(workload->dataset, &rows);
     exposure_write(&workload->dataset->exposure, &seen);
     workers_broadcast(&(struct work){WORK_OPEN});
     enum status status = comm_broadcast_text(&experiment, err);

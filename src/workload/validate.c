@@ -136,7 +136,21 @@ static enum status check_adapters(const struct model *model, int index, struct e
     return STATUS_OK;
 }
 
-enum status validate_models(const struct experiment *experiment, struct model *const *models,
+static enum status settle_carrying(struct experiment *experiment, struct model *const *models,
+                                   struct error *err)
+{
+    bool can_carry = false;
+    for (int i = 0; i <= experiment->aux_models.count; i++)
+        can_carry |= models[i]->state_count > 0 && model_takes_streams(models[i]);
+    if (experiment->train.carry_state == true && !can_carry)
+        return error_set(err, ERR_INPUT,
+                         "train.carry_state: no model has an lstm or gru layer, and so a state");
+    if (experiment->train.carry_state == UNSET)
+        experiment->train.carry_state = can_carry;
+    return STATUS_OK;
+}
+
+enum status validate_models(struct experiment *experiment, struct model *const *models,
                             struct error *err)
 {
     for (int i = 0; i < experiment->train.open_layers.count; i++)
@@ -148,6 +162,7 @@ enum status validate_models(const struct experiment *experiment, struct model *c
             TRY(find_layer(models[0], path_format("compression.%d.exclude", index).text,
                            excluded.items[i], true, err));
     }
+    TRY(settle_carrying(experiment, models, err));
     for (int index = 0; index <= experiment->aux_models.count; index++) {
         struct optimizer_spec optimizer = experiment_learner(experiment, index).optimizer;
         struct path key = path_format("%soptimizer.groups", experiment_learner_key(index).text);

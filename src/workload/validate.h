@@ -11,7 +11,7 @@ enum status validate_data(struct experiment *experiment, const struct dataset *d
 
 /* The names in train.open_layers and optimizer.groups must each match something. There is a model
  * for each learner. */
-enum status validate_models(const struct experiment *experiment, struct model *const *models,
+enum status validate_models(struct experiment *experiment, struct model *const *models,
                             struct error *err);
 
 /* The part of the first that steering can change. */

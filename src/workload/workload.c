@@ -105,8 +105,8 @@ static enum status open_data(struct workload *workload, struct dataset_options p
     for (int i = 0; i <= experiment->aux_models.count && status == STATUS_OK; i++)
         status = inherit_preparation(experiment, &workload->pretrained[i], &taken, err);
     if (taken.length > 0)
-        progress_note(&workload->progress, "images are prepared as the weights say: %s",
-                      taken.data);
+        progress_note(&workload->progress, "%s are prepared as the weights say: %s",
+                      media[experiment->data.medium].samples, taken.data);
     text_free(&taken);
     TRY(status);
 
@@ -116,6 +116,7 @@ static enum status open_data(struct workload *workload, struct dataset_options p
     past.progress = &workload->progress;
     past.reid = &experiment->reid;
     TRY(tasks_open_data(past, &workload->dataset, err));
+    is_measured &= experiment->data.mean.count > 0;
     for (int i = 0; i <= experiment->aux_models.count; i++)
         inherit_compare(&experiment->data, is_measured, &workload->pretrained[i],
                         workload->dataset);

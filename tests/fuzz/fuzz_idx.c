@@ -48,7 +48,7 @@ static struct hash_text read_pair(const uint8_t *data, size_t size, enum packing
         write_packed("a-images-idx3", data, middle ? (size_t)(middle - data) : size, packing);
 
     struct source sources[SPLIT_COUNT] = {{0}}, *source = &sources[SPLIT_TRAIN];
-    struct data_spec spec = {UNSET, .splits = {path.text}};
+    struct data_spec spec = {.dataset = UNSET, .splits = {path.text}};
     struct image_tools tools = {0};
     struct error err;
     struct hash hash;

@@ -42,7 +42,7 @@ static void check_sealed(const struct tensor_set *tensors, const cJSON *metadata
     if (accepts(checkpoint_read(path.text, &checkpoint, &err), path.text)) {
         struct experiment *experiment = must_parse(
             "{\"data\": {\"dataset\": \"shapes\"}, \"model\": {\"arch\": \"resnet20\"}}");
-        struct dataset dataset = {(const char *const[]){"a", "b"}, 2};
+        struct dataset dataset = {.classes = (const char *const[]){"a", "b"}, 2};
         assert_string_equal(hash_of(&checkpoint.snapshot.tensors).text, hash_of(tensors).text);
         accepts(checkpoint_check_classes(&checkpoint, &dataset, &err), "class");
         accepts(checkpoint_check_experiment(&checkpoint, experiment, &err), "");

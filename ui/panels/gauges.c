@@ -32,6 +32,8 @@ static void draw_variant(const struct board *board, const struct panel *panel, e
     const struct score *loss = scores_loss(scores);
     if (loss && loss->metric != eval->metric)
         pen_field(&pen, "  loss ", STYLE_PLAIN, "%s", format_loss(loss->value).text);
+    else if (loss)
+        pen_field(&pen, "  perplexity ", STYLE_PLAIN, "%s", format_loss(exp(loss->value)).text);
 }
 
 static void draw_early(const struct board *board, const struct panel *panel)
@@ -103,14 +105,16 @@ static void draw_progress(const struct panel *panel, int row, const char *label,
 static void draw_pace(const struct board *board, const struct panel *panel, struct timing timing)
 {
     struct pen pen = {panel->inside, 0, 2};
-    double rate =
-        board_is_in_pass(board) ? timing.pass_rate : board->run.batch_size / timing.step_seconds;
+    double rate = board_is_in_pass(board) ? timing.pass_rate
+                                          : (double)board->run.batch_size * board->run.row_samples /
+                                                timing.step_seconds;
+    const char *unit = media[board->run.medium].brief;
     if (!isfinite(rate))
         return;
     if (rate < 100)
-        pen_field(&pen, "speed ", STYLE_STRONG, "%.1f img/s", rate);
+        pen_field(&pen, "speed ", STYLE_STRONG, "%.1f %s/s", rate, unit);
     else
-        pen_field(&pen, "speed ", STYLE_STRONG, "%s img/s", format_count(llround(rate)).text);
+        pen_field(&pen, "speed ", STYLE_STRONG, "%s %s/s", format_count(llround(rate)).text, unit);
     if (!isfinite(timing.step_seconds))
         return;
     pen = (struct pen){panel->inside, 0, 3};
@@ -191,7 +195,7 @@ void gauge_draw_machine(const struct context *context, struct area area)
     pen = labelled_row(&panel, 3, "model");
     pen_printf(&pen, STYLE_PLAIN, "%s parameters, %d classes", format_count(run->parameters).text,
                run->classes);
-    pen = labelled_row(&panel, 4, "images");
+    pen = labelled_row(&panel, 4, media[run->medium].samples);
     for (int split = 0; split < SPLIT_COUNT; split++)
         if (run->samples[split] > 0)
             pen_field(&pen, split ? ", " : "", STYLE_PLAIN, "%s %s",

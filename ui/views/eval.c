@@ -1,11 +1,12 @@
 /* The Eval view: each class's scores and the confusions, and under them or in their place the worst
- * cases. */
+ * cases, or a sample of text. */
 #include <math.h>
 #include <stdlib.h>
 
 #include "folder/folder.h"
 #include "ui/document.h"
 #include "ui/panels/cases.h"
+#include "ui/panels/sample.h"
 #include "ui/views/views.h"
 #include "ui/widgets/label.h"
 #include "ui/widgets/list.h"
@@ -23,6 +24,23 @@ struct eval_state {
     struct document document;
     bool shows_cases; /* where there is no room for both those and the classes */
     int row;          /* among whichever of the two scroll */
+};
+
+static int count_cases(const cJSON *evaluation)
+{
+    return cJSON_GetArraySize(json_member(evaluation, "cases"));
+}
+
+/* There is seldom room for all the scores, so the most telling come first. */
+static const struct showing {
+    const char *scores[8];
+    int (*count_cases)(const cJSON *evaluation);
+    void (*draw_cases)(const cJSON *evaluation, int row, struct area area);
+} showings[MEDIUM_COUNT] = {
+    [MEDIUM_IMAGES] = {{"top1", "rank1", "map", "macro_f1", "top5", "rank5", "mean_class_top1"},
+                       count_cases,
+                       cases_draw},
+    [MEDIUM_TEXT] = {{"loss", "top1", "perplexity"}, sample_count_lines, sample_draw},
 };
 
 /* Where a run has no such file, its summary has all of it but the cases. */
@@ -67,10 +85,11 @@ static void scroll(struct context *context, uint32_t key)
 {
     struct eval_state *eval = context->state;
     const cJSON *evaluation = eval->document.root;
-    eval->row = list_move(eval->row,
-                          scrolls_cases(eval) ? cJSON_GetArraySize(json_member(evaluation, "cases"))
-                                              : class_count(evaluation),
-                          key);
+    eval->row =
+        list_move(eval->row,
+                  scrolls_cases(eval) ? showings[context->board->run.medium].count_cases(evaluation)
+                                      : class_count(evaluation),
+                  key);
 }
 
 static void turn_page(struct context *context, uint32_t key)
@@ -238,11 +257,9 @@ static void draw_score(struct pen *pen, const cJSON *evaluation, const char *nam
             metric_format(metric_parse(name, &(int){0}), json_number(evaluation, name, 0), 2).text);
 }
 
-/* There is seldom room for all the scores, so the most telling come first. */
-static void draw_heading(const cJSON *evaluation, const char *own_metric, struct pen pen)
+static void draw_heading(const cJSON *evaluation, const char *own_metric, const char *const *usual,
+                         struct pen pen)
 {
-    static const char *const usual[] = {"top1",  "rank1",           "map", "macro_f1", "top5",
-                                        "rank5", "mean_class_top1", NULL};
     pen_printf(&pen, STYLE_STRONG, " %s", json_string(evaluation, "split", ""));
     pen_field(&pen, " at step ", STYLE_PLAIN, "%s",
               format_count(json_integer(evaluation, "step", 0)).text);
@@ -265,7 +282,9 @@ static void draw(const struct context *context, struct area area)
                              : "Nothing has been evaluated yet; e does it now.");
         return;
     }
-    draw_heading(evaluation, metric_table[context->board->plan.metric].name, (struct pen){area});
+    const struct showing *showing = &showings[context->board->run.medium];
+    draw_heading(evaluation, metric_table[context->board->plan.metric].name, showing->scores,
+                 (struct pen){area});
     bool has_both = area.rect.height >= BOTH_FROM_HEIGHT && class_count(evaluation) > 0;
     int width = area.rect.width, rest = area.rect.height - 1, row = eval->row;
     int upper = has_both              ? MIN(MAX(class_count(evaluation) + 3, 12), rest / 2)
@@ -281,8 +300,8 @@ static void draw(const struct context *context, struct area area)
         draw_confusion(evaluation, scrolls_cases(eval) ? UNSET : row,
                        area_within(area, (struct rect){left, 1, width - left, upper}));
     if (upper < rest)
-        cases_draw(evaluation, scrolls_cases(eval) ? row : UNSET,
-                   area_within(area, (struct rect){0, 1 + upper, width, rest - upper}));
+        showing->draw_cases(evaluation, scrolls_cases(eval) ? row : UNSET,
+                            area_within(area, (struct rect){0, 1 + upper, width, rest - upper}));
 }
 
 static void end_run(void *state)

@@ -178,6 +178,11 @@ static double step_seconds(const struct timing *timing)
     return timing->seconds / (double)timing->steps;
 }
 
+static double samples_per_second(const struct workload *workload, const struct timing *timing)
+{
+    return timing->batch_size * dataset_row_samples(workload->dataset) / step_seconds(timing);
+}
+
 static double flops_per_second(const struct timing *timing)
 {
     return timing->program ? graph_flops(program_graph(timing->program)) / step_seconds(timing) : 0;
@@ -191,7 +196,8 @@ static void write_lines(const struct workload *workload, const struct timing *ti
         text, "%s%s, batch %d, on %s in %s with %d thread(s)\n", evaluates ? "evaluating " : "",
         timing->program ? model_name(workload->models[0]) : "the loader", timing->batch_size,
         runtime->device, precision_names[runtime->precision], runtime->threads);
-    text_printf(text, "  images/s     %.1f\n", timing->batch_size / step_seconds(timing));
+    text_printf(text, "  %s/s     %.1f\n", workload->dataset->medium->samples,
+                samples_per_second(workload, timing));
     text_printf(text, "  step         %s, the mean of %s; %.1f%% of it waiting for data\n",
                 format_interval(step_seconds(timing)).text, format_count(timing->steps).text,
                 100 * timing->data_seconds / timing->seconds);
@@ -205,7 +211,8 @@ static void write_json(const struct workload *workload, const struct timing *tim
 {
     struct json_writer writer = {text, .pretty = true};
     json_begin_object(&writer, NULL);
-    json_put_number(&writer, "images_per_second", timing->batch_size / step_seconds(timing));
+    json_put_number(&writer, path_format("%s_per_second", workload->dataset->medium->samples).text,
+                    samples_per_second(workload, timing));
     json_put_integer(&writer, "peak_memory_bytes", (int64_t)timing->peak_bytes);
     json_put_number(&writer, "step_seconds", step_seconds(timing));
     json_put_number(&writer, "data_seconds", timing->data_seconds / (double)timing->steps);

@@ -24,6 +24,7 @@ struct eval_command {
     struct accumulator accumulator;
     struct features features;
     bool has_features;
+    int heard;         /* of its answers */
     struct path model; /* that is being scored */
 };
 
@@ -33,16 +34,23 @@ static const struct split *split_of(const struct eval_command *command)
     return &dataset->splits[dataset->scored];
 }
 
+/* As the lines count them. */
+static int count_batches(const struct eval_command *command, int samples)
+{
+    return (int)howmany(samples, (int64_t)command->batch_size *
+                                     dataset_row_samples(command->job.data.dataset));
+}
+
 static enum status hear(void *context, int sample, const struct answer *answer, struct error *err)
 {
     struct eval_command *command = context;
     const struct split *split = split_of(command);
     if (answer && command->has_features)
         TRY(features_add(&command->features, dataset_sample_name(split, sample).text, answer, err));
+    int heard = ++command->heard, batch = count_batches(command, heard);
     if (command->accumulator.kept & STATISTIC_LOSS &&
-        ((sample + 1) % command->batch_size == 0 || sample + 1 == split->count))
-        eval_report_batch(&command->report, &command->accumulator, sample / command->batch_size + 1,
-                          sample + 1 == split->count);
+        (heard == split->count || count_batches(command, heard + 1) > batch))
+        eval_report_batch(&command->report, &command->accumulator, batch, heard == split->count);
     return STATUS_OK;
 }
 
@@ -63,8 +71,8 @@ static enum status check_options(const struct eval_command *command, struct erro
             return error_set(err, ERR_INPUT, "%s is for %s, and this data is for %s, which has %s",
                              name, owner, task->name, task->eval_options);
     }
-    if (!dataset_has_labels(split_of(command)) && !given[OPTION_PREDICTIONS] &&
-        !given[OPTION_FEATURES])
+    if (!dataset_has_labels(command->job.data.dataset, split_of(command)) &&
+        !given[OPTION_PREDICTIONS] && !given[OPTION_FEATURES])
         return error_set(err, ERR_INPUT,
                          "%s: its images have no labels, so there is nothing to score; "
                          "--predictions DIR writes what the model takes them for",
@@ -108,6 +116,7 @@ static enum status score(struct eval_command *command, const char *model, struct
         .listener = {hear, command},
     };
     command->request.model.location = model;
+    command->heard = 0;
     TRY(comm_agree(eval_job_open(&command->job, &command->request, err), err));
     if (eval_is_of_many(arguments))
         eval_job_keep_decoded(&command->job);
@@ -120,7 +129,7 @@ static enum status score(struct eval_command *command, const char *model, struct
     status = end_outputs(command, status, err);
     if (status == STATUS_OK && comm_leads())
         status = eval_report_result(&command->report, &command->job, &command->accumulator,
-                                    howmany(split_of(command)->count, command->batch_size), err);
+                                    count_batches(command, split_of(command)->count), err);
     accumulator_close(&command->accumulator);
     return status;
 }
