@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "graph/narrow.h"
+#include "graph/tabulate.h"
 
 struct rule {
     enum op_kind producer, reader;
@@ -92,6 +93,7 @@ static void merge_into(const struct graph *graph, const struct usage *usages, st
 void graph_fuse(struct graph *graph)
 {
     narrow_tokens(graph);
+    tabulate_products(graph);
     if (graph_failed(graph))
         return;
     struct usage *usages = calloc(graph->value_count, sizeof *usages);

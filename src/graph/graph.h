@@ -90,7 +90,8 @@ void graph_differentiate(struct graph *graph, const struct seed *seeds, int coun
 
 /* Merges neighbouring ops that one kernel can do together. Call it before differentiating, so that
  * fused ops get fused gradients, and again after. It also leaves out the tokens that
- * nothing reads: see narrow.h. A value with a home is never fused away or narrowed. */
+ * nothing reads, and products that would recur: see narrow.h and tabulate.h. A value with a home is
+ * never fused away or narrowed. */
 void graph_fuse(struct graph *graph);
 
 double graph_flops(const struct graph *graph);

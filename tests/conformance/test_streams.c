@@ -19,6 +19,7 @@ struct traits {
     bool shares_weights; /* some layers are applied twice */
     bool has_linears;    /* on pixels or tokens, with reshapes between */
     bool has_mixers;     /* the blocks of transformers and ConvNeXts, in place of the others */
+    bool reads_text;     /* before such blocks, an embedding and a recurrence */
     bool freezes;        /* about half of the parameters have no gradient */
     bool infers;         /* forwards only, by running statistics */
 };
@@ -304,6 +305,37 @@ static int mixers(struct network *network, int x)
                  (union op_params){.slice = {first, 1 + pick(network, 2), tokens}}, INPUTS(x));
 }
 
+/* Memory of `given` that is no parameter. */
+static int given(struct network *network, enum dtype dtype, struct shape shape)
+{
+    const int value = parameter(network, shape, 0, 0.5);
+    network->graph.values[value].desc.dtype = dtype;
+    network->graph.values[value].gradient_home.buffer = NULL;
+    return value;
+}
+
+/* The vocabulary is smaller than the batch, or larger. */
+static int text(struct network *network, int streams, int length)
+{
+    const bool is_lstm = pick(network, 2);
+    const int entries = pick(network, 3) ? 4 : 90, width = draw_channels(network);
+    const int shares = (is_lstm ? LSTM_GATES : GRU_GATES) * width;
+    float *numbers = network->values + network->ends[network->count];
+    const int tokens = given(network, DTYPE_I32, SHAPE(streams, length));
+    for (int i = 0; i < streams * length; i++)
+        memcpy(numbers + i, &(int32_t){pick(network, entries)}, sizeof *numbers);
+    int x = apply(network, OP_EMBEDDING, (union op_params){.convert_to = network->dtype},
+                  INPUTS(tokens, parameter(network, SHAPE(entries, 10), 0, 1)));
+    x = project(network, x, shares);
+    const int weights = parameter(network, SHAPE(shares, width), 0, 0.5 / sqrt(width));
+    const int bias = parameter(network, SHAPE(shares), 0, 0.5);
+    const int state =
+        given(network, DTYPE_F32, SHAPE(streams, is_lstm ? LSTM_STATES : GRU_STATES, width));
+    x = apply(network, is_lstm ? OP_LSTM : OP_GRU, (union op_params){.saves = true},
+              INPUTS(x, weights, bias, state));
+    return transformer_block(network, x);
+}
+
 /* The gradient that comes back is the output itself, and noise. Without one, the output is the last
  * of the results. Only in small images can every element keep clear of a kink. */
 static void build(struct network *network)
@@ -317,8 +349,10 @@ static void build(struct network *network)
     network->scalars =
         graph_value(&network->graph,
                     (struct value){{DTYPE_U8, SHAPE((int)network->step.bytes)}, {&network->step}});
-    int x = apply(network, OP_CONVERT, convert, INPUTS(parameter(network, images, 0, 1)));
-    if (network->traits.has_mixers)
+    int x = network->traits.reads_text
+                ? text(network, batch, height)
+                : apply(network, OP_CONVERT, convert, INPUTS(parameter(network, images, 0, 1)));
+    if (network->traits.has_mixers && !network->traits.reads_text)
         x = mixers(network, x);
     for (int i = 0; i < BLOCKS && !network->traits.has_mixers; i++)
         x = block(network, x);
@@ -521,6 +555,15 @@ TEST(nor_in_those_in_bf16)
     judge_networks(DTYPE_BF16, (struct traits){.has_mixers = true}, NETWORKS / 3);
 }
 
+/* With a small vocabulary, the first product is of the table. */
+TEST(nor_on_text)
+{
+    for (enum dtype dtype = DTYPE_F32; dtype <= DTYPE_BF16; dtype++) {
+        struct traits traits = {.has_mixers = true, .reads_text = true};
+        assert_true(judge_networks(dtype, traits, NETWORKS / 3).narrowed > 0);
+    }
+}
+
 TEST(nor_any_output_in_inference)
 {
     judge_networks(DTYPE_F32, (struct traits){.has_mixers = true, .infers = true}, NETWORKS / 3);
@@ -546,6 +589,7 @@ int main(int count, char **words)
         cmocka_unit_test(nor_in_transformers_and_convnexts),
         cmocka_unit_test(nor_where_some_of_those_is_frozen),
         cmocka_unit_test(nor_in_those_in_bf16),
+        cmocka_unit_test(nor_on_text),
         cmocka_unit_test(nor_any_output_in_inference),
         cmocka_unit_test(nor_does_it_in_bf16),
     };
