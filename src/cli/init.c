@@ -4,6 +4,7 @@
 #include "base/durable.h"
 #include "base/duration.h"
 #include "cli/cli.h"
+#include "data/text/text_set.h"
 #include "tasks/tasks.h"
 #include "workload/advice/advice.h"
 
@@ -12,7 +13,7 @@ enum { SECONDS_OF_READING = 20, USUAL_BUDGET_SECONDS = 600, LONGEST_NAME = 64 };
 struct init_job {
     const struct arguments *arguments;
     const char *file;
-    bool is_named; /* the operand is a public set's name */
+    const char *key; /* of `data`, that takes the operand */
     struct experiment *experiment;
     struct dataset *dataset;
     struct diagnosis diagnosis;
@@ -22,33 +23,56 @@ struct init_job {
     struct text contents, warnings;
 };
 
+static bool is_set(const struct arguments *arguments, const char *key)
+{
+    for (int i = 0; i < arguments->setting_count; i++)
+        if (string_equal(arguments->settings[i].key, key))
+            return true;
+    return false;
+}
+
 static enum status make_experiment(struct init_job *job, struct error *err)
 {
-    static const char bare[] = "{\"data\": {}, \"model\": {\"arch\": \"resnet18\"}}";
-    static const char *const keys[] = {
-        "data.file",      "data.label",   "data.encoding", "data.separator",
-        "data.prefer",    "data.layout",  "data.split_by", "data.na",
-        "data.spellings", "data.repeats", "data.formats",  "data.levels",
-        "data.group",     "data.size",    "train.epochs",  NULL};
+    static const char bare[] = "{\"data\": {}, \"model\": {\"layers\": [{\"type\": \"linear\"}]}}";
+    static const char *const keys[] = {"data.file",
+                                       "data.label",
+                                       "data.encoding",
+                                       "data.separator",
+                                       "data.prefer",
+                                       "data.layout",
+                                       "data.split_by",
+                                       "data.na",
+                                       "data.spellings",
+                                       "data.repeats",
+                                       "data.formats",
+                                       "data.levels",
+                                       "data.group",
+                                       "data.size",
+                                       "data.tokens",
+                                       "train.epochs",
+                                       "data.sequence_length",
+                                       NULL};
     const struct arguments *arguments = job->arguments;
-    struct setting settings[MOST_SETTINGS + 1] = {
-        {job->is_named ? "data.dataset" : "data.path", arguments->operand}};
+    struct path key = path_format("data.%s", job->key);
+    struct setting settings[MOST_SETTINGS + 1] = {{key.text, arguments->operand}};
     for (int i = 0; i < arguments->setting_count; i++) {
         settings[i + 1] = arguments->settings[i];
         if (string_index(keys, settings[i + 1].key) < 0)
             return error_set(
                 err, ERR_INPUT,
-                "--set %s: init takes only data.group, data.size, train.epochs and the "
-                "keys that say how to read the data, such as data.label; change the "
-                "rest in the file that it writes",
+                "--set %s: init takes only data.group, data.size, data.sequence_length, "
+                "train.epochs and the keys that say how to read the data, such as data.label; "
+                "change the rest in the file that it writes",
                 settings[i + 1].key);
     }
+    experiment_free(job->experiment);
     return experiment_parse(bare, strlen(bare), "init", NULL, settings,
                             arguments->setting_count + 1, &job->experiment, err);
 }
 
-static enum status examine(struct init_job *job, struct error *err)
+static enum status open_data(struct init_job *job, const char *key, struct error *err)
 {
+    job->key = key;
     TRY(make_experiment(job, err));
     struct experiment *experiment = job->experiment;
     double start = clock_seconds();
@@ -56,16 +80,27 @@ static enum status examine(struct init_job *job, struct error *err)
                                                  .census_seconds = SECONDS_OF_READING},
                         &job->dataset, err));
     job->opening_seconds = clock_seconds() - start;
-    text_add(&job->warnings, text_string(&job->dataset->warnings));
-    return cli_examine(job->dataset, true, &job->diagnosis, &job->warnings, err);
+    return STATUS_OK;
 }
 
-static bool is_set(const struct arguments *arguments, const char *key)
+/* A list of images that cannot be opened is to be mended, and not learned as prose. */
+static enum status open_operand(struct init_job *job, struct error *err)
 {
-    for (int i = 0; i < arguments->setting_count; i++)
-        if (string_equal(arguments->settings[i].key, key))
-            return true;
-    return false;
+    const char *operand = job->arguments->operand;
+    if (!path_exists(operand) && string_index(dataset_names, operand) >= 0)
+        return open_data(job, "dataset", err);
+    if (is_set(job->arguments, "data.tokens") || is_set(job->arguments, "data.sequence_length"))
+        return open_data(job, "text", err);
+    enum status status = open_data(job, "path", err);
+    return status == ERR_INPUT && text_set_may_be_prose(operand) ? open_data(job, "text", err)
+                                                                 : status;
+}
+
+static enum status examine(struct init_job *job, struct error *err)
+{
+    TRY(open_operand(job, err));
+    text_add(&job->warnings, text_string(&job->dataset->warnings));
+    return cli_examine(job->dataset, true, &job->diagnosis, &job->warnings, err);
 }
 
 /* A run must also read the images that there was no time for here. */
@@ -88,7 +123,9 @@ static struct plan_facts wishes_of(const struct init_job *job)
 static enum status compose(struct init_job *job, struct error *err)
 {
     const struct data_spec *spec = &job->experiment->data;
-    const char *whole = job->is_named ? job->arguments->operand : spec->path;
+    const char *whole = spec->dataset != UNSET ? job->arguments->operand
+                        : spec->path           ? spec->path
+                                               : spec->splits[SPLIT_TRAIN];
     struct path folder = path_folder(path_resolve(NULL, job->file).text);
     const char *inside = string_equal(whole, folder.text)
                              ? "."
@@ -98,17 +135,12 @@ static enum status compose(struct init_job *job, struct error *err)
                        path_is_folder(whole) ? path_name(whole) : path_stem(whole).text);
     string_copy(job->name, sizeof job->name, printable.length ? printable.data : "experiment");
     text_free(&printable);
-    job->advice = (struct advice){job->name,
-                                  job->is_named ? "dataset" : "path",
-                                  inside && *inside != '~' ? inside : whole,
-                                  spec,
-                                  job->dataset,
-                                  &job->diagnosis,
-                                  &cli_progress,
-                                  wishes_of(job)};
+    job->advice =
+        (struct advice){job->name,     job->key,      inside && *inside != '~' ? inside : whole,
+                        spec,          job->dataset,  &job->diagnosis,
+                        &cli_progress, wishes_of(job)};
     TRY(advice_make(&job->advice, &job->warnings, err));
-    advice_write_comments(&job->advice, &job->contents);
-    advice_write_recipe(&job->advice, &job->advice.plan, &job->contents);
+    advice_write(&job->advice, &job->contents);
     return durable_save(job->file, &job->contents, err);
 }
 
@@ -146,9 +178,7 @@ static enum status initiate(struct init_job *job, struct error *err)
 static int run(const struct arguments *arguments)
 {
     const char *output = arguments->given[OPTION_OUTPUT];
-    struct init_job job = {arguments, output ? output : CLI_USUAL_EXPERIMENT,
-                           !path_exists(arguments->operand) &&
-                               string_index(dataset_names, arguments->operand) >= 0};
+    struct init_job job = {arguments, output ? output : CLI_USUAL_EXPERIMENT};
     struct text text = {0};
     struct error err;
     bool written = initiate(&job, &err) == STATUS_OK;
@@ -171,7 +201,8 @@ const struct subcommand subcommand_init = {
     .details =
         "It times this machine, and [chooses](init.md) what should score best in the budget. It "
         "writes `experiment.json` unless `-o` says otherwise, and never replaces a file. "
-        "DATA is a folder or a table, in any of the [usual layouts](layouts.md).",
+        "DATA is a folder or a table, in any of the [usual layouts](layouts.md); or a "
+        "[text](text.md).",
     .options = OPTION_BIT(OUTPUT) | OPTION_BIT(SET) | OPTION_BIT(BUDGET) |
                OPTION_BIT(FROM_SCRATCH) | OPTION_BIT(JSON),
     .run = run,

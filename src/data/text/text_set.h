@@ -5,6 +5,9 @@
 #include "data/dataset.h"
 #include "data/text/vocabulary.h"
 
+/* Whether it is a file with the name of a text, most of whose first lines name no image. */
+bool text_set_may_be_prose(const char *path);
+
 const struct vocabulary *text_set_vocabulary(const struct dataset *dataset);
 
 /* From 0 to the split's count, which is the last token's place. */

@@ -25,6 +25,28 @@ static void write_download(const struct advice *advice, struct text *text)
                     weights->address, format_bytes(weights->bytes).text);
 }
 
+void advice_write_time(const struct advice *advice, double samples_per_second, struct text *text)
+{
+    const struct plan *plan = &advice->plan;
+    text_add_line(text, "// Time:     about %s, %s a budget of %s; %s did %s %s a second.",
+                  duration_in_words(plan->seconds).text,
+                  plan->fits ? "in" : "which is too long for",
+                  duration_in_words(advice->facts.budget).text, advice->machine,
+                  format_short(samples_per_second).text, advice->dataset->medium->samples);
+}
+
+void advice_write_time_json(const struct advice *advice, double samples_per_second,
+                            struct json_writer *writer)
+{
+    const struct plan *plan = &advice->plan;
+    json_put_string(writer, "machine", advice->machine);
+    json_put_number(writer, path_format("%s_per_second", advice->dataset->medium->samples).text,
+                    samples_per_second);
+    json_put_number(writer, "seconds", plan->seconds);
+    json_put_number(writer, "budget_seconds", advice->facts.budget);
+    json_put_flag(writer, "fits", plan->fits);
+}
+
 void advice_write_comments(const struct advice *advice, struct text *text)
 {
     const struct plan *plan = &advice->plan;
@@ -36,14 +58,10 @@ void advice_write_comments(const struct advice *advice, struct text *text)
                 format_count(facts->classes).text, advice->dataset->labeling->noun);
     text_printf(text, "// Why:      %s.\n", plan->why);
     write_download(advice, text);
-    text_add_line(text, "// Time:     about %s, %s a budget of %s; %s did %s images a second.",
-                  duration_in_words(plan->seconds).text,
-                  plan->fits ? "in" : "which is too long for",
-                  duration_in_words(facts->budget).text, advice->machine,
-                  format_short(images_per_second(plan)).text);
+    advice_write_time(advice, images_per_second(plan), text);
 }
 
-void advice_write_json(const struct advice *advice, struct json_writer *writer)
+void advice_write_account(const struct advice *advice, struct json_writer *writer)
 {
     const struct plan *plan = &advice->plan;
     const struct stock_weights *weights = plan->design->weights;
@@ -57,10 +75,6 @@ void advice_write_json(const struct advice *advice, struct json_writer *writer)
     json_put_integer(writer, "width", plan->size.width);
     json_put_integer(writer, "images", plan->images);
     json_put_integer(writer, "epochs", plan->epochs);
-    json_put_string(writer, "machine", advice->machine);
-    json_put_number(writer, "images_per_second", images_per_second(plan));
-    json_put_number(writer, "seconds", plan->seconds);
-    json_put_number(writer, "budget_seconds", advice->facts.budget);
-    json_put_flag(writer, "fits", plan->fits);
+    advice_write_time_json(advice, images_per_second(plan), writer);
     json_end_object(writer);
 }

@@ -4,6 +4,7 @@
 #include "base/strings.h"
 #include "fetch/fetch.h"
 #include "tasks/tasks.h"
+#include "workload/advice/text.h"
 #include "workload/device.h"
 #include "workload/gpu.h"
 
@@ -66,6 +67,39 @@ static enum status time_plan(void *context, const struct plan *plan, struct pace
     return advice_time(adviser->advice, *plan, adviser->backend, pace, err);
 }
 
+static enum status choose_for_images(struct adviser *adviser, struct error *err)
+{
+    struct advice *advice = adviser->advice;
+    gather_facts(advice);
+    return plan_choose(&advice->facts, &(struct plan_machine){can_get, time_plan, adviser},
+                       &advice->plan, err);
+}
+
+static enum status choose_for_text(struct adviser *adviser, struct error *err)
+{
+    return text_advice_choose(adviser->advice, adviser->backend, err);
+}
+
+static void write_for_images(const struct advice *advice, struct text *text)
+{
+    advice_write_comments(advice, text);
+    advice_write_recipe(advice, &advice->plan, text);
+}
+
+static const struct counsel {
+    enum status (*choose)(struct adviser *adviser, struct error *err);
+    void (*write)(const struct advice *advice, struct text *text);
+    void (*write_json)(const struct advice *advice, struct json_writer *writer);
+} counsels[MEDIUM_COUNT] = {
+    [MEDIUM_IMAGES] = {choose_for_images, write_for_images, advice_write_account},
+    [MEDIUM_TEXT] = {choose_for_text, text_advice_write, text_advice_write_json},
+};
+
+static const struct counsel *counsel_of(const struct advice *advice)
+{
+    return &counsels[advice->spec->medium];
+}
+
 static enum status choose_on(struct adviser adviser, const char *device, struct error *err)
 {
     struct advice *advice = adviser.advice;
@@ -78,8 +112,7 @@ static enum status choose_on(struct adviser adviser, const char *device, struct 
             string_copy(advice->machine, sizeof advice->machine, adviser.backend->processor);
         else
             string_format(advice->machine, sizeof advice->machine, "%d core(s)", runtime.threads);
-        status = plan_choose(&advice->facts, &(struct plan_machine){can_get, time_plan, &adviser},
-                             &advice->plan, err);
+        status = counsel_of(advice)->choose(&adviser, err);
     }
     backend_close(adviser.backend);
     pool_free(&pool);
@@ -102,7 +135,7 @@ static enum status choose(struct adviser adviser, struct error *err)
 static bool has_weights(const struct adviser *adviser)
 {
     const struct design *design = adviser->advice->plan.design;
-    if (!design->weights)
+    if (!design || !design->weights)
         return true;
     enum supply *supply = &adviser->advice->supplies[design->weights - stock];
     if (*supply == SUPPLY_HUB)
@@ -117,11 +150,10 @@ enum status advice_make(struct advice *advice, struct text *warnings, struct err
 {
     struct adviser adviser = {advice, .warnings = warnings};
     const struct plan *plan = &advice->plan;
-    gather_facts(advice);
     do
         TRY(choose(adviser, err));
     while (!has_weights(&adviser));
-    if (!plan->design->weights && advice->supplies[STOCK_RESNET] == SUPPLY_NONE)
+    if (advice->supplies[STOCK_RESNET] == SUPPLY_NONE && !plan->design->weights)
         text_add(warnings, "choosing to train from scratch, which needs no network\n");
     if (!plan->fits)
         text_add_line(warnings, "%s safely within a --budget of %s; this recipe takes about %s",
@@ -129,4 +161,14 @@ enum status advice_make(struct advice *advice, struct text *warnings, struct err
                       duration_in_words(advice->facts.budget).text,
                       duration_in_words(plan->seconds).text);
     return STATUS_OK;
+}
+
+void advice_write(const struct advice *advice, struct text *text)
+{
+    counsel_of(advice)->write(advice, text);
+}
+
+void advice_write_json(const struct advice *advice, struct json_writer *writer)
+{
+    counsel_of(advice)->write_json(advice, writer);
 }

@@ -32,6 +32,7 @@ struct trial {
     struct buffer weights, scratch;
 
     int batch_size;
+    double starting_seconds, lap_seconds;
     size_t bytes, batch_bytes; /* of memory: all, and what grows with the batch */
 };
 
@@ -52,6 +53,14 @@ static struct plan shrink(struct plan plan, const struct backend *backend, int s
     return plan;
 }
 
+static enum status make_model(struct trial *trial, struct error *err)
+{
+    const struct dataset *dataset = trial->dataset;
+    TRY(validate_data(trial->experiment, dataset, err));
+    return model_new_as((struct model_design){NULL, dataset->batch_source->describe(dataset)},
+                        trial->experiment, 0, &trial->model, err);
+}
+
 static enum status open_model(struct trial *trial, const struct advice *advice,
                               const struct plan *plan, struct error *err)
 {
@@ -70,11 +79,8 @@ static enum status open_model(struct trial *trial, const struct advice *advice,
                                   &trial->experiment, err);
     text_free(&recipe);
     TRY(status);
-    struct dataset *dataset = trial->dataset;
-    dataset->framing = framing_of(&trial->experiment->data);
-    TRY(validate_data(trial->experiment, dataset, err));
-    return model_new_as((struct model_design){NULL, dataset->batch_source->describe(dataset)},
-                        trial->experiment, 0, &trial->model, err);
+    trial->dataset->framing = framing_of(&trial->experiment->data);
+    return make_model(trial, err);
 }
 
 static enum status begin_training(struct trial *trial, struct text *report, struct error *err)
@@ -137,14 +143,12 @@ static enum status pass(struct trial *trial, int lap, struct error *err)
 }
 
 /* The first lap is not counted, since it touches memory and prepares kernels. */
-static enum status run(struct trial *trial, const struct plan *plan, struct pace *pace,
-                       struct error *err)
+static enum status run_laps(struct trial *trial, bool is_probe, struct error *err)
 {
-    enum status (*lap)(struct trial *, int, struct error *) = plan->design->is_probe ? pass : train;
+    enum status (*lap)(struct trial *, int, struct error *) = is_probe ? pass : train;
     double opened = clock_seconds();
     struct text report = {0};
-    enum status status =
-        (plan->design->is_probe ? begin_passing : begin_training)(trial, &report, err);
+    enum status status = (is_probe ? begin_passing : begin_training)(trial, &report, err);
     text_free(&report);
     TRY(status);
     TRY(lap(trial, 0, err));
@@ -153,11 +157,44 @@ static enum status run(struct trial *trial, const struct plan *plan, struct pace
     do
         TRY(lap(trial, ++laps, err));
     while (laps < MOST_LAPS && clock_seconds() - start < TIMED_SECONDS);
+    trial->starting_seconds = start - opened;
+    trial->lap_seconds = (clock_seconds() - start) / laps;
+    return STATUS_OK;
+}
 
+static void close_trial(struct trial *trial)
+{
+    trainer_free(trial->trainer);
+    evaluator_free(trial->evaluator);
+    buffer_release(trial->backend, &trial->weights);
+    buffer_release(trial->backend, &trial->scratch);
+    model_free(trial->model);
+    experiment_free(trial->experiment);
+}
+
+enum status advice_time_recipe(const struct advice *advice, const struct text *recipe,
+                               struct backend *backend, double *step_seconds, struct error *err)
+{
+    struct trial trial = {backend, .dataset = advice->dataset};
+    TRY(text_check(recipe, err));
+    TRY(experiment_parse(recipe->data, recipe->length, "init", NULL, NULL, 0, &trial.experiment,
+                         err));
+    enum status status = make_model(&trial, err);
+    if (status == STATUS_OK)
+        status = run_laps(&trial, false, err);
+    *step_seconds = trial.lap_seconds;
+    close_trial(&trial);
+    return status;
+}
+
+static enum status run(struct trial *trial, const struct plan *plan, struct pace *pace,
+                       struct error *err)
+{
+    TRY(run_laps(trial, plan->design->is_probe, err));
     double pixels = trial->batch_size * extent_pixels(plan->size);
     double room =
         (double)trial->backend->available_bytes - (double)(trial->bytes - trial->batch_bytes);
-    *pace = (struct pace){(clock_seconds() - start) / laps / pixels, start - opened,
+    *pace = (struct pace){trial->lap_seconds / pixels, trial->starting_seconds,
                           MEMORY_SHARE * room / (double)trial->batch_bytes * pixels};
     return STATUS_OK;
 }
@@ -169,12 +206,7 @@ static enum status try_batch(const struct advice *advice, const struct plan *pla
     enum status status = open_model(&trial, advice, plan, err);
     if (status == STATUS_OK)
         status = run(&trial, plan, pace, err);
-    trainer_free(trial.trainer);
-    evaluator_free(trial.evaluator);
-    buffer_release(backend, &trial.weights);
-    buffer_release(backend, &trial.scratch);
-    model_free(trial.model);
-    experiment_free(trial.experiment);
+    close_trial(&trial);
     return status;
 }
 
