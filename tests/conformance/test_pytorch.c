@@ -1,5 +1,6 @@
 /* Whole experiments against float64 PyTorch, from the same weights and batches: logits, every
- * gradient, each step's losses, and each model's weights and their average at the end. */
+ * gradient, each step's losses, and each model's weights and their average at the end.
+ * A fixture that has no batches leaves those to the loader, as one of text does. */
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -36,9 +37,16 @@ static void *of_step(const struct contest *contest, const char *name, int step)
            tensor_bytes(&all->desc) / (size_t)all->desc.shape.dims[0] * (size_t)step;
 }
 
+static bool has_batches(const struct contest *contest)
+{
+    return tensor_set_find(contest->fixture, "", "pixels");
+}
+
 /* Of the first batch, unmixed. */
 static void take_logits(struct contest *contest, bool training)
 {
+    if (!has_batches(contest))
+        return;
     const struct workload *workload = &contest->workload;
     const struct trainer *trainer = workload->trainer;
     const struct learner *main = trainer->store.learners;
@@ -89,14 +97,22 @@ static void take_gradients(struct contest *contest)
     free(arena);
 }
 
-static struct step_result take_step(const struct contest *contest, int step)
+static struct step_result take_step(const struct workload *workload)
+{
+    struct step_result result;
+    struct error err;
+    assert_ok(trainer_step(workload->trainer, (struct step_options){workload->experiment}, &result,
+                           &err));
+    return result;
+}
+
+static struct step_result take_given_step(const struct contest *contest, int step)
 {
     const struct workload *workload = &contest->workload;
     struct trainer *trainer = workload->trainer;
     struct image_shape shape = workload->dataset->framing.shape;
     void *targets = of_step(contest, "targets", step);
     struct batch batch = {trainer->batch_size, of_step(contest, "pixels", step), targets};
-    struct step_result result;
     struct error err;
     assert_ok(mix_plan_init(&batch.mix, shape, batch.count, &err));
     memcpy(batch.mix.partners, of_step(contest, "partners", step),
@@ -108,7 +124,7 @@ static struct step_result take_step(const struct contest *contest, int step)
     batch.mix.lambda = (float)(sum / shape.height / shape.width);
 
     trainer->given_batch = &batch;
-    assert_ok(trainer_step(trainer, (struct step_options){workload->experiment}, &result, &err));
+    struct step_result result = take_step(workload);
     trainer->given_batch = NULL;
     mix_plan_free(&batch.mix);
     return result;
@@ -138,7 +154,8 @@ static void load_starts(const struct contest *contest)
 static void train(struct contest *contest)
 {
     struct trainer *trainer = contest->workload.trainer;
-    int steps = must_find(contest->fixture, "", "pixels")->desc.shape.dims[0];
+    /* Two errors, and then two losses for each step. */
+    int steps = must_find(contest->fixture, "", "want.losses.0")->desc.shape.dims[0] / 2 - 1;
     float *losses[SPEC_MOST_MODELS];
     struct error err;
     load_starts(contest);
@@ -146,7 +163,8 @@ static void train(struct contest *contest)
     for (int i = 0; i < SPEC_MOST_MODELS; i++)
         losses[i] = add_result(contest, path_format("losses.%d", i).text, SHAPE(steps, 2));
     for (int step = 0; step < steps; step++) {
-        struct step_result result = take_step(contest, step);
+        struct step_result result =
+            has_batches(contest) ? take_given_step(contest, step) : take_step(&contest->workload);
         for (int i = 0; i < SPEC_MOST_MODELS; i++) {
             *losses[i]++ = result.reports[i].loss;
             *losses[i]++ = result.reports[i].mutual_loss;

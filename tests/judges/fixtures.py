@@ -2,12 +2,22 @@
 
 from pathlib import Path
 
-from judges import hubs, images, preparation, rankings, saving, schedules, scores, training
+from judges import hubs, images, preparation, rankings, saving, schedules, scores, streams, training
 
 
 def write(folder, large):
     folder.mkdir(exist_ok=True)
-    for judge in (hubs, images, preparation, rankings, saving, schedules, scores, training):
+    for judge in (
+        hubs,
+        images,
+        preparation,
+        rankings,
+        saving,
+        schedules,
+        scores,
+        streams,
+        training,
+    ):
         judge.write(folder, large)
 
 

@@ -44,7 +44,7 @@ class FilterMuon(optim.Muon):
             super().step()
 
 
-def _for_parameter(spec, name, parameter, scale):
+def _for_parameter(spec, name, parameter, scale, is_embedding):
     group = next((g for g in spec.get("groups", ()) if matches(g["match"], name)), {})
     spec = spec | {"lr": spec["lr"] * group.get("lr_mult", 1) * scale}
     if "weight_decay" in group:
@@ -55,7 +55,7 @@ def _for_parameter(spec, name, parameter, scale):
         return plain(spec, [parameter])
     shared = {"momentum": 0.95, "weight_decay": 0.1}
     shared |= {key: spec[key] for key in ("lr", *shared) if key in spec}
-    if parameter.dim() == 1:
+    if parameter.dim() == 1 or is_embedding:
         return plain({"type": "adamw", **shared}, [parameter])
     return FilterMuon(parameter, nesterov=spec.get("nesterov", True), **shared)
 
@@ -68,4 +68,8 @@ def build(spec, model):
         else []
     )
     scales = {parameter: group["lr_scale"] for group in groups for parameter in group["params"]}
-    return [_for_parameter(spec, name, p, scales.get(p, 1)) for name, p in model.named_parameters()]
+    embeddings = {m.weight for m in model.modules() if isinstance(m, torch.nn.Embedding)}
+    return [
+        _for_parameter(spec, name, p, scales.get(p, 1), p in embeddings)
+        for name, p in model.named_parameters()
+    ]

@@ -9,6 +9,7 @@ from torch.optim import lr_scheduler
 from judges import losses, optimizers
 
 STEPS, MEAN, STD, DECAY = 10, 0.45, 0.25, 0.7
+SETTINGS = {"schedule": [{"type": "cosine", "unit": "step", "end": STEPS}], "ema": {"decay": DECAY}}
 
 
 @dataclass
@@ -17,6 +18,7 @@ class Batch:
     targets: torch.Tensor
     partners: torch.Tensor
     mask: torch.Tensor  # [H, W], each pixel's share of its own image
+    epoch: int = 1
 
     def images(self, dtype, mixed=True):
         x = self.pixels.permute(0, 3, 1, 2).contiguous().to(dtype)
@@ -48,13 +50,13 @@ class Learner:
         self.optimizers = optimizers.build(spec["optimizer"], self.model)
         self.schedules = [lr_scheduler.CosineAnnealingLR(o, STEPS) for o in self.optimizers]
 
-    def logits(self, images):
+    def logits(self, batch, rows, mixed=True):
         """They carry the last layer's input along, as `features`."""
         *_, last = self.model.modules()
         inputs = []
         hook = last.register_forward_pre_hook(lambda _, given: inputs.extend(given))
         with hook, torch.autocast("cpu", enabled=self.autocast):
-            logits = self.model(images).to(self.dtype)
+            logits = self.model(batch.images(self.dtype, mixed)[rows]).to(self.dtype)
         logits.features = inputs[0].flatten(1).to(self.dtype)
         return logits
 
@@ -94,9 +96,9 @@ class Learner:
             schedule.step()
 
 
-def take_gradients(learners, batch, epoch):
+def take_gradients(learners, batch):
     """Gives each learner's own and mutual loss."""
-    experiment = learners[0].spec
+    experiment, epoch = learners[0].spec, batch.epoch
     train, mutual = experiment["train"], experiment.get("mutual", {})
     patterns = train["open_layers"] if epoch <= train.get("fixbase_epochs", 0) else ["*"]
     for index, learner in enumerate(learners):
@@ -106,9 +108,8 @@ def take_gradients(learners, batch, epoch):
         apart = holds(mutual.get("off"), epoch)
         return [z for each, z in logits.items() if each is not learner and not apart]
 
-    images = batch.images(learners[0].dtype)
-    parts = torch.arange(len(images)).chunk(train.get("accumulate", 1))
-    first = [{learner: learner.logits(images[rows]) for learner in learners} for rows in parts]
+    parts = torch.arange(len(batch.targets)).chunk(train.get("accumulate", 1))
+    first = [{learner: learner.logits(batch, rows) for learner in learners} for rows in parts]
     sums = [
         sum(
             learner.backward(logits[learner], batch, rows, peers_of(learner, logits))
@@ -121,25 +122,25 @@ def take_gradients(learners, batch, epoch):
             before = copy.deepcopy(learner.model.state_dict())
             learner.climb(learner.spec["optimizer"]["sam"])
             for rows, logits in zip(parts, first, strict=True):
-                again = learner.logits(images[rows])
+                again = learner.logits(batch, rows)
                 learner.backward(again, batch, rows, peers_of(learner, logits))
             learner.model.load_state_dict(before)
     return sums
 
 
-def train(experiment, starts, batches, dtype, before_step=None):
+def train(experiment, starts, batches, dtype, before_step=None, kind=Learner):
     """Everything that is compared, from copies of `starts` trained in `dtype`."""
     specs = learner_specs(experiment)
-    learners = [Learner(*pair, dtype) for pair in zip(specs, starts, strict=True)]
+    learners = [kind(*pair, dtype) for pair in zip(specs, starts, strict=True)]
     main, results, sums = learners[0], {}, []
     average = copy.deepcopy(floating(main.model))
-    per_epoch = experiment["data"]["limit"] // experiment["train"]["batch_size"]
+    rows = torch.arange(len(batches[0].targets))
     for step, batch in enumerate(batches, 1):
         if before_step:
             before_step(main.model, batch)
         if step == 1:
-            results["logits.first"] = copy.deepcopy(main).logits(batch.images(main.dtype, False))
-        sums.append(take_gradients(learners, batch, (step - 1) // per_epoch + 1))
+            results["logits.first"] = copy.deepcopy(main).logits(batch, rows, mixed=False)
+        sums.append(take_gradients(learners, batch))
         for name, parameter in main.model.named_parameters() if step == 1 else ():
             if parameter.grad is not None and experiment["optimizer"].get("type") != "muon":
                 results[f"gradient.{name}"] = parameter.grad.clone()  # Muon overwrites Stoker's
@@ -149,7 +150,7 @@ def train(experiment, starts, batches, dtype, before_step=None):
             average[name].lerp_(value, 1 - min(DECAY, (1 + step) / (10 + step)))
 
     main.model.eval()
-    results["logits.evaluated"] = main.logits(batches[0].images(main.dtype, False))
+    results["logits.evaluated"] = main.logits(batches[0], rows, mixed=False)
     results |= {f"ema.{name}": value for name, value in average.items()}
     for index, learner in enumerate(learners):
         owner = f"aux{index}" if index else "model"

@@ -3,13 +3,15 @@
 A model here takes tokens of [streams, time], and gives logits of [streams, time, classes].
 """
 
+import math
 from collections import OrderedDict
+from fractions import Fraction
 
 import torch
 from torch import nn
 from torch.nn import functional
 
-SPLITTERS = {"characters": list, "bytes": lambda text: list(text.encode())}
+SPLITTERS = {"characters": list, "bytes": lambda text: list(text.encode()), "words": str.split}
 
 
 class Corpus:
@@ -19,7 +21,7 @@ class Corpus:
         kind = data.get("tokens", "characters")
         self.split = SPLITTERS[kind]
         tokens = self.split(text)
-        cut = len(tokens) + int(-len(tokens) * data.get("val_fraction", 0.1) // 1)
+        cut = len(tokens) - math.ceil(len(tokens) * Fraction(str(data.get("val_fraction", 0.1))))
         self.classes = [*range(256)] if kind == "bytes" else [*sorted({*tokens[:cut]}), "<unk>"]
         self.numbers = {token: number for number, token in enumerate(self.classes)}
         self.train, self.val = self.encode(text).tensor_split([cut])
@@ -40,9 +42,7 @@ def epoch(tokens, streams, length):
 class Embedding(nn.Embedding):
     def __init__(self, classes, width, positions):
         super().__init__(classes, width)
-        self.pos_embed = (
-            nn.Parameter(0.02 * torch.randn(1, positions, width)) if positions else None
-        )
+        self.pos_embed = nn.Parameter(torch.randn(1, positions, width)) if positions else None
 
     def forward(self, tokens):
         x = super().forward(tokens)

@@ -15,11 +15,7 @@ def experiment_of(case):
     experiment = cases.USUAL | case
     data = {"mean": steps.MEAN, "std": steps.STD, "limit": 2 * experiment["train"]["batch_size"]}
     data |= {} if "train" in experiment["data"] else {"dataset": "shapes"}
-    return experiment | {
-        "data": experiment["data"] | data,
-        "schedule": [{"type": "cosine", "unit": "step", "end": steps.STEPS}],
-        "ema": {"decay": steps.DECAY},
-    }
+    return experiment | {"data": experiment["data"] | data} | steps.SETTINGS
 
 
 def draw_start(spec):
@@ -33,21 +29,24 @@ def draw_start(spec):
     return model
 
 
-def draw_batch(experiment):
+def draw_batch(experiment, step):
     data, count = experiment["data"], experiment["train"]["batch_size"]
     pixels = torch.randint(256, (count, *data["size"], data["channels"]), dtype=torch.uint8)
     labels, hot = torch.randint(CLASSES, (count,)), torch.rand(count, CLASSES) < 0.3
     mask = torch.ones(data["size"])
     if "mix" in experiment:
         mask = torch.rand(data["size"]) ** (2.5 * torch.rand(()))
-    return steps.Batch(pixels, hot if "train" in data else labels, torch.randperm(count), mask)
+    targets, epoch = hot if "train" in data else labels, step // (data["limit"] // count) + 1
+    return steps.Batch(pixels, targets, torch.randperm(count), mask, epoch)
 
 
 def write_case(path, case, metadata, first_step_only=False):
     torch.manual_seed(0)
     experiment = experiment_of(case)
     starts = [draw_start(spec) for spec in steps.learner_specs(experiment)]
-    batches = [draw_batch(experiment) for _ in range(1 if first_step_only else steps.STEPS)]
+    batches = [
+        draw_batch(experiment, step) for step in range(1 if first_step_only else steps.STEPS)
+    ]
     if first_step_only:
         kinks.move_biases(starts[0], batches[0])
     exact = steps.train(experiment, starts, batches, torch.float64, kinks.draw_again)
@@ -69,6 +68,13 @@ def write_case(path, case, metadata, first_step_only=False):
         "partners": torch.stack([batch.partners for batch in batches]).int(),
         "masks": torch.stack([batch.mask for batch in batches]),
     }
+    tensors |= verdict(starts, exact, rounded, first_step_only)
+    save_file(tensors, path, {"experiment": json.dumps(experiment), **metadata})
+
+
+def verdict(starts, exact, rounded, first_step_only=False):
+    """The starts, and each of the `exact` results behind its errors in the `rounded` ones."""
+    tensors = {}
     for index, start in enumerate(starts):
         tensors |= {f"start{index}.{name}": v for name, v in steps.floating(start).items()}
 
@@ -82,7 +88,7 @@ def write_case(path, case, metadata, first_step_only=False):
         if first_step_only and value.numel() == CLASSES and weight in exact:
             errors = errors.maximum(errors_of(weight) * value.norm() / exact[weight].norm())
         tensors[f"want.{name}"] = torch.cat([errors, value.flatten()]).float()
-    save_file(tensors, path, {"experiment": json.dumps(experiment), **metadata})
+    return tensors
 
 
 def write(folder, large):
