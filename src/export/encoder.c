@@ -52,24 +52,33 @@ static void put_attribute(struct text *out, const struct attribute *attribute)
 }
 
 static void put_node(struct text *out, const char *type, const char *const *operands,
-                     const struct attribute *attributes, const char *name)
+                     const struct attribute *attributes, const char *const *outputs, int count)
 {
     size_t start = protobuf_begin(out, GRAPH_NODE);
     for (; *operands; operands++)
         protobuf_put_string(out, NODE_INPUT, *operands);
-    protobuf_put_string(out, NODE_OUTPUT, name);
-    protobuf_put_string(out, NODE_NAME, name);
+    for (int i = 0; i < count; i++)
+        protobuf_put_string(out, NODE_OUTPUT, outputs[i]);
+    protobuf_put_string(out, NODE_NAME, outputs[0]);
     protobuf_put_string(out, NODE_TYPE, type);
     for (; attributes && attributes->name; attributes++)
         put_attribute(out, attributes);
     protobuf_end(out, start);
 }
 
+void encoder_node_into(struct encoder *encoder, const char *type, const char *const *operands,
+                       const struct attribute *attributes, const char **outputs, int count)
+{
+    for (int i = 0; i < count; i++)
+        outputs[i] = new_name(encoder);
+    put_node(&encoder->graph, type, operands, attributes, outputs, count);
+}
+
 const char *encoder_node(struct encoder *encoder, const char *type, const char *const *operands,
                          const struct attribute *attributes)
 {
-    const char *name = new_name(encoder);
-    put_node(&encoder->graph, type, operands, attributes, name);
+    const char *name;
+    encoder_node_into(encoder, type, operands, attributes, &name, 1);
     return name;
 }
 
@@ -97,8 +106,8 @@ static void put_shape(struct text *out, struct shape shape)
     size_t start = protobuf_begin(out, TENSOR_TYPE_SHAPE);
     for (int i = 0; i < shape.rank; i++) {
         size_t dim = protobuf_begin(out, SHAPE_DIM);
-        if (i == 0)
-            protobuf_put_string(out, DIM_PARAM, "batch");
+        if (shape.dims[i] < 0)
+            protobuf_put_string(out, DIM_PARAM, shape.dims[i] == ANY_BATCH ? "batch" : "time");
         else
             protobuf_put_integer(out, DIM_VALUE, shape.dims[i]);
         protobuf_end(out, dim);
@@ -107,29 +116,32 @@ static void put_shape(struct text *out, struct shape shape)
 }
 
 /* An input or an output of the graph. */
-static void put_port(struct text *out, int field, const char *name, struct shape shape)
+static void put_port(struct text *out, int field, const char *name, struct tensor_desc desc)
 {
     size_t value = protobuf_begin(out, field);
     protobuf_put_string(out, VALUE_NAME, name);
     size_t type = protobuf_begin(out, VALUE_TYPE);
     size_t tensor = protobuf_begin(out, TYPE_TENSOR);
-    protobuf_put_integer(out, TENSOR_TYPE_ELEMENT, element_types[DTYPE_F32]);
-    put_shape(out, shape);
+    protobuf_put_integer(out, TENSOR_TYPE_ELEMENT, element_types[desc.dtype]);
+    put_shape(out, desc.shape);
     protobuf_end(out, tensor);
     protobuf_end(out, type);
     protobuf_end(out, value);
 }
 
-void encoder_input(struct encoder *encoder, const char *name, struct shape shape)
+void encoder_input(struct encoder *encoder, const char *name, struct tensor_desc desc)
 {
-    put_port(&encoder->graph, GRAPH_INPUT, name, shape);
+    put_port(&encoder->graph, GRAPH_INPUT, name, desc);
 }
 
-void encoder_output(struct encoder *encoder, const char *name, struct shape shape,
-                    const char *value)
+void encoder_output(struct encoder *encoder, const char *name, struct shape shape)
 {
-    put_node(&encoder->graph, "Identity", OPERANDS(value), NULL, name);
-    put_port(&encoder->graph, GRAPH_OUTPUT, name, shape);
+    put_port(&encoder->graph, GRAPH_OUTPUT, name, (struct tensor_desc){DTYPE_F32, shape});
+}
+
+void encoder_give(struct encoder *encoder, const char *output, const char *value)
+{
+    put_node(&encoder->graph, "Identity", OPERANDS(value), NULL, &output, 1);
 }
 
 void encoder_metadata(struct encoder *encoder, const char *key, const struct text *value)

@@ -41,10 +41,17 @@ const char *encoder_node(struct encoder *encoder, const char *type, const char *
 const char *encoder_constant(struct encoder *encoder, struct tensor_desc desc, const void *data);
 const char *encoder_scalar(struct encoder *encoder, float value);
 
-/* Each is f32, and its first dimension is left free. */
-void encoder_input(struct encoder *encoder, const char *name, struct shape shape);
-void encoder_output(struct encoder *encoder, const char *name, struct shape shape,
-                    const char *value);
+/* A node with several outputs, whose names it puts in `outputs`. */
+void encoder_node_into(struct encoder *encoder, const char *type, const char *const *operands,
+                       const struct attribute *attributes, const char **outputs, int count);
+
+/* In a port's shape, these are dimensions that the caller of the graph chooses. */
+enum { ANY_BATCH = -1, ANY_TIME = -2 };
+
+/* Ports are listed in the order of these calls. Outputs are f32, and get their values later. */
+void encoder_input(struct encoder *encoder, const char *name, struct tensor_desc desc);
+void encoder_output(struct encoder *encoder, const char *name, struct shape shape);
+void encoder_give(struct encoder *encoder, const char *output, const char *value);
 
 void encoder_metadata(struct encoder *encoder, const char *key, const struct text *value);
 

@@ -12,6 +12,7 @@ static const struct translator {
     enum { CHANNELS_SECOND, CHANNELS_LAST, CHANNELS_ANYWHERE } wants;
 } translators[OP_KIND_COUNT] = {
     [OP_NORMALIZE] = {onnx_input},
+    [OP_EMBEDDING] = {onnx_embedding, CHANNELS_LAST},
     [OP_QUANTIZE] = {onnx_quantize, CHANNELS_ANYWHERE},
     [OP_CONV] = {onnx_product},
     [OP_LINEAR] = {onnx_product, CHANNELS_LAST},
@@ -20,6 +21,8 @@ static const struct translator {
     [OP_GROUP_NORM] = {onnx_group_norm, CHANNELS_LAST},
     [OP_RESPONSE_NORM] = {onnx_response_norm, CHANNELS_LAST},
     [OP_ATTENTION] = {onnx_attention, CHANNELS_LAST},
+    [OP_LSTM] = {onnx_recurrence, CHANNELS_LAST},
+    [OP_GRU] = {onnx_recurrence, CHANNELS_LAST},
     [OP_ACTIVATION] = {onnx_activation, CHANNELS_ANYWHERE},
     [OP_MAX_POOL] = {onnx_max_pool},
     [OP_AVERAGE_POOL] = {onnx_average_pool},
@@ -65,25 +68,64 @@ static enum status translate_node(struct translation *translation, const struct 
     return translation->failure.status;
 }
 
+/* An output has a row for each sample, or for each token of each. */
+static void declare_output(struct translation *translation, const char *name, int value)
+{
+    struct shape shape = graph_desc(&translation->deployment.trace.graph, value).shape;
+    for (int axis = 0; axis < shape.rank - 1; axis++)
+        shape.dims[axis] = axis == 0 ? ANY_BATCH : ANY_TIME;
+    encoder_output(&translation->encoder, name, shape);
+}
+
 /* Ops on tensors alone have been done already. */
 static enum status translate(struct translation *translation, struct error *err)
 {
     const struct trace *trace = &translation->deployment.trace;
     const struct graph *graph = &trace->graph;
-    struct encoder *encoder = &translation->encoder;
+    const char *const names[] = {"logits", "features"};
+    const int outputs[] = {trace->logits, trace->features};
+    int count = trace->features == NO_VALUE ? 1 : 2;
+    for (int i = 0; i < count; i++)
+        declare_output(translation, names[i], outputs[i]);
     for (const struct node *node = graph->nodes; node < graph->nodes + graph->node_count; node++)
         if (!trace->values[node->outputs[0]].tensor)
             TRY(translate_node(translation, node, err));
-    encoder_output(encoder, "logits", graph_desc(graph, trace->logits).shape,
-                   translation->values[trace->logits].name);
-    if (trace->features != NO_VALUE)
-        encoder_output(encoder, "features", graph_desc(graph, trace->features).shape,
-                       translation->values[trace->features].name);
+    for (int i = 0; i < count; i++)
+        encoder_give(&translation->encoder, names[i], translation->values[outputs[i]].name);
     return STATUS_OK;
+}
+
+static void describe_images(struct json_writer *writer, const struct data_spec *data)
+{
+    json_put_numbers(writer, "size", (const double[]){data->size.items[0], data->size.items[1]}, 2);
+    json_put_string(writer, "resize",
+                    resize_names[data->resize == UNSET ? RESIZE_CROP : data->resize]);
+    json_put_number(writer, "crop_fraction", isnan(data->crop_fraction) ? 1 : data->crop_fraction);
+    json_put_string(writer, "crop_rounding", rounding_names[spec_choice(data->crop_rounding)]);
+    json_put_string(writer, "interpolation", interpolation_names[spec_choice(data->interpolation)]);
+    if (data->levels.count > 0)
+        json_put_numbers(writer, "levels",
+                         (const double[]){spec_levels(data).black, spec_levels(data).white}, 2);
+    else
+        json_put_null(writer, "levels");
+    json_put_string(writer, "background", background_names[spec_choice(data->background)]);
+    json_put_string(writer, "orientation", orientation_names[spec_choice(data->orientation)]);
+    json_put_numbers(writer, "mean", data->mean.items, data->channels);
+    json_put_numbers(writer, "std", data->std.items, data->channels);
+    json_put_string(writer, "channel_order", data->channels == 1 ? "L" : "RGB");
+    json_put_flag(writer, "exif_rotation", true);
+}
+
+static void describe_text(struct json_writer *writer, const struct data_spec *data)
+{
+    json_put_string(writer, "tokens", token_names[spec_choice(data->tokens)]);
+    json_put_integer(writer, "sequence_length", data->sequence_length);
 }
 
 static void add_metadata(struct encoder *encoder, struct onnx_options options)
 {
+    static void (*const describe[MEDIUM_COUNT])(struct json_writer *, const struct data_spec *) = {
+        [MEDIUM_IMAGES] = describe_images, [MEDIUM_TEXT] = describe_text};
     const struct data_spec *data = &options.model->input;
     struct text json = {0};
     json_put_strings(&(struct json_writer){&json}, NULL, options.classes, options.model->classes);
@@ -92,25 +134,7 @@ static void add_metadata(struct encoder *encoder, struct onnx_options options)
 
     struct json_writer writer = {&json};
     json_begin_object(&writer, NULL);
-    json_put_numbers(&writer, "size", (const double[]){data->size.items[0], data->size.items[1]},
-                     2);
-    json_put_string(&writer, "resize",
-                    resize_names[data->resize == UNSET ? RESIZE_CROP : data->resize]);
-    json_put_number(&writer, "crop_fraction", isnan(data->crop_fraction) ? 1 : data->crop_fraction);
-    json_put_string(&writer, "crop_rounding", rounding_names[spec_choice(data->crop_rounding)]);
-    json_put_string(&writer, "interpolation",
-                    interpolation_names[spec_choice(data->interpolation)]);
-    if (data->levels.count > 0)
-        json_put_numbers(&writer, "levels",
-                         (const double[]){spec_levels(data).black, spec_levels(data).white}, 2);
-    else
-        json_put_null(&writer, "levels");
-    json_put_string(&writer, "background", background_names[spec_choice(data->background)]);
-    json_put_string(&writer, "orientation", orientation_names[spec_choice(data->orientation)]);
-    json_put_numbers(&writer, "mean", data->mean.items, data->channels);
-    json_put_numbers(&writer, "std", data->std.items, data->channels);
-    json_put_string(&writer, "channel_order", data->channels == 1 ? "L" : "RGB");
-    json_put_flag(&writer, "exif_rotation", true);
+    describe[data->medium](&writer, data);
     json_end_object(&writer);
     encoder_metadata(encoder, "preprocessing", &json);
     text_free(&json);

@@ -6,8 +6,16 @@
 const char *onnx_input(struct site site)
 {
     const int *dims = site.node->op.outputs[0].shape.dims;
-    encoder_input(site.encoder, "input", SHAPE(1, dims[3], dims[1], dims[2]));
+    encoder_input(site.encoder, "input",
+                  (struct tensor_desc){DTYPE_F32, SHAPE(ANY_BATCH, dims[3], dims[1], dims[2])});
     return "input";
+}
+
+const char *onnx_embedding(struct site site)
+{
+    encoder_input(site.encoder, "tokens",
+                  (struct tensor_desc){DTYPE_I64, SHAPE(ANY_BATCH, ANY_TIME)});
+    return site_binary(site, "Gather", site_input(site, 1), "tokens");
 }
 
 static const char *relu6(struct site site)
@@ -95,10 +103,8 @@ const char *onnx_reshape(struct site site)
 const char *onnx_slice(struct site site)
 {
     const union op_params *params = &site.node->op.params;
-    const char *first = site_integers(site, SHAPE(params->slice.first));
-    const char *end = site_integers(site, SHAPE(params->slice.first + params->slice.count));
-    return encoder_node(site.encoder, "Slice",
-                        OPERANDS(site.x, first, end, site_integers(site, SHAPE(1))), NULL);
+    return site_slice(site, site.x, 1, params->slice.first,
+                      site_integers(site, SHAPE(params->slice.first + params->slice.count)));
 }
 
 const char *onnx_pad(struct site site)
@@ -119,9 +125,16 @@ const char *onnx_multiple(struct site site)
                        encoder_scalar(site.encoder, site.node->op.params.combine.a));
 }
 
+/* Tokens may be fewer than the positions that a table has for them. */
 const char *onnx_add(struct site site)
 {
-    return site_binary(site, "Add", site.x, site_input(site, 1));
+    const char *other = site_input(site, 1);
+    if (site_is_in_stream(site) && site.translation->deployment.floats[site.node->inputs[1]])
+        other = site_slice(
+            site, other, 1, 0,
+            encoder_node(site.encoder, "Shape", OPERANDS(site.x),
+                         ATTRIBUTES(attribute_int("start", 1), attribute_int("end", 2))));
+    return site_binary(site, "Add", site.x, other);
 }
 
 const char *onnx_gate(struct site site)

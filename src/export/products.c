@@ -74,6 +74,8 @@ const char *onnx_product(struct site site)
 {
     struct translation *translation = site.translation;
     struct deployed_product own;
+    if (onnx_is_recurrence(translation->deployment.trace.values[site.node->outputs[0]].reader))
+        return site.x;
     if (deployment_product(&translation->deployment, site.node, &translation->workspace, &own,
                            &translation->failure) != STATUS_OK)
         return "";

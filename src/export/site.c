@@ -26,6 +26,22 @@ const char *site_integers(struct site site, struct shape list)
     return encoder_constant(site.encoder, (struct tensor_desc){DTYPE_I64, SHAPE(list.rank)}, items);
 }
 
+const char *site_with(struct site site, const char *type, const char *x, const char *name,
+                      struct shape list)
+{
+    struct attribute attribute = {name, ATTRIBUTE_INTS, list.rank};
+    for (int i = 0; i < list.rank; i++)
+        attribute.ints[i] = list.dims[i];
+    return encoder_node(site.encoder, type, OPERANDS(x), ATTRIBUTES(attribute));
+}
+
+const char *site_slice(struct site site, const char *x, int axis, int first, const char *end)
+{
+    const char *start = site_integers(site, SHAPE(first));
+    return encoder_node(site.encoder, "Slice",
+                        OPERANDS(x, start, end, site_integers(site, SHAPE(axis))), NULL);
+}
+
 static const char *arrange(struct site site, struct translated x, int rank)
 {
     if (x.has_channels_last == site.has_channels_last || rank <= 2)

@@ -14,8 +14,9 @@ struct translation {
     struct translated {
         const char *name;
         bool has_channels_last;
-    } * values;      /* of the trace */
-    bool *is_folded; /* of its nodes */
+    } * values;                          /* of the trace */
+    bool *is_folded;                     /* of its nodes */
+    const char *next_state[LSTM_STATES]; /* of a recurrent layer's depths so far */
     struct onnx_contents contents;
     struct pool workspace; /* for one node */
     struct error failure;
@@ -36,12 +37,25 @@ const char *site_input(struct site site, int input);
 /* The same for a tensor with a value for each channel, of which pruning may have left fewer. */
 const char *site_vector(struct site site, int input);
 
+/* Then the graph's caller chooses how many tokens there are, and keeps any state. */
+static inline bool site_is_in_stream(struct site site)
+{
+    return model_takes_streams(site.translation->deployment.trace.model);
+}
+
 void *site_workspace(struct site site, size_t count, size_t each);
 const char *site_unary(struct site site, const char *type, const char *x);
 const char *site_binary(struct site site, const char *type, const char *x, const char *other);
 
 /* A constant list. In a shape, 0 keeps a dimension, and -1 is what remains. */
 const char *site_integers(struct site site, struct shape list);
+
+/* An operator whose one attribute is a list. */
+const char *site_with(struct site site, const char *type, const char *x, const char *name,
+                      struct shape list);
+
+/* `end` is a list of one. */
+const char *site_slice(struct site site, const char *x, int axis, int first, const char *end);
 
 static inline struct attribute kernel_of(struct window window)
 {
@@ -69,6 +83,7 @@ const char *onnx_round_early(struct site site); /* gives x, rounded if a later q
 
 /* operators.c */
 const char *onnx_input(struct site site);
+const char *onnx_embedding(struct site site);
 const char *onnx_activation(struct site site);
 const char *onnx_max_pool(struct site site);
 const char *onnx_average_pool(struct site site);
@@ -87,3 +102,7 @@ const char *onnx_layer_norm(struct site site);
 const char *onnx_group_norm(struct site site);
 const char *onnx_response_norm(struct site site);
 const char *onnx_attention(struct site site);
+
+/* recurrent.c */
+const char *onnx_recurrence(struct site site);
+bool onnx_is_recurrence(const struct node *node); /* which may be NULL */

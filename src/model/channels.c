@@ -93,6 +93,14 @@ static struct channel_axis follow_image(const struct survey *survey, const struc
     return x;
 }
 
+static struct channel_axis follow_embedding(const struct survey *survey, const struct node *node,
+                                            struct channel_axis x)
+{
+    x = (struct channel_axis){node->outputs[0], 1};
+    keep_whole(survey, x, "it is added to an embedding");
+    return x;
+}
+
 /* Each channel is worked out from itself alone, and from its rows of any tensors. */
 static struct channel_axis follow_each(const struct survey *survey, const struct node *node,
                                        struct channel_axis x)
@@ -151,6 +159,19 @@ static struct channel_axis follow_attention(const struct survey *survey, const s
     return y;
 }
 
+static struct channel_axis follow_recurrence(const struct survey *survey, const struct node *node,
+                                             struct channel_axis gates)
+{
+    struct tensor_channels *weights = tensor_of(survey, node->inputs[RECURRENCE_WEIGHTS]);
+    struct channel_axis y = {node->outputs[0], 1};
+    keep_whole(survey, gates, "it gives a recurrent layer's gates");
+    keep_whole(survey, y, "it is added to a recurrent layer's state");
+    bind(survey, &weights->columns, y);
+    bind_rows(survey, node, gates);
+    weights->flops += 2 * (double)tensor_rows(&node->op.outputs[0]);
+    return y;
+}
+
 static struct channel_axis follow_unit_rows(const struct survey *survey, const struct node *node,
                                             struct channel_axis x)
 {
@@ -164,6 +185,7 @@ static struct channel_axis (*const rules[OP_KIND_COUNT])(const struct survey *su
                                                          const struct node *node,
                                                          struct channel_axis x) = {
     [OP_NORMALIZE] = follow_image,
+    [OP_EMBEDDING] = follow_embedding,
     [OP_CONV] = follow_product,
     [OP_LINEAR] = follow_product,
     [OP_BATCH_NORM] = follow_each,
@@ -171,6 +193,8 @@ static struct channel_axis (*const rules[OP_KIND_COUNT])(const struct survey *su
     [OP_GROUP_NORM] = follow_sample_norm,
     [OP_RESPONSE_NORM] = follow_sample_norm,
     [OP_ATTENTION] = follow_attention,
+    [OP_LSTM] = follow_recurrence,
+    [OP_GRU] = follow_recurrence,
     [OP_SCALE] = follow_each,
     [OP_SLICE] = follow_each,
     [OP_PAD] = follow_each,

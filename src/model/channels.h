@@ -23,7 +23,7 @@ struct channel_axis {
 
 struct tensor_channels {
     struct channel_axis rows, columns;
-    double flops; /* for each of its weights, in one image's forward pass */
+    double flops; /* for each of its weights, in one row's forward pass */
 };
 
 /* A zeroed one is empty. */

@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-static const struct buffer no_arena, no_inputs; /* only their addresses count */
+static const struct buffer no_arena, no_inputs, no_states; /* only their addresses count */
 
 static void use(struct trace *trace, int value, const struct node *reader)
 {
@@ -17,7 +17,8 @@ enum status trace_model(struct trace *trace, const struct model *model, struct e
     struct model_pass pass = {{&no_inputs, 0, 1, 1},
                               DTYPE_F32,
                               &no_arena,
-                              .features = model->gives_features ? &trace->features : NULL};
+                              .features = model->gives_features ? &trace->features : NULL,
+                              .states = {&no_states}};
     trace->logits = model_forward(model, &pass, &trace->graph);
     TRY(graph_check(graph, err));
     if (!(trace->values = calloc(graph->value_count, sizeof *trace->values)))

@@ -1,4 +1,4 @@
-/* A model's forward pass as a graph to be read rather than run: one image, in f32 and evaluation
+/* A model's forward pass as a graph to be read rather than run: one row, in f32 and evaluation
  * mode, with nothing fused. */
 #pragma once
 

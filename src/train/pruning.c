@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "base/path.h"
+#include "base/strings.h"
 
 struct ranked_channel {
     double norm;
@@ -75,14 +76,17 @@ static void describe_reason(const struct channels *channels, const char *why, co
                             struct text *text)
 {
     enum { MOST_NAMED = 6 };
+    struct path layer = {""}; /* a recurrent one has several matrices */
     int count = 0;
     for (size_t t = 0; t < channels->model->tensor_count; t++) {
         const struct model_tensor *tensor = &channels->model->tensors[t];
         if (!model_traits(tensor)->makes_channels ||
+            string_equal(path_stem(tensor->name).text, layer.text) ||
             channels->bundles[channels->tensors[t].rows.bundle].why_whole != why)
             continue;
+        layer = path_stem(tensor->name);
         if (count++ < MOST_NAMED)
-            text_printf(text, "%s%s", count > 1 ? ", " : opening, path_stem(tensor->name).text);
+            text_printf(text, "%s%s", count > 1 ? ", " : opening, layer.text);
     }
     if (count > MOST_NAMED)
         text_printf(text, " and %d more", count - MOST_NAMED);

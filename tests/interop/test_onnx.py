@@ -15,7 +15,7 @@ import torch
 from PIL import Image
 
 from harness import PROGRAM, ROOT, TINY, sets, write_json, write_people
-from judges import cases, images, models
+from judges import cases, images, models, streams
 from judges.cases import conv, layers
 from manual import examples
 
@@ -60,6 +60,11 @@ TRANSFORMERS = {
         "config": {"widths": [8, 16], "depths": [1, 1], "layer_scale": 1},
     },
     "convnextv2": cases.small_convnext("convnextv2_atto"),
+    "recurrent": layers(
+        {"type": "patch_embed", "out": 6, "patch": 8},
+        *({"type": "lstm", "out": 5, "depth": 2}, {"type": "gru", "out": 4}),
+        *({"type": "attention", "causal": True}, "flatten", "linear"),
+    ),
     "grouped": layers(*cases.HYBRID["layers"][:7], "flatten", "linear"),
 }
 
@@ -208,7 +213,7 @@ def test_pruning_narrows_their_hidden_layers(stoker, name):
 def test_those_are_all_the_types(stoker):
     refusal = stoker("check", "tiny.json", *sets('model.layers=[{"type": "?"}]'), status=2).stderr
     for kind in refusal.split("one of: ")[1].strip().split(", "):
-        assert f'"type": "{kind}"' in json.dumps([LAYERED, TRANSFORMERS])
+        assert f'"type": "{kind}"' in json.dumps([LAYERED, TRANSFORMERS, streams.MODELS])
 
 
 def test_pruning_follows_channels_through_anything(stoker):
