@@ -43,6 +43,7 @@ stoker_fuzzer(metrics)
 stoker_fuzzer(pickle      tests/fixtures/saved/*.pth)
 stoker_fuzzer(safetensors tests/fixtures/saved/*.safetensors)
 stoker_fuzzer(script      tests/screens/*.script)
+stoker_fuzzer(text        tests/fixtures/verse.txt)
 
 if(STOKER_SANITIZE MATCHES fuzzer)
     target_compile_options(json_mutator PRIVATE -fno-sanitize=fuzzer-no-link)
