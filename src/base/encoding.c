@@ -35,6 +35,18 @@ static enum status convert(struct text *text, const char *encoding, int *stray, 
     return text_check(text, err);
 }
 
+/* iconv lets through numbers that are beyond Unicode's last. This ends the text at the first. */
+static void stop_at_excess(struct text *text, int *stray)
+{
+    uint32_t point;
+    for (size_t i = 0; i < text->length; i++) {
+        if ((unsigned char)text->data[i] >= 0xf4 && utf8_decode(text->data + i, &point) == 0) {
+            *stray = (unsigned char)text->data[i];
+            text->data[text->length = i] = '\0';
+        }
+    }
+}
+
 /* Any number of CRs before an LF is one end of line. Also drops marks that are not at the start, as
  * joining files leaves, and DOS's mark of the end. */
 static void tidy_lines(struct text *text)
@@ -73,6 +85,7 @@ enum status encoding_decode(struct text *text, const char *encoding, const char 
     if (string_after(text->data, "PK\x03\x04") || string_after(text->data, "\xd0\xcf\x11\xe0"))
         return error_set(err, ERR_INPUT, "not text, but a workbook or an archive; save it as CSV");
     TRY(convert(text, name, &stray, err));
+    stop_at_excess(text, &stray);
     bool has_zero = strlen(text->data) != text->length;
     tidy_lines(text);
     if (has_zero)
