@@ -101,23 +101,34 @@ struct start {
     struct pool pool;
 };
 
-static const char *name_or_number(const char *name, int number, struct pool *pool)
+static const char *name_or_number(const char *name, int number, bool normalises, struct pool *pool)
 {
-    return pool_string(
-        pool, (name ? unicode_normalise(name, UNICODE_COMPOSED) : path_format("%d", number)).text);
+    struct path own = name ? path_format("%s", name) : path_format("%d", number);
+    return pool_string(pool,
+                       normalises ? unicode_normalise(own.text, UNICODE_COMPOSED).text : own.text);
 }
 
+/* Names as they are come first, since two tokens may differ only in their normal form. */
 static enum status index_rows(struct start *start, struct dictionary *rows, struct error *err)
 {
-    const cJSON *class = start->options.pretrained->card.classes->child;
-    for (int row = 0; row < start->file_rows; row++, class = class ? class->next : NULL) {
-        const char *name = name_or_number(cJSON_GetStringValue(class), row, &start->pool);
-        if (!name)
-            return error_memory(err);
-        if (dictionary_find(rows, name) < 0)
-            TRY(dictionary_add(rows, name, row, err));
+    for (int normalises = false; normalises <= true; normalises++) {
+        const cJSON *class = start->options.pretrained->card.classes->child;
+        for (int row = 0; row < start->file_rows; row++, class = class ? class->next : NULL) {
+            const char *name =
+                name_or_number(cJSON_GetStringValue(class), row, normalises, &start->pool);
+            if (!name)
+                return error_memory(err);
+            if (dictionary_find(rows, name) < 0)
+                TRY(dictionary_add(rows, name, row, err));
+        }
     }
     return STATUS_OK;
+}
+
+static int find_row(const struct dictionary *rows, const char *name)
+{
+    int row = dictionary_find(rows, name);
+    return row >= 0 ? row : dictionary_find(rows, unicode_normalise(name, UNICODE_COMPOSED).text);
 }
 
 static enum status match_classes(struct start *start, struct error *err)
@@ -133,9 +144,9 @@ static enum status match_classes(struct start *start, struct error *err)
     struct dictionary rows = {0};
     enum status status = start->rows ? index_rows(start, &rows, err) : error_memory(err);
     for (int c = 0; status == STATUS_OK && c < options.model->classes; c++) {
-        const char *name =
-            name_or_number(c < options.class_count ? options.classes[c] : NULL, c, &start->pool);
-        start->rows[c] = name ? dictionary_find(&rows, name) : -1;
+        const char *name = name_or_number(c < options.class_count ? options.classes[c] : NULL, c,
+                                          false, &start->pool);
+        start->rows[c] = name ? find_row(&rows, name) : -1;
         start->known_count += start->rows[c] >= 0;
         status = name ? STATUS_OK : error_memory(err);
     }
