@@ -4,7 +4,7 @@
 #include "base/durable.h"
 #include "base/duration.h"
 #include "cli/cli.h"
-#include "data/text/text_set.h"
+#include "data/text/prose.h"
 #include "tasks/tasks.h"
 #include "workload/advice/advice.h"
 
@@ -92,8 +92,7 @@ static enum status open_operand(struct init_job *job, struct error *err)
     if (is_set(job->arguments, "data.tokens") || is_set(job->arguments, "data.sequence_length"))
         return open_data(job, "text", err);
     enum status status = open_data(job, "path", err);
-    return status == ERR_INPUT && text_set_may_be_prose(operand) ? open_data(job, "text", err)
-                                                                 : status;
+    return status == ERR_INPUT && prose_is_likely(operand) ? open_data(job, "text", err) : status;
 }
 
 static enum status examine(struct init_job *job, struct error *err)

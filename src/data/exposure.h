@@ -1,6 +1,6 @@
 /* The pictures that a model has been trained on, and those that were held out from it. They go by
  * their pixels, so the record stays true when files are added, renamed or moved, and it travels
- * with the weights. */
+ * with the weights. Of a text it has passages in their place: see text/passages.h. */
 #pragma once
 
 #include <stdint.h>

@@ -43,7 +43,7 @@ struct source {
     size_t sample_count, sample_capacity, class_count, class_capacity;
     struct hash_text contents; /* of what names and labels leave out: files' sizes, or the pixels */
     bool is_multi_label;
-    bool has_tokens;            /* and so no samples here: see text/text_set.h */
+    bool has_tokens;            /* and so no samples here: see text/corpus.h */
     bool has_groups;            /* from a table's column */
     bool has_repeats;           /* some file is named more than once */
     bool shares_file;           /* its table says of each row which split it is in */

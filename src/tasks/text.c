@@ -1,7 +1,7 @@
 /* Language modelling: each token of a text predicts the next. */
 #include "base/format.h"
 #include "data/hold_out.h"
-#include "data/text/text_set.h"
+#include "data/text/corpus.h"
 #include "eval/generator.h"
 #include "experiment/schema.h"
 #include "tasks/task.h"
@@ -19,7 +19,7 @@ static bool claims(const struct source *source)
 static void write_target(const struct dataset *dataset, const struct split *split, int position,
                          void *target)
 {
-    text_set_write_row(dataset, split, position + 1, target);
+    corpus_write_row(dataset, split, position + 1, target);
 }
 
 static enum status check_loss(const struct loss_spec *loss, struct error *err)
@@ -64,7 +64,7 @@ static enum status add(struct scoring *scoring, int sample, const struct answer 
 {
     (void)err;
     accumulator_add_label(scoring->accumulator, answer->logits,
-                          text_set_token(scoring->dataset, scoring->split, sample + 1));
+                          corpus_token(scoring->dataset, scoring->split, sample + 1));
     return STATUS_OK;
 }
 
@@ -80,11 +80,11 @@ static void keep_for_review(const struct text *bytes, size_t first, char *to, si
 static enum status write_sample(const struct scoring *scoring, struct generator *generator,
                                 struct text *bytes, struct error *err)
 {
-    const struct vocabulary *vocabulary = text_set_vocabulary(scoring->dataset);
+    const struct vocabulary *vocabulary = corpus_vocabulary(scoring->dataset);
     struct review *review = scoring->options.review;
     for (int i = 0; i < MIN(scoring->split->count, PROMPT_LENGTH) && bytes->length < PROMPT_LENGTH;
          i++) {
-        int token = text_set_token(scoring->dataset, scoring->split, i);
+        int token = corpus_token(scoring->dataset, scoring->split, i);
         TRY(generator_read(generator, token, err));
         vocabulary_spell(vocabulary, token, bytes);
     }
@@ -106,7 +106,7 @@ static enum status end(struct scoring *scoring, bool is_whole, struct error *err
     struct generator *generator;
     struct text bytes = {0};
     struct generator_options options = {sample_temperature, 0,
-                                        text_set_vocabulary(scoring->dataset)->known_count};
+                                        corpus_vocabulary(scoring->dataset)->known_count};
     enum status status = generator_new(scoring->evaluator, scoring->options.evaluation.weights,
                                        options, &generator, err);
     if (status == STATUS_OK)
@@ -124,7 +124,7 @@ const struct task task_text = {
             .noun = "different tokens",
             .description = "tokens in the vocabulary, and to predict",
             .is_exclusive = true,
-            .describe_target = text_set_describe_row,
+            .describe_target = corpus_describe_row,
             .write_target = write_target,
             .val_fraction = HOLD_OUT_USUAL_FRACTION,
         },

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "base/encoding.h"
-#include "data/text/text_set.h"
+#include "data/text/corpus.h"
 #include "tasks/tasks.h"
 #include "tests/fuzz/fuzz.h"
 
@@ -15,7 +15,7 @@ static void check_numbers(const struct dataset *dataset, const struct tokens *to
          first += split++->count + 1) {
         for (int i = 0; split->count > 0 && i <= split->count; i++) {
             assert_in_range(first + i, 0, tokens->count - 1);
-            assert_int_equal(text_set_token(dataset, split, i), tokens_at(tokens, first + i));
+            assert_int_equal(corpus_token(dataset, split, i), tokens_at(tokens, first + i));
         }
     }
 }

@@ -1,10 +1,10 @@
-/* Telling a text from a list of images, which may have the same kind of name. */
+#include "data/text/prose.h"
+
 #include <string.h>
 #include <unistd.h>
 
 #include "base/file.h"
 #include "data/formats/formats.h"
-#include "data/text/text_set.h"
 
 static bool names_image(char *line)
 {
@@ -14,7 +14,7 @@ static bool names_image(char *line)
     return false;
 }
 
-bool text_set_may_be_prose(const char *path)
+bool prose_is_likely(const char *path)
 {
     char head[4096] = "";
     int fd, lines = 0, images = 0;

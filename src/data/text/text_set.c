@@ -1,5 +1,4 @@
-#include "data/text/text_set.h"
-
+/* Opening a data set of text, and all else that a struct dataset_type does. */
 #include <math.h>
 #include <stdlib.h>
 
@@ -7,61 +6,16 @@
 #include "base/file.h"
 #include "base/format.h"
 #include "base/strings.h"
-#include "data/batch_source.h"
 #include "data/doctor.h"
 #include "data/opening.h"
+#include "data/text/corpus.h"
+#include "data/text/passages.h"
 #include "data/walk.h"
 
 enum { USUAL_SEQUENCE_LENGTH = 64, LARGEST_FILE = 2000000000 };
 
 /* Above this share of unknown tokens, a score says more of the vocabulary than of the model. */
 static const double notable_unknown_share = 0.01;
-
-struct corpus {
-    struct vocabulary vocabulary;
-    struct tokens files[SPLIT_COUNT]; /* one for each source */
-    int firsts[SPLIT_COUNT];          /* where each split begins in its source's */
-};
-
-const struct vocabulary *text_set_vocabulary(const struct dataset *dataset)
-{
-    return &((const struct corpus *)dataset->own)->vocabulary;
-}
-
-int text_set_token(const struct dataset *dataset, const struct split *split, int position)
-{
-    const struct corpus *corpus = dataset->own;
-    return tokens_at(&corpus->files[split->source->kind],
-                     corpus->firsts[split - dataset->splits] + position);
-}
-
-struct tensor_desc text_set_describe_row(const struct dataset *dataset)
-{
-    return (struct tensor_desc){DTYPE_I32, SHAPE(dataset->stream_length)};
-}
-
-void text_set_write_row(const struct dataset *dataset, const struct split *split, int position,
-                        int32_t *row)
-{
-    for (int i = 0; i < dataset->stream_length; i++)
-        row[i] = i <= split->count - position ? text_set_token(dataset, split, position + i) : 0;
-}
-
-static enum status read_row(struct batch_reader *reader, int position, void *row, struct error *err)
-{
-    (void)err;
-    text_set_write_row(reader->dataset, reader->split, position, row);
-    return STATUS_OK;
-}
-
-static enum status draw_row(struct batch_reader *reader, struct draw draw, void *row,
-                            struct error *err)
-{
-    return read_row(reader, draw.position, row, err);
-}
-
-static const struct batch_source rows = {text_set_describe_row, .read = read_row, draw_row,
-                                         .is_instant = true};
 
 /* The tokens of the training file that are not held out. */
 static int count_kept(const struct dataset *dataset, const struct data_spec *spec, int tokens)
@@ -170,10 +124,6 @@ static enum status read_to_train(struct dataset *dataset, const struct data_spec
         if (kind != SPLIT_TRAIN && dataset->splits[kind].count == 0)
             return error_set(err, ERR_INPUT, "%s: a score takes at least two %s",
                              spec->splits[kind], token_names[spec->tokens]);
-        if (kind != SPLIT_TRAIN && file_is_same(spec->splits[kind], spec->splits[SPLIT_TRAIN]))
-            text_add_line(&dataset->warnings,
-                          "data.%s is the file that is trained on, so its score will flatter",
-                          split_names[kind]);
     }
     if (spec->val_fraction > 0 && dataset->splits[SPLIT_VAL].count == 0)
         text_add_line(&dataset->warnings,
@@ -184,10 +134,10 @@ static enum status read_to_train(struct dataset *dataset, const struct data_spec
 
 static void warn_of_unknown(struct dataset *dataset, const struct split *split)
 {
-    const struct vocabulary *vocabulary = text_set_vocabulary(dataset);
+    const struct vocabulary *vocabulary = corpus_vocabulary(dataset);
     int unknown = 0;
     for (int i = 1; i <= split->count; i++)
-        unknown += text_set_token(dataset, split, i) == vocabulary->known_count;
+        unknown += corpus_token(dataset, split, i) == vocabulary->known_count;
     if (unknown > notable_unknown_share * split->count)
         text_add_line(&dataset->warnings,
                       "%s: %s of the %s that are scored are not in the vocabulary, and count as "
@@ -224,16 +174,17 @@ static enum status open_corpus(struct dataset *dataset, struct dataset_options o
         spec->sequence_length = USUAL_SEQUENCE_LENGTH;
     if (isnan(spec->val_fraction))
         spec->val_fraction = dataset->labeling->val_fraction;
-    dataset->batch_source = &rows;
+    dataset->batch_source = &corpus_rows;
     dataset->stream_length = spec->sequence_length;
 
     TRY(options.purpose ? read_to_score(dataset, options, err) : read_to_train(dataset, spec, err));
-    dataset->classes = text_set_vocabulary(dataset)->names;
-    dataset->class_count = text_set_vocabulary(dataset)->count;
+    dataset->classes = corpus_vocabulary(dataset)->names;
+    dataset->class_count = corpus_vocabulary(dataset)->count;
     for (enum split_kind kind = 0; kind < SPLIT_COUNT; kind++)
         if (options.purpose ? kind == dataset->scored : kind != SPLIT_TRAIN)
             warn_of_unknown(dataset, &dataset->splits[kind]);
     take_fingerprint(dataset);
+    TRY(passages_find_seen(dataset, options, err));
     return dataset_begin_reading(dataset, err);
 }
 
@@ -250,7 +201,7 @@ static void close_corpus(struct dataset *dataset)
 
 static int class_of(const struct dataset *dataset, const struct split *split, int position, int n)
 {
-    return n == 0 ? text_set_token(dataset, split, position + 1) : UNSET;
+    return n == 0 ? corpus_token(dataset, split, position + 1) : UNSET;
 }
 
 static void write_split(const struct dataset *dataset, struct text *text)
@@ -271,7 +222,7 @@ static struct path describe_row(const struct dataset *dataset, int position, str
     const struct split *train = &dataset->splits[SPLIT_TRAIN];
     struct text bytes = {0};
     for (int i = 0; i < dataset->stream_length; i++)
-        vocabulary_spell(text_set_vocabulary(dataset), class_of(dataset, train, position + i, 0),
+        vocabulary_spell(corpus_vocabulary(dataset), class_of(dataset, train, position + i, 0),
                          &bytes);
     text_add_prose(labels, &bytes, 0);
     text_free(&bytes);
@@ -281,7 +232,7 @@ static struct path describe_row(const struct dataset *dataset, int position, str
 static void describe_input(const struct dataset *dataset, struct text *text)
 {
     text_printf(text, "%d %s of each stream", dataset->stream_length,
-                token_names[text_set_vocabulary(dataset)->kind]);
+                token_names[corpus_vocabulary(dataset)->kind]);
 }
 
 const struct dataset_type text_set = {
