@@ -107,6 +107,44 @@ EVERYTHING = TINY | {
     "lr_search": {"min": 1e-4, "steps": 12, "trials": 7},
 }
 
+# On the text that write_prose() makes, in which an epoch is 5 steps.
+RECURRENT = {
+    "seed": 3,
+    "data": {"text": "prose.txt", "sequence_length": 7, "val_fraction": 0.3},
+    "model": {
+        "layers": [
+            {"type": "embedding", "out": 6, "name": "embed"},
+            {"type": "lstm", "out": 12, "depth": 2, "dropout": 0.2, "name": "rnn"},
+            {"type": "linear", "name": "decoder"},
+        ]
+    },
+    "optimizer": {"type": "adamw", "lr": 0.03},
+    "train": {"epochs": 3, "batch_size": 6},
+    "lr_search": {"min": 1e-4, "steps": 7, "trials": 2},
+}
+
+# The state that only text has, in a model and in a peer that also teaches, idles and attends.
+EVERYTHING_OF_TEXT = RECURRENT | {
+    "loss": {"label_smoothing": 0.1, "class_weights": "balanced"},
+    "optimizer": RECURRENT["optimizer"] | {"sam": True, "clip_norm": 2},
+    "compression": [{"type": "sparsity", "begin": 1, "end": 2, "every": 2}],
+    "aux_models": [
+        {
+            "model": {
+                "layers": [
+                    {"type": "embedding", "out": 4, "positions": True},
+                    {"type": "attention", "heads": 2, "causal": True},
+                    {"type": "gru", "out": 5},
+                    {"type": "linear", "name": "decoder"},
+                ]
+            },
+            "optimizer": {"type": "muon"},
+        }
+    ],
+    "mutual": {"freeze_aux": {"first": 2, "last": 3}, "off": {"first": 3, "last": 3}},
+    "train": {"epochs": 4, "batch_size": 6, "accumulate": 2},
+}
+
 RECIPES = sorted(path.stem for path in (ROOT / "experiments").glob("*.json"))
 
 # For each recipe that starts from a hub's weights: their repository, and the model that stands in.
@@ -190,6 +228,15 @@ def write_photos(folder, count=24, shift=0):
     for index in range(count):
         write_png(folder / "dark" / f"{index}.png", 2 * index + shift)
         write_png(folder / "light" / f"{index}.png", 180 + 2 * index + shift)
+
+
+def write_prose(path, length=330, seed=0):
+    """So many characters of sentences that follow a little grammar."""
+    draw = random.Random(seed).choice
+    subjects, verbs = ["the cat", "a dog", "an élan"], ["sees", "eats", "hears"]
+    lines = (f"{draw(subjects)} {draw(verbs)} {draw(subjects)}.\n" for _ in range(length))
+    path.write_text("".join(lines)[:length], encoding="utf-8")
+    return path.read_text(encoding="utf-8")
 
 
 def write_people(folder, frames=0):

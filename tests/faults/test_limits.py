@@ -16,11 +16,13 @@ import pytest
 from harness import (
     ENDLESS,
     PATIENCE,
+    RECURRENT,
     ROOT,
     SAVED,
     TINY,
     cap_memory,
     sets,
+    write_json,
     write_photos,
     write_png,
 )
@@ -465,6 +467,27 @@ def test_wrappers(stoker, capped, what):
     (stoker.folder / "b").mkdir()
     (stoker.folder / "a").rename(stoker.folder / "b/a")
     assert "only one class" in capped("check", "tiny.json", "--data", "b", status=2).stderr
+
+
+@rows(
+    [
+        ("a text", lambda: 2_000_000_001, "larger than"),
+        ("different characters or words", lambda: " ".join(map(str, range(150_000))), "different"),
+    ]
+)
+def test_a_text(stoker, refuses, make, words):
+    put(stoker.folder / "prose.txt", make())
+    write_json(stoker.folder / "tiny.json", RECURRENT)
+    refuses(f"prose.txt: .*{words}", "check", "tiny.json", *sets("data.tokens=words"))
+
+
+@limit("a word")
+def test_a_long_word(stoker, capped, what):
+    most = int(numbers(LIMITS[what]).pop())
+    put(stoker.folder / "prose.txt", f"{'a' * most} {'b' * (most + 1)} " * 50)
+    write_json(stoker.folder / "tiny.json", RECURRENT)
+    checked = capped("check", "tiny.json", "--json", *sets("data.tokens=words"))
+    assert json.loads(checked.stdout)["classes"] == ["a" * most, "<unk>"]
 
 
 @limit("a name in a pickle")

@@ -21,6 +21,7 @@ from harness import (
     write_people,
     write_photos,
     write_png,
+    write_prose,
 )
 from manual import PAGES, examples
 
@@ -65,6 +66,7 @@ def provide(stoker, script):
         write_people(folder / name)
     for name in ("new.jpg", "one.jpg"):
         write_png(folder / name, 9)
+    write_prose(folder / "plays.txt", 3000)
     for name in ("big", "mine"):
         write_json(folder / f"{name}.json", TINY | {"name": name})
     shutil.copy(next((ROOT / "tests/fixtures/saved").glob("*.pth")), folder / "colleague.pth")
@@ -120,6 +122,7 @@ def test_the_commands_run(stoker, page):
 def test_an_experiment_or_a_part_of_one_is_sound(stoker, text):
     for name in ("photos", "data/birds"):
         write_photos(stoker.folder / name)
+    write_prose(stoker.folder / "plays.txt", 3000)
     if "hf://" in text or "zoo://" in text:
         stoker.provide_for("lora" if "dinov2" in text else "finetune")
         (stoker.folder / "models").mkdir()

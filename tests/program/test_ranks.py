@@ -19,14 +19,17 @@ from harness import (
     PATIENCE,
     PROBING,
     PROGRAM,
+    RECURRENT,
     TINY,
     VIT,
+    Run,
     sets,
     state_of,
     wait_until,
     write_json,
     write_people,
     write_photos,
+    write_prose,
 )
 
 pytestmark = pytest.mark.skipif(
@@ -210,3 +213,26 @@ def test_two_ranks_follow_one_process_with_transformers(stoker, model):
     alone = stoker.train(*words, out="alone").records("step")
     together = on(stoker, 2).train(*words).records("step")
     assert [r["loss"] for r in together] == pytest.approx([r["loss"] for r in alone], rel=1e-4)
+
+
+def test_each_rank_carries_its_own_streams_state(stoker):
+    """Seven streams do not share evenly. Without dropout, ranks differ only in their rounding."""
+    write_prose(stoker.folder / "prose.txt")
+    write_json(stoker.folder / "tiny.json", RECURRENT)
+    words = sets("train.batch_size=7", "model.layers.1.dropout=0", "train.epochs=2")
+    alone = stoker.train(*words, out="alone")
+    straight = on(stoker, 3).train(*words, out="straight")
+    looks = [{"step": 1, "do": "lr-find"}, {"step": 2, "do": "eval"}]
+    run = stoker.train(*words, *sets(f"steering={json.dumps(looks)}"), "--stop-at", 3)
+    assert len(run.records("lr-find")) == len(run.records("eval")) == 1
+    shutil.copytree(run.path, stoker.folder / "moved", symlinks=True)
+    stoker("resume", "run")
+    assert run.result() == straight.result()
+
+    together = stoker.json("eval", "alone", "--batch-size", 2)
+    on(stoker, 1)("resume", "moved")
+    apart = stoker.json("eval", "alone", "--batch-size", 6)
+    assert (together["samples"], together["loss"]) == (98, pytest.approx(apart["loss"], rel=1e-6))
+    losses = [step["loss"] for step in alone.records("step")]
+    for other in (straight, Run(stoker.folder / "moved")):
+        assert [step["loss"] for step in other.records("step")] == pytest.approx(losses, rel=1e-4)

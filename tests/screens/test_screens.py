@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import EVERYTHING, TINY, write_json
+from harness import EVERYTHING, RECURRENT, TINY, write_json, write_prose
 
 HERE = Path(__file__).parent
 SCRIPTS = sorted(HERE.glob("*.script"))
@@ -20,6 +20,9 @@ def test_screens(stoker, script):
         stoker.environment["LC_ALL"] = "C"
     if script.stem == "peers":
         write_json(stoker.folder / "tiny.json", EVERYTHING)
+    if script.stem == "text":
+        write_prose(stoker.folder / "prose.txt", 3000)
+        write_json(stoker.folder / "tiny.json", RECURRENT)
     if script.stem == "trials":
         write_json(stoker.folder / "tiny.json", TINY | {"lr_search": {"steps": 9, "trials": 10}})
     stoker.train("--device", "ref", "--script", script)

@@ -59,11 +59,22 @@ TEST(nor_does_one_that_computes_features)
                                 " \"train\": {\"batch_size\": 4}}") > 0);
 }
 
+TEST(nor_does_one_on_text)
+{
+    step_without_allocating(
+        path_format("{\"data\": {\"text\": \"%s\"}, \"train\": {\"batch_size\": 2},"
+                    " \"model\": {\"layers\": [{\"type\": \"embedding\", \"out\": 4},"
+                    " {\"type\": \"lstm\", \"out\": 4}, {\"type\": \"linear\"}]}}",
+                    fixture_path("labels.json").text)
+            .text);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_step_allocates_nothing),
         cmocka_unit_test(nor_does_one_that_computes_features),
+        cmocka_unit_test(nor_does_one_on_text),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
