@@ -31,21 +31,20 @@ bool onnx_is_recurrence(const struct node *node)
     return node && forms[node->op.kind].type;
 }
 
-/* A constant of this shape: `first` and then any `second`, each with its gates reordered. */
-static const char *reorder(struct site site, struct shape shape, const float *first,
-                           const float *second)
+/* A constant of this shape, from tensors of one size that follow each other, with the gates of each
+ * in ONNX's order. */
+static const char *reorder(struct site site, struct shape shape, const float *const *tensors,
+                           int count)
 {
     const struct cell_form *form = &forms[site.node->op.kind];
-    int runs = second ? 2 * form->gates : form->gates;
-    size_t count = shape_count(&shape), each = count / (size_t)runs;
-    float *values = site_workspace(site, count, sizeof *values);
+    size_t floats = shape_count(&shape), each = floats / (size_t)(count * form->gates);
+    float *values = site_workspace(site, floats, sizeof *values), *to = values;
     if (!values)
         return "";
-    for (int run = 0; run < runs; run++)
-        memcpy(values + (size_t)run * each,
-               (run < form->gates ? first : second) + (size_t)form->order[run % form->gates] * each,
-               each * sizeof *values);
-    site.translation->contents.parameters += count;
+    for (int i = 0; i < count; i++)
+        for (int gate = 0; gate < form->gates; gate++, to += each)
+            memcpy(to, tensors[i] + (size_t)form->order[gate] * each, each * sizeof *to);
+    site.translation->contents.parameters += floats;
     return encoder_constant(site.encoder, (struct tensor_desc){DTYPE_F32, shape}, values);
 }
 
@@ -118,11 +117,11 @@ const char *onnx_recurrence(struct site site)
     enum { X, W, R, B, LENGTHS, STATES };
     const char *operands[STATES + LSTM_STATES + 1] = {swap_leading_axes(site, site.x), [LENGTHS] =
                                                                                            ""};
-    operands[W] = reorder(site, SHAPE(1, rows, linear.shape.dims[1]), linear.weights, NULL);
-    operands[R] =
-        reorder(site, SHAPE(1, rows, width), deployment->floats[inputs[RECURRENCE_WEIGHTS]], NULL);
-    operands[B] =
-        reorder(site, SHAPE(1, 2 * rows), linear.bias, deployment->floats[inputs[RECURRENCE_BIAS]]);
+    const float *weights[] = {linear.weights, deployment->floats[inputs[RECURRENCE_WEIGHTS]]};
+    const float *biases[] = {linear.bias, deployment->floats[inputs[RECURRENCE_BIAS]]};
+    operands[W] = reorder(site, SHAPE(1, rows, linear.shape.dims[1]), &weights[0], 1);
+    operands[R] = reorder(site, SHAPE(1, rows, width), &weights[1], 1);
+    operands[B] = reorder(site, SHAPE(1, 2 * rows), biases, 2);
     for (int state = 0; state < states; state++)
         operands[STATES + state] = take_state(site, place, state);
 
