@@ -9,22 +9,15 @@
 
 static const struct cell_form {
     const char *type;
-    int gates, states;
+    const char *states; /* PyTorch's letter for each */
+    int gates;
     int order[LSTM_GATES]; /* our gates, as ONNX lists them */
     const char *flag;      /* an attribute that must be 1 */
 } forms[OP_KIND_COUNT] = {
-    [OP_LSTM] = {"LSTM",
-                 LSTM_GATES,
-                 LSTM_STATES,
-                 {LSTM_INPUT, LSTM_OUTPUT, LSTM_FORGET, LSTM_CANDIDATE}},
-    [OP_GRU] = {"GRU",
-                GRU_GATES,
-                GRU_STATES,
-                {GRU_UPDATE, GRU_RESET, GRU_CANDIDATE},
-                "linear_before_reset"},
+    [OP_LSTM] = {"LSTM", "hc", LSTM_GATES, {LSTM_INPUT, LSTM_OUTPUT, LSTM_FORGET, LSTM_CANDIDATE}},
+    [OP_GRU] =
+        {"GRU", "h", GRU_GATES, {GRU_UPDATE, GRU_RESET, GRU_CANDIDATE}, "linear_before_reset"},
 };
-
-static const char state_letters[] = {[CELL_HIDDEN] = 'h', [CELL_MEMORY] = 'c'};
 
 bool onnx_is_recurrence(const struct node *node)
 {
@@ -71,9 +64,14 @@ static struct shape state_shape(struct site site, struct place_in_layer place)
     return SHAPE(place.depths, ANY_BATCH, tensor_channels(&site.node->op.outputs[RECURRENCE_Y]));
 }
 
+static struct path name_port(struct site site, int state, char time)
+{
+    return path_format("%s.%c_%c", site.node->label, forms[site.node->op.kind].states[state], time);
+}
+
 static const char *take_state(struct site site, struct place_in_layer place, int state)
 {
-    struct path port = path_format("%s.%c_0", site.node->label, state_letters[state]);
+    struct path port = name_port(site, state, '0');
     if (place.depth == 0)
         encoder_input(site.encoder, port.text,
                       (struct tensor_desc){DTYPE_F32, state_shape(site, place)});
@@ -88,7 +86,7 @@ static void give_state(struct site site, struct place_in_layer place, int state,
                                              ATTRIBUTES(attribute_int("axis", 0)));
     if (place.depth + 1 < place.depths)
         return;
-    struct path port = path_format("%s.%c_n", site.node->label, state_letters[state]);
+    struct path port = name_port(site, state, 'n');
     encoder_output(site.encoder, port.text, state_shape(site, place));
     encoder_give(site.encoder, port.text, *whole);
 }
@@ -113,7 +111,7 @@ const char *onnx_recurrence(struct site site)
 
     struct place_in_layer place = find_place(site);
     int rows = linear.shape.dims[0], width = rows / form->gates;
-    int states = site_is_in_stream(site) ? form->states : 0;
+    int states = site_is_in_stream(site) ? (int)strlen(form->states) : 0;
     enum { X, W, R, B, LENGTHS, STATES };
     const char *operands[STATES + LSTM_STATES + 1] = {swap_leading_axes(site, site.x), [LENGTHS] =
                                                                                            ""};
