@@ -103,7 +103,7 @@ size_t gpu_embedding_workspace_bytes(struct gpu_matrix y);
 /* cell.cu. Each kernel reads the result of a product with the weights, and writes the factor of the
  * next. Those two have a row for each stream, which may be longer than what is used of it. Forwards
  * the factor is h, and the product its share of the gates; backwards they are the gradients of that
- * share and of h. The other arrays are as ops/op.h says. */
+ * share and of h. The other arrays are as ops/op.h says, and states need no alignment. */
 struct cell_args {
     bool is_lstm, bf16;
     int streams, tokens, width;

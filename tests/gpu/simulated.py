@@ -1,13 +1,16 @@
 """What the tests of the simulated GPU share. CTest sets up their environment."""
 
+import shutil
 from pathlib import Path
 
 import pytest
 
-from harness import PROGRAM, sets
+from harness import PROGRAM, ROOT, sets
 
 BUILD = Path(PROGRAM).parent
 SIMULATORS = BUILD / "tests/gpu"
+FUSED = "cuDNN's fused kernel"
+PRECISIONS = [("f32", 1e-4), ("bf16", 0.03)]
 
 
 def use_module(stoker, folder):
@@ -30,3 +33,20 @@ def assert_agrees_with_ref(stoker, *words, precision="f32", tolerance=1e-3):
         got, want = ([record[key] for record in run.records(kind)] for run in (ours, theirs))
         assert got == pytest.approx(want, rel=tolerance), f"{kind} {key}"
     return ours, theirs
+
+
+def use(stoker, model):
+    shutil.copy(ROOT / f"tests/gpu/models/{model}.json", stoker.folder / "tiny.json")
+    shutil.copy(ROOT / "tests/gpu/models/text.txt", stoker.folder)
+
+
+def choices(stoker, *words):
+    """What `check` says of attention, forwards and backwards."""
+    said = stoker("check", *words).stderr.splitlines()
+    found = {line.split()[0]: line.split(": ")[-1] for line in said if line.startswith("attention")}
+    return [found["attention"], found["attention_backward"]]
+
+
+def assert_same_gradients(ours, theirs, tolerance):
+    got, want = ([r["gradient_norm"] for r in run.records("step")] for run in (ours, theirs))
+    assert got == pytest.approx(want, rel=tolerance)

@@ -1,30 +1,17 @@
 """A small ViT and a small ConvNeXt V2 on the simulated GPU, and who computes attention there."""
 
-import shutil
-
 import pytest
 
-from harness import ROOT, sets
-from simulated import assert_agrees_with_ref, traced
-
-FUSED = "cuDNN's fused kernel"
-PRECISIONS = [("f32", 1e-4), ("bf16", 0.03)]
-
-
-def use(stoker, model):
-    shutil.copy(ROOT / f"tests/gpu/models/{model}.json", stoker.folder / "tiny.json")
-
-
-def choices(stoker, *words):
-    """What `check` says of attention, forwards and backwards."""
-    said = stoker("check", *words).stderr.splitlines()
-    found = {line.split()[0]: line.split(": ")[-1] for line in said if line.startswith("attention")}
-    return [found["attention"], found["attention_backward"]]
-
-
-def assert_same_gradients(ours, theirs, tolerance):
-    got, want = ([r["gradient_norm"] for r in run.records("step")] for run in (ours, theirs))
-    assert got == pytest.approx(want, rel=tolerance)
+from harness import sets
+from simulated import (
+    FUSED,
+    PRECISIONS,
+    assert_agrees_with_ref,
+    assert_same_gradients,
+    choices,
+    traced,
+    use,
+)
 
 
 @pytest.mark.parametrize(("precision", "tolerance"), PRECISIONS)
