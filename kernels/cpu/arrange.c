@@ -129,18 +129,28 @@ static void embed(struct embedding_args args)
     team_rows(embed_row, &args, args.rows, args.channels);
 }
 
-/* Tokens recur, so each entry belongs to one thread, which adds up its rows in their order. */
+/* Tokens recur, so each sum belongs to one thread, which adds up its rows in their order. Some
+ * recur far more than others, so threads take slices of the channels where there are enough, and
+ * only then take turns among the entries. */
 static void embed_backward_body(const void *job, struct team team)
 {
+    enum { FEWEST_CHANNELS = 4 * PATCH_GRAIN };
     const struct embedding_args args = *(const struct embedding_args *)job;
-    for (size_t entry = (size_t)team.rank; entry < args.entries; entry += (size_t)team.size)
-        memset((float *)args.to + entry * args.channels, 0, args.channels * sizeof(float));
+    const int slices = most(least(team.size, (int)args.channels / FEWEST_CHANNELS), 1);
+    const struct team turns = {team.rank / slices, team.size / slices};
+    const struct share own =
+        team_share((struct team){team.rank % slices, slices}, args.channels, PATCH_GRAIN);
+    if (turns.rank >= turns.size)
+        return;
+    for (size_t entry = (size_t)turns.rank; entry < args.entries; entry += (size_t)turns.size)
+        memset((float *)args.to + entry * args.channels + own.begin, 0,
+               (own.end - own.begin) * sizeof(float));
     for (size_t row = 0; row < args.rows; row++) {
-        if (args.tokens[row] % team.size != team.rank)
+        if (args.tokens[row] % turns.size != turns.rank)
             continue;
         const size_t entry = (size_t)args.tokens[row] * args.channels;
-        for (size_t c = 0; c < args.channels; c += LANES) {
-            struct access sum = vec_access(args.channels - c, false), term = {sum.count, args.bf16};
+        for (size_t c = own.begin; c < own.end; c += LANES) {
+            struct access sum = vec_access(own.end - c, false), term = {sum.count, args.bf16};
             vec_store(args.to, entry + c, sum,
                       vec_load(args.to, entry + c, sum) +
                           vec_load(args.from, row * args.channels + c, term));

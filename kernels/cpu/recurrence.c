@@ -12,8 +12,8 @@ enum {
     FEWEST_SLICE_WEIGHTS = 1 << 16, /* fewer do not repay meeting */
     MOST_UNPACKED_TOKENS = 3,       /* of one stream */
     /* What other work costs, as so many more units or streams would: */
-    MEETING_COST = 32, /* a stream's factors going from core to core */
-    WEIGHT_COST = 3,   /* a share's reading its weights */
+    MEETING_COST = 128, /* a stream's factors going from core to core */
+    WEIGHT_COST = 3,    /* a share's reading its weights */
 };
 
 struct plan {

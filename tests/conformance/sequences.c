@@ -9,7 +9,7 @@ static void embeddings(struct judge *judge, enum dtype dtype)
     static const struct {
         int streams, tokens, entries, channels;
     } cases[] = {{1, 1, 1, 1},    {2, 7, 3, 17},  {3, 5, 900, 16}, {9, 64, 65, 40},
-                 {2, 9, 11, 530}, {5, 131, 3, 8}, {4, 96, 1, 5}};
+                 {2, 9, 11, 530}, {5, 131, 3, 8}, {4, 96, 1, 5},   {3, 30, 7, 131}};
     for (int i = 0; i < COUNT_OF(cases); i++) {
         struct tensor_desc tokens = {DTYPE_I32, SHAPE(cases[i].streams, cases[i].tokens)};
         struct trial trial = trial_new(
