@@ -3,8 +3,10 @@
 import argparse
 import ctypes.util
 import importlib
+import itertools
 import json
 import os
+import random
 import statistics
 import subprocess
 import sys
@@ -18,6 +20,13 @@ ARCHITECTURES = ["mobilenet_v2", "efficientnet_b0", *TIMM_ARCHITECTURES]
 TRAINED = ["resnet20", "resnet18", *ARCHITECTURES[:-1]]
 EVALUATED = ["resnet18", "mobilenet_v2", "vit_small_patch14_dinov2"]
 STEP_ROWS = [*TRAINED, *(f"eval-{name}" for name in EVALUATED)]
+TEXTS = {  # each is a recipe, and what replaces its recurrent layer
+    "shakespeare": ("shakespeare", None),
+    "gru": ("shakespeare", {"type": "gru", "out": 256}),
+    "deep-lstm": ("shakespeare", {"type": "lstm", "out": 256, "depth": 2, "dropout": 0.1}),
+    "wide-lstm": ("shakespeare", {"type": "lstm", "out": 1024}),
+    "shakespeare-gpt": ("shakespeare-gpt", None),
+}
 TCMALLOC = "libtcmalloc_minimal.so.4"
 MODES = ["eager", "compiled"]
 AVX2_ONLY = {
@@ -44,18 +53,37 @@ def run_json(*command):
     return json.loads(done.stdout)
 
 
-def peer(job, experiment, mode):
+def ways(options, experiment):
+    """All that are worth trying of PyTorch's ways to run it."""
+    recorded = json.loads(experiment.read_text())
+    choices = [MODES if options.peer == "best" else [options.peer]]
+    if "text" in recorded["data"]:
+        choices.append(["", "tcmalloc"])
+        if any(layer["type"] in ("lstm", "gru") for layer in recorded["model"]["layers"]):
+            choices.append(["", "time first"])
+    return [", ".join(filter(None, way)) for way in itertools.product(*choices)]
+
+
+def peer(job, experiment, way):
     preload = []
-    if json.loads(experiment.read_text())["model"].get("arch") in TIMM_ARCHITECTURES:
+    arch = json.loads(experiment.read_text())["model"].get("arch")
+    if arch in TIMM_ARCHITECTURES or "tcmalloc" in way:
         if not ctypes.util.find_library("tcmalloc_minimal"):  # the loader would only warn
             sys.exit(f"{TCMALLOC} is not installed")
         preload = ["env", f"LD_PRELOAD={TCMALLOC}"]
-    return run_json(*preload, sys.executable, "-m", "bench.peer", job, experiment, mode)
+    return run_json(*preload, sys.executable, "-m", "bench.peer", job, experiment, way)
 
 
 def train(options, recipe, folder, *words):
     device = ("--device", options.device)
     return run_json(options.stoker, "train", recipe, *device, "--out", folder, "--json", *words)
+
+
+def write_text(path):
+    """Random, with as many different characters as Shakespeare has."""
+    characters = [chr(code) for code in range(48, 48 + 65)]
+    path.write_text("".join(random.Random(1).choices(characters, k=1_000_000)))
+    return path
 
 
 def record(options, row, precision, folder):
@@ -64,8 +92,15 @@ def record(options, row, precision, folder):
     settings = [f"runtime.precision={precision}", *[f"train.batch_size={batch}"] * bool(batch)]
     if recipe in ARCHITECTURES:
         recipe, settings = "resnet18", [f"model.arch={recipe}", *settings]
-    words = [word for setting in settings for word in ("--set", setting)]
+    data = ["--data", write_text(folder.with_name("text.txt"))] if recipe in TEXTS else []
+    recipe, layer = TEXTS.get(recipe, (recipe, None))
+    settings += [f"model.layers.1={json.dumps(layer)}"] * bool(layer)
+    words = [*data, *(word for setting in settings for word in ("--set", setting))]
     return train(options, recipe, folder, *words, "--stop-at", "0")
+
+
+def unit_of(row):
+    return "tokens" if row.removeprefix("eval-").partition(":")[0] in TEXTS else "images"
 
 
 def medians(pairs, key):
@@ -79,19 +114,20 @@ def compare_steps(options, row, precision, scratch):
     job = "eval" if row.startswith("eval-") else "train"
     # No loader keeps up with a GPU on generated images, and PyTorch is given none to wait for.
     words = ["--eval"] if job == "eval" else ["--synthetic"] * options.device.startswith("cuda")
-    modes = MODES if options.peer == "best" else [options.peer]
-    tries = {mode: peer(job, experiment, mode) for mode in modes if len(modes) > 1}
-    mode = max(tries, key=lambda mode: tries[mode]["images_per_second"], default=options.peer)
+    speed = f"{unit_of(row)}_per_second"
+    choices = ways(options, experiment)
+    tries = {way: peer(job, experiment, way) for way in choices if len(choices) > 1}
+    way = max(tries, key=lambda way: tries[way][speed], default=options.peer)
     command = (options.stoker, "bench", experiment, "--json", *words)
-    pairs = [(run_json(*command), peer(job, experiment, mode)) for _ in range(options.rounds)]
-    ours, theirs = medians(pairs, "images_per_second")
+    pairs = [(run_json(*command), peer(job, experiment, way)) for _ in range(options.rounds)]
+    ours, theirs = medians(pairs, speed)
     our_bytes, their_bytes = medians(pairs, "peak_memory_bytes")
     their_bytes = min([their_bytes, *(tried["peak_memory_bytes"] for tried in tries.values())])
     name = row.partition(":")[0].replace("eval-", "evaluating ")
     cells = [
         f"{name}, batch {pairs[0][0]['batch_size']}, {precision}",
         f"{ours:,.1f}",
-        f"{theirs:,.1f} {mode}",
+        f"{theirs:,.1f} {way}",
         f"{ours / theirs:.2f}x",
         f"{our_bytes / 1e6:,.0f} MB",
         f"{their_bytes / 1e6:,.0f} MB",
@@ -127,7 +163,7 @@ def main():
         "rows",
         nargs="*",
         default=STEP_ROWS,
-        help=f"[eval-]RECIPE[:BATCH], demo, {', '.join(JOBS)}",
+        help=f"[eval-]RECIPE[:BATCH], {', '.join([*TEXTS, 'demo', *JOBS])}",
     )
     options = parser.parse_args()
     if options.avx2:
@@ -138,12 +174,11 @@ def main():
         machine = record(options, "shapes", "auto", scratch / "machine")
         print(f"{machine['processor']}, {machine['threads']} threads; {machine['libraries']}\n")
         rows = [row for row in options.rows if row not in ("demo", *JOBS)]
-        if rows:
-            print("| work | images/s | PyTorch | ratio | peak memory | PyTorch | ratio |")
-            print("| --- " * 7 + "|")
         precisions = [options.precision] if options.precision else ["f32", machine["precision"]]
-        for row in rows:
-            for precision in dict.fromkeys(precisions):
+        for unit, alike in itertools.groupby(rows, unit_of):
+            print(f"| work | {unit}/s | PyTorch | ratio | peak memory | PyTorch | ratio |")
+            print("| --- " * 7 + "|")
+            for row, precision in itertools.product(alike, dict.fromkeys(precisions)):
                 compare_steps(options, row, precision, scratch)
         if "demo" in options.rows:
             compare_demo(options, scratch)

@@ -1,8 +1,9 @@
-"""PyTorch's side of the benchmark: `peer.py JOB EXPERIMENT.json eager|compiled`, printing JSON.
+"""PyTorch's side of the benchmark: `peer.py JOB EXPERIMENT.json WAY`, printing JSON.
 
-The experiment is one that a run recorded, so every key is filled in. The model is channels-last,
-with a fused optimizer, on the experiment's device, in its precision and threads. On a GPU, cuDNN
-may time its engines and need not be deterministic.
+The experiment is one that a run recorded, so every key is filled in, and the way is one of
+compare.ways(). The optimizer is fused and a model of images channels-last, on the experiment's
+device, in its precision and threads. On a GPU, cuDNN may time its engines and need not be
+deterministic.
 """
 
 import gzip
@@ -21,7 +22,7 @@ from torch.nn import functional
 from torch.nn.utils import fuse_conv_bn_eval
 
 from bench.compare import TIMM_ARCHITECTURES
-from judges import models, optimizers
+from judges import models, optimizers, texts
 
 FASHION_MNIST = Path("/usr/share/datasets/fashion-mnist")
 WARM_UP_STEPS, SECONDS = 3, 5
@@ -37,24 +38,38 @@ def build(experiment, shape):
 
 
 class Peer:
-    def __init__(self, experiment, compiled):
+    unit = "images"
+
+    def __init__(self, experiment, way):
         torch.manual_seed(experiment["seed"])
         torch.set_num_threads(experiment["runtime"]["threads"])
         self.experiment = experiment
-        self.shape = (experiment["data"]["channels"], *experiment["data"]["size"])
-        model = build(experiment, self.shape)
         self.device = torch.device(experiment["runtime"]["device"])
         torch.backends.cudnn.benchmark, torch.backends.cudnn.allow_tf32 = True, False
-        self.model = model.to(self.device, memory_format=torch.channels_last)
-        self.optimizer = optimizers.plain(experiment["optimizer"], model.parameters(), fused=True)
+        self.prepare(way)
         self.forward = self.model
-        if compiled:  # with CUDA graphs on a GPU, and in evaluation with the weights packed once
+        if "compiled" in way:  # with CUDA graphs, and in evaluation with the weights packed once
             os.environ["TORCHINDUCTOR_FREEZING"] = "1"
             self.forward = torch.compile(self.model, mode="reduce-overhead")
 
-    def logits(self, images):
+    def prepare(self, _way):
+        experiment = self.experiment
+        self.shape = (experiment["data"]["channels"], *experiment["data"]["size"])
+        model = build(experiment, self.shape)
+        self.model = model.to(self.device, memory_format=torch.channels_last)
+        self.optimizer = optimizers.plain(experiment["optimizer"], model.parameters(), fused=True)
+
+    def batch(self):
+        size, classes = self.experiment["train"]["batch_size"], self.experiment["model"]["classes"]
+        images = torch.randn(size, *self.shape).to(self.device, memory_format=torch.channels_last)
+        return images, torch.randint(classes, (size,), device=self.device)
+
+    def autocast(self):
         bf16 = self.experiment["runtime"]["precision"] == "bf16"
-        with torch.autocast(self.device.type, torch.bfloat16, enabled=bf16):
+        return torch.autocast(self.device.type, torch.bfloat16, enabled=bf16)
+
+    def logits(self, images):
+        with self.autocast():
             return self.forward(images.to(self.device, memory_format=torch.channels_last)).float()
 
     def clock(self):
@@ -76,19 +91,57 @@ class Peer:
         self.optimizer.step()
 
 
+class TextPeer(Peer):
+    """It carries its state from step to step, and clips the gradient, as Stoker does."""
+
+    unit = "tokens"
+
+    def prepare(self, way):
+        torch.set_flush_denormal(True)
+        experiment, spec = self.experiment, self.experiment["model"]
+        self.shape = (experiment["train"]["batch_size"], experiment["data"]["sequence_length"])
+        self.model = texts.build(without_nulls(spec), spec["classes"], self.shape[1])
+        self.model.to(self.device)
+        if "time first" in way:
+            self.shape = self.shape[::-1]
+            for layer in self.model.modules():
+                layer.batch_first = False
+        parameters = self.model.parameters()
+        self.optimizer = optimizers.plain(experiment["optimizer"], parameters, fused=True)
+
+    def batch(self):
+        classes = self.experiment["model"]["classes"]
+        return torch.randint(classes, (2, *self.shape), device=self.device)
+
+    def logits(self, tokens):
+        with self.autocast():
+            return self.forward(tokens).float()
+
+    def step(self, tokens, targets):
+        self.optimizer.zero_grad()
+        functional.cross_entropy(self.logits(tokens).flatten(0, 1), targets.flatten()).backward()
+        if limit := self.experiment["optimizer"]["clip_norm"]:
+            torch.nn.utils.clip_grad_norm_(self.model.parameters(), limit, foreach=True)
+        self.optimizer.step()
+
+
+def without_nulls(spec):
+    if isinstance(spec, dict):
+        return {key: without_nulls(value) for key, value in spec.items() if value is not None}
+    return [*map(without_nulls, spec)] if isinstance(spec, list) else spec
+
+
 def repeat(peer, work):
     """One batch over and over, so that no time goes to loading."""
-    batch, classes = peer.experiment["train"]["batch_size"], peer.experiment["model"]["classes"]
-    images = torch.randn(batch, *peer.shape).to(peer.device, memory_format=torch.channels_last)
-    labels = torch.randint(classes, (batch,), device=peer.device)
+    inputs, labels = peer.batch()
     for _ in range(WARM_UP_STEPS):
-        work(images, labels)
+        work(inputs, labels)
     count, start = 0, peer.clock()
     while count < WARM_UP_STEPS or time.perf_counter() - start < SECONDS:
-        work(images, labels)
+        work(inputs, labels)
         count += 1
     return {
-        "images_per_second": count * batch / (peer.clock() - start),
+        f"{peer.unit}_per_second": count * labels.numel() / (peer.clock() - start),
         "peak_memory_bytes": peer.peak_bytes(),
     }
 
@@ -110,7 +163,7 @@ def fold_norms(model):
 def evaluate(peer):
     fold_norms(peer.model.eval())
     with torch.no_grad():
-        return repeat(peer, lambda images, _: peer.logits(images))
+        return repeat(peer, lambda inputs, _: peer.logits(inputs))
 
 
 def read_split(name, data):
@@ -155,4 +208,5 @@ def demo(peer):
 if __name__ == "__main__":
     job = {"train": train, "eval": evaluate, "demo": demo}[sys.argv[1]]
     recorded = json.loads(Path(sys.argv[2]).read_text())
-    print(json.dumps(job(Peer(recorded, compiled=sys.argv[3] == "compiled"))))
+    kind = TextPeer if "text" in recorded["data"] else Peer
+    print(json.dumps(job(kind(recorded, sys.argv[3]))))

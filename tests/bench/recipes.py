@@ -13,6 +13,7 @@ from PIL import Image
 
 FASHION_MNIST = Path("/usr/share/datasets/fashion-mnist")
 ON_PHOTOS = ("finetune", "transfer", "mobilenet", "omniglot", "market1501")
+ON_TEXT = ("shakespeare", "shakespeare-gpt")
 TECHNIQUES = (
     "baseline restarts plateau adamw radam rmsprop muon sam mixup cutmix fmix balanced am-softmax "
     "mutual distil lr-search multi-label multi-label,loss.type=bce am-binary"
@@ -40,10 +41,13 @@ def main():
     parser = argparse.ArgumentParser(prog="./dev recipes", description=__doc__)
     parser.add_argument("--stoker", type=Path, required=True, help=argparse.SUPPRESS)
     parser.add_argument("--photos", type=Path, help=f"the data of {ON_PHOTOS}")
+    parser.add_argument("--text", type=Path, help=f"the data of {ON_TEXT}")
     parser.add_argument("names", nargs="*", default=TECHNIQUES.split(), help="NAME[,KEY=VALUE]...")
     options = parser.parse_args()
-    if not options.photos and any(row.split(",")[0] in ON_PHOTOS for row in options.names):
-        parser.error(f"{ON_PHOTOS} need --photos")
+    given = dict.fromkeys(ON_PHOTOS, "photos") | dict.fromkeys(ON_TEXT, "text")
+    for name in given.keys() & (row.split(",")[0] for row in options.names):
+        if not getattr(options, given[name]):
+            parser.error(f"{name} needs --{given[name]}")
 
     with tempfile.TemporaryDirectory() as folder:
 
@@ -61,15 +65,16 @@ def main():
             elif name in ("multi-label", "am-binary"):
                 write_pairs(Path(folder, "pairs"))
                 words += ["--data", "pairs"]
-            elif name in ON_PHOTOS:
-                words += ["--data", options.photos.resolve()]
+            elif name in given:
+                words += ["--data", getattr(options, given[name]).resolve()]
             start = time.monotonic()
             if name == "lr-search":
                 rate = stoker("lr-find", name, "--mode", "tpe")["suggestion"]
                 words += ["--set", f"optimizer.lr={rate}"]
             run = stoker("train", name, *words)
             value, seconds = (run["test"] or run["best"])["value"], time.monotonic() - start
-            print(f"| `{row}` | {value:.2%} | {run['epoch']} | {seconds:.0f} s |", flush=True)
+            score = f"{value:.3f}" if name in ON_TEXT else f"{value:.2%}"
+            print(f"| `{row}` | {score} | {run['epoch']} | {seconds:.0f} s |", flush=True)
 
 
 if __name__ == "__main__":
