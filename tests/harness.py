@@ -388,6 +388,8 @@ class Stoker:
             recipe
         ):
             write_people(self.folder / folder)
+        if recipe.startswith("shakespeare"):
+            (self.folder / "tinyshakespeare.txt").write_text("To be, or not to be.\n" * 200)
         if recipe in STAND_INS:
             repository, model = STAND_INS[recipe]
             words = sets(f"model={json.dumps(model)}")

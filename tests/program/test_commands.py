@@ -190,10 +190,11 @@ def test_waiting_threads_spin_only_briefly(stoker, given, spins):
 def test_each_shipped_recipe_trains(stoker, recipe):
     assert f"| `{recipe}` |" in (ROOT / "docs/recipes.md").read_text()
     stoker.provide_for(recipe)
-    stoker("train", recipe, "--out", "run", *sets("data.limit=12", "train.epochs=2"))
+    limit = [] if recipe.startswith("shakespeare") else ["data.limit=12"]
+    stoker("train", recipe, "--out", "run", *sets(*limit, "train.epochs=2"))
     steps = stoker.run.records("step")
     assert stoker.run.summary["state"] == "done"
-    most = 200 if stoker.run.experiment["loss"]["triplet"] else 20  # its distances have no bound
+    most = 200 if stoker.run.experiment["loss"].get("triplet") else 20  # distances have no bound
     assert all(0 < step["loss"] < most and step["gradient_norm"] > 0 for step in steps)
 
 
