@@ -18,6 +18,7 @@ clang_packages=(clang libomp-dev)
 fuzz_packages=("${clang_packages[@]}" libclang-rt-dev libcmocka-dev llvm) # llvm names a report's lines
 packing_packages=(dpkg-dev)
 chroot_packages=(debootstrap git)
+slurm_packages=(iproute2 munge slurm-wlm)
 pngsuite_packages=(libjxl-testdata libsixel-examples) # see tests/judges/images.py
 lint_packages=(clang-format clang-tidy libomp-dev shellcheck)
 lint_wheels=(mypy==2.5.0 ruff==0.17.8)

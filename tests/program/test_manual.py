@@ -83,7 +83,7 @@ def provide(stoker, script):
             stoker("train", file, "--out", f"runs/{name}-1", *words, *sets("checkpoint.keep=9"))
 
     write_program(stoker, "stoker", f'exec {shlex.quote(PROGRAM)} "$@"')
-    write_program(stoker, "srun", 'shift 2 && exec mpirun -n 2 "$@"')  # Slurm itself is not tried
+    write_program(stoker, "srun", 'shift 2 && exec mpirun -n 2 "$@"')  # the real one: tests/slurm
     stoker.environment["PATH"] = f"{folder / 'bin'}:{stoker.environment['PATH']}"
     for name in ("ALLOW_RUN_AS_ROOT", "ALLOW_RUN_AS_ROOT_CONFIRM", "MCA_rmaps_base_oversubscribe"):
         stoker.environment[f"OMPI_{name}"] = "1"
