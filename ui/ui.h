@@ -27,6 +27,9 @@ struct ui_options {
     struct channel *channel; /* which signals wake */
     bool has_engine;         /* behind that channel */
     const char *run;         /* without one, a run to open; or NULL, for the list */
+    /* `run` may be a study. With this, a worker has been started for it, which is stopped when the
+     * workbench ends unless the result is `detached`. */
+    bool has_worker;
 };
 
 /* Whether standard input and output are a terminal that the workbench can use. */

@@ -186,3 +186,12 @@ void json_put_tree(struct json_writer *writer, const char *key, const cJSON *val
         json_put_string(writer, key, cJSON_GetStringValue(value));
     }
 }
+
+const char *json_to_pool(const cJSON *value, struct pool *pool)
+{
+    struct text text = {0};
+    json_put_tree(&(struct json_writer){&text}, NULL, value);
+    const char *kept = text.failed ? NULL : pool_string(pool, text.data);
+    text_free(&text);
+    return kept;
+}

@@ -5,6 +5,7 @@
 #include <stdint.h>
 
 #include "base/json.h"
+#include "base/memory.h"
 #include "base/text.h"
 
 struct json_writer {
@@ -42,3 +43,6 @@ void json_put_printable(struct json_writer *writer, const char *key, const char 
 
 /* `json` must already be one valid value. Its lines are indented to fit. */
 void json_put_raw(struct json_writer *writer, const char *key, const char *json);
+
+/* The value's text, on one line; NULL if memory ran out. */
+const char *json_to_pool(const cJSON *value, struct pool *pool);

@@ -87,7 +87,7 @@ static enum status check_needs(const struct arguments *arguments, const struct o
 {
     char names[64] = "";
     for (int other = 0; other < OPTION_COUNT; other++) {
-        if (!(option->needs & (1ULL << other)))
+        if (!(option->needs & OPTION_OF(other)))
             continue;
         if (arguments->given[other])
             return STATUS_OK;
@@ -105,7 +105,7 @@ static enum status check_whole(const struct subcommand *subcommand,
         return STATUS_OK;
     for (int id = 0; id < OPTION_COUNT; id++)
         for (int other = 0; given[id] && other < OPTION_COUNT; other++)
-            if (given[other] && options[id].excludes & (1ULL << other))
+            if (given[other] && options[id].excludes & OPTION_OF(other))
                 return error_set(err, ERR_INPUT, "%s and %s cannot both be given", options[id].name,
                                  options[other].name);
     for (int id = 0; id < OPTION_COUNT; id++)

@@ -3,8 +3,8 @@
 
 #include "base/format.h"
 #include "cli/session/session.h"
-#include "cli/session/signals.h"
-#include "cli/session/supervisor.h"
+#include "cli/session/viewer.h"
+#include "cli/study/study.h"
 #include "folder/overview.h"
 #include "protocol/plain_log.h"
 #include "remote/link.h"
@@ -48,45 +48,24 @@ static int watch_plainly(const char *given)
     return state == STATE_DIVERGED || state == STATE_FAILED ? EXIT_FAILED : EXIT_DONE;
 }
 
-static enum status show(const char *folder, const struct script *script, struct ui_result *result,
-                        struct error *err)
-{
-    struct signals signals = {0};
-    if (!script)
-        TRY(supervisor_fork(err));
-    TRY(channel_new(&signals.channel, err));
-    struct ui_options options = {signals.channel, false, folder};
-    enum status status = script ? STATUS_OK : signals_start(&signals, err);
-    if (script)
-        ui_run_script(options, script, result);
-    else if (status == STATUS_OK)
-        ui_run(options, &signals.for_ui, result);
-    signals_stop();
-    channel_free(signals.channel);
-    return status;
-}
-
 static int run(const struct arguments *arguments)
 {
     const char *folder = arguments->operand;
     struct script *script = NULL;
     struct error err;
-    if ((folder && folder_expect_run(folder, &err) != STATUS_OK) ||
+    if ((folder && !folder_is_study(folder) && folder_expect_run(folder, &err) != STATUS_OK) ||
         (arguments->given[OPTION_SCRIPT] &&
          script_load(arguments->given[OPTION_SCRIPT], &script, &err) != STATUS_OK)) {
         script_free(script);
         return cli_fail(&err);
     }
     if (folder && !script && (arguments->given[OPTION_HEADLESS] || !ui_has_terminal()))
-        return watch_plainly(folder);
+        return folder_is_study(folder) ? cli_follow_study(arguments) : watch_plainly(folder);
 
     struct text warnings = {0};
     struct ui_result result = {.warnings = &warnings};
-    if (show(folder, script, &result, &err) != STATUS_OK)
-        result.failure = err;
+    viewer_show((struct ui_options){.run = folder}, script, &result);
     script_free(script);
-    fputs(text_string(&result.failed_screen), stderr);
-    text_free(&result.failed_screen);
     if (*result.folder.text)
         print_standing(result.folder.text);
     return result.failure.status == STATUS_OK ? EXIT_DONE : cli_fail(&result.failure);
@@ -95,7 +74,7 @@ static int run(const struct arguments *arguments)
 const struct subcommand subcommand_attach = {
     .name = "attach",
     .operand = "RUN",
-    .summary = "Open the workbench on a live or a finished run",
+    .summary = "Open the workbench on a run or a study",
     .details = "A live run [can be steered](workbench.md#leaving-and-returning) from there.",
     .options = OPTION_BIT(SCRIPT) | OPTION_BIT(HEADLESS),
     .run = run,

@@ -6,6 +6,7 @@
 
 #include "base/progress.h"
 #include "experiment/experiment.h"
+#include "state/tpe.h"
 
 enum exit_status {
     EXIT_DONE = 0,
@@ -30,6 +31,12 @@ enum option_id {
     OPTION_HEADLESS,
     OPTION_DETACH,
     OPTION_SCRIPT,
+    OPTION_VARY,
+    OPTION_SEARCH,
+    OPTION_TRIALS,
+    OPTION_SEEDS,
+    OPTION_PRUNE,
+    OPTION_JOBS,
     OPTION_MODE,
     OPTION_STEPS,
     OPTION_SYNTHETIC,
@@ -80,7 +87,9 @@ enum option_id {
     OPTION_COUNT
 };
 
-#define OPTION_BIT(name) (1ULL << OPTION_##name)
+__extension__ typedef unsigned __int128 option_set;
+#define OPTION_OF(id) ((option_set)1 << (id))
+#define OPTION_BIT(name) OPTION_OF(OPTION_##name)
 
 /* Those from --split to --visrank-topk. */
 #define EVAL_OPTIONS (2 * OPTION_BIT(VISRANK_TOPK) - OPTION_BIT(SPLIT))
@@ -101,6 +110,9 @@ struct arguments {
     const char *given[OPTION_COUNT];        /* each option's value, "" for a flag, or NULL */
     struct setting settings[MOST_SETTINGS]; /* from --set and --device, in order */
     int setting_count;
+    struct setting varied[TPE_MOST_AXES];
+    int varied_count;
+    int stop_percent;             /* or 0 */
     int64_t counts[OPTION_COUNT]; /* of the options that take a whole number; or UNSET */
     char topk[128];               /* which a setting points to */
     double timeout;               /* in seconds, or INFINITY */
@@ -116,7 +128,7 @@ struct subcommand {
     const char *operand; /* NULL if it takes none, and in brackets if it need not */
     const char *summary; /* one short line */
     const char *details; /* sentences in Markdown, or NULL */
-    uint64_t options;
+    option_set options;
     int (*run)(const struct arguments *arguments); /* returns the exit status */
     bool takes_more;                               /* further operands */
     enum {

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "cli/cli.h"
+#include "cli/study/study.h"
 #include "folder/overview.h"
 #include "protocol/command.h"
 #include "remote/wire.h"
@@ -101,27 +102,14 @@ static int print_answer(const cJSON *answer, bool as_json)
     return cli_emit(&text, is_accepted ? EXIT_DONE : EXIT_BAD_INPUT);
 }
 
-static enum status read_command(const struct arguments *arguments, struct command *command,
-                                struct error *err)
-{
-    struct text line = {0};
-    for (int i = 1; i < arguments->operand_count; i++)
-        text_add_item(&line, " ", arguments->operands[i]);
-    for (char *end = line.data; end && (end = strpbrk(end, "\r\n"));)
-        *end = ' ';
-    enum status status = command_parse(text_string(&line), command, err);
-    text_free(&line);
-    return status;
-}
-
-static int run(const struct arguments *arguments)
+static int control_run(const struct arguments *arguments, const char *line)
 {
     const char *folder = arguments->operand;
     struct command command;
     struct error err;
     cJSON *answer = NULL;
     if (folder_expect_run(folder, &err) != STATUS_OK ||
-        read_command(arguments, &command, &err) != STATUS_OK)
+        command_parse(line, &command, &err) != STATUS_OK)
         return cli_fail(&err);
     enum status status = ask(folder, &command, &answer, &err);
     int exit_status = command.type == COMMAND_STATUS ? print_status(folder)
@@ -131,11 +119,25 @@ static int run(const struct arguments *arguments)
     return exit_status;
 }
 
+static int run(const struct arguments *arguments)
+{
+    struct text line = {0};
+    for (int i = 1; i < arguments->operand_count; i++)
+        text_add_item(&line, " ", arguments->operands[i]);
+    for (char *end = line.data; end && (end = strpbrk(end, "\r\n"));)
+        *end = ' ';
+    int exit_status = (folder_is_study(arguments->operand) ? cli_control_study : control_run)(
+        arguments, text_string(&line));
+    text_free(&line);
+    return exit_status;
+}
+
 const struct subcommand subcommand_ctl = {
     .name = "ctl",
     .operand = "RUN COMMAND...",
     .summary = "Give a live run a command, and wait for its answer",
-    .details = "It exits 2 if the command is refused.",
+    .details = "It exits 2 if the command is refused. A study has [commands of its "
+               "own](studies.md#steering).",
     .options = OPTION_BIT(JSON),
     .run = run,
     .takes_more = true,

@@ -1,4 +1,5 @@
 #include "cli/options.h"
+#include "base/path.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -78,6 +79,33 @@ static enum status take_temperature(struct arguments *arguments, char *value, st
                : error_set(err, ERR_INPUT, "\"%s\" is not a number from 0", value);
 }
 
+static enum status take_stop(struct arguments *arguments, char *value, struct error *err)
+{
+    int64_t number;
+    bool is_share = string_ends_with(value, "%");
+    if (!string_to_integer(path_format("%.*s", (int)strlen(value) - is_share, value).text,
+                           &number) ||
+        number < is_share || (is_share && number > 100))
+        return error_set(err, ERR_INPUT,
+                         "\"%s\" is not a whole number from 0, nor a share such as 25%%", value);
+    arguments->stop_percent = is_share ? (int)number : 0;
+    arguments->counts[OPTION_STOP_AT] = is_share ? UNSET : number;
+    return STATUS_OK;
+}
+
+static enum status take_vary(struct arguments *arguments, char *value, struct error *err)
+{
+    const char *key = strsep(&value, "=");
+    if (!value || !*key)
+        return error_set(err, ERR_INPUT,
+                         "it needs KEY=VALUES, such as optimizer.lr=0.01,0.1 or "
+                         "optimizer.lr=log:1e-4..1");
+    if (arguments->varied_count == COUNT_OF(arguments->varied))
+        return error_set(err, ERR_INPUT, "at most %d keys can be varied", TPE_MOST_AXES);
+    arguments->varied[arguments->varied_count++] = (struct setting){key, value};
+    return STATUS_OK;
+}
+
 static enum status take_batch_size(struct arguments *arguments, char *value, struct error *err)
 {
     enum { LARGEST = 65536 };
@@ -107,14 +135,14 @@ const struct option options[OPTION_COUNT] = {
     [OPTION_BUDGET] = {"--budget", "TIME", "How long training may take, in place of 10m", take_budget,
         .details = "A time is written as `90s`, `1.5h`, `1h30m`, `2 hours` or `1:30:00`. A number alone is refused."},
     [OPTION_FROM_SCRATCH] = {"--from-scratch", NULL, "Use no pretrained weights, and so no network"},
-    [OPTION_OUT] = {"--out", "DIR", "The new run's folder, in place of runs/NAME-N",
+    [OPTION_OUT] = {"--out", "DIR", "The new folder, in place of runs/ or studies/NAME-N",
         .details = "A run is never overwritten."},
     [OPTION_RESUME] = {"--resume", NULL, "Start the run at --out, or go on if it is there",
         .details = "One that is done exits 0, and a changed experiment is refused, so a [requeued job](ranks.md#under-slurm) can repeat one command."},
     [OPTION_STEP] = {"--step", "N", "Fork from this step's checkpoint, not the latest",
         .count = FROM_ZERO},
-    [OPTION_STOP_AT] = {"--stop-at", "STEP", "Checkpoint and stop there; the schedule is unchanged",
-        .count = FROM_ZERO},
+    [OPTION_STOP_AT] = {"--stop-at", "STEP", "Checkpoint and stop there; the schedule is unchanged", take_stop,
+        .details = "At a share of the run, such as `25%`, it is also scored."},
     [OPTION_TIME_LIMIT] = {"--time-limit", "TIME", "Checkpoint and exit 75 after, say, 3h50m, 2d or 90s", take_time_limit,
         .details = "At least one step is made."},
     [OPTION_HEADLESS] = {"--headless", NULL, "Print plain lines, even on a terminal"},
@@ -123,6 +151,14 @@ const struct option options[OPTION_COUNT] = {
     [OPTION_SCRIPT] = {"--script", "FILE", "Drive the workbench from a script; - is standard input",
         .details = "A [script](scripts.md) needs no terminal.",
         .excludes = OPTION_BIT(HEADLESS) | OPTION_BIT(DETACH)},
+    [OPTION_VARY] = {"--vary", "KEY=VALUES", "Try A,B,C or LOW..HIGH or log:LOW..HIGH; repeatable", take_vary},
+    [OPTION_SEARCH] = {"--search", "NAME", "Choose settings by grid, random or tpe",
+        .choices = "grid random tpe", .key = "study.search"},
+    [OPTION_TRIALS] = {"--trials", "N", "Try this many settings, in place of the grid or 30", .key = "study.trials"},
+    [OPTION_SEEDS] = {"--seeds", "N", "Train each setting with this many seeds", .key = "study.seeds"},
+    [OPTION_PRUNE] = {"--prune", "NAME", "none, or asha to finish only the promising settings",
+        .choices = "none asha", .key = "study.prune"},
+    [OPTION_JOBS] = {"--jobs", "N", "Trials at once, in place of what the machine allows", .key = "study.jobs"},
     [OPTION_MODE] = {"--mode", "MODE", "Search by range (the default), grid or tpe", take_mode,
         .choices = "range grid tpe"},
     [OPTION_STEPS] = {"--steps", "N", "Time this many steps, in place of five seconds' worth",
@@ -207,5 +243,5 @@ const struct option options[OPTION_COUNT] = {
 
 bool option_applies(const struct subcommand *subcommand, int id)
 {
-    return (subcommand->options | OPTION_BIT(HELP) | OPTION_BIT(VERSION)) & (1ULL << id);
+    return (subcommand->options | OPTION_BIT(HELP) | OPTION_BIT(VERSION)) & OPTION_OF(id);
 }

@@ -8,10 +8,10 @@ struct option {
     const char *value; /* what stands for it in the help; NULL for a flag */
     const char *help;  /* one short line */
     enum status (*take)(struct arguments *arguments, char *value, struct error *err); /* or NULL */
-    const char *details;      /* sentences in Markdown, for the manual; or NULL */
-    const char *choices;      /* the usual values, with spaces between, for completion; or NULL */
-    uint64_t excludes, needs; /* one of the latter, if there are any */
-    const char *key;          /* of the experiment, which it sets */
+    const char *details;        /* sentences in Markdown, for the manual; or NULL */
+    const char *choices;        /* the usual values, with spaces between, for completion; or NULL */
+    option_set excludes, needs; /* one of the latter, if there are any */
+    const char *key;            /* of the experiment, which it sets */
     enum { NO_COUNT, FROM_ZERO, FROM_ONE } count;
 };
 

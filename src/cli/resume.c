@@ -1,6 +1,7 @@
 /* `stoker resume`, and `stoker fork`, which resumes a copy. */
 #include "cli/session/recorded.h"
 #include "cli/session/session.h"
+#include "cli/study/study.h"
 #include "folder/fork.h"
 
 /* What --set asks of a run that has begun, besides its runtime. */
@@ -84,6 +85,8 @@ static int run(const struct arguments *arguments)
     struct session session;
     struct error err;
     int exit_status;
+    if (folder_is_study(arguments->operand))
+        return cli_resume_study(arguments);
     if (session_begin(&session, arguments, &err) != STATUS_OK ||
         folder_open(&session.folder, arguments->operand, &err) != STATUS_OK ||
         recorded_read(arguments, arguments->operand, &recorded, &err) != STATUS_OK ||
@@ -116,7 +119,7 @@ const struct subcommand subcommand_resume = {
     .details = "If there is none, it starts again. It keeps the recorded device, precision and "
                "threads unless `--device` or `--set runtime.KEY` says otherwise. `--set` also "
                "takes the [steerable keys](workbench.md#steering), and records them; a larger "
-               "`train.epochs` lengthens a finished run.",
+               "`train.epochs` lengthens a finished run. RUN may also be a [study](studies.md).",
     .options = SESSION_OPTIONS,
     .run = run,
     .ranks = RANKS_LED,

@@ -5,6 +5,7 @@
 
 #include "base/format.h"
 #include "cli/cli.h"
+#include "cli/study/study.h"
 #include "folder/overview.h"
 #include "ui/picture/plot.h"
 
@@ -122,6 +123,8 @@ static int compare_runs(const struct arguments *arguments)
 {
     const char *const *folders = (const char *const *)arguments->operands;
     int count = arguments->operand_count;
+    if (count == 1 && folder_is_study(*folders))
+        return cli_compare_study(arguments);
     struct overviews runs = {calloc((size_t)count, sizeof *runs.items)};
     struct differences differences = {0};
     struct text text = {0};
@@ -195,6 +198,7 @@ const struct subcommand subcommand_compare = {
     .name = "compare",
     .operand = "RUN...",
     .summary = "Show runs' results, and how their experiments differ",
+    .details = "Given a [study](studies.md#results), it ranks the settings.",
     .options = OPTION_BIT(JSON),
     .run = compare_runs,
     .takes_more = true,

@@ -92,6 +92,11 @@ int cli_train(const struct arguments *arguments, const char *source, const char 
     if (status == STATUS_OK)
         status = arguments_load_experiment(arguments, source, &experiment, &err);
 
+    if (status == STATUS_OK && experiment->study.enabled) {
+        remark = "this trains the experiment once, and varies nothing; see `stoker study`";
+        experiment->study.enabled = false;
+    }
+
     int exit_status;
     if (status == STATUS_OK && arguments->given[OPTION_RESUME] && folder_is_run(out))
         exit_status = go_on(arguments, experiment, &session);

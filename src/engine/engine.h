@@ -17,11 +17,12 @@ struct engine_options {
     int setting_count;
     const char *remark; /* to pass on as a warning, or NULL */
 
-    int64_t stop_at; /* or UNSET */
-    double deadline; /* by clock_seconds(); INFINITY for none */
-    bool attended;   /* the channel's watcher can answer a pause or a divergence */
-    bool held;       /* it works only as COMMAND_WAIT allows */
-    bool replaying;  /* of the steering, only `set` is carried out */
+    int64_t stop_at;  /* or UNSET */
+    int stop_percent; /* above 0, in its place: so much of the run, where it is also scored */
+    double deadline;  /* by clock_seconds(); INFINITY for none */
+    bool attended;    /* the channel's watcher can answer a pause or a divergence */
+    bool held;        /* it works only as COMMAND_WAIT allows */
+    bool replaying;   /* of the steering, only `set` is carried out */
 };
 
 struct outcome {

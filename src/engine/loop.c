@@ -106,7 +106,7 @@ static bool runs_through(const struct run *run, int64_t step)
     return run->explosion.status == STATUS_OK && !run_save_is_due(run, step) &&
            !run_steering_is_due(run, step) && !tells_compression(run, step) &&
            !run_pass_is_due(run, step + 1) && !is_held_after(run, step) &&
-           step != run->options.stop_at && clock_seconds() < run->options.deadline &&
+           step != run_stop_step(run) && clock_seconds() < run->options.deadline &&
            !channel_holds(run->channel, run_servable(run));
 }
 
@@ -184,6 +184,14 @@ static bool is_out_of_time(const struct run *run)
     return clock_seconds() >= run->options.deadline && (run->eta.steps_timed > 0 || !may_work(run));
 }
 
+static enum status stop_as_asked(struct run *run, struct error *err)
+{
+    if (run->options.stop_percent > 0 && run_evaluates(run) &&
+        run->trainer->state.latest.step != run_step(run))
+        TRY(run_validate(run, true, err));
+    return run_stop(run, err);
+}
+
 static enum status turn(struct run *run, struct error *err)
 {
     if (run->trainer->is_ahead)
@@ -200,9 +208,8 @@ static enum status turn(struct run *run, struct error *err)
                               stopping_is_due(&run->trainer->state, &run->live));
     if (at_end && may_work(run))
         return complete(run, err);
-    if (at_rest && !at_end && run->options.stop_at != UNSET &&
-        run_step(run) >= run->options.stop_at)
-        return run_stop(run, err);
+    if (at_rest && !at_end && run_stop_step(run) != UNSET && run_step(run) >= run_stop_step(run))
+        return stop_as_asked(run, err);
     if (is_out_of_time(run)) {
         run->outcome.out_of_time = true;
         return run_stop(run, err);

@@ -111,6 +111,14 @@ static inline int64_t run_total_steps(const struct run *run)
     return run->trainer->steps_per_epoch * run->live.train.epochs;
 }
 
+/* UNSET if there is none. */
+static inline int64_t run_stop_step(const struct run *run)
+{
+    int percent = run->options.stop_percent;
+    return percent > 0 ? state_step_at_percent(run_total_steps(run), percent)
+                       : run->options.stop_at;
+}
+
 static inline bool run_has_split(const struct run *run, enum split_kind split)
 {
     return run->workload.dataset->splits[split].count > 0;

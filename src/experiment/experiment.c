@@ -48,6 +48,14 @@ static enum status complete_peers(cJSON *document, struct error *err)
     return STATUS_OK;
 }
 
+enum status experiment_patch(cJSON *document, struct setting setting, const struct field **field,
+                             const cJSON **stored, struct error *err)
+{
+    if (string_after(setting.key, "aux_models."))
+        TRY(complete_peers(document, err));
+    return schema_patch_typed(document, setting.key, setting.value, field, stored, err);
+}
+
 /* `experiment` is zeroed but for its origin and pool. */
 static enum status decode(const cJSON *document, const char *folder, struct experiment *experiment,
                           struct error *err)
@@ -65,11 +73,9 @@ static enum status decode_with(cJSON *document, const char *folder, const struct
     if (version > EXPERIMENT_VERSION)
         return error_set(err, ERR_VERSION, "version: format %g needs a newer Stoker; this reads %d",
                          version, EXPERIMENT_VERSION);
-    for (int i = 0; i < setting_count; i++) {
-        if (string_after(settings[i].key, "aux_models."))
-            TRY(complete_peers(document, err));
-        TRY(schema_patch(document, settings[i].key, settings[i].value, err));
-    }
+    for (int i = 0; i < setting_count; i++)
+        TRY(experiment_patch(document, settings[i], &(const struct field *){0}, &(const cJSON *){0},
+                             err));
     TRY(complete_peers(document, err));
     return decode(document, folder, experiment, err);
 }
@@ -158,6 +164,20 @@ enum status experiment_load_with(const char *source, const struct setting *setti
     if (is_bare_name(source))
         return refuse_name(source, err);
     return load(source, migrate_is_stored(source), settings, setting_count, out, err);
+}
+
+enum status experiment_load_document(const char *source, const struct setting *settings,
+                                     int setting_count, cJSON **out, struct error *err)
+{
+    const char *json = shipped_find(source);
+    TRY(json ? json_parse(json, strlen(json), JSON_RELAXED, out, err)
+             : json_read_file(source, LARGEST_FILE, JSON_RELAXED, out, err));
+    if (!json && migrate_is_stored(source))
+        TRY(migrate_stored(*out, err));
+    for (int i = 0; i < setting_count; i++)
+        TRY(experiment_patch(*out, settings[i], &(const struct field *){0}, &(const cJSON *){0},
+                             err));
+    return schema_resolve_paths(*out, json ? NULL : path_folder(source).text, err);
 }
 
 enum status experiment_load(const char *path, struct experiment **out, struct error *err)

@@ -33,6 +33,17 @@ enum status experiment_parse_stored(const char *json, size_t length, const char 
 enum status experiment_load_with(const char *source, const struct setting *settings,
                                  int setting_count, struct experiment **out, struct error *err);
 
+/* What that has accepted, as it was written: a key that it leaves out is still left out, so later
+ * settings act as they would on the source. Its paths are absolute. The caller deletes *out
+ * whatever the result. */
+enum status experiment_load_document(const char *source, const struct setting *settings,
+                                     int setting_count, cJSON **out, struct error *err);
+
+/* One more setting of such a document, as schema_patch_typed() makes it. */
+struct field;
+enum status experiment_patch(cJSON *document, struct setting setting, const struct field **field,
+                             const cJSON **stored, struct error *err);
+
 /* Only for what those above made, never for a copy. Accepts NULL. */
 void experiment_free(struct experiment *experiment);
 

@@ -92,10 +92,15 @@ static void describe_range(const struct field *field, struct text *text)
 void schema_describe(const struct field *field, struct text *text)
 {
     static const char *const nouns[] = {
-        [FIELD_FLAG] = "true or false", [FIELD_INTEGER] = "a whole number",
-        [FIELD_NUMBER] = "a number",    [FIELD_STRING] = "a string",
-        [FIELD_PATH] = "a path",        [FIELD_CHOICE] = "one of",
-        [FIELD_SECTION] = "an object",  [FIELD_ALIASES] = "an object of paths",
+        [FIELD_FLAG] = "true or false",
+        [FIELD_INTEGER] = "a whole number",
+        [FIELD_NUMBER] = "a number",
+        [FIELD_STRING] = "a string",
+        [FIELD_PATH] = "a path",
+        [FIELD_CHOICE] = "one of",
+        [FIELD_SECTION] = "an object",
+        [FIELD_ALIASES] = "an object of paths",
+        [FIELD_JSON] = "an object or a list",
     };
     if (field->most_items)
         text_printf(text, "a list of at most %d, each ", field->most_items);

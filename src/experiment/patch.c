@@ -7,6 +7,8 @@
 struct patch {
     char *rest; /* the parts of the key that are still to follow; NULL after the last */
     const char *value;
+    const struct field *field; /* these two are where it ends */
+    const cJSON *stored;
 };
 
 static enum status patch_section(struct patch *patch, const struct section *section, cJSON *object,
@@ -47,13 +49,14 @@ static enum status replace_member(cJSON *object, const char *key, cJSON *value, 
 }
 
 /* Keys that only the old kind had go with it. */
-static enum status patch_kind(const struct patch *patch, const struct section *section,
+static enum status patch_kind(struct patch *patch, const struct section *section,
                               const struct kind *old, cJSON *object, struct error *err)
 {
     cJSON *name;
     const struct kind *kind;
     TRY(parse_value(NULL, patch->value, &name, err));
     TRY(replace_member(object, "type", name, err));
+    patch->stored = name;
     TRY(schema_find_kind(section, object, &kind, err));
     for (const struct field *field = old->fields, *same; field && field->key; field++)
         if (schema_find_field(section, kind, field->key, &same, &(struct error){0}) != STATUS_OK)
@@ -62,11 +65,12 @@ static enum status patch_kind(const struct patch *patch, const struct section *s
 }
 
 /* Choosing one alternative gives up the others. */
-static enum status patch_member(const struct patch *patch, const struct section *section,
+static enum status patch_member(struct patch *patch, const struct section *section,
                                 const struct field *field, cJSON *object, struct error *err)
 {
     cJSON *value;
     TRY(parse_value(field, patch->value, &value, err));
+    *patch = (struct patch){.field = field, value};
     bool chooses = field->alternative && !cJSON_IsNull(value);
     for (const struct field *other = section->fields; chooses && other->key; other++)
         if (other->alternative && other->alternative != field->alternative)
@@ -89,6 +93,7 @@ static enum status patch_list(struct patch *patch, const struct field *field, cJ
         return error_set(err, ERR_INPUT, "that item has no keys inside it");
     TRY(parse_value(field, patch->value, &value, err));
     cJSON_ReplaceItemViaPointer(list, item, value);
+    *patch = (struct patch){.field = field, value};
     return STATUS_OK;
 }
 
@@ -129,18 +134,62 @@ static enum status patch_section(struct patch *patch, const struct section *sect
     if (field->type == FIELD_ALIASES) {
         cJSON *target;
         TRY(parse_value(&(struct field){.type = FIELD_PATH}, patch->value, &target, err));
+        patch->stored = target;
         return replace_member(member, patch->rest, target, err);
     }
     return field->most_items ? patch_list(patch, field, member, err)
                              : patch_section(patch, field->section, member, err);
 }
 
-enum status schema_patch(cJSON *document, const char *key, const char *value, struct error *err)
+enum status schema_patch_typed(cJSON *document, const char *key, const char *value,
+                               const struct field **field, const cJSON **stored, struct error *err)
 {
     char parts[256];
     string_copy(parts, sizeof parts, key);
     struct patch patch = {parts, value};
-    enum status status = patch_section(&patch, &experiment_section, document, err);
+    if (patch_section(&patch, &experiment_section, document, err) != STATUS_OK)
+        return error_prefix(err, "%s", key);
+    *field = patch.field;
+    *stored = patch.stored;
+    return STATUS_OK;
+}
 
-    return status == STATUS_OK ? STATUS_OK : error_prefix(err, "%s", key);
+enum status schema_patch(cJSON *document, const char *key, const char *value, struct error *err)
+{
+    return schema_patch_typed(document, key, value, &(const struct field *){0}, &(const cJSON *){0},
+                              err);
+}
+
+static enum status resolve_section(const struct section *section, cJSON *object, const char *folder,
+                                   struct error *err);
+
+static enum status resolve_value(const struct field *field, cJSON *value, const char *folder,
+                                 struct error *err)
+{
+    if (field->section && cJSON_IsObject(value))
+        return resolve_section(field->section, value, folder, err);
+    for (cJSON *item = value->child; item; item = item->next)
+        TRY(resolve_value(field, item, folder, err));
+    bool is_path = (field->type == FIELD_PATH || field->type == FIELD_ALIASES) &&
+                   cJSON_IsString(value) && !path_is_url(value->valuestring);
+    if (is_path && !cJSON_SetValuestring(value, path_resolve(folder, value->valuestring).text))
+        return error_memory(err);
+    return STATUS_OK;
+}
+
+static enum status resolve_section(const struct section *section, cJSON *object, const char *folder,
+                                   struct error *err)
+{
+    const struct kind *kind;
+    const struct field *field;
+    TRY(schema_find_kind(section, object, &kind, err));
+    for (int i = 0; (field = schema_field(section, kind, i)); i++)
+        if (json_member(object, field->key))
+            TRY(resolve_value(field, json_member(object, field->key), folder, err));
+    return STATUS_OK;
+}
+
+enum status schema_resolve_paths(cJSON *document, const char *folder, struct error *err)
+{
+    return resolve_section(&experiment_section, document, folder, err);
 }

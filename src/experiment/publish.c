@@ -48,6 +48,8 @@ static void put_item_schema(struct json_writer *writer, const char *key, const s
         char reference[64];
         string_format(reference, sizeof reference, "#/$defs/%s", field->section->name);
         json_put_string(writer, "$ref", reference);
+    } else if (field->type == FIELD_JSON) {
+        json_put_raw(writer, "type", "[\"object\", \"array\"]");
     } else {
         json_put_string(writer, "type", types[field->type]);
     }

@@ -98,6 +98,12 @@ static enum status read_aliases(const struct reader *reader, const struct field 
     return STATUS_OK;
 }
 
+static enum status read_json(const struct reader *reader, const cJSON *value, const char **to,
+                             struct error *err)
+{
+    return (*to = json_to_pool(value, reader->pool)) ? STATUS_OK : error_memory(err);
+}
+
 static int find_choice(const struct field *field, const char *word)
 {
     for (int i = 0; field_choice(field, i); i++)
@@ -121,6 +127,8 @@ static enum status read_item(struct reader *reader, const struct field *field, c
         store_integer(field, to, find_choice(field, string));
     else if ((type == FIELD_STRING || type == FIELD_PATH) && string)
         return read_string(reader, field, string, to, err);
+    else if (type == FIELD_JSON && (cJSON_IsObject(value) || cJSON_IsArray(value)))
+        return read_json(reader, value, to, err);
     else if (type == FIELD_ALIASES && cJSON_IsObject(value))
         return read_aliases(reader, field, value, to, err);
     else if (type == FIELD_SECTION &&

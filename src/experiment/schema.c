@@ -6,6 +6,8 @@
 static const char *const pool_names[] = {"mean", "max", NULL};
 static const char *const distance_names[] = {"cosine", "euclidean", NULL};
 static const char *const protocol_names[] = {"market1501", "cuhk03", NULL};
+const char *const study_search_names[] = {"grid", "random", "tpe", NULL};
+static const char *const prune_names[] = {"none", "asha", NULL};
 const char *const precision_names[] = {"auto", "f32", "bf16", NULL};
 
 #define IN learner_spec
@@ -100,6 +102,17 @@ static const struct section runtime = {"runtime", FIELDS(
     {"threads", FIELD_INTEGER, AT(threads), "0", "Threads that compute, or with a GPU that make batches; 0 means the cores that this process may use.", RANGE(0, 1024)})};
 #undef IN
 
+#define IN study_spec
+static const struct section study = {"study", FIELDS(
+    {"vary", FIELD_JSON, AT(vary), OPEN, "Keys, each with a list of values, `\"LOW..HIGH\"` or `\"log:LOW..HIGH\"`."},
+    {"search", FIELD_CHOICE, AT(search), OPEN, "How settings are chosen. Left open, it is `grid` where all are lists and `trials` is open, and otherwise `tpe`.", .choices = study_search_names},
+    {"trials", FIELD_INTEGER, AT(trials), OPEN, "How many settings to try, each with every seed. Left open, it is the whole grid, or else 30.", RANGE(1, SPEC_MOST_STUDY_TRIALS)},
+    {"seeds", FIELD_INTEGER, AT(seeds), "1", "Each setting is trained with the experiment's seed, and with those after it up to this many.", RANGE(1, SPEC_MOST_SEEDS)},
+    {"prune", FIELD_CHOICE, AT(prune), "\"none\"", "With `asha`, only the most promising settings are trained to the end.", .choices = prune_names},
+    {"jobs", FIELD_INTEGER, AT(jobs), OPEN, "Trials at once. Left open, it is one for each GPU, or what the cores and memory allow.", RANGE(1, 1024)}),
+    .switchable = true};
+#undef IN
+
 #define IN steering_spec
 static const struct section steering = {"steering", FIELDS(
     {"step", FIELD_INTEGER, AT(step), REQUIRED, "It happens after this many updates.", RANGE(0, LARGEST_INTEGER)},
@@ -133,6 +146,7 @@ const struct section experiment_section = {"experiment", FIELDS(
     {"checkpoint", FIELD_SECTION, AT(checkpoint), "{}", "Saving, beyond the checkpoint at the end of every epoch.", .section = &checkpoint},
     {"lr_search", FIELD_SECTION, AT(lr_search), "{}", "Searching for a learning rate.", .section = &lr_search},
     {"runtime", FIELD_SECTION, AT(runtime), "{}", "Where and how it computes.", .section = &runtime},
+    {"study", FIELD_SECTION, AT(study), "false", "What `stoker study` varies, and how.", .section = &study},
     {"steering", FIELD_SECTION, LIST_AT(steering), "[]", "Commands to give at set steps. Changes made by hand are added here.",
      .section = &steering, .most_items = 10000})};
 #undef IN

@@ -16,6 +16,7 @@ enum field_type {
     FIELD_STRING,
     FIELD_PATH,
     FIELD_ALIASES, /* a struct path_aliases */
+    FIELD_JSON,    /* any object or list, kept as its text */
     FIELD_CHOICE,  /* stored as the position in `choices` */
     FIELD_SECTION,
 };
@@ -99,6 +100,14 @@ void schema_write_with_secrets(const struct experiment *experiment, struct json_
 /* Sets a dotted key in a document, reading `value` by the key's type. The value is checked by
  * schema_read(). */
 enum status schema_patch(cJSON *document, const char *key, const char *value, struct error *err);
+
+/* The same. *field is the key's, or NULL for a `type` or an alias, and *stored is in the document.
+ */
+enum status schema_patch_typed(cJSON *document, const char *key, const char *value,
+                               const struct field **field, const cJSON **stored, struct error *err);
+
+/* Makes each path of a sound document absolute, so that the document can lie anywhere. */
+enum status schema_resolve_paths(cJSON *document, const char *folder, struct error *err);
 
 /* The dotted keys that a live run may change; `visit` gets each once. */
 void schema_each_steerable(void (*visit)(void *context, const char *key), void *context);

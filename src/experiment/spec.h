@@ -345,6 +345,19 @@ struct runtime_spec {
     bool cache_features;
 };
 
+enum study_search { STUDY_GRID, STUDY_RANDOM, STUDY_TPE };
+enum study_prune { STUDY_PRUNE_NONE, STUDY_PRUNE_ASHA };
+enum { SPEC_MOST_STUDY_TRIALS = 10000, SPEC_MOST_SEEDS = 1000 };
+
+/* Only `stoker study` reads it, and no run records it. */
+struct study_spec {
+    bool enabled;
+    const char *vary; /* as JSON: see study/space.h */
+    int search;       /* an enum study_search, or UNSET */
+    int trials, seeds, jobs;
+    enum study_prune prune;
+};
+
 struct steering_spec {
     int64_t step;
     const char *command;
@@ -380,6 +393,7 @@ struct experiment {
     struct checkpoint_spec checkpoint;
     struct lr_search_spec lr_search;
     struct runtime_spec runtime;
+    struct study_spec study;
     LIST_OF(struct steering_spec) steering; /* in order of step */
 
     /* No keys: the steps after which steering last set the length, and began each plateau anew. */
@@ -430,6 +444,7 @@ extern const char *const resize_names[];
 extern const char *const interpolation_names[];
 extern const char *const rounding_names[];
 extern const char *const token_names[];
+extern const char *const study_search_names[];
 extern const char *const tune_names[];
 extern const char *const precision_names[];
 

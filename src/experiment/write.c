@@ -35,7 +35,7 @@ bool schema_is_open(const struct field *field, const void *from)
         return load_list(from).items == NULL;
     if (field_is_integral(field))
         return load_integer(field, from) == UNSET;
-    if (field->type == FIELD_STRING || field->type == FIELD_PATH)
+    if (field->type == FIELD_STRING || field->type == FIELD_PATH || field->type == FIELD_JSON)
         return *(const char *const *)from == NULL;
     return field->type == FIELD_NUMBER && isnan(*(const double *)from);
 }
@@ -74,6 +74,9 @@ static void write_item(struct output output, const char *key, const struct field
         break;
     case FIELD_PATH:
         write_path(output, key, *(const char *const *)from);
+        break;
+    case FIELD_JSON:
+        json_put_raw(writer, key, *(const char *const *)from);
         break;
     case FIELD_ALIASES:
         write_aliases(output, key, from);

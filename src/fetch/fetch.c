@@ -1,5 +1,7 @@
 #include "fetch/fetch.h"
 
+#include <unistd.h>
+
 #include <string.h>
 
 #include "base/address.h"
@@ -31,12 +33,19 @@ static const char *why_no_weights(const char *folder)
     return "a folder, but neither a run nor one that holds model.safetensors";
 }
 
-/* A run's folder means its best checkpoint, else its latest; a hub's, the weights in it. */
+/* A run's folder means its best checkpoint, else its latest; a study's, its best run; and a hub's,
+ * the weights in it. */
 static enum status look_inside(const char *folder, struct path *found, struct error *err)
 {
     static const char *const links[] = {"best.safetensors", "latest.safetensors", NULL};
-    struct path checkpoints = path_join(folder, "checkpoints");
+    bool is_study = path_exists(path_join(folder, "journal.jsonl").text);
+    struct path best = {""};
+    if (is_study && readlink(path_join(folder, "best").text, best.text, sizeof best.text - 1) < 0)
+        best = path_format("best"); /* a copy may have a folder in place of the link */
+    struct path checkpoints = path_join(path_join(folder, best.text).text, "checkpoints");
     bool is_run = path_is_folder(checkpoints.text);
+    if (is_study && !is_run)
+        return error_set(err, ERR_INPUT, "%s: this study has no best run yet", folder);
     for (const char *const *name = is_run ? links : hub_weight_names; *name; name++) {
         *found = path_join(is_run ? checkpoints.text : folder, *name);
         if (path_exists(found->text))

@@ -20,12 +20,21 @@ bool folder_is_run(const char *path)
     return path_exists(path_join(path, FOLDER_EXPERIMENT).text);
 }
 
+bool folder_is_study(const char *path)
+{
+    return path_exists(path_join(path, FOLDER_STUDY).text) &&
+           path_exists(path_join(path, FOLDER_STUDY_JOURNAL).text);
+}
+
 enum status folder_expect_run(const char *path, struct error *err)
 {
     if (!path_exists(path) && folder_is_run(path_join("runs", path).text))
         return error_set(err, ERR_INPUT, "%s: no such folder; did you mean runs/%s?", path, path);
     if (access(path, F_OK) != 0)
         return error_system(err, ERR_INPUT, "%s", path);
+    if (folder_is_study(path))
+        return error_set(err, ERR_INPUT, "%s: that is a study; its best run is %s", path,
+                         path_join(path, FOLDER_STUDY_BEST).text);
     if (!folder_is_run(path))
         return error_set(err, ERR_INPUT, "%s: not a run folder: it has no " FOLDER_EXPERIMENT,
                          path);
@@ -36,17 +45,17 @@ enum status folder_expect_run(const char *path, struct error *err)
 static bool has_false_start(const char *path)
 {
     struct exposure exposure = {0};
-    bool has = folder_read_exposure(path, &exposure, &(struct error){0}) == STATUS_OK &&
-               exposure.trained.count > 0;
+    bool has = path_exists(path_join(path, FOLDER_SEEN).text) &&
+               folder_read_exposure(path, &exposure, &(struct error){0}) == STATUS_OK;
     exposure_free(&exposure);
     return has;
 }
 
 enum status folder_expect_free(const char *path, struct error *err)
 {
-    static const char *const others[] = {FOLDER_SEEN,      FOLDER_SPLIT,       FOLDER_SUMMARY,
-                                         FOLDER_METRICS,   FOLDER_CHECKPOINTS, FOLDER_VIEW_EVAL,
-                                         FOLDER_VIEW_MODEL};
+    static const char *const others[] = {FOLDER_SEEN,       FOLDER_SPLIT,        FOLDER_SUMMARY,
+                                         FOLDER_METRICS,    FOLDER_CHECKPOINTS,  FOLDER_VIEW_EVAL,
+                                         FOLDER_VIEW_MODEL, FOLDER_STUDY_JOURNAL};
     if (folder_is_run(path))
         return error_set(err, ERR_INPUT,
                          "%s: it holds a run already; continue that with `stoker resume %s`, or "
@@ -143,8 +152,8 @@ enum folder_use folder_find_use(const char *folder)
                                                    : FOLDER_ELSEWHERE;
 }
 
-/* Makes `parent`/`prefix`N, with N above any that is there. mkdir() settles a race. */
-static enum status make_numbered(const char *parent, const char *prefix, struct path *made,
+/* mkdir() settles a race. */
+enum status folder_make_numbered(const char *parent, const char *prefix, struct path *made,
                                  struct error *err)
 {
     TRY(durable_make_folder(parent, err));
@@ -175,7 +184,7 @@ enum status folder_create(struct folder *folder, const char *path, const char *n
     if (path)
         TRY(durable_make_folder(path, err));
     else
-        TRY(make_numbered("runs", path_format("%s-", name).text, &numbered, err));
+        TRY(folder_make_numbered("runs", path_format("%s-", name).text, &numbered, err));
     TRY(lock(folder, path ? path : numbered.text, err));
     enum status status = folder_expect_free(folder->path.text, err);
     if (status != STATUS_OK)
@@ -229,7 +238,7 @@ struct path folder_file(struct folder *folder, const char *name)
 
 enum status folder_make_aside(struct folder *folder, struct path *aside, struct error *err)
 {
-    return make_numbered(folder_file(folder, FOLDER_ASIDE).text, "", aside, err);
+    return folder_make_numbered(folder_file(folder, FOLDER_ASIDE).text, "", aside, err);
 }
 
 struct path folder_aside(struct folder *folder, int number)

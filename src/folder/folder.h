@@ -21,6 +21,11 @@
 #define FOLDER_VIEW_EVAL FOLDER_VIEWS "/eval.json"
 #define FOLDER_VIEW_MODEL FOLDER_VIEWS "/model.json"
 
+/* A study's folder has these, beside its trials: see study/study.h. */
+#define FOLDER_STUDY "study.json"
+#define FOLDER_STUDY_JOURNAL "journal.jsonl"
+#define FOLDER_STUDY_BEST "best"
+
 /* A zeroed one is closed. */
 struct folder {
     bool is_open;
@@ -30,12 +35,17 @@ struct folder {
 };
 
 bool folder_is_run(const char *path);
+bool folder_is_study(const char *path);
 
 /* Fails if `path` is not a run, with the reason. */
 enum status folder_expect_run(const char *path, struct error *err);
 
 /* Fails if a new run at `path` would overwrite one. */
 enum status folder_expect_free(const char *path, struct error *err);
+
+/* Makes `parent`/`prefix`N, with N above any that is there. */
+enum status folder_make_numbered(const char *parent, const char *prefix, struct path *made,
+                                 struct error *err);
 
 /* Makes and locks a folder for a new run: `path`, or if that is NULL the next runs/NAME-N. */
 enum status folder_create(struct folder *folder, const char *path, const char *name,

@@ -111,3 +111,18 @@ enum status command_parse(const char *line, struct command *command, struct erro
                          nearest.word, nearest.best);
     return error_set(err, ERR_INPUT, "unknown command \"%s\"", nearest.word);
 }
+
+char *setting_cut(char **rest)
+{
+    char *setting = *rest;
+    for (char *space = setting; (space = strchr(space, ' ')); space++) {
+        size_t key = strspn(space + 1, "abcdefghijklmnopqrstuvwxyz0123456789_.");
+        if (key > 0 && space[1 + key] == '=') {
+            *space = '\0';
+            *rest = space + 1;
+            return string_trim(setting);
+        }
+    }
+    *rest += strlen(setting);
+    return string_trim(setting);
+}

@@ -63,3 +63,7 @@ struct command command_of(enum command_type type);
 
 /* Points into the command. */
 struct setting command_setting(const struct command *command);
+
+/* Cuts the first KEY=VALUE off *rest, in place. A value may have spaces, so it ends only before the
+ * next KEY=. */
+char *setting_cut(char **rest);

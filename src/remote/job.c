@@ -1,4 +1,5 @@
 #include "remote/job.h"
+#include "protocol/command.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -30,22 +31,6 @@ static void add_words(struct command_line *line, const char *const *words)
         memcpy(&line->words[line->count++], words, sizeof *words);
 }
 
-/* A value may have spaces, so one ends only before the next KEY=. */
-static char *cut_setting(char **rest)
-{
-    char *setting = *rest;
-    for (char *space = setting; (space = strchr(space, ' ')); space++) {
-        size_t key = strspn(space + 1, "abcdefghijklmnopqrstuvwxyz0123456789_.");
-        if (key > 0 && space[1 + key] == '=') {
-            *space = '\0';
-            *rest = space + 1;
-            return string_trim(setting);
-        }
-    }
-    *rest += strlen(setting);
-    return string_trim(setting);
-}
-
 static enum status add_training(struct command_line *line, const char *subcommand,
                                 const char *settings, struct error *err)
 {
@@ -53,7 +38,7 @@ static enum status add_training(struct command_line *line, const char *subcomman
     line->settings = path_format("%s", settings);
     char *rest = string_trim(line->settings.text);
     for (int i = 0; *rest && i < MOST_SETTINGS; i++)
-        ADD(line, "--set", cut_setting(&rest));
+        ADD(line, "--set", setting_cut(&rest));
     return *rest ? error_set(err, ERR_INPUT, "that is too many settings") : STATUS_OK;
 }
 

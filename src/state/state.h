@@ -48,6 +48,12 @@ struct train_state {
     struct compression_state compressed;
 };
 
+/* The first step by which so much of a run is done. */
+static inline int64_t state_step_at_percent(int64_t total_steps, int percent)
+{
+    return (total_steps * percent + 99) / 100;
+}
+
 /* For when the data has changed, so that later validations cannot be compared with earlier ones. */
 void train_state_forget_scores(struct train_state *state);
 

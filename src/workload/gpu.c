@@ -48,6 +48,17 @@ bool gpu_is_present(void)
     return absence() == NULL;
 }
 
+int gpu_count(void)
+{
+    if (!gpu_is_present())
+        return 0;
+    void *driver = dlopen(DRIVER, RTLD_NOW);
+    int count = 0, (*get_count)(int *count) = NULL;
+    if (driver)
+        memcpy(&get_count, &(void *){dlsym(driver, "cuDeviceGetCount")}, sizeof get_count);
+    return get_count && get_count(&count) == 0 && count > 0 ? count : 1;
+}
+
 /* The loader's message begins with the name of the library that it could not find. */
 static enum status explain_loading(const char *message, struct error *err)
 {

@@ -74,7 +74,7 @@ static void add_subcommand(struct page *page, const struct subcommand *subcomman
     string_format(name, sizeof name, "stoker%s%s", *subcommand->name ? " " : "", subcommand->name);
     begin_meaning(meaning, subcommand->summary, subcommand->details);
     for (int id = 0, count = 0; id < OPTION_COUNT; id++)
-        if (subcommand->options & (1ULL << id))
+        if (subcommand->options & OPTION_OF(id))
             text_printf(meaning, "%s `%s`", count++ ? "" : " Options:", options[id].name);
     page_entry(page, help_term(name, subcommand->operand).text, text_string(meaning));
     page->text.failed |= meaning->failed;

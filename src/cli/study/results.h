@@ -1,0 +1,11 @@
+/* A study's results, as `stoker compare` gives them. */
+#pragma once
+
+#include "study/study.h"
+
+/* Looks at the study first. A table of `most_rows` settings, or one JSON document of them all. */
+enum status results_write(struct study *study, bool as_json, int most_rows, struct text *text,
+                          struct error *err);
+
+/* "studies/lr: running, with 12 of 18 trials done, 2 running", and the like. */
+struct path results_heading(const struct study *study);

@@ -1,0 +1,13 @@
+/* What the other subcommands do when they are given a study's folder. Each returns the exit status.
+ */
+#pragma once
+
+#include "cli/cli.h"
+
+/* study.c */
+int cli_resume_study(const struct arguments *arguments);
+
+/* viewing.c */
+int cli_compare_study(const struct arguments *arguments);
+int cli_follow_study(const struct arguments *arguments); /* in plain lines */
+int cli_control_study(const struct arguments *arguments, const char *line);

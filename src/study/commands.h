@@ -1,0 +1,23 @@
+/* What a user can tell a study. Each command is a record in its journal, so it can be given from
+ * any machine, and stands whether or not there is a worker just now. */
+#pragma once
+
+#include "protocol/command.h"
+#include "study/study.h"
+
+/* It ends in a row with no name. */
+extern const struct command_help study_command_helps[];
+
+/* Carries out a line such as "promote 7". `answer` says what was done, and is not yet safe to
+ * print. */
+enum status study_command(struct study *study, const char *line, struct path *answer,
+                          struct error *err);
+
+/* What resuming a study does first: lifts a pause, and lets the trials that failed try again. */
+enum status study_revive(struct study *study, struct error *err);
+
+/* Raises the count of settings to try, if this is more. */
+enum status study_extend(struct study *study, int settings, struct error *err);
+
+/* "running", "paused", "done" or "stopped", as of the last look. */
+const char *study_standing_word(const struct study *study);

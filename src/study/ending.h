@@ -1,0 +1,17 @@
+/* Recording how a spell of a trial's training has ended. */
+#pragma once
+
+#include "study/journal.h"
+
+/* Of its process. */
+struct trial_exit {
+    int status; /* as wait() gives it */
+    const char *last_words;
+};
+
+/* `exit` is NULL if nobody saw it, and `report` is the folder's. */
+enum status ending_record(struct journal_lock *lock, int trial, const struct trial_report *report,
+                          const struct trial_exit *exit, struct error *err);
+
+/* Points the study's link at its best run. The lock keeps an older choice from coming last. */
+enum status ending_link_best(const struct journal_lock *lock, struct error *err);
