@@ -9,7 +9,7 @@
 /* Set by whoever takes the process's signals, who then wakes the channel. */
 struct ui_signals {
     atomic_bool resized, suspended, hung_up;
-    atomic_bool told_to_end;    /* the engine has been sent `stop` */
+    atomic_int told_to_end;     /* by this signal; the engine has been sent `stop` */
     atomic_bool holds_terminal; /* set by the workbench: stopping the process is its job now */
 };
 
@@ -18,7 +18,9 @@ struct ui_result {
     struct text *warnings; /* gets those that were shown, a line each */
     bool saw_finish;       /* the engine's last event has been taken from the channel */
     bool detached;         /* the run is to go on with nobody attached */
+    int signal;            /* that has ended it, if it `has_worker`; or 0 */
     struct path folder; /* of the engine's run, or else of the last that was shown; may be empty */
+    struct path study;  /* that was open at the end; may be empty */
     struct error failure;
     struct text failed_screen; /* when a script's instruction failed; the caller frees it */
 };

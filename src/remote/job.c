@@ -133,14 +133,14 @@ static void read_stream(int fd, struct text *text)
         text_append(text, block, (size_t)count);
 }
 
-/* What a command that trains has printed names its run. */
+/* What a command that trains has printed names its run, or its study. */
 static void note_run(struct job *job)
 {
     cJSON *answer;
     if (json_parse(text_string(&job->output), job->output.length, JSON_STRICT, &answer,
                    &(struct error){0}) != STATUS_OK)
         return;
-    job->run = path_format("%s", json_string(answer, "run", ""));
+    job->run = path_format("%s", json_string(answer, "run", json_string(answer, "study", "")));
     cJSON_Delete(answer);
 }
 

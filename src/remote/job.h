@@ -13,7 +13,7 @@ enum job_kind {
     JOB_LIST_BATCH, /* the files of a run's `step` */
     /* These three start a run, with `settings`, and leave it training. */
     JOB_TRAIN,  /* an experiment */
-    JOB_RESUME, /* a run */
+    JOB_RESUME, /* a run or a study */
     JOB_FORK,   /* a run, from `step`; or from its latest checkpoint, if that is UNSET */
 };
 

@@ -128,8 +128,9 @@ static enum status read_start(struct record_in_hand *record, struct error *err)
                                    trial->worker == UNSET ? "begins" : "goes on",
                                    space_setting_words(&study->design.space, setting->values).text,
                                    study_seed_of(study, number));
+    trial->resumed_at = json_number(record->json, "time", 0);
     if (trial->worker == UNSET)
-        trial->began_at = json_number(record->json, "time", 0);
+        trial->began_at = trial->resumed_at;
     trial->state = STUDY_RUNNING;
     trial->is_told_to_stop = false;
     trial->worker = number_in(record->json, "worker", study->worker_count);
@@ -178,6 +179,8 @@ static enum status read_end(struct record_in_hand *record, struct error *err)
     trial->report = report_parse(record->json);
     trial->deaths = (int)CLAMP(json_integer(record->json, "deaths", 0), 0, INT16_MAX);
     trial->ended_at = json_number(record->json, "time", 0);
+    if (trial->state == STUDY_RUNNING)
+        trial->seconds += fmax(trial->ended_at - trial->resumed_at, 0);
     if (!(trial->error = error ? pool_string(&record->study->pool, error) : NULL) && error)
         return error_memory(err);
     history_end_trial(record->study, trial, (enum study_state)MAX(state, STUDY_WAITING));

@@ -115,6 +115,29 @@ struct gap standings_gap(const struct standings *standings, int place)
                         difference, difference - margin, difference + margin};
 }
 
+struct formatted standings_spread_words(int metric, double value, bool is_signed)
+{
+    struct formatted words = {"-"};
+    bool is_share = metric_table[metric].format == METRIC_SHARE;
+    if (isfinite(value))
+        string_format(words.text, sizeof words.text, "%s%s", is_signed && value > 0 ? "+" : "",
+                      is_share ? path_format("%.2f", 100 * value).text : format_loss(value).text);
+    return words;
+}
+
+struct path standings_gap_words(int metric, struct gap gap)
+{
+    if (gap.verdict == VERDICT_NONE)
+        return (struct path){""};
+    if (gap.verdict == VERDICT_ONE_SEED)
+        return path_format("%s", standings_spread_words(metric, gap.difference, true).text);
+    return path_format("%s (%s to %s): %s",
+                       standings_spread_words(metric, gap.difference, true).text,
+                       standings_spread_words(metric, gap.low, true).text,
+                       standings_spread_words(metric, gap.high, true).text,
+                       gap.verdict == VERDICT_REAL ? "real" : "cannot tell");
+}
+
 struct path standings_conclusion(const struct standings *standings, const struct study *study)
 {
     if (standings->done_count == 0)

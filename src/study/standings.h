@@ -49,6 +49,10 @@ struct gap {
 
 struct gap standings_gap(const struct standings *standings, int place);
 
+/* For a table, whose column has the unit: "0.41", and "-1.20 (-2.31 to -0.09): real". */
+struct formatted standings_spread_words(int metric, double value, bool is_signed);
+struct path standings_gap_words(int metric, struct gap gap);
+
 /* One sentence on the best setting and its runner-up; or nothing, until one is done. */
 struct path standings_conclusion(const struct standings *standings, const struct study *study);
 

@@ -40,6 +40,8 @@ struct study_trial {
     struct trial_report report;
     const char *error;         /* why it failed or diverged; or NULL */
     double began_at, ended_at; /* Unix; its first start, and its last end */
+    double resumed_at;         /* its last start */
+    double seconds;            /* from each start to its end */
 };
 
 struct study_setting {

@@ -39,7 +39,7 @@ static void act(struct signals *signals, int number)
     struct ui_signals *ui = &signals->for_ui;
     if (number == SIGINT || number == SIGTERM) {
         post(signals, COMMAND_STOP, number);
-        ui->told_to_end = true;
+        ui->told_to_end = number;
     } else if (number == SIGUSR1) {
         post(signals, COMMAND_CHECKPOINT, number);
     } else if (number == SIGHUP) {

@@ -21,29 +21,6 @@ struct path results_heading(const struct study *study)
     return words;
 }
 
-/* Without its unit, since the column has that. */
-static struct formatted spread_of(int metric, double value, bool is_signed)
-{
-    struct formatted words = {"-"};
-    bool is_share = metric_table[metric].format == METRIC_SHARE;
-    if (isfinite(value))
-        string_format(words.text, sizeof words.text, "%s%s", is_signed && value > 0 ? "+" : "",
-                      is_share ? path_format("%.2f", 100 * value).text : format_loss(value).text);
-    return words;
-}
-
-static struct path gap_words(int metric, struct gap gap)
-{
-    if (gap.verdict == VERDICT_NONE)
-        return (struct path){""};
-    if (gap.verdict == VERDICT_ONE_SEED)
-        return path_format("%s", spread_of(metric, gap.difference, true).text);
-    return path_format("%s (%s to %s): %s", spread_of(metric, gap.difference, true).text,
-                       spread_of(metric, gap.low, true).text,
-                       spread_of(metric, gap.high, true).text,
-                       gap.verdict == VERDICT_REAL ? "real" : "cannot tell");
-}
-
 static void add_values(const struct study *study, const char *const *values, const int *widths,
                        struct text *line)
 {
@@ -65,8 +42,8 @@ static void write_row(const struct study *study, const struct standings *standin
             .text,
         study_state_names[own->state],
         isfinite(own->scores.mean) ? metric_format(study->metric, own->scores.mean, 2).text : "-",
-        spread_of(study->metric, own->scores.deviation, false).text,
-        gap_words(study->metric, standings_gap(standings, place)).text);
+        standings_spread_words(study->metric, own->scores.deviation, false).text,
+        standings_gap_words(study->metric, standings_gap(standings, place)).text);
 }
 
 static void write_table(const struct study *study, const struct standings *standings, int most_rows,

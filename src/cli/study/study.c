@@ -125,9 +125,10 @@ static int work_and_watch(struct request *request, struct working working)
     viewer_show((struct ui_options){.run = request->study.folder.text, .has_worker = true},
                 request->script, &result);
     text_free(&warnings);
-    if (result.detached)
+    if (result.detached && !working_has_ended(worker))
         return report_detached(request, worker);
-    int exit_status = report_end(request, working_stop(worker));
+    int exit_status = working_stop(worker);
+    exit_status = report_end(request, result.signal ? EXIT_SIGNALLED + result.signal : exit_status);
     return result.failure.status == STATUS_OK ? exit_status : cli_fail(&result.failure);
 }
 

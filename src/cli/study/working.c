@@ -128,10 +128,15 @@ enum status working_detach(struct working working, struct detached_worker *worke
     return STATUS_OK;
 }
 
+bool working_has_ended(struct detached_worker worker)
+{
+    return has_ended(worker, 0);
+}
+
 /* Being asked to stop is no failure. */
 int working_stop(struct detached_worker worker)
 {
-    bool is_asked = !has_ended(worker, 0);
+    bool is_asked = !working_has_ended(worker);
     if (is_asked)
         kill(worker.process, SIGTERM);
     int status = receive_number(worker.pipe, EXIT_SIGNALLED + SIGKILL);

@@ -26,5 +26,7 @@ struct detached_worker {
 enum status working_detach(struct working working, struct detached_worker *worker,
                            struct error *err);
 
+bool working_has_ended(struct detached_worker worker);
+
 /* Has it save and end, unless it has ended already, and returns its exit status. */
 int working_stop(struct detached_worker worker);
