@@ -71,7 +71,8 @@ static enum status take_option(const struct subcommand *subcommand, char ***word
     const struct option *option = &options[id];
     if (value && !option->value)
         return error_set(err, ERR_INPUT, "%s takes no value", option->name);
-    if (!value && option->value && (*words)[1] && !string_after((*words)[1], "--"))
+    if (!value && option->value && (*words)[1] &&
+        (option->takes_options || !string_after((*words)[1], "--")))
         value = *++*words;
     if (option->value && (!value || !*value))
         return error_set(err, ERR_INPUT, "%s needs %s", option->name, option->value);

@@ -13,6 +13,7 @@ struct option {
     option_set excludes, needs; /* one of the latter, if there are any */
     const char *key;            /* of the experiment, which it sets */
     enum { NO_COUNT, FROM_ZERO, FROM_ONE } count;
+    bool takes_options; /* another program's, so its value may begin with dashes */
 };
 
 extern const struct option options[OPTION_COUNT];

@@ -84,6 +84,7 @@ def provide(stoker, script):
 
     write_program(stoker, "stoker", f'exec {shlex.quote(PROGRAM)} "$@"')
     write_program(stoker, "srun", 'shift 2 && exec mpirun -n 2 "$@"')  # the real one: tests/slurm
+    write_program(stoker, "sbatch", "echo 1")
     stoker.environment["PATH"] = f"{folder / 'bin'}:{stoker.environment['PATH']}"
     for name in ("ALLOW_RUN_AS_ROOT", "ALLOW_RUN_AS_ROOT_CONFIRM", "MCA_rmaps_base_oversubscribe"):
         stoker.environment[f"OMPI_{name}"] = "1"

@@ -12,7 +12,6 @@ ip link set lo up
 ip address add 127.0.0.2/8 dev lo # with only 127.0.0.1, glibc takes it that there is no IPv4
 mount -t tmpfs shared /dev/shm    # MPI names its files by host and job, which clusters share
 
-hardware=$(slurmd -C | sed -n 's/^NodeName=[^ ]* //p')
 cat >"$folder/slurm.conf" <<END
 ClusterName=test
 SlurmctldHost=localhost(127.0.0.1)
@@ -32,16 +31,17 @@ SchedulerType=sched/builtin
 SchedulerParameters=sched_interval=1,batch_sched_delay=0,sched_min_interval=0
 MessageTimeout=60
 
-# Control groups belong to the whole machine, so a job is held to its cores by affinity alone.
+# A node has two cores on any machine. Nothing holds a job to its share, so it must do that itself.
+SlurmdParameters=config_overrides
 ProctrackType=proctrack/linuxproc
-TaskPlugin=task/affinity
+TaskPlugin=task/none
 SelectType=select/cons_tres
-SelectTypeParameters=CR_Core
+SelectTypeParameters=CR_CPU
 
 PreemptType=preempt/partition_prio
 PreemptMode=REQUEUE
-NodeName=one NodeHostname=localhost NodeAddr=127.0.0.1 Port=6821 $hardware
-NodeName=two NodeHostname=localhost NodeAddr=127.0.0.1 Port=6822 $hardware
+NodeName=one NodeHostname=localhost NodeAddr=127.0.0.1 Port=6821 CPUs=2
+NodeName=two NodeHostname=localhost NodeAddr=127.0.0.1 Port=6822 CPUs=2
 PartitionName=usual Nodes=ALL Default=YES
 PartitionName=urgent Nodes=ALL PriorityTier=2
 END

@@ -13,6 +13,9 @@ static const double process_bytes = 100e6, memory_share = 0.75;
 /* A search that learns from its results must have some before it has chosen most settings. */
 enum { FEWEST_ROUNDS_OF_TPE = 4 };
 
+/* A cluster is other people's too. */
+enum { USUAL_WORKERS = 8 };
+
 /* Slurm may give a job fewer cores than it keeps it to. */
 static int count_cores(void)
 {
@@ -31,6 +34,12 @@ static int count_useful_jobs(const struct study *study)
     if (study->design.experiment->study.search == STUDY_TPE)
         left = MIN(left, study->budget * study->design.seeds / FEWEST_ROUNDS_OF_TPE);
     return MAX(left, 1);
+}
+
+int capacity_count_workers(const struct study *study, const struct experiment *given)
+{
+    return given->study.jobs != UNSET ? given->study.jobs
+                                      : MIN(count_useful_jobs(study), USUAL_WORKERS);
 }
 
 struct worker_capacity capacity_find(const struct study *study, const struct experiment *given)

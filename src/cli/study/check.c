@@ -8,6 +8,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/format.h"
 #include "base/hash.h"
 #include "cli/cli.h"
 #include "study/search.h"
@@ -21,10 +22,11 @@ enum { MOST_CORNERS = 256, FEW_INTEGERS = 16 };
 struct checker {
     const struct study_design *design;
     struct study_findings *findings;
+    bool runs_elsewhere;
     struct dictionary opened; /* the settings' hashes, less their light keys */
     struct pool pool;
     int val_samples;
-    bool has_other_val;
+    bool has_other_val, is_too_large;
 };
 
 static enum status check_workload(struct checker *checker, struct workload *workload,
@@ -44,10 +46,13 @@ static enum status check_workload(struct checker *checker, struct workload *work
                          experiment->origin, metric_table[experiment->eval.metric].name,
                          metric_table[findings->metric].name);
     TRY(steering_check(experiment, workload->trainer, err));
-    TRY(workload_check_memory(workload, err));
+    bool fits = workload_check_memory(workload, err) == STATUS_OK;
+    if (!fits && !checker->runs_elsewhere)
+        return err->status;
+    checker->is_too_large |= !fits;
     struct text lines = {0};
     enum status status =
-        experiment->model.weights ? workload_initialise(workload, &lines, err) : STATUS_OK;
+        experiment->model.weights && fits ? workload_initialise(workload, &lines, err) : STATUS_OK;
     text_clear(&lines);
     lint_experiment(workload, experiment, &lines);
     text_add(&lines, text_string(&workload->dataset->warnings));
@@ -75,6 +80,17 @@ static enum status is_first_of_kind(struct checker *checker, const char *const *
     return key ? dictionary_add(&checker->opened, key, 0, err) : error_memory(err);
 }
 
+/* The CPU stands in for any GPU. A name that is no device's is left, to be refused. */
+static void stand_in(struct runtime_spec *runtime)
+{
+    const char *digits = string_after(runtime->device, "cuda:");
+    int64_t number;
+    if (string_equal(runtime->device, "auto") || string_equal(runtime->device, "cuda") ||
+        (digits && string_to_integer(digits, &number) && number >= 0))
+        runtime->device = "cpu";
+    runtime->precision = PRECISION_AUTO;
+}
+
 static enum status check_setting(struct checker *checker, const char *const *values, bool opens,
                                  struct error *err)
 {
@@ -83,6 +99,8 @@ static enum status check_setting(struct checker *checker, const char *const *val
     if (opens)
         TRY(is_first_of_kind(checker, values, &opens, err));
     TRY(design_try(checker->design, values, &experiment, err));
+    if (checker->runs_elsewhere)
+        stand_in(&experiment->runtime);
     enum status status = opens ? workload_open(&workload, experiment,
                                                checker->val_samples ? NULL : &cli_progress, err)
                                : STATUS_OK;
@@ -144,6 +162,11 @@ static enum status check_all(struct checker *checker, struct error *err)
     if (checker->has_other_val)
         cli_print_line(stderr, "stoker: warning: the settings are scored on different validation "
                                "samples, so their scores are not alike");
+    if (checker->is_too_large)
+        cli_print_line(stderr,
+                       "stoker: warning: a trial needs about %s of memory, which this machine "
+                       "lacks; see that the nodes have it",
+                       format_bytes(checker->findings->trial_bytes).text);
     return STATUS_OK;
 }
 
@@ -154,8 +177,8 @@ struct verdict_page {
     bool is_whole;
 };
 
-enum status study_check(const struct study_design *design, struct study_findings *findings,
-                        struct error *err)
+enum status study_check(const struct study_design *design, bool runs_elsewhere,
+                        struct study_findings *findings, struct error *err)
 {
     struct verdict_page *page =
         mmap(NULL, sizeof *page, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
@@ -166,7 +189,8 @@ enum status study_check(const struct study_design *design, struct study_findings
     pid_t child = fork();
     if (child == 0) {
         prctl(PR_SET_PDEATHSIG, SIGKILL);
-        page->err.status = check_all(&(struct checker){design, &page->findings}, &page->err);
+        page->err.status =
+            check_all(&(struct checker){design, &page->findings, runs_elsewhere}, &page->err);
         page->is_whole = true;
         _exit(EXIT_DONE);
     }

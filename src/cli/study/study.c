@@ -4,11 +4,14 @@
 #include <unistd.h>
 
 #include "cli/session/viewer.h"
+#include "cli/study/capacity.h"
 #include "cli/study/check.h"
 #include "cli/study/results.h"
+#include "cli/study/slurm.h"
 #include "cli/study/working.h"
 #include "folder/folder.h"
 #include "study/commands.h"
+#include "study/schedule.h"
 
 enum { MOST_ROWS_AT_THE_END = 20 };
 
@@ -41,7 +44,7 @@ static enum status create(struct request *request, struct path *folder, struct e
     struct study_findings findings;
     if (request->out)
         TRY(study_expect_free(request->out, err));
-    TRY(study_check(&request->design, &findings, err));
+    TRY(study_check(&request->design, request->arguments->given[OPTION_SLURM], &findings, err));
     if (!request->out)
         TRY(folder_make_numbered(
             "studies", path_format("%s-", request->design.experiment->name).text, folder, err));
@@ -132,6 +135,20 @@ static int work_and_watch(struct request *request, struct working working)
     return result.failure.status == STATUS_OK ? exit_status : cli_fail(&result.failure);
 }
 
+/* Nothing is submitted whose workers would wait in the queue only to leave. */
+static int hand_to_slurm(struct request *request)
+{
+    const struct study *study = &request->study;
+    struct error err;
+    if (schedule_is_over(study))
+        return report_end(request, EXIT_DONE);
+    if (!study->is_paused)
+        return slurm_submit(request->arguments, study,
+                            capacity_count_workers(study, request->design.experiment));
+    error_format(&err, ERR_INPUT, "%s: the study is paused; add --resume", study->folder.text);
+    return cli_fail(&err);
+}
+
 static int run_study(const struct arguments *arguments, const char *source, const char *out,
                      bool resumes)
 {
@@ -143,6 +160,8 @@ static int run_study(const struct arguments *arguments, const char *source, cons
          script_load(given[OPTION_SCRIPT], &request.script, &err) != STATUS_OK) ||
         join(&request, source, &err) != STATUS_OK) {
         exit_status = cli_fail(&err);
+    } else if (given[OPTION_SLURM]) {
+        exit_status = hand_to_slurm(&request);
     } else {
         struct working working = {arguments, &request.study, request.design.experiment};
         bool is_plain = !request.script && !given[OPTION_DETACH] &&
@@ -180,6 +199,6 @@ const struct subcommand subcommand_study = {
     .options = EXPERIMENT_OPTIONS | OPTION_BIT(OUT) | OPTION_BIT(RESUME) | OPTION_BIT(TIME_LIMIT) |
                OPTION_BIT(HEADLESS) | OPTION_BIT(DETACH) | OPTION_BIT(SCRIPT) | OPTION_BIT(VARY) |
                OPTION_BIT(SEARCH) | OPTION_BIT(TRIALS) | OPTION_BIT(SEEDS) | OPTION_BIT(PRUNE) |
-               OPTION_BIT(JOBS),
+               OPTION_BIT(JOBS) | OPTION_BIT(SLURM) | OPTION_BIT(SBATCH),
     .run = run,
 };
