@@ -36,7 +36,8 @@ static void take_marks(struct glyph *glyph, const char *text)
     for (int count = 1; count < CCHARW_MAX && text[glyph->bytes]; count++) {
         uint32_t point;
         int bytes = utf8_decode(text + glyph->bytes, &point);
-        if (bytes == 0 || utf8_is_control(point) || wcwidth((wchar_t)point) != 0)
+        if (bytes == 0 || utf8_is_control(point) || utf8_is_override(point) ||
+            wcwidth((wchar_t)point) != 0)
             return;
         glyph->shown[count] = (wchar_t)point;
         glyph->bytes += bytes;
@@ -47,7 +48,7 @@ static struct glyph glyph_at(const struct theme *theme, const char *text)
 {
     uint32_t point;
     struct glyph glyph = {.bytes = utf8_decode(text, &point)};
-    if (glyph.bytes == 0 || utf8_is_control(point)) {
+    if (glyph.bytes == 0 || utf8_is_control(point) || utf8_is_override(point)) {
         glyph.width =
             swprintf(glyph.shown, COUNT_OF(glyph.shown), L"\\x%02x", (unsigned char)*text);
         glyph.bytes = 1;

@@ -83,7 +83,9 @@ enum status encoding_decode(struct text *text, const char *encoding, const char 
     if (text->length == 0)
         return STATUS_OK;
     if (string_after(text->data, "PK\x03\x04") || string_after(text->data, "\xd0\xcf\x11\xe0"))
-        return error_set(err, ERR_INPUT, "not text, but a workbook or an archive; save it as CSV");
+        return error_set(
+            err, ERR_INPUT,
+            "not text, but a workbook, a document or an archive; save it as CSV or as plain text");
     TRY(convert(text, name, &stray, err));
     stop_at_excess(text, &stray);
     bool has_zero = strlen(text->data) != text->length;

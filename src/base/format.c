@@ -87,10 +87,10 @@ struct formatted format_loss(double loss)
     struct formatted result;
     if (isnan(loss))
         return (struct formatted){"NaN"};
-    if (loss != 0 && (fabs(loss) >= 1000 || fabs(loss) < 0.001))
+    if (loss != 0 && (fabs(loss) >= 1e6 || fabs(loss) < 0.001))
         FORMAT(result, "%.1e", loss);
     else
-        FORMAT(result, "%.3f", loss);
+        FORMAT(result, "%.*f", fabs(loss) >= 1000 ? 0 : 3, loss);
     return result;
 }
 

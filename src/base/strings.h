@@ -56,6 +56,12 @@ static inline bool utf8_is_continuation(char byte)
     return ((unsigned char)byte & 0xc0) == 0x80;
 }
 
+/* These would have a terminal show the text after them in another order. */
+static inline bool utf8_is_override(uint32_t point)
+{
+    return point == 0x202d || point == 0x202e;
+}
+
 static inline bool utf8_is_control(uint32_t point)
 {
     return point < 0x20 || (point >= 0x7f && point < 0xa0);

@@ -67,8 +67,11 @@ void text_add_prose(struct text *text, const struct text *bytes, size_t first)
 {
     text->failed |= bytes->failed;
     for (const char *at = text_string(bytes) + first; at < text_string(bytes) + bytes->length;) {
+        uint32_t point;
         if (*at == '\n' || *at == '\t')
             text_append(text, at++, 1);
+        else if (utf8_decode(at, &point) > 0 && utf8_is_override(point))
+            text_printf(text, "\\x%02x", (unsigned char)*at++);
         else
             at += add_visibly(text, at);
     }

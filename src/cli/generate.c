@@ -31,7 +31,7 @@ static enum status encode_prompt(struct generation *work, struct error *err)
     if (vocabulary->kind != TOKENS_BYTES &&
         encoding_decode(&work->bytes, NULL, "", err) != STATUS_OK)
         return error_set(err, err->status, "--prompt: it is not UTF-8 text");
-    TRY(vocabulary_encode(vocabulary, &work->bytes, &work->prompt, err));
+    TRY(vocabulary_encode(vocabulary, &work->bytes, NULL, &work->prompt, err));
     int unknown = 0;
     for (int i = 0; i < work->prompt.count; i++)
         unknown += tokens_at(&work->prompt, i) == vocabulary->known_count;
@@ -59,11 +59,13 @@ static enum status prepare(struct generation *work, struct error *err)
                          &work->generator, err);
 }
 
-/* With no prompt it begins as if a line had just ended. */
+/* With no prompt it begins as if a line had just ended, or else after the unknown token. */
 static enum status read_prompt(struct generation *work, struct error *err)
 {
+    int line_end = work->vocabulary.of_bytes['\n'];
     if (work->prompt.count == 0)
-        return generator_read(work->generator, MAX(work->vocabulary.of_bytes['\n'], 0), err);
+        return generator_read(work->generator,
+                              line_end < 0 ? work->vocabulary.known_count : line_end, err);
     for (int i = 0; i < work->prompt.count; i++)
         TRY(generator_read(work->generator, tokens_at(&work->prompt, i), err));
     return STATUS_OK;

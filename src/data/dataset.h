@@ -31,7 +31,7 @@ struct dataset {
     int class_count;
     const struct labeling *labeling; /* NULL for images that are only to be predicted */
     const struct batch_source *batch_source;
-    int stream_length; /* as in struct walk */
+    int sequence_length; /* as in struct walk */
     struct split splits[SPLIT_COUNT];
     /* The one split that is sure to have samples: the training split, unless it was opened for a
      * purpose. It `is_whole` if it stands for all of some data that has no splits. */
@@ -117,7 +117,7 @@ bool fingerprint_matches(const char *recorded, const char *taken);
 /* That one row of a batch holds. */
 static inline int dataset_row_samples(const struct dataset *dataset)
 {
-    return MAX(dataset->stream_length, 1);
+    return MAX(dataset->sequence_length, 1);
 }
 
 static inline const struct image_digest *dataset_digest(const struct dataset *dataset,

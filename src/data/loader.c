@@ -1,5 +1,4 @@
 #include "data/loader.h"
-#include "data/walk.h"
 
 #include <assert.h>
 #include <pthread.h>
@@ -7,6 +6,7 @@
 #include <string.h>
 
 #include "base/system.h"
+#include "data/walk.h"
 
 enum { SLOTS = 3, MOST_WORKERS = 64, MOST_STAND_INS = 100 };
 
@@ -57,7 +57,7 @@ static int64_t first_of(const struct loader *loader, int64_t number)
 static struct walk walk_of(const struct loader *loader)
 {
     return (struct walk){loader->options.count, loader->options.whole,
-                         loader->dataset->stream_length};
+                         loader->dataset->sequence_length};
 }
 
 static int batch_count(const struct loader *loader, int64_t number)

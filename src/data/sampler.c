@@ -1,6 +1,7 @@
 #include "data/sampler.h"
 
 #include "data/walk.h"
+
 #include <stdlib.h>
 
 static int count_rows(const struct dataset *dataset)
@@ -23,7 +24,7 @@ enum status sampler_init(struct sampler *sampler, const struct dataset *dataset,
     const struct split *split = &dataset->splits[SPLIT_TRAIN];
     *sampler =
         (struct sampler){how, split->count, count_rows(dataset) / how.batch_size * how.batch_size,
-                         dataset->stream_length};
+                         dataset->sequence_length};
     if (how.type == SAMPLER_SHUFFLE && how.instances == 0)
         return STATUS_OK;
     sampler->members = calloc((size_t)split->count, sizeof(int));
@@ -98,14 +99,14 @@ static int by_identity(const struct sampler *sampler, int64_t number)
 static struct draw in_streams(const struct sampler *sampler, int64_t number)
 {
     int rows = sampler->how.batch_size, place = (int)(number % sampler->per_epoch);
-    struct walk walk = {sampler->count / rows * rows, rows, sampler->stream_length};
+    struct walk walk = {sampler->count / rows * rows, rows, sampler->sequence_length};
     return (struct draw){walk_stretch(walk, place / rows, place % rows).first,
                          (uint64_t)(number / sampler->per_epoch), (uint32_t)place};
 }
 
 struct draw sampler_draw(const struct sampler *sampler, int64_t number)
 {
-    if (sampler->stream_length > 0)
+    if (sampler->sequence_length > 0)
         return in_streams(sampler, number);
     if (!sampler->members)
         return shuffled(sampler, number);

@@ -20,7 +20,7 @@ struct sampling sampler_for(const struct experiment *experiment, const struct da
 struct sampler {
     struct sampling how;
     int count, per_epoch; /* the split's samples, and how many an epoch draws */
-    int stream_length;    /* as in struct walk; a draw is then of a row's first sample */
+    int sequence_length;  /* as in struct walk; a draw is then of a row's first sample */
     /* The samples' positions, a class after another, and where each class that has any starts and
      * ends. */
     int *members, *starts;

@@ -4,7 +4,7 @@
 
 static int count_streams(struct walk walk)
 {
-    return (int)MIN(walk.rows, howmany((int64_t)walk.samples, walk.stream_length));
+    return (int)MIN(walk.rows, howmany((int64_t)walk.samples, walk.sequence_length));
 }
 
 static struct stretch stream_of(struct walk walk, int row)
@@ -18,24 +18,24 @@ static struct stretch stream_of(struct walk walk, int row)
 
 int walk_count_rows(struct walk walk, int64_t turn)
 {
-    if (walk.stream_length == 0)
+    if (walk.sequence_length == 0)
         return (int)CLAMP(walk.samples - turn * walk.rows, 0, walk.rows);
     int streams = count_streams(walk);
-    return (int)CLAMP(walk.samples - turn * walk.stream_length * streams, 0, streams);
+    return (int)CLAMP(walk.samples - turn * walk.sequence_length * streams, 0, streams);
 }
 
 int walk_count_turns(struct walk walk, int row)
 {
-    if (walk.stream_length == 0)
+    if (walk.sequence_length == 0)
         return howmany(MAX(walk.samples - row, 0), walk.rows);
-    return (int)howmany((int64_t)stream_of(walk, row).count, walk.stream_length);
+    return (int)howmany((int64_t)stream_of(walk, row).count, walk.sequence_length);
 }
 
 struct stretch walk_stretch(struct walk walk, int64_t turn, int row)
 {
-    if (walk.stream_length == 0)
+    if (walk.sequence_length == 0)
         return (struct stretch){(int)(turn * walk.rows) + row, 1};
     struct stretch stream = stream_of(walk, row);
-    int done = (int)turn * walk.stream_length;
-    return (struct stretch){stream.first + done, MIN(stream.count - done, walk.stream_length)};
+    int done = (int)turn * walk.sequence_length;
+    return (struct stretch){stream.first + done, MIN(stream.count - done, walk.sequence_length)};
 }

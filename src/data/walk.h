@@ -9,7 +9,7 @@
 
 struct walk {
     int samples, rows;
-    int stream_length; /* the samples that a row takes at a turn; 0 if they stand alone */
+    int sequence_length; /* the samples that a row takes at a turn; 0 if they stand alone */
 };
 
 struct stretch {

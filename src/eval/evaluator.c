@@ -169,9 +169,19 @@ size_t evaluator_scratch_bytes(const struct evaluator *evaluator)
     return program_scratch_bytes(evaluator->program);
 }
 
+/* One for each batch that is under way, and on the leader one for each rank. */
+static size_t count_packets(const struct evaluator *evaluator)
+{
+    return (size_t)backend_depth(evaluator->backend) +
+           (size_t)(comm_leads() ? comm_ranks().count : 0);
+}
+
+/* The packets are on the host, which a GPU's memory does not pay for. */
 size_t evaluator_own_bytes(const struct evaluator *evaluator)
 {
-    return evaluator->inputs.bytes + evaluator->answers.bytes + evaluator->states.bytes +
+    size_t packets = evaluator->backend->is_gpu ? 0 : count_packets(evaluator);
+    return packets * evaluator->packet_bytes + evaluator->inputs.bytes + evaluator->answers.bytes +
+           evaluator->states.bytes +
            backend_routine_bytes(evaluator->backend, evaluator->inputs.bytes);
 }
 
@@ -184,8 +194,8 @@ static enum status start(struct evaluator *evaluator, const struct evaluation *e
         TRY(buffer_allocate(evaluator->backend, &evaluator->answers, err));
     if (!evaluator->states.data && evaluator->states.bytes > 0)
         TRY(buffer_allocate(evaluator->backend, &evaluator->states, err));
-    size_t packets = ROUTINE_GPU_DEPTH + (size_t)(comm_leads() ? comm_ranks().count : 0);
-    if (!evaluator->packets && !(evaluator->packets = calloc(packets, evaluator->packet_bytes)))
+    if (!evaluator->packets &&
+        !(evaluator->packets = calloc(count_packets(evaluator), evaluator->packet_bytes)))
         return error_memory(err);
     if (evaluator->probe && !evaluator->vectors &&
         !(evaluator->vectors = malloc(evaluator->inputs.bytes)))
@@ -206,9 +216,16 @@ enum status evaluator_start(struct evaluator *evaluator, const struct evaluation
     return start(evaluator, evaluation, err);
 }
 
-static char *packet_at(const struct evaluator *evaluator, int place)
+static char *own_packet(const struct evaluator *evaluator, int round)
 {
-    return evaluator->packets + (size_t)place * evaluator->packet_bytes;
+    return evaluator->packets +
+           (size_t)(round % backend_depth(evaluator->backend)) * evaluator->packet_bytes;
+}
+
+static char *gathered_packet(const struct evaluator *evaluator, int rank)
+{
+    return evaluator->packets +
+           (size_t)(backend_depth(evaluator->backend) + rank) * evaluator->packet_bytes;
 }
 
 static const float *floats_at(const char *packet, size_t offset, int item, size_t each)
@@ -218,7 +235,7 @@ static const float *floats_at(const char *packet, size_t offset, int item, size_
 
 static struct answer answer_of(const struct evaluator *evaluator, int rank, int item)
 {
-    const char *packet = packet_at(evaluator, ROUTINE_GPU_DEPTH + rank);
+    const char *packet = gathered_packet(evaluator, rank);
     struct answer answer = {rank, floats_at(packet, 0, item, (size_t)evaluator->model->classes)};
     if (evaluator->taps.embedding)
         answer.embedding = floats_at(packet, evaluator->embedding_offset, item,
@@ -263,14 +280,12 @@ static enum status compute_round(struct evaluator *evaluator, struct rounds *rou
         TRY(loader_get(rounds->loader, rounds->submitted, &batch, err));
         if (evaluator->probe)
             TRY(fetch_vectors(evaluator, rounds->is_early, &batch, err));
-        memcpy(packet_at(evaluator, rounds->submitted % ROUTINE_GPU_DEPTH) +
-                   evaluator->answers.bytes,
+        memcpy(own_packet(evaluator, rounds->submitted) + evaluator->answers.bytes,
                batch.is_unreadable, (size_t)batch.count);
         TRY(program_submit(evaluator->program, (const void *[]){batch.inputs}, err));
     }
     return round < rounds->own
-               ? program_collect(evaluator->program,
-                                 packet_at(evaluator, round % ROUTINE_GPU_DEPTH), err)
+               ? program_collect(evaluator->program, own_packet(evaluator, round), err)
                : STATUS_OK;
 }
 
@@ -280,7 +295,7 @@ static enum status tell_round(const struct evaluator *evaluator, struct walk wal
     for (int row = 0; row < walk_count_rows(walk, round); row++) {
         int rank = row / evaluator->batch_size, item = row % evaluator->batch_size;
         bool is_unreadable =
-            packet_at(evaluator, ROUTINE_GPU_DEPTH + rank)[evaluator->answers.bytes + (size_t)item];
+            gathered_packet(evaluator, rank)[evaluator->answers.bytes + (size_t)item];
         struct stretch samples = walk_stretch(walk, round, row);
         for (int i = 0; i < samples.count; i++) {
             struct answer answer =
@@ -305,8 +320,8 @@ static enum status run_rounds(struct evaluator *evaluator, const struct evaluati
                                      (int)(round * each), walk.samples, err);
         TRY(comm_agree(status == STATUS_OK ? compute_round(evaluator, rounds, round, err) : status,
                        err));
-        comm_gather(packet_at(evaluator, round % ROUTINE_GPU_DEPTH), evaluator->packet_bytes,
-                    packet_at(evaluator, ROUTINE_GPU_DEPTH));
+        comm_gather(own_packet(evaluator, round), evaluator->packet_bytes,
+                    gathered_packet(evaluator, 0));
         if (comm_leads())
             status = tell_round(evaluator, walk, round, listener, err);
     }
@@ -318,7 +333,7 @@ enum status evaluator_answer(struct evaluator *evaluator, const struct evaluatio
 {
     int size = evaluator->batch_size, first = comm_ranks().rank * size;
     struct walk walk = {evaluation->dataset->splits[evaluation->split].count,
-                        comm_ranks().count * size, evaluation->dataset->stream_length};
+                        comm_ranks().count * size, evaluation->dataset->sequence_length};
     struct rounds rounds = {NULL, walk, walk_count_turns(walk, first),
                             .is_early = evaluation->is_early};
     struct loader_options options = {

@@ -4,8 +4,9 @@
 
 const struct medium media[MEDIUM_COUNT] = {
     [MEDIUM_IMAGES] = {"images", "images", "an image", "img", "path", "train", "size", "predict",
-                       .has_pixels = true},
-    [MEDIUM_TEXT] = {"text", "tokens", "a token", "tokens", "text", "text", "tokens", "generate"},
+                       "formats", .has_pixels = true},
+    [MEDIUM_TEXT] = {"text", "tokens", "a token", "tokens", "text", "text", "tokens", "generate",
+                     "encoding"},
 };
 
 static bool gives(const cJSON *data, const char *key)

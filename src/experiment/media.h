@@ -13,6 +13,8 @@ struct medium {
     const char *whole_key, *train_key; /* of `data`: where all of it is, and its training split */
     const char *card_key;              /* of `data`, which only the cards of its models have */
     const char *subcommand;            /* that puts one of its models to use */
+    const char
+        *file_key; /* of `data`, which says how some files are written, and not how others are */
     bool has_pixels;
 };
 

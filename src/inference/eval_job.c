@@ -1,9 +1,9 @@
 #include "inference/eval_job.h"
-#include "data/walk.h"
 
 #include <stdlib.h>
 
 #include "comm/comm.h"
+#include "data/walk.h"
 #include "folder/checkpoint.h"
 #include "folder/checkpoint_folder.h"
 #include "tasks/tasks.h"
@@ -71,8 +71,9 @@ static enum status make_plan(struct eval_job *job, const struct eval_job_request
     if (request->data) {
         bool is_named = data->dataset != UNSET && data->dataset != DATASET_SHAPES;
         data->limit = UNSET;
+        struct path of_files = path_format("data.%s", media[data->medium].file_key);
         if (request->split == UNSET) /* it is other data, and all of it counts */
-            TRY(experiment_set(job->plan, (struct setting){"data.formats", "null"}, err));
+            TRY(experiment_set(job->plan, (struct setting){of_files.text, "null"}, err));
         struct path key = path_format("data.%s", is_named ? "root" : media[data->medium].whole_key);
         TRY(experiment_set(job->plan, (struct setting){key.text, request->data}, err));
     }
@@ -222,7 +223,7 @@ enum status eval_job_open(struct eval_job *job, const struct eval_job_request *r
     const struct dataset *dataset = job->data.dataset;
     taps.embedding = job->task->scorer.needs_embedding;
     int size = walk_count_rows((struct walk){dataset->splits[dataset->scored].count,
-                                             request->batch_size, dataset->stream_length},
+                                             request->batch_size, dataset->sequence_length},
                                0);
     if (taps.count == 0 && can_use_features(job))
         return predictor_open_probe(&job->predictor, &job->saved, dataset, size, taps.embedding,

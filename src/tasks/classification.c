@@ -48,6 +48,6 @@ const struct task task_classification = {
         },
     .metric = "top1",
     .headline = {"loss", "top1", "perplexity"},
-    .eval_options = CLASSES_EVAL_OPTIONS,
+    .eval_options = CLASSES_EVAL_OPTIONS " " IMAGES_EVAL_OPTIONS,
     .recipe = {"\"loss\": {\"type\": \"softmax\", \"label_smoothing\": 0.1},", .least_crop = 0.35},
 };

@@ -96,7 +96,7 @@ const struct task task_multi_label = {
     .check = check,
     .metric = "map",
     .headline = {"loss", "top1", "perplexity"},
-    .eval_options = CLASSES_EVAL_OPTIONS,
+    .eval_options = CLASSES_EVAL_OPTIONS " " IMAGES_EVAL_OPTIONS,
     .recipe = {"\"loss\": {\"type\": \"bce\"}, // an image may have several labels",
                .least_crop = 0.7},
 };

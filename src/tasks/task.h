@@ -5,6 +5,9 @@
 
 #include "eval/scoring.h"
 
+/* Streams cannot be taken fewer at a time without a change to their score. */
+#define IMAGES_EVAL_OPTIONS "--sub-batches --max-samples-in-ram"
+
 struct task {
     const char *name; /* in messages: "... is for re-identification" */
     struct labeling labeling;
@@ -16,6 +19,7 @@ struct task {
                          struct error *err);
 
     const char *metric;       /* what an open eval.metric comes to */
+    const char *companion;    /* one that follows from that, and is still worth a column; or NULL */
     const char *headline[4];  /* the metrics in the lines of `stoker eval`, and then NULL */
     const char *eval_options; /* those that only some tasks take, with spaces between */
 

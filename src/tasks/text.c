@@ -36,10 +36,13 @@ static enum status check(const struct experiment *experiment, const struct datas
                          struct error *err)
 {
     const struct split *train = &dataset->splits[SPLIT_TRAIN];
-    int streams = experiment->train.batch_size, length = dataset->stream_length;
+    int streams = experiment->train.batch_size, length = dataset->sequence_length;
     if (experiment->model.classes != dataset->class_count)
-        return error_set(err, ERR_INPUT, "model.classes: %d is not the size of the vocabulary, %d",
-                         experiment->model.classes, dataset->class_count);
+        return error_set(err, ERR_INPUT,
+                         "%s: its vocabulary has %d tokens, and the model is for one of %d "
+                         "(model.classes), so this is not the model's text; to go on from a run's "
+                         "weights, train with --set model.weights=RUN",
+                         train->source->path, dataset->class_count, experiment->model.classes);
     if (train->count / length < streams)
         return error_set(err, ERR_INPUT,
                          "%s: the text is shorter than one batch: it has %s %s to predict in "
@@ -124,7 +127,7 @@ const struct task task_text = {
             .noun = "different tokens",
             .description = "tokens in the vocabulary, and to predict",
             .is_exclusive = true,
-            .describe_target = corpus_describe_row,
+            .describe_target = corpus_row_desc,
             .write_target = write_target,
             .val_fraction = HOLD_OUT_USUAL_FRACTION,
         },
@@ -135,6 +138,7 @@ const struct task task_text = {
     .check_loss = check_loss,
     .check = check,
     .metric = "loss",
+    .companion = "perplexity",
     .headline = {"loss", "top1", "perplexity"},
     .eval_options = "--topk --log-first --log-every",
 };

@@ -67,10 +67,10 @@ enum status validate_data(struct experiment *experiment, const struct dataset *d
         return error_set(err, ERR_INPUT, "eval.show_test: the data has no test split");
     if (*classes == UNSET)
         *classes = dataset->class_count;
+    TRY(check_task(experiment, dataset, err));
     if (*classes < dataset->class_count)
         return error_set(err, ERR_INPUT, "model.classes: %d does not suit the data's %d classes",
                          *classes, dataset->class_count);
-    TRY(check_task(experiment, dataset, err));
     if (experiment->train.early_stop.enabled && dataset->splits[SPLIT_VAL].count == 0)
         return error_set(err, ERR_INPUT,
                          "train.early_stop: it needs validation data; raise data.val_fraction");

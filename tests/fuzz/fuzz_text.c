@@ -10,12 +10,17 @@
 
 static void check_numbers(const struct dataset *dataset, const struct tokens *tokens)
 {
+    const struct vocabulary *vocabulary = corpus_vocabulary(dataset);
     int first = 0;
     for (const struct split *split = dataset->splits; split < dataset->splits + SPLIT_COUNT;
          first += split++->count + 1) {
         for (int i = 0; split->count > 0 && i <= split->count; i++) {
             assert_in_range(first + i, 0, tokens->count - 1);
-            assert_int_equal(corpus_token(dataset, split, i), tokens_at(tokens, first + i));
+            int token = corpus_token(dataset, split, i);
+            bool is_hidden = vocabulary->kind == TOKENS_WORDS && split == dataset->splits &&
+                             token == vocabulary->known_count;
+            if (!is_hidden)
+                assert_int_equal(token, tokens_at(tokens, first + i));
         }
     }
 }
@@ -30,7 +35,7 @@ static void check_spelling(const struct vocabulary *vocabulary, const struct tok
     int known = 0;
     for (; known < tokens->count && tokens_at(tokens, known) < vocabulary->known_count; known++)
         vocabulary_spell(vocabulary, tokens_at(tokens, known), &spelt);
-    assert_ok(vocabulary_encode(vocabulary, &spelt, &again, &err));
+    assert_ok(vocabulary_encode(vocabulary, &spelt, NULL, &again, &err));
     assert_int_equal(again.count, known);
     assert_memory_equal(again.bytes, tokens->bytes, (size_t)known * (size_t)tokens->width);
     if (vocabulary->kind != TOKENS_WORDS)
@@ -52,7 +57,7 @@ static void check_dataset(const struct dataset *dataset, enum token_kind kind, c
     assert_ok(vocabulary_adopt(&vocabulary, kind, dataset->classes, dataset->class_count, &err));
     for (int i = 1; kind != TOKENS_BYTES && i < vocabulary.known_count; i++)
         assert_true(strcmp(vocabulary.names[i - 1], vocabulary.names[i]) < 0);
-    assert_ok(vocabulary_encode(&vocabulary, &text, &tokens, &err));
+    assert_ok(vocabulary_encode(&vocabulary, &text, NULL, &tokens, &err));
     check_numbers(dataset, &tokens);
     check_spelling(&vocabulary, &tokens, &text);
     free(tokens.bytes);

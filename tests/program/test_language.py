@@ -290,3 +290,39 @@ def test_init_trains_on_a_part_of_a_text_that_is_too_long(stoker):
 def test_init_does_not_take_a_broken_list_of_images_for_prose(stoker):
     (stoker.folder / "list.txt").write_text("".join(f"{i}.png {i % 2}\n" for i in range(999)))
     assert "0.png" in stoker("init", "list.txt", status=2).stderr
+
+
+def test_a_model_of_words_learns_to_expect_unknown_ones(stoker):
+    draw = random.Random(1)
+    text = " ".join(f"the n{int(5000 ** draw.random())} sees" for _ in range(1500))
+    (stoker.folder / "new.txt").write_text("the stranger sees " * 50)
+    losses = {}
+    for out, start in {"hidden": "the", "spelled": "<unk>"}.items():  # the second hides none
+        (stoker.folder / "prose.txt").write_text(f"{start} {text}")
+        stoker.train(*sets("data.tokens=words", "train.epochs=6"), out=out)
+        last = f"{out}/checkpoints/latest.safetensors"
+        losses[out] = stoker.json("eval", last, "--data", "new.txt", "--batch-size", 1)["loss"]
+    assert losses["hidden"] + 1 < losses["spelled"]
+
+
+def test_other_text_is_not_taken_to_have_the_runs_encoding(stoker):
+    text = write_prose(stoker.folder / "utf8.txt")
+    (stoker.folder / "prose.txt").write_text(text, encoding="latin-1")
+    latin = sets("data.encoding=latin1")
+    stoker.train(*latin)
+    same = stoker.json("eval", "run", "--data", "prose.txt", *latin)
+    assert stoker.json("eval", "run", "--data", "utf8.txt")["loss"] == same["loss"]
+
+
+def test_a_table_has_the_perplexity_and_streams_are_not_parted(stoker, trained):
+    assert "perplexity" in stoker("eval", trained.path, "--all").stdout
+    for option in ("--sub-batches", "--max-samples-in-ram"):
+        assert f"{option} is for" in stoker("eval", trained.path, option, 4, status=2).stderr
+
+
+def test_a_changed_text_is_named_as_the_cause(stoker):
+    stoker.train()
+    (stoker.folder / "prose.txt").write_text("\u202e" + write_prose(stoker.folder / "prose.txt"))
+    assert "prose.txt: its vocabulary has" in stoker("replay", "run", status=2).stderr
+    stoker.train("--stop-at", 1, out="new")
+    assert "\u202e" not in stoker("generate", "new", "--prompt", "\u202e").stdout

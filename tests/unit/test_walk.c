@@ -15,13 +15,13 @@ static void check_walk(struct walk walk)
             assert_int_equal(row < walk_count_rows(walk, turn), turn < turns);
         for (int turn = 0; turn < turns; turn++) {
             struct stretch own = walk_stretch(walk, turn, row);
-            assert_in_range(own.count, 1, MAX(walk.stream_length, 1));
+            assert_in_range(own.count, 1, MAX(walk.sequence_length, 1));
             assert_in_range(own.first, 0, walk.samples - own.count);
             for (int i = 0; i < own.count; i++)
                 visits[own.first + i]++;
-            if (turn > 0 && walk.stream_length > 0)
+            if (turn > 0 && walk.sequence_length > 0)
                 assert_int_equal(own.first,
-                                 walk_stretch(walk, turn - 1, row).first + walk.stream_length);
+                                 walk_stretch(walk, turn - 1, row).first + walk.sequence_length);
         }
     }
     for (int i = 0; i < walk.samples; i++)

@@ -214,8 +214,10 @@ static void write_row(struct eval_report *report, const cJSON *result, struct te
                 format_count(json_integer(result, "samples", 0)).text);
     for (const cJSON *member = result->child; member; member = member->next) {
         const struct metric *metric = tabled(report, result, member);
-        if (!metric || (!*report->picks && metric->is_derived &&
-                        !string_equal(metric->name, report->task->metric)))
+        if (!metric ||
+            (!*report->picks && metric->is_derived &&
+             !string_equal(metric->name, report->task->metric) &&
+             !string_equal(metric->name, report->task->companion ? report->task->companion : "")))
             continue;
         int width = MAX((int)strlen(member->string), metric->format == METRIC_NUMBER ? 11 : 8);
         text_printf(&header, "  %*s", width, member->string);

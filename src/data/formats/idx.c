@@ -40,7 +40,8 @@ static enum status read_header(gzFile file, struct array *array, struct error *e
     if (word[0] != 0 || word[1] != 0 || word[3] < 1 || word[3] > MOST_RANK)
         return error_set(
             err, ERR_INPUT,
-            "not an IDX file, a list, a table or a folder; if it is an archive, unpack it");
+            "not an IDX file, a list, a table or a folder; if it is an archive, unpack it, and if "
+            "it is a text to learn, give `init` --set data.tokens=characters");
     if (word[2] != TYPE_BYTE)
         return error_set(err, ERR_INPUT, "IDX type %#x is not unsigned bytes", word[2]);
     array->rank = word[3];

@@ -12,15 +12,15 @@ int corpus_token(const struct dataset *dataset, const struct split *split, int p
                      corpus->firsts[split - dataset->splits] + position);
 }
 
-struct tensor_desc corpus_describe_row(const struct dataset *dataset)
+struct tensor_desc corpus_row_desc(const struct dataset *dataset)
 {
-    return (struct tensor_desc){DTYPE_I32, SHAPE(dataset->stream_length)};
+    return (struct tensor_desc){DTYPE_I32, SHAPE(dataset->sequence_length)};
 }
 
 void corpus_write_row(const struct dataset *dataset, const struct split *split, int position,
                       int32_t *row)
 {
-    for (int i = 0; i < dataset->stream_length; i++)
+    for (int i = 0; i < dataset->sequence_length; i++)
         row[i] = i <= split->count - position ? corpus_token(dataset, split, position + i) : 0;
 }
 
@@ -37,5 +37,5 @@ static enum status draw_row(struct batch_reader *reader, struct draw draw, void 
     return read_row(reader, draw.position, row, err);
 }
 
-const struct batch_source corpus_rows = {corpus_describe_row, .read = read_row, draw_row,
+const struct batch_source corpus_rows = {corpus_row_desc, .read = read_row, draw_row,
                                          .is_instant = true};

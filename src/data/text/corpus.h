@@ -21,6 +21,6 @@ const struct vocabulary *corpus_vocabulary(const struct dataset *dataset);
 int corpus_token(const struct dataset *dataset, const struct split *split, int position);
 
 /* A row's worth, from `position`, as i32; zeros beyond the split's end. */
-struct tensor_desc corpus_describe_row(const struct dataset *dataset);
+struct tensor_desc corpus_row_desc(const struct dataset *dataset);
 void corpus_write_row(const struct dataset *dataset, const struct split *split, int position,
                       int32_t *row);

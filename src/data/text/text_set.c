@@ -10,6 +10,7 @@
 #include "data/opening.h"
 #include "data/text/corpus.h"
 #include "data/text/passages.h"
+#include "data/text/rare.h"
 #include "data/walk.h"
 
 enum { USUAL_SEQUENCE_LENGTH = 64, LARGEST_FILE = 2000000000 };
@@ -40,27 +41,31 @@ static enum status read_text(const char *path, const struct data_spec *spec, str
 }
 
 /* The first file gives the vocabulary, unless there is one. */
-static enum status tokenise(struct dataset *dataset, const struct data_spec *spec,
+static enum status tokenise(struct dataset *dataset, struct dataset_options options,
                             const struct text *text, enum split_kind kind, struct error *err)
 {
+    const struct data_spec *spec = options.spec;
     struct corpus *corpus = dataset->own;
     enum token_kind tokens = (enum token_kind)spec->tokens;
     if (corpus->vocabulary.count == 0)
         TRY(vocabulary_learn(&corpus->vocabulary, tokens, text,
-                             MAX(count_kept(dataset, spec, tokens_count(tokens, text)), 1), err));
-    return vocabulary_encode(&corpus->vocabulary, text, &corpus->files[kind], err);
+                             MAX(count_kept(dataset, spec, tokens_count(tokens, text)), 1),
+                             options.progress, err));
+    return vocabulary_encode(&corpus->vocabulary, text, options.progress, &corpus->files[kind],
+                             err);
 }
 
-static enum status read_source(struct dataset *dataset, const struct data_spec *spec,
+static enum status read_source(struct dataset *dataset, struct dataset_options options,
                                enum split_kind kind, struct error *err)
 {
+    const struct data_spec *spec = options.spec;
     struct source *source = &dataset->sources[kind];
     struct text text = {0};
-    *source = (struct source){NULL, kind, .has_tokens = true};
+    source->kind = kind;
     if (!(source->path = pool_string(&source->pool, spec->splits[kind])))
         return error_memory(err);
     enum status status = read_text(source->path, spec, &text, err);
-    if (status == STATUS_OK && tokenise(dataset, spec, &text, kind, err) != STATUS_OK)
+    if (status == STATUS_OK && tokenise(dataset, options, &text, kind, err) != STATUS_OK)
         status = error_prefix(err, "%s", source->path);
     text_free(&text);
     return status;
@@ -87,6 +92,16 @@ static void cut_source(struct dataset *dataset, const struct data_spec *spec, en
         cut_split(dataset, spec, SPLIT_VAL, kind, (struct stretch){kept, count - kept});
 }
 
+static enum status check_scorable(const struct dataset *dataset, enum split_kind kind,
+                                  struct error *err)
+{
+    const struct split *split = &dataset->splits[kind];
+    return split->count > 0
+               ? STATUS_OK
+               : error_set(err, ERR_INPUT, "%s: a score takes at least two %s", split->source->path,
+                           token_names[corpus_vocabulary(dataset)->kind]);
+}
+
 /* Only the file that has the scored split is read. */
 static enum status read_to_score(struct dataset *dataset, struct dataset_options options,
                                  struct error *err)
@@ -102,28 +117,25 @@ static enum status read_to_score(struct dataset *dataset, struct dataset_options
                       : spec->splits[SPLIT_TEST] ? SPLIT_TEST
                                                  : SPLIT_VAL;
     enum split_kind source = spec->splits[dataset->scored] ? dataset->scored : SPLIT_TRAIN;
-    TRY(read_source(dataset, spec, source, err));
+    TRY(read_source(dataset, options, source, err));
     cut_source(dataset, spec, source);
-    const struct split *scored = &dataset->splits[dataset->scored];
-    if (!scored->source)
+    if (!dataset->splits[dataset->scored].source)
         return error_set(err, ERR_INPUT, "%s: this text has no %s split; give --data FILE",
                          spec->splits[source], split_names[dataset->scored]);
-    return scored->count > 0 ? STATUS_OK
-                             : error_set(err, ERR_INPUT, "%s: a score takes at least two %s",
-                                         spec->splits[source], token_names[spec->tokens]);
+    return check_scorable(dataset, dataset->scored, err);
 }
 
-static enum status read_to_train(struct dataset *dataset, const struct data_spec *spec,
+static enum status read_to_train(struct dataset *dataset, struct dataset_options options,
                                  struct error *err)
 {
+    const struct data_spec *spec = options.spec;
     for (enum split_kind kind = 0; kind < SPLIT_COUNT; kind++) {
         if (!spec->splits[kind])
             continue;
-        TRY(read_source(dataset, spec, kind, err));
+        TRY(read_source(dataset, options, kind, err));
         cut_source(dataset, spec, kind);
-        if (kind != SPLIT_TRAIN && dataset->splits[kind].count == 0)
-            return error_set(err, ERR_INPUT, "%s: a score takes at least two %s",
-                             spec->splits[kind], token_names[spec->tokens]);
+        if (kind != SPLIT_TRAIN)
+            TRY(check_scorable(dataset, kind, err));
     }
     if (spec->val_fraction > 0 && dataset->splits[SPLIT_VAL].count == 0)
         text_add_line(&dataset->warnings,
@@ -165,7 +177,8 @@ static enum status open_corpus(struct dataset *dataset, struct dataset_options o
                                labeling_chooser *choose, struct error *err)
 {
     struct data_spec *spec = options.spec;
-    if (!(dataset->own = calloc(1, sizeof(struct corpus))))
+    struct corpus *corpus = dataset->own = calloc(1, sizeof *corpus);
+    if (!corpus)
         return error_memory(err);
     dataset->sources[SPLIT_TRAIN].has_tokens = true;
     dataset->labeling = choose(dataset->sources);
@@ -175,9 +188,10 @@ static enum status open_corpus(struct dataset *dataset, struct dataset_options o
     if (isnan(spec->val_fraction))
         spec->val_fraction = dataset->labeling->val_fraction;
     dataset->batch_source = &corpus_rows;
-    dataset->stream_length = spec->sequence_length;
+    dataset->sequence_length = spec->sequence_length;
 
-    TRY(options.purpose ? read_to_score(dataset, options, err) : read_to_train(dataset, spec, err));
+    TRY(options.purpose ? read_to_score(dataset, options, err)
+                        : read_to_train(dataset, options, err));
     dataset->classes = corpus_vocabulary(dataset)->names;
     dataset->class_count = corpus_vocabulary(dataset)->count;
     for (enum split_kind kind = 0; kind < SPLIT_COUNT; kind++)
@@ -185,6 +199,9 @@ static enum status open_corpus(struct dataset *dataset, struct dataset_options o
             warn_of_unknown(dataset, &dataset->splits[kind]);
     take_fingerprint(dataset);
     TRY(passages_find_seen(dataset, options, err));
+    if (!options.purpose && spec->tokens == TOKENS_WORDS)
+        TRY(rare_words_hide(&corpus->vocabulary, &corpus->files[SPLIT_TRAIN],
+                            dataset->splits[SPLIT_TRAIN].count + 1, err));
     return dataset_begin_reading(dataset, err);
 }
 
@@ -221,7 +238,7 @@ static struct path describe_row(const struct dataset *dataset, int position, str
 {
     const struct split *train = &dataset->splits[SPLIT_TRAIN];
     struct text bytes = {0};
-    for (int i = 0; i < dataset->stream_length; i++)
+    for (int i = 0; i < dataset->sequence_length; i++)
         vocabulary_spell(corpus_vocabulary(dataset), class_of(dataset, train, position + i, 0),
                          &bytes);
     text_add_prose(labels, &bytes, 0);
@@ -231,7 +248,7 @@ static struct path describe_row(const struct dataset *dataset, int position, str
 
 static void describe_input(const struct dataset *dataset, struct text *text)
 {
-    text_printf(text, "%d %s of each stream", dataset->stream_length,
+    text_printf(text, "%d %s of each stream", dataset->sequence_length,
                 token_names[corpus_vocabulary(dataset)->kind]);
 }
 

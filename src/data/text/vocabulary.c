@@ -72,6 +72,14 @@ int tokens_count(enum token_kind kind, const struct text *text)
     return count;
 }
 
+static enum status report(const struct progress *progress, const char *activity, int done,
+                          int count, struct error *err)
+{
+    enum { TOKENS_A_REPORT = 1 << 20 };
+    return (done + 1) % TOKENS_A_REPORT == 0 ? progress_report(progress, activity, done, count, err)
+                                             : STATUS_OK;
+}
+
 /* False if it is too long to have one. */
 static bool name_token(struct token token, char name[VOCABULARY_LONGEST_WORD + 1])
 {
@@ -141,11 +149,13 @@ enum status vocabulary_adopt(struct vocabulary *vocabulary, enum token_kind kind
 
 /* In the order in which they come, with room for one more. */
 static enum status gather(struct vocabulary *found, enum token_kind kind, const struct text *text,
-                          int count, struct error *err)
+                          int count, const struct progress *progress, struct error *err)
 {
     char name[VOCABULARY_LONGEST_WORD + 1];
     TRY(begin(found, kind, SPEC_MOST_CLASSES, err));
-    for (struct token token = {0}; count-- > 0 && advance(kind, text, &token);) {
+    struct token token = {0};
+    for (int i = 0; i < count && advance(kind, text, &token); i++) {
+        TRY(report(progress, "finding the vocabulary", i, count, err));
         if (find(found, token) >= 0 || !name_token(token, name) || string_equal(name, unknown_name))
             continue;
         if (found->count == SPEC_MOST_CLASSES - 1)
@@ -167,13 +177,14 @@ static int by_code_points(const void *a, const void *b)
 }
 
 enum status vocabulary_learn(struct vocabulary *vocabulary, enum token_kind kind,
-                             const struct text *text, int count, struct error *err)
+                             const struct text *text, int count, const struct progress *progress,
+                             struct error *err)
 {
     if (kind == TOKENS_BYTES)
         return take_all_bytes(vocabulary, err);
     struct vocabulary found;
     *vocabulary = (struct vocabulary){0};
-    enum status status = gather(&found, kind, text, count, err);
+    enum status status = gather(&found, kind, text, count, progress, err);
     if (status == STATUS_OK) {
         qsort(found.names, (size_t)found.count, sizeof *found.names, by_code_points);
         found.names[found.count] = unknown_name;
@@ -191,17 +202,18 @@ void vocabulary_free(struct vocabulary *vocabulary)
 }
 
 enum status vocabulary_encode(const struct vocabulary *vocabulary, const struct text *text,
-                              struct tokens *tokens, struct error *err)
+                              const struct progress *progress, struct tokens *tokens,
+                              struct error *err)
 {
     int width = 1 + (vocabulary->count > 1 << 8) + (vocabulary->count > 1 << 16);
     *tokens = (struct tokens){NULL, width, tokens_count(vocabulary->kind, text)};
-    uint8_t *to = tokens->bytes = malloc((size_t)tokens->count * (size_t)width + 1);
-    if (!to)
+    if (!(tokens->bytes = malloc((size_t)tokens->count * (size_t)width + 1)))
         return error_memory(err);
-    for (struct token token = {0}; advance(vocabulary->kind, text, &token);) {
-        int found = find(vocabulary, token), number = found < 0 ? vocabulary->known_count : found;
-        for (int i = 0; i < width; i++)
-            *to++ = (uint8_t)(number >> 8 * i);
+    struct token token = {0};
+    for (int i = 0; advance(vocabulary->kind, text, &token); i++) {
+        TRY(report(progress, "reading the text", i, tokens->count, err));
+        int found = find(vocabulary, token);
+        tokens_put(tokens, i, found < 0 ? vocabulary->known_count : found);
     }
     return STATUS_OK;
 }

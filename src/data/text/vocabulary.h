@@ -7,6 +7,7 @@
 
 #include "base/dictionary.h"
 #include "base/memory.h"
+#include "base/progress.h"
 #include "base/text.h"
 #include "experiment/spec.h"
 
@@ -38,21 +39,30 @@ static inline int tokens_at(const struct tokens *tokens, int position)
     return number;
 }
 
+static inline void tokens_put(struct tokens *tokens, int position, int number)
+{
+    uint8_t *bytes = tokens->bytes + (size_t)position * (size_t)tokens->width;
+    for (int i = 0; i < tokens->width; i++)
+        bytes[i] = (uint8_t)(number >> 8 * i);
+}
+
 /* Here and below, the text must be UTF-8 with no zero byte, unless the tokens are bytes; and it has
- * fewer than INT_MAX bytes. */
+ * fewer than INT_MAX bytes. A `progress` may be NULL. */
 int tokens_count(enum token_kind kind, const struct text *text);
 
 /* From the first `count` tokens of a text, or from a model's classes. Call vocabulary_free()
  * whatever the result. */
 enum status vocabulary_learn(struct vocabulary *vocabulary, enum token_kind kind,
-                             const struct text *text, int count, struct error *err);
+                             const struct text *text, int count, const struct progress *progress,
+                             struct error *err);
 enum status vocabulary_adopt(struct vocabulary *vocabulary, enum token_kind kind,
                              const char *const *names, int count, struct error *err);
 void vocabulary_free(struct vocabulary *vocabulary);
 
-/* The caller frees the tokens' bytes. */
+/* The caller frees the tokens' bytes, whatever the result. */
 enum status vocabulary_encode(const struct vocabulary *vocabulary, const struct text *text,
-                              struct tokens *tokens, struct error *err);
+                              const struct progress *progress, struct tokens *tokens,
+                              struct error *err);
 
 /* Appends one token after those that are there. Bytes may make any string at all. */
 void vocabulary_spell(const struct vocabulary *vocabulary, int number, struct text *text);

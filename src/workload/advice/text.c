@@ -54,7 +54,7 @@ static void write_data(const struct advice *advice, const struct text_plan *plan
     put_string(text, "tokens", token_names[advice->spec->tokens],
                ", // characters, bytes or words\n");
     text_printf(text, "    \"sequence_length\": %d, // that a step takes from each stream\n",
-                advice->dataset->stream_length);
+                advice->dataset->sequence_length);
     text_printf(text,
                 "    \"val_fraction\": %.2g, // the text's end, held out to pick the best model\n",
                 val_fraction(advice));
@@ -103,7 +103,7 @@ static enum status time_plan(const struct advice *advice, struct text_plan *plan
     enum status status = advice_time_recipe(advice, &recipe, backend, &step_seconds, err);
     text_free(&recipe);
     TRY(status);
-    plan->tokens_per_second = plan->streams * advice->dataset->stream_length / step_seconds;
+    plan->tokens_per_second = plan->streams * advice->dataset->sequence_length / step_seconds;
     return STATUS_OK;
 }
 
@@ -113,7 +113,7 @@ static void fill_budget(const struct advice *advice, struct text_plan *plan)
     const struct plan_facts *facts = &advice->facts;
     double held = val_fraction(advice) * count_all_tokens(advice), scoring = 2 * held / 3;
     double trained = count_all_tokens(advice) - held;
-    double step = (double)plan->streams * advice->dataset->stream_length;
+    double step = (double)plan->streams * advice->dataset->sequence_length;
     double room = (budget_share * facts->budget - facts->opening_seconds) * plan->tokens_per_second;
     double most = fmax(MOST_EPOCHS, fmin(WANTED_STEPS * step / trained, 10 * MOST_EPOCHS));
     plan->epochs = facts->epochs ? facts->epochs : (int)CLAMP(room / (trained + scoring), 1, most);
@@ -128,7 +128,7 @@ static void fill_budget(const struct advice *advice, struct text_plan *plan)
 enum status text_advice_choose(struct advice *advice, struct backend *backend, struct error *err)
 {
     int tokens = advice->dataset->splits[SPLIT_TRAIN].count;
-    int streams = CLAMP(tokens / advice->dataset->stream_length / FEWEST_STEPS_AN_EPOCH, 1,
+    int streams = CLAMP(tokens / advice->dataset->sequence_length / FEWEST_STEPS_AN_EPOCH, 1,
                         backend->is_gpu ? STREAMS_ON_A_GPU : STREAMS);
     for (const struct text_design *design = text_designs;
          design < text_designs + COUNT_OF(text_designs); design++) {
