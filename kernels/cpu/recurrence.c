@@ -113,7 +113,7 @@ static void multiply_share(const struct plan *plan, struct share streams, struct
     const struct packing packing = packing_for(plan, 0);
     float *products = plan->products + streams.begin * plan->product_row + units.first;
     for (int run = 0; run < plan->runs; run++) {
-        const size_t share = (size_t)(run * args->width + units.first);
+        const size_t share = (size_t)run * (size_t)args->width + (size_t)units.first;
         const float *bias = args->bias ? args->bias + share : NULL;
         if (!plan->weights) {
             multiply_row(&(struct row_product){plan->depth, units.count, factors,
