@@ -36,6 +36,10 @@ target_link_libraries(stoker-sabotaged PRIVATE saboteur ui engine inference)
 add_executable(stoker-parity $<TARGET_OBJECTS:cli> tasks/parity.c)
 target_link_libraries(stoker-parity PRIVATE ui engine inference)
 
+# The TPE by itself, to set beside Optuna's.
+add_executable(stoker-sampler bench/sampler.c)
+target_link_libraries(stoker-sampler PRIVATE state)
+
 add_subdirectory(fuzz)
 
 # cuDNN has planned without a device since 9.8.

@@ -1,19 +1,33 @@
-/* After Bergstra, Bardenet, Bengio and Kegl (2011), and Watanabe (2023). The best points and the
- * rest each make a density. Candidates are drawn from the first, and the one at which it most
- * exceeds the second is proposed. */
+/* After Bergstra, Bardenet, Bengio and Kegl (2011), and Watanabe (2023). The best few points make
+ * one density and the rest another, each with a kernel over all the axes at once. Candidates are
+ * drawn near the best, and the one with the highest ratio of the two densities is proposed.
+ *
+ * A pending point counts as the worst of the rest, which keeps jobs that run together apart. The
+ * constants were chosen on some of the functions of tests/bench/functions.py. */
 #include "state/tpe.h"
 
 #include <assert.h>
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
-enum { CANDIDATES = 24, MOST_GOOD = 25, MOST_TRIES = 20000 };
-enum stream { STREAM_DIGITS, STREAM_ANYWHERE, STREAM_CANDIDATES };
+#include "base/macros.h"
+#include "base/random.h"
 
-static struct random stream_of(uint64_t seed, enum stream stream, uint64_t time, int item)
+enum {
+    FEWEST_TO_JUDGE_BY = 3,
+    CANDIDATES = 12,
+    MOST_REFUSALS = 100, /* of candidates, before any new point will do */
+    MOST_DRAWS = 20000,  /* in search of one */
+};
+
+static const double rest_narrowing = 0.75; /* of the rest's kernels, against the good ones' */
+static const double choice_blur = 1.0 / 3; /* the share of a kernel that all choices have alike */
+static const double strays = 1.0 / 3;      /* of a candidate's ordered axes, that go anywhere */
+
+/* Part 0 is for a point's own draws, and each axis then has one. */
+static struct random stream_of(uint64_t seed, int part, uint64_t time)
 {
-    return random_stream(random_key(seed, RANDOM_TRIAL, stream), time, (uint32_t)item);
+    return random_stream(random_key(seed, RANDOM_TRIAL, (uint64_t)part), time, 0);
 }
 
 static double place_at(const struct tpe_space *space, int axis, double share)
@@ -21,105 +35,157 @@ static double place_at(const struct tpe_space *space, int axis, double share)
     return space->choices[axis] ? floor(share * space->choices[axis]) : share;
 }
 
-/* Halton's sequence, with Owen's scrambling: each digit is permuted by those before it. */
+/* Halton's sequence, scrambled: the digits before each one choose a permutation of it. */
 static double halton(uint64_t seed, int axis, int index)
 {
     static const int primes[TPE_MOST_AXES] = {2,  3,  5,  7,   11,  13,  17,  19,  23,  29, 31,
                                               37, 41, 43, 47,  53,  59,  61,  67,  71,  73, 79,
                                               83, 89, 97, 101, 103, 107, 109, 113, 127, 131};
     int base = primes[axis];
-    uint64_t key = random_key(seed, RANDOM_TRIAL, (uint64_t)(axis + 1) << 32);
-    uint64_t cell = 0, cells = 1;
-    for (; cells < UINT32_MAX; cells *= (uint64_t)base, index /= base)
-        cell =
-            cell * (uint64_t)base + (uint64_t)random_permute(key, cells + cell, base, index % base);
+    int64_t cell = 0, cells = 1;
+    for (; cells < INT32_MAX; cells *= base, index /= base) {
+        struct random random = stream_of(seed, 1 + axis, (uint64_t)(cells + cell));
+        int factor = 1 + random_below(&random, base - 1), shift = random_below(&random, base);
+        cell = cell * base + (index % base * factor + shift) % base;
+    }
     return ((double)cell + 0.5) / (double)cells;
 }
 
 bool tpe_draw(const struct tpe_space *space, uint64_t seed, int count, double *point)
 {
     assert(space->axes <= TPE_MOST_AXES);
-    struct random random = stream_of(seed, STREAM_ANYWHERE, (uint64_t)count, 0);
-    for (int tries = 0; tries < MOST_TRIES; tries++) {
+    struct random random = stream_of(seed, 0, (uint64_t)count);
+    for (int draws = 0; draws < MOST_DRAWS; draws++) {
         for (int axis = 0; axis < space->axes; axis++)
             point[axis] = place_at(
-                space, axis, tries ? random_uniform(&random, 0, 1) : halton(seed, axis, count));
+                space, axis, draws ? random_uniform(&random, 0, 1) : halton(seed, axis, count));
         if (space->snap(space->context, point))
             return true;
     }
     return false;
 }
 
-struct density {
+struct estimator {
     const struct tpe_space *space;
     const double *points;
-    int count;
-    double widths[TPE_MOST_AXES], stray;
+    int count, good;              /* in all, and the first so many */
+    double good_weight;           /* of those together */
+    double widths[TPE_MOST_AXES]; /* of their kernels, on the ordered axes */
 };
 
-static double density_at(const struct density *density, const double *point)
+static const double *point_of(const struct estimator *estimator, int rank)
 {
-    const struct tpe_space *space = density->space;
-    double sum = 1;
-    for (int i = 0; i < density->count; i++) {
-        const double *centre = density->points + (size_t)i * (size_t)space->axes;
-        double product = 1;
-        for (int axis = 0; axis < space->axes; axis++) {
-            double width = density->widths[axis], away = (point[axis] - centre[axis]) / width;
-            double near = space->choices[axis] ? (away == 0) * space->choices[axis]
-                                               : exp(-away * away / 2) / width / sqrt(2 * M_PI);
-            product *= density->stray + (1 - density->stray) * near;
-        }
-        sum += product;
-    }
-    return sum;
+    return estimator->points + (ptrdiff_t)rank * estimator->space->axes;
 }
 
-static void draw_from(const struct density *density, struct random *random, double *point)
+/* Each density leans to its own end of the ranking. */
+static double weight_of(const struct estimator *estimator, int rank)
 {
-    const struct tpe_space *space = density->space;
-    const double *centre =
-        density->points + (size_t)random_below(random, density->count) * (size_t)space->axes;
+    double place = rank + 1;
+    return rank < estimator->good ? 1 / (place * place) : sqrt(place / estimator->count);
+}
+
+/* The standard deviation of the first so many points. */
+static double spread_of(const struct estimator *estimator, int axis, int count)
+{
+    double mean = 0, variance = 0;
+    for (int rank = 0; rank < count; rank++)
+        mean += point_of(estimator, rank)[axis] / count;
+    for (int rank = 0; rank < count; rank++)
+        variance += pow(point_of(estimator, rank)[axis] - mean, 2) / count;
+    return sqrt(variance);
+}
+
+/* Kernels narrow as points gather, as the plan runs out, and on an axis where the leaders agree. */
+static struct estimator fit(const struct tpe_space *space, struct tpe_history history)
+{
+    struct estimator estimator = {space, history.points, history.ranked + history.pending,
+                                  (int)ceil(0.6 * sqrt(history.ranked))};
+    for (int rank = 0; rank < estimator.good; rank++)
+        estimator.good_weight += weight_of(&estimator, rank);
+    double progress = (double)estimator.count / MAX(history.planned, estimator.count);
+    double width = 2 * (1 - 0.7 * progress) / sqrt(estimator.count);
+    int leaders = MIN(estimator.good + 10, history.ranked);
     for (int axis = 0; axis < space->axes; axis++)
-        if (random_uniform(random, 0, 1) < density->stray)
+        estimator.widths[axis] = width * pow(spread_of(&estimator, axis, leaders) + 0.02, 0.6);
+    return estimator;
+}
+
+/* Of one point's kernel, where an even spread over the space has 1. */
+static double kernel_at(const struct estimator *estimator, int rank, const double *point)
+{
+    const double *centre = point_of(estimator, rank);
+    double height = 1, squares = 0, scale = rank < estimator->good ? 1 : rest_narrowing;
+    for (int axis = 0; axis < estimator->space->axes; axis++) {
+        int choices = estimator->space->choices[axis];
+        double width = scale * estimator->widths[axis], away = point[axis] - centre[axis];
+        if (choices) {
+            height *= choice_blur + (away == 0 ? (1 - choice_blur) * choices : 0);
+        } else {
+            height /= width * sqrt(2 * M_PI);
+            squares += away * away / (width * width);
+        }
+    }
+    return height * exp(-squares / 2);
+}
+
+/* The rest begin with an even spread, so that being far from every point is no promise. */
+static double promise_of(const struct estimator *estimator, const double *point)
+{
+    double good = 0, rest = 1;
+    for (int rank = 0; rank < estimator->count; rank++)
+        *(rank < estimator->good ? &good : &rest) +=
+            weight_of(estimator, rank) * kernel_at(estimator, rank, point);
+    return good / rest;
+}
+
+/* From the good points' density, with kernels `reach` times as wide. */
+static void draw_candidate(const struct estimator *estimator, double reach, struct random *random,
+                           double *point)
+{
+    const struct tpe_space *space = estimator->space;
+    double lot = random_uniform(random, 0, estimator->good_weight);
+    int rank = 0;
+    while (rank + 1 < estimator->good && (lot -= weight_of(estimator, rank)) > 0)
+        rank++;
+    for (int axis = 0; axis < space->axes; axis++) {
+        double centre = point_of(estimator, rank)[axis];
+        double width = fmin(reach * estimator->widths[axis], 1);
+        double chance = space->choices[axis] ? choice_blur : strays / space->axes;
+        if (random_uniform(random, 0, 1) < chance)
             point[axis] = place_at(space, axis, random_uniform(random, 0, 1));
         else if (space->choices[axis])
-            point[axis] = centre[axis];
+            point[axis] = centre;
         else
             do
-                point[axis] = centre[axis] + density->widths[axis] * random_normal(random);
+                point[axis] = centre + width * random_normal(random);
             while (point[axis] < 0 || point[axis] > 1);
+    }
 }
 
-enum status tpe_propose(const struct tpe_space *space, struct tpe_history history, uint64_t seed,
-                        double *point, bool *is_found, struct error *err)
+bool tpe_propose(const struct tpe_space *space, struct tpe_history history, uint64_t seed,
+                 double *point)
 {
-    (void)err;
     int count = history.ranked + history.pending;
-    *is_found = false;
-    if (history.ranked >= 3 && count >= MIN(2 * space->axes + 3, 10)) {
-        struct density good = {space, history.points, MIN((history.ranked + 9) / 10, MOST_GOOD),
-                               .stray = 0.1};
-        for (int axis = 0; axis < space->axes; axis++)
-            good.widths[axis] = fmax(0.03, 0.2 - 0.17 * count / MAX(history.planned, 1));
-        struct density rest = good;
-        rest.points += (size_t)good.count * (size_t)space->axes;
-        rest.count = count - good.count;
+    if (history.ranked < FEWEST_TO_JUDGE_BY || count < MIN(space->axes + 3, history.planned / 3))
+        return tpe_draw(space, seed, count, point);
 
-        struct random random = stream_of(seed, STREAM_CANDIDATES, (uint64_t)count, 0);
-        double best = 0, candidate[TPE_MOST_AXES];
-        for (int i = 0; i < CANDIDATES; i++) {
-            draw_from(&good, &random, candidate);
-            if (!space->snap(space->context, candidate))
-                continue;
-            double ratio = density_at(&good, candidate) / density_at(&rest, candidate);
-            if (ratio > best) {
-                best = ratio;
-                memcpy(point, candidate, (size_t)space->axes * sizeof *point);
-                *is_found = true;
-            }
+    struct estimator estimator = fit(space, history);
+    struct random random = stream_of(seed, 0, (uint64_t)count);
+    double best = -1, candidate[TPE_MOST_AXES];
+    /* Where few values can be tried, those near the best soon have been, so refusals widen it. */
+    for (int accepted = 0, refused = 0; accepted < CANDIDATES && refused < MOST_REFUSALS;) {
+        draw_candidate(&estimator, 1 + refused / 4.0, &random, candidate);
+        if (!space->snap(space->context, candidate)) {
+            refused++;
+            continue;
+        }
+        accepted++;
+        double promise = promise_of(&estimator, candidate);
+        if (promise > best) {
+            best = promise;
+            memcpy(point, candidate, (size_t)space->axes * sizeof *point);
         }
     }
-    *is_found = *is_found || tpe_draw(space, seed, count, point);
-    return STATUS_OK;
+    return best >= 0 || tpe_draw(space, seed, count, point);
 }

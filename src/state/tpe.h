@@ -3,9 +3,7 @@
 #pragma once
 
 #include <stdbool.h>
-
-#include "base/error.h"
-#include "base/random.h"
+#include <stdint.h>
 
 enum { TPE_MOST_AXES = 32 };
 
@@ -25,8 +23,8 @@ struct tpe_history {
 };
 
 /* Each gives a point that snap() has accepted, and is false if it finds none that is new. The first
- * draws evenly. Neither allocates more than it frees, and each is a function of its arguments:
- * `seed` is the whole search's, and the count of points so far tells the calls apart. */
+ * spreads its points evenly. Each is a function of its arguments: `seed` is the whole search's, and
+ * the count of points so far tells the calls apart. */
 bool tpe_draw(const struct tpe_space *space, uint64_t seed, int count, double *point);
-enum status tpe_propose(const struct tpe_space *space, struct tpe_history history, uint64_t seed,
-                        double *point, bool *is_found, struct error *err);
+bool tpe_propose(const struct tpe_space *space, struct tpe_history history, uint64_t seed,
+                 double *point);

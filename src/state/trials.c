@@ -4,8 +4,9 @@
 #include <stdlib.h>
 
 #include "base/macros.h"
+#include "state/tpe.h"
 
-enum { FEWEST_TO_JUDGE_BY = 5, CANDIDATES = 24 };
+enum { FEWEST_TO_JUDGE_BY = 5 };
 
 const char *const trial_state_names[] = {"running",  "complete",  "pruned",
                                          "diverged", "cancelled", NULL};
@@ -61,7 +62,7 @@ static double rate_at(const struct lr_search_spec *spec, double place)
 static double place_of(const struct lr_search_spec *spec, double rate)
 {
     return isnan(spec->step) ? log(rate / spec->min) / log(spec->max / spec->min)
-                             : (rate - spec->min) / spec->step / intervals_of(spec);
+                             : (rate - spec->min) / spec->step / fmax(intervals_of(spec), 1);
 }
 
 void trials_begin(struct trials *trials, const struct lr_search_spec *spec, int metric, int looks)
@@ -75,94 +76,42 @@ void trials_add_by_grid(struct trials *trials, const struct lr_search_spec *spec
     trials->items[trials->count++] = (struct trial){rate_at(spec, place)};
 }
 
-static bool was_tried(const struct trials *trials, double rate)
+struct tried_rates {
+    const struct trials *trials;
+    const struct lr_search_spec *spec;
+};
+
+static bool snap(void *context, double *place)
 {
-    for (int i = 0; i < trials->count; i++)
-        if (trials->items[i].lr == rate)
-            return true;
-    return false;
+    const struct tried_rates *tried = context;
+    double rate = rate_at(tried->spec, *place);
+    *place = place_of(tried->spec, rate);
+    for (int i = 0; i < tried->trials->count; i++)
+        if (tried->trials->items[i].lr == rate)
+            return false;
+    return true;
 }
 
-/* Gaussians truncated to [0, 1], of equal weight: one a trial, and the last across the range. */
-struct mixture {
-    int count;
-    double means[SPEC_MOST_TRIALS + 1], widths[SPEC_MOST_TRIALS + 1];
-};
+void trials_add_by_tpe(struct trials *trials, const struct lr_search_spec *spec, uint64_t seed)
+{
+    double places[SPEC_MOST_TRIALS], place;
+    for (int i = 0; i < trials->count; i++) {
+        int rank = 0;
+        for (int other = 0; other < trials->count; other++)
+            rank += is_ahead(trials, other, i);
+        places[rank] = place_of(spec, trials->items[i].lr);
+    }
+    /* The plan is no larger than a linear grid, so there is always a new rate. */
+    tpe_propose(&(struct tpe_space){1, .snap = snap, &(struct tried_rates){trials, spec}},
+                (struct tpe_history){places, trials->count, .planned = trials->planned}, seed,
+                &place);
+    trials->items[trials->count++] = (struct trial){rate_at(spec, place)};
+}
 
 static int by_value(const void *a, const void *b)
 {
     double first = *(const double *)a, second = *(const double *)b;
     return (first > second) - (first < second);
-}
-
-/* The ends of the range stand in for missing neighbours. */
-static void fit(struct mixture *mixture)
-{
-    double *means = mixture->means;
-    qsort(means, (size_t)mixture->count, sizeof *means, by_value);
-    for (int i = 0; i < mixture->count; i++) {
-        double below = i > 0 ? means[i - 1] : 0, above = i + 1 < mixture->count ? means[i + 1] : 1;
-        mixture->widths[i] = fmax(fmax(means[i] - below, above - means[i]), 0.01);
-    }
-    means[mixture->count] = 0.5;
-    mixture->widths[mixture->count++] = 1;
-}
-
-static double density(const struct mixture *mixture, double place)
-{
-    double sum = 0;
-    for (int i = 0; i < mixture->count; i++) {
-        double mean = mixture->means[i], width = mixture->widths[i];
-        double kept = erf((1 - mean) / width * M_SQRT1_2) + erf(mean / width * M_SQRT1_2);
-        sum += exp(-pow((place - mean) / width, 2) / 2) / width / kept;
-    }
-    return sum / mixture->count;
-}
-
-static double draw_from(const struct mixture *mixture, struct random *random)
-{
-    int i = random_below(random, mixture->count);
-    for (;;) {
-        double place = mixture->means[i] + mixture->widths[i] * random_normal(random);
-        if (place >= 0 && place <= 1)
-            return place;
-    }
-}
-
-/* Bergstra, Bardenet, Bengio and Kegl, 2011. 0 if every candidate has been tried. */
-static double most_promising(const struct trials *trials, const struct lr_search_spec *spec,
-                             struct random *random)
-{
-    struct mixture good = {0}, rest = {0};
-    for (int i = 0; i < trials->count; i++) {
-        int better = 0;
-        for (int j = 0; j < trials->count; j++)
-            better += is_ahead(trials, j, i);
-        struct mixture *set = 10 * better < trials->count ? &good : &rest;
-        set->means[set->count++] = place_of(spec, trials->items[i].lr);
-    }
-    fit(&good);
-    fit(&rest);
-
-    double best_rate = 0, best_ratio = 0;
-    for (int i = 0; i < CANDIDATES; i++) {
-        double rate = rate_at(spec, draw_from(&good, random)), place = place_of(spec, rate);
-        double ratio = density(&good, place) / density(&rest, place);
-        if (ratio > best_ratio && !was_tried(trials, rate)) {
-            best_rate = rate;
-            best_ratio = ratio;
-        }
-    }
-    return best_rate;
-}
-
-void trials_add_by_tpe(struct trials *trials, const struct lr_search_spec *spec,
-                       struct random *random)
-{
-    double rate = trials->count < FEWEST_TO_JUDGE_BY ? 0 : most_promising(trials, spec, random);
-    for (int tries = 0; rate == 0 || (was_tried(trials, rate) && tries < 100000); tries++)
-        rate = rate_at(spec, random_uniform(random, 0, 1));
-    trials->items[trials->count++] = (struct trial){rate};
 }
 
 /* Of the complete trials at this look; NaN while they are too few. */

@@ -2,7 +2,6 @@
  * give up. Whoever makes the updates also scores them. */
 #pragma once
 
-#include "base/random.h"
 #include "experiment/spec.h"
 #include "metrics/metric.h"
 
@@ -37,8 +36,7 @@ void trials_begin(struct trials *trials, const struct lr_search_spec *spec, int 
 
 /* Each adds a running trial, at a rate that has not been tried. There must be room in the plan. */
 void trials_add_by_grid(struct trials *trials, const struct lr_search_spec *spec);
-void trials_add_by_tpe(struct trials *trials, const struct lr_search_spec *spec,
-                       struct random *random);
+void trials_add_by_tpe(struct trials *trials, const struct lr_search_spec *spec, uint64_t seed);
 
 /* Takes the running trial's next score, after which it may be complete or pruned. */
 void trials_look(struct trials *trials, double score, double loss);

@@ -78,9 +78,8 @@ static enum status propose_by_tpe(struct proposal *proposal, const struct tpe_sp
     double *points = calloc((size_t)study->setting_count + 1, (size_t)axes->axes * sizeof *points);
     enum status status = points ? standings_find(&standings, study, err) : error_memory(err);
     if (status == STATUS_OK)
-        status =
-            tpe_propose(axes, recall(study, &standings, points),
-                        (uint64_t)study->design.experiment->seed, point, &proposal->is_found, err);
+        proposal->is_found = tpe_propose(axes, recall(study, &standings, points),
+                                         (uint64_t)study->design.experiment->seed, point);
     standings_free(&standings);
     free(points);
     return status;

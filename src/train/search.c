@@ -32,8 +32,7 @@ enum status search_new(struct trainer *trainer, const struct experiment *live,
         return error_memory(err);
     search->spec = live->lr_search;
     search->point_batches = 1;
-    search->random = random_stream(random_key((uint64_t)live->seed, RANDOM_TRIAL, 0),
-                                   (uint64_t)trainer->state.step, 0);
+    search->seed = random_key((uint64_t)live->seed, RANDOM_TRIAL, (uint64_t)trainer->state.step);
     search->result.mode = mode;
     search->result.sweep.range = live->lr_search;
     search->result.sweep.least_loss = -live->loss.confidence_penalty * log(live->model.classes);
@@ -112,7 +111,7 @@ static enum status begin_trial(struct search *search, struct trainer *trainer, s
     if (search->result.mode == SEARCH_GRID)
         trials_add_by_grid(&search->result.trials, &search->spec);
     else
-        trials_add_by_tpe(&search->result.trials, &search->spec, &search->random);
+        trials_add_by_tpe(&search->result.trials, &search->spec, search->seed);
     return trainer_restore(trainer, &search->start, err);
 }
 

@@ -9,7 +9,7 @@ struct search {
     struct search_result result;
     struct snapshot start;
     struct lr_search_spec spec;
-    struct random random;
+    uint64_t seed;
     int point_batches; /* whose mean loss makes a point of the sweep */
     float point_loss;
     int64_t trial_steps;

@@ -12,13 +12,14 @@ static double score_of(double rate)
     return 1 / (1 + pow(log10(rate) + 2, 2));
 }
 
-static struct trials search(const struct lr_search_spec *spec, struct random *random)
+/* By grid if the seed is 0. */
+static struct trials search(const struct lr_search_spec *spec, uint64_t seed)
 {
     struct trials trials;
     trials_begin(&trials, spec, metric_named("top1"), 1);
     while (trials.count < trials.planned) {
-        if (random)
-            trials_add_by_tpe(&trials, spec, random);
+        if (seed)
+            trials_add_by_tpe(&trials, spec, seed);
         else
             trials_add_by_grid(&trials, spec);
         const struct trial *last = &trials.items[trials.count - 1];
@@ -32,8 +33,7 @@ static struct trials search(const struct lr_search_spec *spec, struct random *ra
 
 TEST(a_grid_spans_the_range)
 {
-    struct trials trials =
-        search(&(struct lr_search_spec){1e-6, 10, (double)NAN, .trials = 8}, NULL);
+    struct trials trials = search(&(struct lr_search_spec){1e-6, 10, (double)NAN, .trials = 8}, 0);
     for (int i = 0; i < 8; i++)
         assert_near("the power", log10(trials.items[i].lr), i - 6, 1e-12);
     assert_int_equal(trials_best(&trials), 4);
@@ -42,9 +42,7 @@ TEST(a_grid_spans_the_range)
 TEST(a_linear_grid_runs_out_before_a_rate_is_repeated)
 {
     for (uint64_t seed = 0; seed < 20; seed++) {
-        struct random random = test_random(seed);
-        struct trials trials =
-            search(&(struct lr_search_spec){0.1, 0.8, 0.1, .trials = 15}, seed ? &random : NULL);
+        struct trials trials = search(&(struct lr_search_spec){0.1, 0.8, 0.1, .trials = 15}, seed);
         assert_int_equal(trials.count, 8);
         for (int i = 0; i < trials.count; i++)
             assert_near("off the grid", remainder(trials.items[i].lr, 0.1), 0, 1e-12);
@@ -56,9 +54,8 @@ TEST(tpe_gathers_at_the_peak)
 {
     enum { SEARCHES = 30, LATER = 20 };
     int near = 0;
-    for (uint64_t seed = 0; seed < SEARCHES; seed++) {
-        struct random random = test_random(seed);
-        struct trials trials = search(&logarithmic, &random);
+    for (uint64_t seed = 1; seed <= SEARCHES; seed++) {
+        struct trials trials = search(&logarithmic, seed);
         for (int i = trials.count - LATER; i < trials.count; i++)
             near += fabs(log10(trials.items[i].lr) + 2) < 0.5;
     }
