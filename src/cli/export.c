@@ -4,6 +4,7 @@
 #include "base/format.h"
 #include "base/json_writer.h"
 #include "cli/cli.h"
+#include "cli/study/study.h"
 #include "experiment/described.h"
 #include "export/encoder.h"
 #include "folder/checkpoint.h"
@@ -29,7 +30,8 @@ static enum status check_output(const char *path, struct error *err)
         return library_folder_check(path, err);
     if (!string_ends_with(path, ".safetensors") && !is_onnx(path))
         return error_set(err, ERR_INPUT,
-                         "-o %s: the name must end in .safetensors or .onnx, or for a folder in /",
+                         "-o %s: the name must end in .safetensors or .onnx, or for a folder in /, "
+                         "or for a study's trials in .csv or .log",
                          path);
     struct tensor_file file;
     tensor_file_open(&file, path, path, &(struct error){0});
@@ -144,6 +146,8 @@ static enum status write_model(const struct saved_model *saved, const char *path
 
 static int run(const struct arguments *arguments)
 {
+    if (cli_exports_trials(arguments))
+        return cli_export_trials(arguments);
     struct onnx_contents contents;
     const char *path = arguments->given[OPTION_OUTPUT];
     struct saved_model saved = {0};
@@ -162,9 +166,11 @@ const struct subcommand subcommand_export = {
     .name = "export",
     .operand = "MODEL",
     .summary = "Write a model to -o FILE.onnx, FILE.safetensors or DIR/",
-    .details = "[ONNX](compression.md#onnx) is for deployment, safetensors has PyTorch's "
-               "names, and a [folder](models.md#exporting) is for timm or transformers. It "
-               "replaces only an earlier export.",
+    .details =
+        "[ONNX](compression.md#onnx) is for deployment, safetensors has PyTorch's "
+        "names, and a [folder](models.md#exporting) is for timm or transformers. A "
+        "study's [trials](studies.md#exporting) go to FILE.csv, or for Optuna to FILE.log. It "
+        "replaces only an earlier export.",
     .options = OPTION_BIT(OUTPUT) | OPTION_BIT(VARIANT) | OPTION_BIT(AUX) | OPTION_BIT(JSON),
     .run = run,
 };

@@ -11,3 +11,7 @@ int cli_resume_study(const struct arguments *arguments);
 int cli_compare_study(const struct arguments *arguments);
 int cli_follow_study(const struct arguments *arguments); /* in plain lines */
 int cli_control_study(const struct arguments *arguments, const char *line);
+
+/* exporting.c. The first says whether -o names a file for trials, and not for a model. */
+bool cli_exports_trials(const struct arguments *arguments);
+int cli_export_trials(const struct arguments *arguments);
