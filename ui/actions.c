@@ -4,11 +4,22 @@
 #include <signal.h>
 
 #include "ui/app.h"
+#include "ui/launch.h"
 
 static void toggle_pause(struct context *context, uint32_t key)
 {
     (void)key;
     context_send_line(context, context->board->paused ? "resume" : "pause");
+}
+
+/* Without a worker, going on takes starting one. */
+static void toggle_study(struct context *context, uint32_t key)
+{
+    const struct scoreboard *board = &context->study->board;
+    if (board->workers == 0)
+        launch_ask_study(context, board->study.folder.text);
+    else
+        context_send_line(context, board->study.is_paused || key == 'r' ? "resume" : "pause");
 }
 
 void action_send(struct context *context, uint32_t key)
@@ -21,11 +32,13 @@ void action_send(struct context *context, uint32_t key)
     context_send_line(context, lines[key]);
 }
 
-static void cancel_work(struct context *context, uint32_t key)
+static void cancel_or_go_back(struct context *context, uint32_t key)
 {
     (void)key;
     if (context->board->state == STATE_EVALUATING || context->board->state == STATE_SEARCHING)
         context_send_line(context, "cancel");
+    else if (context->app->lookout)
+        context_go_back(context);
 }
 
 void action_restyle_charts(struct context *context, uint32_t key)
@@ -56,7 +69,7 @@ void action_detach(struct context *context, uint32_t key)
     (void)key;
     struct app *app = context->app;
     const struct board *own = app->has_engine ? &app->own_board : context->board;
-    if (own->finished)
+    if (own->finished && (app->has_engine || !app->lookout))
         board_notify(context->board, NOTICE_INFO, "%s", board_why_idle(own));
     else if (own->state == STATE_DIVERGED && app->has_engine)
         board_notify(context->board, NOTICE_WARNING,
@@ -65,14 +78,16 @@ void action_detach(struct context *context, uint32_t key)
         app->result->detached = true;
 }
 
-/* From another run, it first goes back to the engine's. */
+/* From a visit, it first goes back. */
 static void ask_to_quit(struct context *context, uint32_t key)
 {
     (void)key;
     struct app *app = context->app;
+    const struct roster *study = context->study;
     if (app_is_visiting(app))
-        context_open_run(context, NULL);
-    else if (context->board->finished)
+        context_go_back(context);
+    else if (study ? study->board.workers == 0 || study->board.state == STATE_DONE
+                   : context->board->finished)
         app->quitting = true;
     else if (context->board->run.is_read_only || (app->link && !context->board->started))
         app->result->detached = true;
@@ -86,7 +101,12 @@ void action_stop(struct context *context, uint32_t key)
     command.signal = key == PRESS_CTRL('C') ? SIGINT : 0;
     context->app->dialog = DIALOG_NONE;
     context->app->quitting = true;
-    context_send(context, &command);
+    if (context->study) {
+        context->app->awaited_workers = context->study->board.study.worker_count;
+        context_send_line(context, "stop");
+    } else {
+        context_send(context, &command);
+    }
 }
 
 /* A terminal makes Ctrl-C a signal; only a script brings it here. It ends this process, and no
@@ -94,10 +114,12 @@ void action_stop(struct context *context, uint32_t key)
 static void interrupt(struct context *context, uint32_t key)
 {
     struct app *app = context->app;
-    if (app_is_visiting(app))
+    if (app->has_engine && app_is_visiting(app))
         context_open_run(context, NULL);
     if (app->has_engine)
         action_stop(context, key);
+    else if (app->own_study)
+        app->result->signal = SIGINT;
     else
         app->result->detached = true;
 }
@@ -106,7 +128,7 @@ static void interrupt(struct context *context, uint32_t key)
 static const struct view *view_of_tab(const struct app *app, uint32_t key)
 {
     const struct view_row *row = app->views;
-    while (row->view && row->key != key)
+    while (row->view && (row->key != key || row->is_of_study != app->shown->is_of_study))
         row++;
     return row->view;
 }
@@ -128,7 +150,7 @@ static void switch_tab(struct context *context, uint32_t key)
         key = '1' + (app->shown->key - '1' + (key == PRESS_TAB ? 1 : count - 1)) % count;
     if (!view_of_tab(app, key))
         return;
-    if (app->link || app->has_engine)
+    if (app->link || app->has_engine || app->lookout)
         context_show(context, view_of_tab(app, key));
     else
         board_notify(context->board, NOTICE_INFO, "no run is open; Enter opens one");
@@ -148,6 +170,8 @@ const char *footer_unless_diverged(const struct context *context, const char *us
 
 const char *footer_if_detachable(const struct context *context, const char *usual)
 {
+    if (context->study)
+        return context->study->board.workers > 0 ? usual : NULL;
     return board_why_idle(context->board) ? NULL : footer_unless_diverged(context, usual);
 }
 
@@ -158,13 +182,27 @@ static const char *pause_footer(const struct context *context, const char *usual
     return context->board->state == STATE_DIVERGED ? "rewind" : "resume";
 }
 
+static const char *study_pause_footer(const struct context *context, const char *usual)
+{
+    const struct scoreboard *board = &context->study->board;
+    return board->workers == 0 ? NULL : board->study.is_paused ? "resume" : usual;
+}
+
+static const char *study_resume_footer(const struct context *context, const char *usual)
+{
+    const struct scoreboard *board = &context->study->board;
+    return board->workers == 0 && board->state != STATE_DONE ? usual : NULL;
+}
+
 static const char *quit_footer(const struct context *context, const char *usual)
 {
+    if (context->app->link && context->app->lookout)
+        return "study";
     return app_is_visiting(context->app) ? "back" : usual;
 }
 
 /* clang-format off */
-const struct action shared_actions[] = {
+const struct action run_actions[] = {
     {{'p', ' '}, "p", "pause", "Pause, or resume", toggle_pause, true, pause_footer},
     {{'c'}, "c", "checkpoint", "Save a checkpoint, and keep it", action_send, true, footer_unless_diverged},
     {{'f'}, "f", NULL, NULL, action_send, true},
@@ -173,7 +211,19 @@ const struct action shared_actions[] = {
     {{'d'}, "d", "detach", "Leave the run training", action_detach, false, footer_if_detachable},
     {{'1', '2', '3', '4', '5', '6', '7', '8', '9'}, "1-9", NULL, NULL, switch_tab},
     {{PRESS_TAB, PRESS_BACK_TAB}, "Tab", NULL, "Next view; or its number", switch_tab},
-    {{PRESS_ESCAPE}, "Esc", NULL, NULL, cancel_work},
+    {{PRESS_ESCAPE}, "Esc", NULL, NULL, cancel_or_go_back},
+    {{'?', PRESS_F1}, "?", "help", "This help", show_help},
+    {{'q'}, "q", "quit", "Quit; it asks before it stops", ask_to_quit, false, quit_footer},
+    {{PRESS_NONE}},
+};
+
+const struct action study_actions[] = {
+    {{'p'}, "p", "pause", "Pause the study, or resume", toggle_study, false, study_pause_footer},
+    {{'r'}, "r", "resume", "Start a worker, if it has none", toggle_study, false, study_resume_footer},
+    {{'d'}, "d", "detach", "Leave the study working", action_detach, false, footer_if_detachable},
+    {{':'}, ":", "command", "Give a command; Tab completes", open_prompt},
+    {{'1', '2', '3', '4'}, "1-4", NULL, NULL, switch_tab},
+    {{PRESS_TAB, PRESS_BACK_TAB}, "Tab", NULL, "Next view; or its number", switch_tab},
     {{'?', PRESS_F1}, "?", "help", "This help", show_help},
     {{'q'}, "q", "quit", "Quit; it asks before it stops", ask_to_quit, false, quit_footer},
     {{PRESS_NONE}},

@@ -3,8 +3,9 @@
 
 #include "ui/view.h"
 
-/* Each ends in a zeroed row. The second work in dialogs too. */
-extern const struct action shared_actions[], global_actions[];
+/* Those of a run's views, of a study's, and those that work in dialogs too. Each ends in a zeroed
+ * row. */
+extern const struct action run_actions[], study_actions[], global_actions[];
 
 /* The command that c, e, f, g or t stands for. */
 void action_send(struct context *context, uint32_t key);

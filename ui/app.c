@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/clock.h"
+#include "folder/folder.h"
 #include "ui/dialogs.h"
 #include "ui/views/views.h"
 
@@ -38,6 +39,16 @@ static void free_states(struct app *app)
     free(app->states);
 }
 
+static enum status open_first(struct app *app, const char *folder, struct error *err)
+{
+    if (folder && folder_is_study(folder))
+        return app_open_study(app, folder, err);
+    if (folder)
+        TRY(link_open(folder, true, &app->link, err));
+    context_show(&app->context, app->has_engine || folder ? &train_view : &runs_view);
+    return STATUS_OK;
+}
+
 struct app *app_new(struct ui_options options, struct ui_result *result)
 {
     struct app *app = calloc(1, sizeof *app);
@@ -49,17 +60,17 @@ struct app *app_new(struct ui_options options, struct ui_result *result)
         (struct context){.board = options.run ? &app->linked_board : &app->own_board, .app = app};
     app->own = options.channel;
     app->has_engine = options.has_engine;
+    app->own_study = options.has_worker ? options.run : NULL;
     app->own_board.finished = !options.has_engine;
     app->result = result;
     app->theme = theme_start();
     app->views = views;
     if (new_states(app, &result->failure) != STATUS_OK ||
-        (options.run && link_open(options.run, true, &app->link, &result->failure) != STATUS_OK)) {
+        open_first(app, options.run, &result->failure) != STATUS_OK) {
         free_states(app);
         free(app);
         return NULL;
     }
-    context_show(&app->context, options.has_engine || options.run ? &train_view : &runs_view);
     return app;
 }
 
@@ -67,9 +78,11 @@ void app_free(struct app *app)
 {
     if (!app)
         return;
-    if (!app->has_engine)
-        app->result->folder = app->context.board->run.folder;
+    if (app->link && !app->has_engine)
+        app->result->folder = app->linked_board.run.folder;
+    app->result->study = app->roster.board.study.folder;
     link_close(app->link);
+    app_close_study(app);
     job_end(&app->job);
     board_free(&app->linked_board);
     board_free(&app->own_board);
@@ -95,7 +108,7 @@ static bool take_own_event(struct app *app, struct event *event)
 /* The engine's run comes back on screen when it needs the user. */
 bool app_take_event(struct app *app, struct event *event)
 {
-    while (app->link && take_own_event(app, event))
+    while ((app->link || app->lookout) && take_own_event(app, event))
         if (event->type == EVENT_STATE && event->state >= STATE_DIVERGED &&
             event->state != STATE_DONE)
             context_open_run(&app->context, NULL);
@@ -112,7 +125,7 @@ bool app_take_event(struct app *app, struct event *event)
 bool app_take_keys(struct app *app)
 {
     bool any = false;
-    for (uint32_t key; !app->result->detached && (key = key_read()) != PRESS_NONE; any = true) {
+    for (uint32_t key; !app_is_left(app) && (key = key_read()) != PRESS_NONE; any = true) {
         struct keymap keymap = dialog_keymap(app);
         if (!keymap_press(&keymap, &app->context, key) && app->dialog == DIALOG_PROMPT)
             prompt_edit(&app->prompt, key);
@@ -122,7 +135,7 @@ bool app_take_keys(struct app *app)
 
 bool app_refresh(struct app *app, bool at_once)
 {
-    bool had_job = job_is_running(&app->job);
+    bool has_news = app_take_study_news(app) || job_is_running(&app->job);
     if (job_poll(&app->job) && *app->job.run.text) {
         context_open_run(&app->context, app->job.run.text);
         job_end(&app->job);
@@ -130,18 +143,27 @@ bool app_refresh(struct app *app, bool at_once)
     const struct view *view = app->shown->view;
     double start = clock_seconds();
     if (!view->refresh || (!at_once && start < app->refreshed_at + seconds_between_refreshes))
-        return had_job;
+        return has_news;
     view->refresh(&app->context);
     /* A slow reading puts the next one off, so that many runs, or a slow disk, cost little. */
     app->refreshed_at = start + 50 * (clock_seconds() - start);
     return true;
 }
 
+static bool have_workers_left(const struct app *app)
+{
+    for (int i = 0; i < app->awaited_workers; i++)
+        if (app->roster.board.study.workers[i].is_alive)
+            return false;
+    return true;
+}
+
 bool app_is_over(const struct app *app)
 {
     const struct board *board = app->context.board;
-    if (app_is_visiting(app))
-        return app->result->detached;
-    return app->result->detached ||
-           (board->finished && (app->quitting || (app->has_engine && board->state != STATE_DONE)));
+    if (app_is_left(app) || app_is_visiting(app))
+        return app_is_left(app);
+    if (app->context.study)
+        return app->quitting && have_workers_left(app);
+    return board->finished && (app->quitting || (app->has_engine && board->state != STATE_DONE));
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "remote/link.h"
+#include "ui/study/lookout.h"
 #include "ui/ui.h"
 #include "ui/view.h"
 #include "ui/widgets/prompt.h"
@@ -21,6 +22,13 @@ struct app {
     struct link *link;         /* to the run that is shown, unless that is the engine's */
     struct board own_board;    /* kept up to date, even while another run is shown */
     struct board linked_board; /* empty without a link */
+
+    struct lookout *lookout; /* on the study that is open, shown or behind the link; or NULL */
+    struct roster roster;
+    const struct view *study_view; /* to come back to, or NULL */
+    const char *own_study;         /* for which the caller has started a worker; or NULL */
+    bool is_own_study_open;
+    int awaited_workers; /* the first so many are to leave before it quits */
 
     const struct view_row *views, *shown;
     void **states; /* one for each of the views */
@@ -44,11 +52,26 @@ static inline struct channel *app_channel(const struct app *app)
     return app->link ? link_channel(app->link) : app->own;
 }
 
-/* Whether the engine's run is out of sight, behind another. */
+/* Whether the engine's run, or a study, is out of sight behind what is shown. */
 static inline bool app_is_visiting(const struct app *app)
 {
-    return app->link && app->has_engine;
+    if (app->link)
+        return app->has_engine || app->lookout;
+    return app->lookout && (app->has_engine || (app->own_study && !app->is_own_study_open));
 }
+
+/* Whether the user has left without a question. */
+static inline bool app_is_left(const struct app *app)
+{
+    return app->result->detached || app->result->signal;
+}
+
+/* context.c: opens a study and shows it; and closes any that is open. */
+enum status app_open_study(struct app *app, const char *folder, struct error *err);
+void app_close_study(struct app *app);
+
+/* context.c: takes what the lookout has. Returns whether there was anything. */
+bool app_take_study_news(struct app *app);
 
 /* Takes one of its events, if there is one, and leaves it in `event`. */
 bool app_take_event(struct app *app, struct event *event);
@@ -56,12 +79,12 @@ bool app_take_event(struct app *app, struct event *event);
 /* Handles the keys that curses has. Returns whether there were any. */
 bool app_take_keys(struct app *app);
 
-/* Looks after the job, and reads again what the view shows of files: `at_once`, or if that was a
- * while ago. Returns whether the screen may have changed. */
+/* Looks after the job and the study, and reads again what the view shows of files: `at_once`, or if
+ * that was a while ago. Returns whether the screen may have changed. */
 bool app_refresh(struct app *app, bool at_once);
 
-/* A run that is done, or that is only being looked at, stays on screen until the user quits. Any
- * other end of the engine's run closes the workbench. */
+/* A study, and a run that is done or that is only being looked at, stays on screen until the user
+ * quits. Any other end of the engine's run closes the workbench. */
 bool app_is_over(const struct app *app);
 
 /* screen.c: draws everything. curses then sends the terminal only what changed. */

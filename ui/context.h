@@ -5,19 +5,23 @@
 #include "protocol/command.h"
 #include "remote/job.h"
 #include "ui/board.h"
+#include "ui/study/roster.h"
 #include "ui/widgets/chart.h"
 
 struct view;
 
 struct context {
-    struct board *board; /* of the run that is shown */
-    void *state;         /* of the view that is shown */
+    struct board *board; /* of the run that is shown; a study's has only its folder and a message */
+    struct roster *study; /* that is shown, or NULL */
+    void *state;          /* of the view that is shown */
     struct chart_style charts;
     struct app *app; /* the rest, which no view can look into */
 };
 
 /* Posts a command, and says so at once: the engine answers only between steps. */
 void context_send(struct context *context, const struct command *command);
+
+/* To the study, if one is shown. */
 void context_send_line(struct context *context, const char *line);
 
 /* Posts one that the user did not give, so it says nothing. */
@@ -26,11 +30,15 @@ void context_post(struct context *context, enum command_type type);
 /* `view` has a row in the table of views. Afterwards `context->state` is that view's. */
 void context_show(struct context *context, const struct view *view);
 
-/* The first view of the table. */
+/* The first tab. */
 void context_show_home(struct context *context);
 
-/* Shows another run, or with NULL the engine's again. */
+/* Shows another run or a study, or with NULL the engine's run again. A study stays open behind the
+ * runs that are opened from it. */
 void context_open_run(struct context *context, const char *folder);
+
+/* From a run to the study behind it, or else to what this process has started. */
+void context_go_back(struct context *context);
 
 struct question {
     const char *label; /* in place of the colon */

@@ -7,12 +7,18 @@
 #include "ui/widgets/list.h"
 #include "ui/widgets/panel.h"
 
-enum { HELP_WIDTH = 76, KEY_WIDTH = 7, COMMAND_WIDTH = 18, DIALOG_WIDTH = 54 };
+enum {
+    HELP_WIDTH = 76,
+    KEY_WIDTH = 7,
+    COMMAND_WIDTH = 18,
+    STUDY_COMMAND_WIDTH = 21,
+    DIALOG_WIDTH = 54
+};
 
 /* In two columns, and only those that work in this view. */
-static int draw_keys(const struct view *view, struct area area)
+static int draw_keys(const struct view_row *row, struct area area)
 {
-    struct keymap keymap = keymap_of_view(view);
+    struct keymap keymap = keymap_of_view(row);
     int count = 0, index = 0;
     for (int i = 0; i < keymap.count; i++)
         count += keymap.actions[i]->help != NULL;
@@ -31,18 +37,19 @@ static int draw_keys(const struct view *view, struct area area)
     return rows;
 }
 
-void dialog_draw_help(const struct view *view, struct area area)
+void dialog_draw_help(const struct view_row *row, struct area area)
 {
-    int key_rows = draw_keys(view, (struct area){area.theme});
-    struct panel panel = panel_dialog(area, path_format("Help: %s", view->title).text, HELP_WIDTH,
-                                      key_rows + 1 + COMMAND_SPELLED_COUNT);
-    draw_keys(view, panel.inside);
-    for (int i = 0; i < COMMAND_SPELLED_COUNT; i++) {
+    struct prompt_commands commands = prompt_commands(row->is_of_study);
+    int key_rows = draw_keys(row, (struct area){area.theme});
+    struct panel panel = panel_dialog(area, path_format("Help: %s", row->view->title).text,
+                                      HELP_WIDTH, key_rows + 1 + commands.count);
+    draw_keys(row, panel.inside);
+    for (int i = 0; i < commands.count; i++) {
         struct pen pen = {panel.inside, 0, key_rows + 1 + i};
-        pen_printf(&pen, STYLE_KEY, ":%s ", command_helps[i].name);
-        pen_write(&pen, STYLE_FAINT, command_helps[i].arguments);
-        pen.column = COMMAND_WIDTH;
-        pen_write_fitted(&pen, STYLE_PLAIN, command_helps[i].help);
+        pen_printf(&pen, STYLE_KEY, ":%s ", commands.helps[i].name);
+        pen_write(&pen, STYLE_FAINT, commands.helps[i].arguments);
+        pen.column = row->is_of_study ? STUDY_COMMAND_WIDTH : COMMAND_WIDTH;
+        pen_write_fitted(&pen, STYLE_PLAIN, commands.helps[i].help);
     }
 }
 
@@ -83,12 +90,21 @@ void dialog_draw_job(const struct app *app, struct area area)
         panel_end(&panel, list_position(first, count).text);
 }
 
-void dialog_draw_quit(const struct board *board, struct area area)
+static struct path quit_question(const struct context *context)
+{
+    if (context->study && context->study->board.workers > 1)
+        return path_format("Save every trial and stop all %d workers?",
+                           context->study->board.workers);
+    return path_format("%s", context->study ? "Save every trial and stop the study?"
+                             : context->board->state == STATE_DIVERGED
+                                 ? "Stop? The checkpoints stay as they are."
+                                 : "Save a checkpoint and stop?");
+}
+
+void dialog_draw_quit(const struct context *context, struct area area)
 {
     struct panel panel = panel_dialog(area, "Quit", DIALOG_WIDTH, 5);
-    paint_centred(panel.inside, 1, STYLE_STRONG,
-                  board->state == STATE_DIVERGED ? "Stop? The checkpoints stay as they are."
-                                                 : "Save a checkpoint and stop?");
+    paint_centred(panel.inside, 1, STYLE_STRONG, quit_question(context).text);
     paint_centred(panel.inside, 3, STYLE_PLAIN,
                   "y stops, and `stoker resume` goes on later. n stays.");
 }
@@ -155,6 +171,6 @@ static const struct action *const dialog_actions[DIALOG_COUNT] = {
 
 struct keymap dialog_keymap(const struct app *app)
 {
-    return app->dialog == DIALOG_NONE ? keymap_of_view(app->shown->view)
+    return app->dialog == DIALOG_NONE ? keymap_of_view(app->shown)
                                       : keymap_of_dialog(dialog_actions[app->dialog]);
 }

@@ -17,11 +17,13 @@ static void add_those_after(struct keymap *keymap, const struct action *actions,
             add(keymap, action);
 }
 
-struct keymap keymap_of_view(const struct view *view)
+struct keymap keymap_of_view(const struct view_row *row)
 {
+    const struct view *view = row->view;
     struct keymap keymap = {0};
     add_those_after(&keymap, view->actions, PRESS_NONE);
-    for (const struct action *shared = shared_actions; shared->act; shared++) {
+    for (const struct action *shared = row->is_of_study ? study_actions : run_actions; shared->act;
+         shared++) {
         add(&keymap, shared);
         add_those_after(&keymap, view->actions, shared->keys[0]);
     }

@@ -10,8 +10,9 @@ struct keymap {
     int count;
 };
 
-/* A view's own rows with those that all views share; and a dialog's, which shuts those out. */
-struct keymap keymap_of_view(const struct view *view);
+/* A view's own rows with those that a run's views share, or a study's; and a dialog's, which shuts
+ * those out. */
+struct keymap keymap_of_view(const struct view_row *row);
 struct keymap keymap_of_dialog(const struct action *actions);
 
 /* Carries out the first row that has the key. False if none has. */

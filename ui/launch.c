@@ -28,3 +28,15 @@ void launch_ask(struct context *context, enum job_kind kind, const char *subject
     };
     context_ask(context, &question);
 }
+
+void launch_ask_study(struct context *context, const char *folder)
+{
+    struct question question = {
+        .label = "resume with: ",
+        .line = "",
+        .hint = "Enter starts a worker, after any KEY=VALUE such as study.trials=40",
+        .answer = start,
+        .request = {JOB_RESUME, path_format("%s", folder), UNSET},
+    };
+    context_ask(context, &question);
+}

@@ -35,5 +35,22 @@ struct train_layout {
 
 struct train_layout layout_train(int width, int height, bool compresses);
 
+/* A study's views: a table, over its charts, over some words. Any may be empty. */
+struct study_layout {
+    struct rect table, curves, keys, words;
+};
+
+/* Each height is what that part would like. The table has the room first, on a low screen. */
+struct study_layout layout_trials(int width, int height, int table_height, int words_height);
+
+/* Of `count` charts in a box, how many columns and rows fit. The second gives one's place. */
+struct chart_grid {
+    struct rect box;
+    int columns, rows;
+};
+
+struct chart_grid layout_grid(struct rect box, int count);
+struct rect layout_cell(struct chart_grid grid, int index);
+
 /* A box of this size in the middle of `width` by `height`, shrunk to fit. */
 struct rect layout_centred(int width, int height, int box_width, int box_height);

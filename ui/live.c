@@ -58,13 +58,16 @@ static void take_signals(struct live *live)
         live->stale = true;
     }
     if (signals->told_to_end && app->has_engine && !app->quitting) {
-        if (app->link)
+        if (app_is_visiting(app))
             context_open_run(&app->context, NULL);
         board_notify(app->context.board, NOTICE_INFO,
                      "saving and stopping; Ctrl-C again exits at once");
         app->quitting = live->stale = true;
     }
-    app->result->detached |= signals->hung_up || (signals->told_to_end && !app->has_engine);
+    app->result->detached |=
+        signals->hung_up || (signals->told_to_end && !app->has_engine && !app->own_study);
+    if (app->own_study && !app->result->detached)
+        app->result->signal = signals->told_to_end;
 }
 
 /* Within a frame's time of the last, only a key wakes it, so that fast steps cost nothing here. A

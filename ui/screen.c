@@ -1,10 +1,10 @@
 /* What surrounds every view: the header, the tabs, the message line and the footer. */
-#include <ctype.h>
 #include <curses.h>
 #include <string.h>
 
 #include "ui/dialogs.h"
 #include "ui/panels/gauges.h"
+#include "ui/panels/standing.h"
 #include "ui/widgets/label.h"
 
 static void draw_too_small(const struct app *app, struct area screen)
@@ -17,20 +17,16 @@ static void draw_too_small(const struct app *app, struct area screen)
     paint_centred(screen, row + 1, STYLE_PLAIN, size);
     paint_centred(screen, row + 2, STYLE_FAINT,
                   app->dialog == DIALOG_QUIT ? "Stop? y or n"
+                  : app->context.study       ? app->roster.board.state_word
                                              : state_names[app->context.board->state]);
 }
 
 /* Returns the column at which the state begins. */
 static int draw_state(const struct board *board, struct area area)
 {
-    char state[32];
     if (board->finished && !board->started)
         return area.rect.width;
-    string_format(state, sizeof state, "● %s", state_names[board->state]);
-    for (char *letter = strchr(state, ' '); *letter; letter++)
-        *letter = (char)toupper((unsigned char)*letter);
-    int column = area.rect.width - paint_width(area.theme, state);
-    pen_write(&(struct pen){area, column}, label_state_style(board->state), state);
+    int column = label_draw_state(area, board->state, state_names[board->state]);
     if (!board->run.is_read_only || board->finished)
         return column;
     column -= (int)strlen("read-only ");
@@ -83,7 +79,7 @@ static void draw_tabs(const struct app *app, struct area area)
     enum { WHOLE_TITLES_FROM = 70 };
     struct pen pen = {area};
     for (const struct view_row *row = app->views; row->view; row++) {
-        if (!row->short_title)
+        if (!row->short_title || row->is_of_study != app->shown->is_of_study)
             continue;
         bool selected = row->key == app->shown->key;
         pen_printf(&pen, selected ? STYLE_SELECTED : STYLE_KEY, " %c", (char)row->key);
@@ -91,6 +87,10 @@ static void draw_tabs(const struct app *app, struct area area)
                    selected || area.rect.width >= WHOLE_TITLES_FROM ? row->view->title
                                                                     : row->short_title);
     }
+    if (app->context.study)
+        standing_draw_progress(
+            &app->context,
+            area_within(area, (struct rect){pen.column + 1, 0, pen_room(&pen) - 2, 1}));
 }
 
 /* A message too long for its line takes rows from the view above, since its end is often advice. */
@@ -147,7 +147,10 @@ static void draw_all(const struct app *app, struct area screen, const struct scr
 {
     struct area body = area_within(screen, layout->body);
     struct area footer = area_within(screen, layout->footer);
-    draw_header(app->context.board, area_within(screen, layout->header));
+    if (app->context.study)
+        standing_draw_header(&app->roster.board, area_within(screen, layout->header));
+    else
+        draw_header(app->context.board, area_within(screen, layout->header));
     draw_tabs(app, area_within(screen, layout->tabs));
     app->shown->view->draw(&app->context, body);
     if (app->dialog == DIALOG_JOB)
@@ -159,11 +162,10 @@ static void draw_all(const struct app *app, struct area screen, const struct scr
     }
     draw_message(app->context.board, screen, layout->message);
     if (app->dialog == DIALOG_HELP)
-        dialog_draw_help(
-            app->shown->view,
-            area_within(screen, (struct rect){0, 1, screen.rect.width, footer.rect.y - 1}));
+        dialog_draw_help(app->shown, area_within(screen, (struct rect){0, 1, screen.rect.width,
+                                                                       footer.rect.y - 1}));
     if (app->dialog == DIALOG_QUIT)
-        dialog_draw_quit(app->context.board, body);
+        dialog_draw_quit(&app->context, body);
     draw_footer(app, footer);
 }
 

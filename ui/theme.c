@@ -39,6 +39,10 @@ static const struct look {
     [STYLE_LR_SHADE] = {67, COLOR_CYAN, A_NORMAL, A_DIM},
     [STYLE_GRADIENT] = {37, COLOR_CYAN, A_BOLD},
     [STYLE_GRADIENT_SHADE] = {SHADE, COLOR_CYAN, A_NORMAL, A_DIM},
+    [STYLE_BEST] = {41, COLOR_GREEN, A_BOLD},
+    [STYLE_BEST_SHADE] = {29, COLOR_GREEN, A_NORMAL, A_DIM},
+    [STYLE_CHOSEN] = {214, COLOR_YELLOW, A_BOLD},
+    [STYLE_CHOSEN_SHADE] = {94, COLOR_YELLOW},
 };
 
 static bool is_unicode(void)
@@ -133,8 +137,8 @@ void theme_use_colours(struct rgb ink, struct rgb paper)
 uint32_t theme_character(const struct theme *theme, uint32_t point)
 {
     static const char *const stand_ins[] = {
-        "+╭╮╰╯└┬┤", "-─·▃", "|│",  "#━▇█", "=▅▆▓", ".░", ":▒", "~▄…",
-        "_▁▂",      "*●★",  "o◆○", "^▲↑",  "v▼↓",  "<←", ">→", "x×",
+        "+╭╮╰╯└┬┤", "-─·▃", "|│",  "#━▇█•", "=▅▆▓", ".░", ":▒", "~▄…",
+        "_▁▂",      "*●★",  "o◆○", "^▲↑",   "v▼↓",  "<←", ">→", "x×",
     };
     if (theme->unicode || point < 0x80)
         return point;

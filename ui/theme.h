@@ -29,6 +29,10 @@ enum style {
     STYLE_LR_SHADE,
     STYLE_GRADIENT,
     STYLE_GRADIENT_SHADE,
+    STYLE_BEST, /* of a study's settings */
+    STYLE_BEST_SHADE,
+    STYLE_CHOSEN,
+    STYLE_CHOSEN_SHADE,
     STYLE_COUNT
 };
 

@@ -1,5 +1,6 @@
-/* The workbench. It learns of a run through events and its folder, and acts on it only through
- * commands. One thread uses it, which is the only one that enters curses. */
+/* The workbench. It learns of a run through events and its folder, and of a study through its
+ * folder, and acts on either only through commands. One thread uses it, which is the only one that
+ * enters curses. */
 #pragma once
 
 #include <stdatomic.h>

@@ -53,4 +53,5 @@ struct view_row {
     const struct view *view;
     uint32_t key;            /* of its tab */
     const char *short_title; /* for a narrow screen; NULL if it lies under an earlier row's tab */
+    bool is_of_study;        /* it is among a study's tabs, and not a run's */
 };

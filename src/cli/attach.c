@@ -4,6 +4,7 @@
 #include "base/format.h"
 #include "cli/session/session.h"
 #include "cli/session/viewer.h"
+#include "cli/study/results.h"
 #include "cli/study/study.h"
 #include "folder/overview.h"
 #include "protocol/plain_log.h"
@@ -17,6 +18,16 @@ static enum run_state print_standing(const char *folder)
                    format_count(overview.step).text, format_count(overview.plan.total_steps).text,
                    overview.is_live ? "; it goes on" : "");
     return overview.state;
+}
+
+static void print_study_standing(const char *folder)
+{
+    struct study study;
+    struct error err;
+    if (study_open(&study, folder, &err) == STATUS_OK && study_look(&study, &err) == STATUS_OK)
+        cli_print_line(stdout, "%s%s", results_heading(&study).text,
+                       study_count_workers(&study) > 0 ? "; it goes on" : "");
+    study_close(&study);
 }
 
 static int watch_plainly(const char *given)
@@ -68,6 +79,8 @@ static int run(const struct arguments *arguments)
     script_free(script);
     if (*result.folder.text)
         print_standing(result.folder.text);
+    if (*result.study.text)
+        print_study_standing(result.study.text);
     return result.failure.status == STATUS_OK ? EXIT_DONE : cli_fail(&result.failure);
 }
 

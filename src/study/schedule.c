@@ -6,8 +6,6 @@
 #include "study/search.h"
 #include "study/standings.h"
 
-enum { REDUCTION = 3 };
-
 static bool has_new_settings(const struct study *study)
 {
     return study->chosen < study->budget;
@@ -66,9 +64,10 @@ static struct rung survey(const struct study *study, int number)
 
 static bool leader_goes_on(const struct study *study, struct rung rung)
 {
-    int places = rung.arrived / REDUCTION;
+    int places = rung.arrived / SCHEDULE_REDUCTION;
     if (has_new_settings(study))
-        return rung.promoted < places && rung.ahead < rung.arrived / (REDUCTION * REDUCTION);
+        return rung.promoted < places &&
+               rung.ahead < rung.arrived / (SCHEDULE_REDUCTION * SCHEDULE_REDUCTION);
     return (rung.promoted < places && rung.ahead < places) ||
            (rung.ahead == 0 && !rung.expects_more);
 }

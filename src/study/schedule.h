@@ -9,6 +9,8 @@
 
 #include "study/journal.h"
 
+enum { SCHEDULE_REDUCTION = 3 };
+
 /* Adds whatever records that takes. *trial is UNSET if there is nothing to start just now. */
 enum status schedule_next(struct journal_lock *lock, int *trial, struct error *err);
 

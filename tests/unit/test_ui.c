@@ -154,7 +154,7 @@ TEST(every_size_draws)
         virtual_screen_resize(width, height);
         search.search.mode = i % 3 ? SEARCH_RANGE : SEARCH_TPE;
         board_take(bench.app->context.board, &search);
-        for (int j = 0; views[j].view; j++) {
+        for (int j = 0; !views[j].is_of_study; j++) {
             context_show(&bench.app->context,
                          views[j].view == &overlay_view ? &runs_view : views[j].view);
             assert_draws(width, height);
@@ -236,7 +236,7 @@ TEST(every_tab_opens_by_its_key_and_follows_the_last)
 TEST(every_row_of_a_view_is_in_its_keymap)
 {
     for (const struct view_row *row = views; row->view; row++) {
-        struct keymap keymap = keymap_of_view(row->view);
+        struct keymap keymap = keymap_of_view(row);
         for (const struct action *action = row->view->actions; action->act; action++) {
             int found = 0;
             for (int i = 0; i < keymap.count; i++)

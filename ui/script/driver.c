@@ -12,7 +12,7 @@
 #include "ui/script/capture.h"
 #include "ui/script/script.h"
 
-enum { FIRST_WIDTH = 120, FIRST_HEIGHT = 36, FIRST_TIMEOUT = 600 };
+enum { FIRST_WIDTH = 120, FIRST_HEIGHT = 36, FIRST_TIMEOUT = 600, LONGEST_NAP = 100 };
 
 struct driver {
     struct app *app;
@@ -23,7 +23,6 @@ struct driver {
 static enum status await_event(struct driver *driver, double deadline, struct event *event,
                                struct error *err)
 {
-    enum { LONGEST_NAP = 100 };
     struct app *app = driver->app;
     while (clock_seconds() < deadline) {
         if (app_take_event(app, event)) {
@@ -51,7 +50,23 @@ static enum status release(struct driver *driver, struct wait wait, bool *came_t
     return STATUS_OK;
 }
 
-/* Until any job is over, and the engine has served every command so far. */
+/* Until the lookout has carried out every command so far, and has then looked. */
+static enum status look_at_study(struct driver *driver, double deadline, struct error *err)
+{
+    struct app *app = driver->app;
+    if (app->lookout)
+        lookout_send(app->lookout, "");
+    do {
+        if (clock_seconds() > deadline)
+            return error_set(err, ERR_SCRIPT, "it took more than %g s", driver->timeout);
+        poll(&(struct pollfd){channel_descriptor(app->own), POLLIN}, 1, LONGEST_NAP);
+        app_take_event(app, &(struct event){0});
+    } while (app->lookout && lookout_is_busy(app->lookout));
+    app_take_study_news(app);
+    return STATUS_OK;
+}
+
+/* Until any job is over, and the engine or the study has served every command so far. */
 static enum status settle(struct driver *driver, struct error *err)
 {
     for (double deadline = clock_seconds() + driver->timeout; job_is_running(&driver->app->job);
@@ -60,6 +75,8 @@ static enum status settle(struct driver *driver, struct error *err)
             return error_set(err, ERR_SCRIPT, "it took more than %g s", driver->timeout);
         app_refresh(driver->app, false);
     }
+    if (driver->app->context.study)
+        return look_at_study(driver, clock_seconds() + driver->timeout, err);
     return release(driver, (struct wait){WAIT_NOTHING}, &(bool){false}, err);
 }
 
@@ -93,14 +110,47 @@ static enum status watch_until(struct driver *driver, struct wait wait, struct e
     return STATUS_OK;
 }
 
+/* A study has come to a state once its trials and its workers have. */
+static bool is_true_of_study(const struct scoreboard *board, struct wait wait)
+{
+    if (wait.kind == WAIT_STEP)
+        return board->steps >= wait.target;
+    if (wait.target == STATE_PAUSED)
+        return board->state == STATE_PAUSED &&
+               study_count_trials(&board->study, STUDY_RUNNING) == 0;
+    if (wait.target == STATE_STOPPED)
+        return board->state != STATE_DONE && board->workers == 0;
+    return wait.target == board->state && (board->state != STATE_DONE || board->workers == 0);
+}
+
+/* Nothing holds a study, so this only watches. */
+static enum status wait_for_study(struct driver *driver, struct wait wait, struct error *err)
+{
+    enum { MILLISECONDS_BETWEEN_LOOKS = 25 };
+    const struct scoreboard *board = &driver->app->roster.board;
+    if (wait.kind == WAIT_EVENT)
+        return error_set(err, ERR_SCRIPT, "a study has no events; Enter opens one of its trials");
+    for (double deadline = clock_seconds() + driver->timeout; !is_true_of_study(board, wait);) {
+        if (board->workers == 0)
+            return error_set(err, ERR_SCRIPT, "it can no longer come true: the study is %s",
+                             board->state_word ? board->state_word : "closed");
+        poll(NULL, 0, MILLISECONDS_BETWEEN_LOOKS);
+        TRY(look_at_study(driver, deadline, err));
+    }
+    return STATUS_OK;
+}
+
 static enum status do_wait(struct driver *driver, const struct instruction *instruction,
                            struct error *err)
 {
     struct wait wait = instruction->wait;
     bool came_true = false;
     /* A state may come and go, which only the engine can see. */
-    if (wait.kind != WAIT_STATE || driver->app->link || job_is_running(&driver->app->job))
+    if (wait.kind != WAIT_STATE || driver->app->link || driver->app->lookout ||
+        job_is_running(&driver->app->job))
         TRY(settle(driver, err));
+    if (driver->app->context.study)
+        return wait_for_study(driver, wait, err);
     struct board *board =
         driver->app->context.board; /* only now, since a job may have opened a run */
     board->is_held |= wait.kind == WAIT_STEP && !board_why_idle(board) && !is_true(driver, wait);
@@ -135,7 +185,7 @@ static enum status do_key(struct driver *driver, const struct instruction *instr
 static enum status do_type(struct driver *driver, const struct instruction *instruction,
                            struct error *err)
 {
-    for (const char *at = instruction->text; *at && !driver->app->result->detached;) {
+    for (const char *at = instruction->text; *at && !app_is_left(driver->app);) {
         uint32_t key;
         at += utf8_decode(at, &key);
         TRY(press(driver, key, err));
@@ -229,14 +279,14 @@ static enum status (*const handlers[VERB_COUNT])(struct driver *driver,
 
 static enum status perform(struct driver *driver, const struct script *script, struct error *err)
 {
-    for (size_t i = 0; i < script->count && !driver->app->result->detached; i++) {
+    for (size_t i = 0; i < script->count && !app_is_left(driver->app); i++) {
         const struct instruction *instruction = &script->instructions[i];
         if (handlers[instruction->verb](driver, instruction, err) != STATUS_OK)
             return error_prefix(err, "%s: line %d: %s", script->name, instruction->line_number,
                                 instruction->line);
     }
     /* So that the `stop` which follows cuts nothing short. */
-    return driver->app->result->detached ? STATUS_OK : settle(driver, err);
+    return app_is_left(driver->app) ? STATUS_OK : settle(driver, err);
 }
 
 void ui_run_script(struct ui_options options, const struct script *script, struct ui_result *result)

@@ -75,8 +75,9 @@ static enum status parse_wait(char *rest, struct instruction *instruction, struc
                   &kind, err));
     TRY(take_text(rest, &target, err));
     wait->kind = WAIT_STEP + (unsigned)kind;
-    if (wait->kind == WAIT_STATE)
-        return find_name(target, state_names, &wait->target, err);
+    if (wait->kind == WAIT_STATE) /* a study that trains is said to be running */
+        return find_name(string_equal(target, "running") ? state_names[STATE_TRAINING] : target,
+                         state_names, &wait->target, err);
     if (wait->kind == WAIT_EVENT) {
         const char *recorded[EVENT_TYPE_COUNT + 1] = {NULL};
         for (enum event_type type = 0; event_is_recorded(type); type++)

@@ -1,4 +1,4 @@
-/* The Runs view: every run, and the experiments from which to start one. */
+/* The Runs view: every study and run, and the experiments from which to start one. */
 #include <math.h>
 
 #include "ui/catalog.h"
@@ -59,6 +59,19 @@ static void draw_run(const struct context *context, const struct overview *run, 
     pen_field(pen, "  ", STYLE_FAINT, "%s", run->run.model);
 }
 
+/* Its best is a setting's mean, and the test split plays no part in it. */
+static void draw_study(const struct context *context, const struct catalog_study *study,
+                       struct pen *pen)
+{
+    pen_printf(pen, label_state_style(study->state), "%-10s", study->state_word);
+    pen_printf(pen, STYLE_PLAIN, " %4.0f%%", floor(100 * study->share));
+    pen_printf(pen, STYLE_VALIDATION, " %7s", label_score(study->metric, study->best).text);
+    pen_printf(pen, STYLE_LR, " %7s ", "study");
+    list_cell(pen, STYLE_FAINT, 5, metric_table[study->metric].name);
+    pen_field(pen, " ", STYLE_FAINT, "%s", board_date(context->board, study->modified).text);
+    pen_field(pen, "  ", STYLE_FAINT, "%s trials", format_count(study->trials).text);
+}
+
 static void draw(const struct context *context, struct area area)
 {
     const struct runs *runs = context->state;
@@ -69,7 +82,7 @@ static void draw(const struct context *context, struct area area)
     for (int i = 0; i < count_of(runs); i++)
         width = CLAMP(paint_width(area.theme, entries[i].name), width, LONGEST_NAME);
     width = MIN(width, panel.inside.rect.width - FIGURES_WIDTH - 5);
-    if (runs->catalog.runs.count > 0)
+    if (count_of(runs) > 0 && (entries->run || entries->study))
         pen_printf(&(struct pen){panel.inside, 5 + width}, STYLE_FAINT, "%-10s %5s %7s %7s",
                    "state", "steps", "best", "test");
     else
@@ -82,6 +95,8 @@ static void draw(const struct context *context, struct area area)
                   label_ellipsize(entries[i].name, width).text);
         if (entries[i].run) {
             draw_run(context, entries[i].run, &pen);
+        } else if (entries[i].study) {
+            draw_study(context, entries[i].study, &pen);
         } else {
             pen_write(&pen, STYLE_LR, "experiment ");
             pen_write_fitted(&pen, STYLE_FAINT, entries[i].about);
@@ -95,27 +110,32 @@ static void open_entry(struct context *context, uint32_t key)
     (void)key;
     struct runs *runs = context->state;
     const struct catalog_entry *entry = selected_of(runs);
-    if (entry && entry->run)
+    if (entry && (entry->run || entry->study))
         context_open_run(context, entry->name);
     else if (entry)
         launch_ask(context, JOB_TRAIN, entry->name, UNSET);
 }
 
-/* NULL, and says so, if the cursor is on an experiment. */
+/* NULL, and says so, if the cursor is on anything else. */
 static struct catalog_entry *selected_run(struct context *context)
 {
     struct runs *runs = context->state;
     if (selected_of(runs) && selected_of(runs)->run)
         return selected_of(runs);
-    board_notify(context->board, NOTICE_INFO, "that is an experiment; Enter trains it");
+    board_notify(context->board, NOTICE_INFO, "%s",
+                 selected_of(runs) && selected_of(runs)->study
+                     ? "that is a study; Enter opens it"
+                     : "that is an experiment; Enter trains it");
     return NULL;
 }
 
 static void ask_to_resume(struct context *context, uint32_t key)
 {
     (void)key;
-    const struct catalog_entry *entry = selected_run(context);
-    if (entry)
+    const struct catalog_entry *entry = selected_of(context->state);
+    if (entry && entry->study)
+        launch_ask_study(context, entry->name);
+    else if ((entry = selected_run(context)))
         launch_ask(context, JOB_RESUME, entry->name, UNSET);
 }
 
@@ -160,8 +180,8 @@ static void end(void *state)
 /* clang-format off */
 static const struct action actions[] = {
     SCROLL_ACTION(scroll),
-    {{PRESS_ENTER}, "Enter", "open", "Open a run; train an experiment", open_entry},
-    {{'r'}, "r", "resume", "Resume this run", ask_to_resume},
+    {{PRESS_ENTER}, "Enter", "open", "Open it; train an experiment", open_entry},
+    {{'r'}, "r", "resume", "Resume this run or study", ask_to_resume},
     {{'F'}, "F", "fork", "Start a new run from it", ask_to_fork},
     {{' '}, "Space", "mark", "Mark it, or not", toggle_mark},
     {{'o'}, "o", "overlay", "Overlay the marked runs", overlay_marked},

@@ -11,6 +11,11 @@ const struct view_row views[] = {
     {&runs_view,        '6', "Runs"},
     {&overlay_view,     '6'},
     {&log_view,         '7', "Log"},
+    {&trials_view,      '1', "Trials", .is_of_study = true},
+    {&curves_view,      '2', "Curves", .is_of_study = true},
+    {&keys_view,        '3', "Keys",   .is_of_study = true},
+    {&runs_view,        '4', "Runs",   .is_of_study = true},
+    {&overlay_view,     '4',           .is_of_study = true},
     {NULL},
 };
 /* clang-format on */

@@ -4,7 +4,7 @@
 #include "ui/view.h"
 
 extern const struct view train_view, zoom_view, eval_view, finder_view, checkpoints_view,
-    model_view, runs_view, overlay_view, log_view;
+    model_view, runs_view, overlay_view, log_view, trials_view, curves_view, keys_view;
 
 /* In the order of the tabs. It ends in a zeroed row. */
 extern const struct view_row views[];

@@ -77,6 +77,26 @@ struct axis axis_of_window(int64_t after, int64_t last, int ticks)
                          fmax(round_tick((double)(last - after), ticks), 1), (double)last};
 }
 
+struct axis axis_of_range(double low, double high, int ticks)
+{
+    low = fmin(fmax(low, -vast), vast);
+    high = fmin(high, vast);
+    double span = fmax(high - low, fmax(fabs(high) * 1e-9, tiny));
+    return (struct axis){false, low - span / 40, high + span / 40, round_tick(span, ticks),
+                         (double)INFINITY};
+}
+
+struct axis axis_of_names(const struct formatted *names, int count)
+{
+    return (struct axis){false, -0.5, count - 0.5, 1, count - 1, names};
+}
+
+bool axis_holds(const struct axis *axis, double value)
+{
+    double place = axis->logarithmic ? log10(value) : value;
+    return place >= axis->low && place <= axis->high;
+}
+
 double axis_share(const struct axis *axis, double value)
 {
     double share =
@@ -89,7 +109,9 @@ bool axis_tick(const struct axis *axis, int index, double *value, struct formatt
     double place = (ceil(axis->low / axis->tick - slack) + index) * axis->tick;
     int decimals = (int)fmax(0, -floor(log10(axis->tick) + slack));
     *value = axis->logarithmic ? pow(10, place) : place;
-    if (axis->logarithmic && fabs(place) > 3)
+    if (axis->names)
+        *label = axis->names[MIN(index, (int)axis->last_tick)];
+    else if (axis->logarithmic && fabs(place) > 3)
         string_format(label->text, sizeof label->text, "1e%.0f", place);
     else if (axis->logarithmic)
         string_format(label->text, sizeof label->text, "%g", *value);

@@ -82,7 +82,7 @@ static void draw_axes(const struct chart *chart, int margin)
     }
     for (int i = 0; axis_tick(&chart->x, i, &value, &label); i++) {
         struct pen tick = chart_axis_pen(chart, value);
-        int length = (int)strlen(label.text);
+        int length = paint_width(chart->whole.theme, label.text);
         int column = MIN(margin + 1 + tick.column - length / 2, chart->whole.rect.width - length);
         pen_write(&tick, STYLE_FRAME, "┬");
         if (column > labels.column) {
@@ -109,6 +109,13 @@ struct chart chart_begin(struct area area, struct axis x, struct axis y)
     }
     chart.cells = new_cells(&chart);
     return chart;
+}
+
+struct chart chart_layer(const struct chart *chart)
+{
+    struct chart layer = *chart;
+    layer.cells = new_cells(chart);
+    return layer;
 }
 
 static void set_dot(struct chart *chart, enum chart_plane plane, struct dot dot)
@@ -139,6 +146,48 @@ static void draw_segment(struct chart *chart, enum chart_plane plane, struct poi
 void chart_segment(struct chart *chart, enum chart_plane plane, struct point from, struct point to)
 {
     draw_segment(chart, plane, from, to, 1);
+}
+
+static struct point between(struct point from, struct point to, double share)
+{
+    return (struct point){from.x + (to.x - from.x) * share, from.y + (to.y - from.y) * share};
+}
+
+/* Where the line from `end` to `other` comes within the y axis. */
+static struct point clip(const struct chart *chart, struct point end, struct point other)
+{
+    double y = CLAMP(end.y, chart->y.low, chart->y.high);
+    return y == end.y ? end : between(end, other, (y - end.y) / (other.y - end.y));
+}
+
+static bool is_in_sight(const struct chart *chart, double y, double other)
+{
+    return fmax(y, other) >= chart->y.low && fmin(y, other) <= chart->y.high;
+}
+
+void chart_clipped_segment(struct chart *chart, enum chart_plane plane, struct point from,
+                           struct point to)
+{
+    if (is_in_sight(chart, from.y, to.y))
+        chart_segment(chart, plane, clip(chart, from, to), clip(chart, to, from));
+}
+
+/* Where the shade cannot be told from the line by its colour, only its edges are drawn. */
+static bool fills_shade(const struct chart *chart)
+{
+    return chart->plot.theme->colours == 256 && chart->plot.theme->unicode;
+}
+
+void chart_band(struct chart *chart, const struct point lows[2], const struct point highs[2])
+{
+    int columns = abs(dot_of(chart, lows[1]).x - dot_of(chart, lows[0]).x);
+    chart_clipped_segment(chart, PLANE_SHADE, lows[0], lows[1]);
+    chart_clipped_segment(chart, PLANE_SHADE, highs[0], highs[1]);
+    for (int i = 0; fills_shade(chart) && i <= columns; i++) {
+        double share = (double)i / MAX(columns, 1);
+        chart_clipped_segment(chart, PLANE_SHADE, between(lows[0], lows[1], share),
+                              between(highs[0], highs[1], share));
+    }
 }
 
 /* The steps that share a column of dots, or one step where there are columns to spare. */
@@ -177,12 +226,10 @@ static struct point smoothed(const struct chart *chart, const struct series *ser
 
 void chart_noisy_series(struct chart *chart, const struct series *series)
 {
-    /* Where the shade cannot be told from the line by its colour, only its edges are drawn. */
-    bool fills = chart->plot.theme->colours == 256 && chart->plot.theme->unicode;
     struct point previous = {(double)NAN};
     for (struct bin bin = {0}; next_bin(chart, series, &bin);) {
         struct point low = {bin.x, bin.values.low}, high = {bin.x, bin.values.high};
-        chart_segment(chart, PLANE_SHADE, low, fills ? high : low);
+        chart_segment(chart, PLANE_SHADE, low, fills_shade(chart) ? high : low);
         chart_segment(chart, PLANE_SHADE, high, high);
 
         struct point mean = smoothed(chart, series, bin);
@@ -195,9 +242,8 @@ void chart_noisy_series(struct chart *chart, const struct series *series)
 void chart_overlay_series(const struct chart *chart, const struct series *series, enum style style,
                           const char *label)
 {
-    struct chart overlay = *chart;
+    struct chart overlay = chart_layer(chart);
     struct point previous = {(double)NAN};
-    overlay.cells = new_cells(chart);
     for (struct bin bin = {0}; next_bin(chart, series, &bin);) {
         struct point mean = smoothed(chart, series, bin);
         chart_segment(&overlay, PLANE_LINE, isnan(previous.x) ? mean : previous, mean);

@@ -41,11 +41,21 @@ struct chart chart_begin(struct area area, struct axis x, struct axis y);
 /* `line` is the line's style; the shade's is the one after it. */
 void chart_end(struct chart *chart, enum style line);
 
+/* After chart_end(): one on the same axes with no dots yet, to be drawn over it. */
+struct chart chart_layer(const struct chart *chart);
+
 struct point {
     double x, y;
 };
 
 void chart_segment(struct chart *chart, enum chart_plane plane, struct point from, struct point to);
+
+/* As much of it as lies within a linear y axis. */
+void chart_clipped_segment(struct chart *chart, enum chart_plane plane, struct point from,
+                           struct point to);
+
+/* Shades what lies between two segments that span the same x. */
+void chart_band(struct chart *chart, const struct point lows[2], const struct point highs[2]);
 
 /* Every step faintly, under a smoothed line. A column of dots spans its steps' least and greatest
  * values, so a spike of one step is never lost. */

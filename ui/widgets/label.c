@@ -1,5 +1,6 @@
 #include "ui/widgets/label.h"
 
+#include <ctype.h>
 #include <math.h>
 #include <string.h>
 
@@ -42,4 +43,25 @@ enum style label_state_style(enum run_state state)
         [STATE_FAILED] = STYLE_BAD,
     };
     return styles[state];
+}
+
+enum style label_trial_style(enum study_state state)
+{
+    static const enum style styles[] = {
+        [STUDY_RUNNING] = STYLE_KEY, [STUDY_WAITING] = STYLE_FAINT,   [STUDY_DIVERGED] = STYLE_BAD,
+        [STUDY_FAILED] = STYLE_BAD,  [STUDY_STOPPED] = STYLE_WARNING, [STUDY_PRUNED] = STYLE_FAINT,
+        [STUDY_DONE] = STYLE_GOOD,
+    };
+    return styles[state];
+}
+
+int label_draw_state(struct area header, enum run_state state, const char *word)
+{
+    char words[32];
+    string_format(words, sizeof words, "● %s", word);
+    for (char *letter = strchr(words, ' '); *letter; letter++)
+        *letter = (char)toupper((unsigned char)*letter);
+    int column = header.rect.width - paint_width(header.theme, words);
+    pen_write(&(struct pen){header, column}, label_state_style(state), words);
+    return column;
 }

@@ -13,15 +13,22 @@ void meter_bar(struct pen *pen, enum style style, int width, double share)
     pen_repeat(pen, STYLE_FRAME, "─", width - filled);
 }
 
+void meter_column(struct pen *pen, enum style style, double share)
+{
+    static const char *const heights[] = {"▁", "▂", "▃", "▄", "▅", "▆", "▇"};
+    pen_write(pen, style, heights[MIN(portion(share, COUNT_OF(heights)), COUNT_OF(heights) - 1)]);
+}
+
 void meter_sparkline(struct pen *pen, enum style style, int width, const struct series *series,
                      int64_t after, double top)
 {
-    static const char *const heights[] = {"▁", "▂", "▃", "▄", "▅", "▆", "▇"};
     int64_t steps = MAX(series->steps - after, width);
     for (int column = 0; column < width; column++) {
         struct summary part = series_summary(series, after + steps * column / width,
                                              after + steps * (column + 1) / width);
-        int height = MIN(portion(part.high / top, COUNT_OF(heights)), COUNT_OF(heights) - 1);
-        pen_write(pen, style, part.count ? heights[height] : " ");
+        if (part.count > 0)
+            meter_column(pen, style, part.high / top);
+        else
+            pen_write(pen, style, " ");
     }
 }

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "experiment/schema.h"
+#include "study/commands.h"
 #include "ui/key.h"
 
 enum { MOST_COMPLETIONS = 32, LONGEST_WORD = 64 };
@@ -21,18 +22,34 @@ static void offer(void *context, const char *word)
         string_copy(found->words[found->count++], LONGEST_WORD, word);
 }
 
+struct prompt_commands prompt_commands(bool of_study)
+{
+    int count = 0;
+    while (study_command_helps[count].name)
+        count++;
+    return of_study ? (struct prompt_commands){study_command_helps, count}
+                    : (struct prompt_commands){command_helps, COMMAND_SPELLED_COUNT};
+}
+
 static void find_completions(const struct prompt *prompt, struct completions *found)
 {
-    const char *line = prompt->line + strspn(prompt->line, " "), *key = string_after(line, "set ");
-    const char *mode = string_after(line, "lr-find "), *rest = key ? key : mode;
+    const struct space *space = prompt->space;
+    struct prompt_commands commands = prompt_commands(space);
+    const char *line = prompt->line + strspn(prompt->line, " ");
+    const char *key = space ? NULL : string_after(line, "set ");
+    const char *mode = space ? NULL : string_after(line, "lr-find ");
+    const char *varied = space && string_after(line, "queue ") ? strrchr(line, ' ') : NULL;
+    const char *rest = key ? key : mode ? mode : varied;
     found->typed = rest ? rest + strspn(rest, " ") : line;
     found->count = 0;
     if (key)
         schema_each_steerable(offer, found);
     for (int i = 0; mode && search_mode_names[i]; i++)
         offer(found, search_mode_names[i]);
-    for (int i = 0; !rest && i < COMMAND_SPELLED_COUNT; i++)
-        offer(found, command_helps[i].name);
+    for (int i = 0; varied && i < space->count; i++)
+        offer(found, path_format("%s=", space->dimensions[i].key).text);
+    for (int i = 0; !rest && i < commands.count; i++)
+        offer(found, commands.helps[i].name);
 }
 
 /* Puts `text` in place of the bytes from `begin` to `end`, and the cursor after it. */
@@ -55,7 +72,8 @@ static void complete(struct prompt *prompt)
     for (int i = 1; i < found.count; i++)
         while (!string_after(found.words[i], common))
             common[strlen(common) - 1] = '\0';
-    string_format(completion, sizeof completion, "%s%s", common, found.count == 1 ? " " : "");
+    string_format(completion, sizeof completion, "%s%s", common,
+                  found.count == 1 && !string_ends_with(common, "=") ? " " : "");
     replace(prompt, (size_t)(found.typed - prompt->line), strlen(prompt->line), completion);
 }
 
@@ -145,6 +163,7 @@ int prompt_draw(const struct prompt *prompt, struct area area)
 void prompt_draw_hint(const struct prompt *prompt, struct area area)
 {
     struct completions found;
+    struct prompt_commands commands = prompt_commands(prompt->space);
     struct text hint = {0};
     if (*prompt->label) {
         pen_write_fitted(&(struct pen){area}, STYLE_FAINT, prompt->hint ? prompt->hint : "");
@@ -153,8 +172,8 @@ void prompt_draw_hint(const struct prompt *prompt, struct area area)
     find_completions(prompt, &found);
     for (int i = 0; i < found.count; i++)
         text_add_item(&hint, "  ", found.words[i]);
-    for (int i = 0; found.count == 0 && i < COMMAND_SPELLED_COUNT; i++) {
-        const struct command_help *help = &command_helps[i];
+    for (int i = 0; found.count == 0 && i < commands.count; i++) {
+        const struct command_help *help = &commands.helps[i];
         const char *rest = string_after(prompt->line, help->name);
         if (rest && *rest == ' ')
             text_printf(&hint, "%s%s%s: %s", help->name, *help->arguments ? " " : "",
