@@ -22,6 +22,7 @@ EVALUATED = ["resnet18", "mobilenet_v2", "vit_small_patch14_dinov2"]
 STEP_ROWS = [*TRAINED, *(f"eval-{name}" for name in EVALUATED)]
 TEXTS = {  # each is a recipe, and what replaces its recurrent layer
     "shakespeare": ("shakespeare", None),
+    "lstm": ("shakespeare", {"type": "lstm", "out": 256}),
     "gru": ("shakespeare", {"type": "gru", "out": 256}),
     "deep-lstm": ("shakespeare", {"type": "lstm", "out": 256, "depth": 2, "dropout": 0.1}),
     "wide-lstm": ("shakespeare", {"type": "lstm", "out": 1024}),
