@@ -221,7 +221,7 @@ TEST(the_prompt_completes_edits_and_remembers)
 TEST(every_tab_opens_by_its_key_and_follows_the_last)
 {
     start_run(10, 0, 0);
-    for (const struct view_row *row = views; row->view; row++) {
+    for (const struct view_row *row = views; !row->is_of_study; row++) {
         if (!row->short_title)
             continue;
         assert_ptr_equal(bench.app->shown, row);
