@@ -1,6 +1,6 @@
 import pytest
 
-pytest.register_assert_rewrite("harness", "simulated", "terminal")
+pytest.register_assert_rewrite("harness", "simulated", "studying", "terminal")
 
 from harness import FACTS, TINY, Stoker, write_json  # noqa: E402
 
