@@ -107,7 +107,8 @@ const struct subcommand subcommand_fork = {
     .summary = "Start a new run from one of a run's checkpoints",
     .details =
         "The [fork](runs.md#forking) takes `--set` as `resume` does, and its parent is only read.",
-    .options = SESSION_OPTIONS | OPTION_BIT(OUT) | OPTION_BIT(STEP),
+    .options = OPTION_BIT(JOBS) | OPTION_BIT(TRIALS) | SESSION_OPTIONS | OPTION_BIT(OUT) |
+               OPTION_BIT(STEP),
     .run = run_fork,
     .ranks = RANKS_LED,
 };

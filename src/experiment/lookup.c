@@ -61,6 +61,10 @@ enum status schema_find_field(const struct section *section, const struct kind *
 
     struct nearest nearest = {key};
     struct text known = {0};
+    if (kind && !schema_field(section, kind, 0))
+        return error_set(err, ERR_INPUT,
+                         "unknown key for %s, which has none; choose another type first",
+                         kind->name);
     if (kind) {
         nearest_offer(&nearest, "type");
         text_add(&known, "type");

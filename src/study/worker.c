@@ -14,6 +14,9 @@
 
 enum { MOST_RUNTIME_SETTINGS = 16 };
 
+/* If so many settings in a row fail before their first step, the fault is the machine's. */
+enum { MOST_FALSE_STARTS = 3 };
+
 /* How often it looks for others' records. A trial's end wakes it at once. */
 static const struct timespec glance = {.tv_nsec = 250000000};
 
@@ -26,7 +29,8 @@ struct worker {
     struct presence presence;
     struct trial_process *processes; /* one for each job */
     bool has_started_any;
-    struct error failure; /* the first, on which it stops its trials and leaves */
+    int false_starts, last_setting; /* that was one */
+    struct error failure;           /* the first, on which it stops its trials and leaves */
 };
 
 static sigset_t taken_signals(void)
@@ -95,6 +99,22 @@ static enum status enlist(struct worker *worker, struct journal_lock *lock, stru
     return ending_link_best(lock, err);
 }
 
+static enum status count_false_start(struct worker *worker, int number, int64_t step_before,
+                                     struct error *err)
+{
+    const struct study_trial *trial = &worker->study->trials[number];
+    int setting = number / worker->study->design.seeds;
+    if (trial->state != STUDY_FAILED || trial->report.step > step_before) {
+        worker->false_starts = 0;
+        return STATUS_OK;
+    }
+    worker->false_starts += worker->false_starts == 0 || setting != worker->last_setting;
+    worker->last_setting = setting;
+    return worker->false_starts < MOST_FALSE_STARTS
+               ? STATUS_OK
+               : error_set(err, ERR_IO, "no trial can begin on this machine: %s", trial->error);
+}
+
 /* A long run's records take a while to read, so that is done before the lock is taken. */
 static enum status reap(struct worker *worker, struct trial_process *process, struct error *err)
 {
@@ -103,13 +123,15 @@ static enum status reap(struct worker *worker, struct trial_process *process, st
     if (!process_reap(process, &status, &last_words))
         return STATUS_OK;
     struct trial_report report = report_of(worker->study, process->trial);
+    int64_t step_before = worker->study->trials[process->trial].report.step;
     struct journal_lock lock;
     enum status result = journal_lock(&lock, worker->study, err);
     if (result == STATUS_OK)
         result = ending_record(&lock, process->trial, &report,
                                &(struct trial_exit){status, last_words.text}, err);
     journal_unlock(&lock);
-    return result;
+    TRY(result);
+    return count_false_start(worker, process->trial, step_before, err);
 }
 
 /* A trial whose worker has gone is about to need a job, so it counts as taking one. With one job,
@@ -172,6 +194,17 @@ static struct load load_of(const struct worker *worker)
     return load;
 }
 
+static int count_threads(const struct worker *worker, int trial)
+{
+    const struct study *study = worker->study;
+    int key = space_find(&study->design.space, "runtime.threads");
+    int64_t threads = study->trials[trial].report.threads;
+    if (threads == 0 && key != UNSET &&
+        string_to_integer(study_setting_of(study, trial)->values[key], &threads) && threads == 0)
+        return worker->options->capacity.cores;
+    return threads > 0 ? (int)threads : worker->options->capacity.threads;
+}
+
 static enum status start_trials(struct worker *worker, struct journal_lock *lock, struct error *err)
 {
     const struct worker_capacity *capacity = &worker->options->capacity;
@@ -183,8 +216,7 @@ static enum status start_trials(struct worker *worker, struct journal_lock *lock
         TRY(schedule_next(lock, &trial, err));
         if (trial == UNSET)
             break;
-        int known = study->trials[trial].report.threads,
-            threads = known ? known : capacity->threads;
+        int threads = count_threads(worker, trial);
         if (load.jobs > 0 && capacity->gpus == 0 && load.threads + threads > capacity->cores)
             break;
         struct json_writer *writer = journal_begin(lock, RECORD_START);

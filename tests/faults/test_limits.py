@@ -515,6 +515,27 @@ def test_settings_at_the_prompt(capped, what):
     capped(script=f'key Enter\ntype "{settings}"\nkey Enter\nexpect "too many settings"\n')
 
 
+STUDY = ("study", "tiny.json", "--out", "study")
+
+
+@rows(
+    [
+        ("trials", lambda: ("--vary", "seed=1..9999", "--trials", 101, "--seeds", 100), "that is"),
+        ("varied keys", lambda: [f"--vary=paths.p{i}://=a,b" for i in range(33)], "keys|at most"),
+        ("a varied value", lambda: [f"--vary=data.mean=[{'0.5,' * 1100}0]"], "a value may"),
+    ]
+)
+def test_a_study(refuses, make, words):
+    refuses(f"({words})", *STUDY, *make())
+
+
+@limit("a journal")
+def test_a_studys_journal(stoker, refuses):
+    stoker(*STUDY, "--seeds", 2, *sets("train.epochs=1"))
+    put(stoker.folder / "study/journal.jsonl", 1_000_000_001)
+    refuses("journal.jsonl: .*larger than", "compare", "study")
+
+
 # These take a simulated GPU, or gigabytes of weights.
 ELSEWHERE = {
     "elements of a tensor on a GPU": "tests/gpu/test_machines.py",

@@ -7,6 +7,7 @@ import pytest
 
 from harness import ENDLESS, sets, write_photos
 from simulated import BUILD, SIMULATORS, use_module
+from studying import Study
 from terminal import Terminal
 
 MODULE = "libstoker-cuda.so"
@@ -55,6 +56,13 @@ def test_device_numbers(stoker):
     run = stoker.train("--device", "cuda:1", "--stop-at", 1)
     stoker("resume", "run", "--stop-at", 2)
     assert run.summary["device"] == "cuda:1"
+
+
+def test_a_study_has_a_trial_on_each_gpu(stoker):
+    stoker.environment["SIM_DEVICES"] = "3"
+    study = Study(stoker).run("--seeds", 3, *sets("train.epochs=1"))
+    devices = [study.trial(number).summary["device"] for number in (1, 2, 3)]
+    assert devices == ["cuda:0", "cuda:1", "cuda:2"]
 
 
 def test_an_older_gpu_trains_in_f32(stoker):

@@ -8,7 +8,7 @@ import statistics
 
 import pytest
 
-from harness import RECURRENT, TINY, Run, Stoker, sets, write_json, write_prose
+from harness import RECURRENT, TINY, Run, Stoker, sets, write_json, write_photos, write_prose
 from studying import BRIEF, LONG, RATES, Study
 
 WIDE = ("--vary", "optimizer.lr=log:1e-4..1", "--vary", "train.batch_size=8,16")
@@ -150,7 +150,7 @@ def test_the_file_can_hold_the_study_and_text_is_ranked_by_its_loss(stoker):
     write_json(stoker.folder / "text.json", RECURRENT | {"study": {"vary": {"model.layers": layers}}})
     results = stoker.json("study", "text.json")
     assert (results["study"], results["metric"]) == ("studies/text-1", "loss")
-    assert [setting["values"]["model.layers"] for setting in results["settings"]] == layers
+    assert sorted((s["values"]["model.layers"] for s in results["settings"]), key=len) == layers[::-1]
     assert results["settings"][0]["mean"] < results["settings"][1]["mean"]
 
 
@@ -173,6 +173,20 @@ def test_a_trial_that_keeps_crashing_fails_alone(study, stoker):
     assert "signal 4" in study.trials()[1]["error"]
     study.tell("stop")
     assert "trial 1 failed" in worker.communicate()[0]
+
+
+def test_a_worker_that_can_begin_no_trial_leaves_the_rest_alone(study, stoker):
+    write_photos(stoker.folder / "photos")
+    write_json(stoker.folder / "tiny.json", TINY | {"data": {"path": "photos"}})
+    study.run("--vary", "seed=1..6", "--jobs", 1, "--time-limit", "0.001s", status=75)
+    (stoker.folder / "photos").rename(stoker.folder / "away")
+    said = stoker("resume", "study", status=1).stderr
+    assert "no trial can begin on this machine" in said
+    assert "photos" in said
+    assert study.states() == 3 * ["failed"]
+    (stoker.folder / "away").rename(stoker.folder / "photos")
+    stoker("resume", "study")
+    assert study.states() == 6 * ["done"]
 
 
 def test_steering(study):
@@ -242,15 +256,15 @@ def test_the_cores_are_shared_out(stoker):
         (("--vary", "train.epochs=1.5..3"), "whole numbers"),
         (("--vary", "train.batch_size=8,100000"), "train.batch_size"),
         (("--vary", "data.size=8,1"), "data.size=1"),
-        (("--vary", "mix.prob=0,0.5"), "mix.type"),
+        (("--vary", "mix.prob=0,0.5"), "choose another type"),
         (("--vary", "model.weights=null,absent.pth"), "absent.pth"),
-        (("--vary", "runtime.threads=1,2"), "runtime.threads"),
+        (("--vary", "name=a,b"), "no bearing"),
         (("--vary", "eval.metric=loss,top1"), "one metric"),
         (("--vary", "model.weights=null,https://a:b@127.0.0.1/w.pth"), "password"),
         (("--vary", "optimizer.lr=0.1..1", "--search", "grid"), "a grid needs a list"),
         ((*RATES, *RATES), "given twice"),
         ((*RATES, "--prune", "median"), "asha"),
-        ((*RATES, "--seeds", 0), "--seeds"),
+        ((*RATES, "--seeds", 0), "seeds: 0 is not"),
         ((*RATES, *sets("data.val_fraction=0")), "validation"),
     ],
 )

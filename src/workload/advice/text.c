@@ -9,7 +9,7 @@ static const struct text_design {
     int embedding, width, depth;
     double rate;
 } text_designs[] = {
-    {32, 128, 1, 0.01},   {64, 256, 1, 0.008},   {128, 512, 1, 0.004},
+    {32, 128, 1, 0.01},   {128, 256, 1, 0.01},   {128, 512, 1, 0.005},
     {128, 512, 2, 0.003}, {256, 1024, 2, 0.002},
 };
 
@@ -81,13 +81,11 @@ static void write_recipe(const struct advice *advice, const struct text_plan *pl
                     plan->epochs > 10 ? 0.2 : 0.1);
     text_add(text, "    {\"type\": \"linear\", \"name\": \"decoder\"},\n  ]},\n");
     text_printf(text,
-                "  \"optimizer\": {\"type\": \"adamw\", \"lr\": %g, \"weight_decay\": 0.1, "
-                "\"clip_norm\": 1},\n",
+                "  \"optimizer\": {\"type\": \"adamw\", \"lr\": %g, \"beta2\": 0.99,\n"
+                "    \"weight_decay\": 0.07, \"no_decay_1d\": true, \"clip_norm\": 1},\n",
                 design->rate);
-    text_printf(text,
-                "  \"schedule\": [{\"type\": \"linear_warmup\", \"end\": %g}, {\"type\": "
-                "\"cosine\", \"begin\": %g}],\n",
-                plan->epochs / 50.0, plan->epochs / 50.0);
+    text_add(text, "  \"schedule\": [{\"type\": \"one_cycle\", \"pct_start\": 0.05, \"anneal\": "
+                   "\"linear\"}],\n");
     text_printf(text, "  \"train\": {\"epochs\": %d, \"batch_size\": %d},\n}\n", plan->epochs,
                 plan->streams);
 }

@@ -16,6 +16,13 @@ int cuInit(unsigned /* flags */)
     return is_zero("SIM_DEVICES") ? 100 : 0;
 }
 
+int cuDeviceGetCount(int *count)
+{
+    const char *value = getenv("SIM_DEVICES");
+    *count = value != nullptr ? (int)strtol(value, nullptr, 10) : 1;
+    return 0;
+}
+
 /* cuDNN finds this driver too. It compiles some kernels as it plans, and then loads them. */
 int cuLibraryLoadData(const void **library)
 {
@@ -50,7 +57,6 @@ UNSUPPORTED(cuCtxGetLimit);
 UNSUPPORTED(cuCtxPopCurrent);
 UNSUPPORTED(cuCtxPushCurrent);
 UNSUPPORTED(cuDeviceGet);
-UNSUPPORTED(cuDeviceGetCount);
 UNSUPPORTED(cuDriverGetVersion);
 UNSUPPORTED(cuGetErrorName);
 UNSUPPORTED(cuGetErrorString);
