@@ -107,8 +107,7 @@ const struct subcommand subcommand_fork = {
     .summary = "Start a new run from one of a run's checkpoints",
     .details =
         "The [fork](runs.md#forking) takes `--set` as `resume` does, and its parent is only read.",
-    .options = OPTION_BIT(JOBS) | OPTION_BIT(TRIALS) | SESSION_OPTIONS | OPTION_BIT(OUT) |
-               OPTION_BIT(STEP),
+    .options = SESSION_OPTIONS | OPTION_BIT(OUT) | OPTION_BIT(STEP),
     .run = run_fork,
     .ranks = RANKS_LED,
 };
@@ -121,7 +120,7 @@ const struct subcommand subcommand_resume = {
                "threads unless `--device` or `--set runtime.KEY` says otherwise. `--set` also "
                "takes the [steerable keys](workbench.md#steering), and records them; a larger "
                "`train.epochs` lengthens a finished run. RUN may also be a [study](studies.md).",
-    .options = SESSION_OPTIONS,
+    .options = SESSION_OPTIONS | OPTION_BIT(JOBS) | OPTION_BIT(TRIALS),
     .run = run,
     .ranks = RANKS_LED,
 };
