@@ -87,6 +87,11 @@ static int run(const struct arguments *arguments)
     int exit_status;
     if (folder_is_study(arguments->operand))
         return cli_resume_study(arguments);
+    if (arguments->given[OPTION_JOBS] || arguments->given[OPTION_TRIALS]) {
+        error_format(&err, ERR_INPUT, "--jobs and --trials are for a study, and %s is not one",
+                     arguments->operand);
+        return cli_fail(&err);
+    }
     if (session_begin(&session, arguments, &err) != STATUS_OK ||
         folder_open(&session.folder, arguments->operand, &err) != STATUS_OK ||
         recorded_read(arguments, arguments->operand, &recorded, &err) != STATUS_OK ||

@@ -138,7 +138,8 @@ def test_no_setting_is_tried_twice(study, search):
 def test_more_trials_can_be_asked_for_but_not_another_study(study, stoker):
     study.run(*WIDE, "--trials", 2)
     first = study.trial(1).records("step")
-    stoker("study", "--resume", "--out", "study", "--trials", 3)
+    stoker("resume", "study", "--trials", 3)
+    assert "are for a study" in stoker("resume", "study/trial-1", "--trials", 3, status=2).stderr
     assert study.states() == 3 * ["done"]
     assert study.trial(1).records("step") == first
     assert "it holds another study" in study.run(*RATES, status=2).said.stderr
