@@ -12,8 +12,7 @@ static void toggle_pause(struct context *context, uint32_t key)
     context_send_line(context, context->board->paused ? "resume" : "pause");
 }
 
-/* Without a worker, going on takes starting one. */
-static void toggle_study(struct context *context, uint32_t key)
+void action_steer_study(struct context *context, uint32_t key)
 {
     const struct scoreboard *board = &context->study->board;
     if (board->workers == 0)
@@ -188,12 +187,6 @@ static const char *study_pause_footer(const struct context *context, const char 
     return board->workers == 0 ? NULL : board->study.is_paused ? "resume" : usual;
 }
 
-static const char *study_resume_footer(const struct context *context, const char *usual)
-{
-    const struct scoreboard *board = &context->study->board;
-    return board->workers == 0 && board->state != STATE_DONE ? usual : NULL;
-}
-
 static const char *quit_footer(const struct context *context, const char *usual)
 {
     if (context->app->link && context->app->lookout)
@@ -218,8 +211,7 @@ const struct action run_actions[] = {
 };
 
 const struct action study_actions[] = {
-    {{'p'}, "p", "pause", "Pause the study, or resume", toggle_study, false, study_pause_footer},
-    {{'r'}, "r", "resume", "Start a worker, if it has none", toggle_study, false, study_resume_footer},
+    {{'p'}, "p", "pause", "Pause the study, or resume", action_steer_study, false, study_pause_footer},
     {{'d'}, "d", "detach", "Leave the study working", action_detach, false, footer_if_detachable},
     {{':'}, ":", "command", "Give a command; Tab completes", open_prompt},
     {{'1', '2', '3', '4'}, "1-4", NULL, NULL, switch_tab},

@@ -10,6 +10,9 @@ extern const struct action run_actions[], study_actions[], global_actions[];
 /* The command that c, e, f, g or t stands for. */
 void action_send(struct context *context, uint32_t key);
 
+/* r resumes a study, and p pauses or resumes it. If it has no worker, both offer to start one. */
+void action_steer_study(struct context *context, uint32_t key);
+
 /* s changes every chart's smoothing, and l its scale. */
 void action_restyle_charts(struct context *context, uint32_t key);
 

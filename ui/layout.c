@@ -3,7 +3,6 @@
 #include "base/macros.h"
 
 enum { WIDE_FROM = 140, TALL_FROM = 28, STRIP_HEIGHT = 7, LEAST_ETA_WIDTH = 31 };
-enum { LEAST_CHART_HEIGHT = 9 };
 
 struct screen_layout layout_screen(int width, int height)
 {
@@ -67,7 +66,7 @@ struct train_layout layout_train(int width, int height, bool compresses)
 
 struct study_layout layout_trials(int width, int height, int table_height, int words_height)
 {
-    enum { LEAST_TABLE_HEIGHT = 7, ROOMY_FROM = 24 };
+    enum { LEAST_TABLE_HEIGHT = 7, LEAST_CHART_HEIGHT = 9, ROOMY_FROM = 24, TWO_KEYS_FROM = 115 };
     struct study_layout layout = {0};
     struct rect rest = {0, 0, width, MAX(height - words_height, LEAST_TABLE_HEIGHT)};
     layout.words = (struct rect){0, rest.height, width, height - rest.height};
@@ -76,7 +75,7 @@ struct study_layout layout_trials(int width, int height, int table_height, int w
     if (rest.height - table_height < LEAST_CHART_HEIGHT)
         table_height = rest.height;
     layout.table = take_rows(&rest, table_height);
-    layout.curves = take_columns(&rest, width >= WIDE_FROM ? width * 2 / 5 : width / 2);
+    layout.curves = take_columns(&rest, width >= TWO_KEYS_FROM ? width * 2 / 5 : width / 2);
     layout.keys = rest;
     return layout;
 }
@@ -84,10 +83,10 @@ struct study_layout layout_trials(int width, int height, int table_height, int w
 /* As many as there is room for; and of the ways to have them, that with the best proportions. */
 struct chart_grid layout_grid(struct rect box, int count)
 {
-    enum { LEAST_WIDTH = 34, COLUMNS_TO_A_ROW = 3 };
+    enum { LEAST_WIDTH = 34, LEAST_HEIGHT = 12, COLUMNS_TO_A_ROW = 3 };
     struct chart_grid best = {box, 1, 1};
     int most = 0, largest = 0;
-    for (int rows = 1; rows <= MAX(box.height / LEAST_CHART_HEIGHT, 1); rows++) {
+    for (int rows = 1; rows <= MAX(box.height / LEAST_HEIGHT, 1); rows++) {
         int columns = CLAMP((count + rows - 1) / rows, 1, MAX(box.width / LEAST_WIDTH, 1));
         int shown = MIN(columns * rows, count);
         int size = MIN(box.width / columns, box.height / rows * COLUMNS_TO_A_ROW);

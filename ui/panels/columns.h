@@ -27,5 +27,6 @@ struct columns {
 
 struct columns columns_fit(const struct scoreboard *board, int width);
 
-/* The key's last part, unless that alone would not tell which it is. */
-const char *columns_short_key(const struct space *space, int key);
+/* "lr" for optimizer.lr and "optimizer" for optimizer.type, unless that would not tell which it is.
+ */
+struct path columns_short_key(const struct space *space, int key);

@@ -7,6 +7,9 @@
 #include "ui/widgets/meter.h"
 #include "ui/widgets/panel.h"
 
+/* More curves than this would run together, and more trials are drawn as dots. */
+enum { MOST_CURVES = 30, MOST_MARKS = 150 };
+
 /* Shares are charted in percent. */
 static double unit_of(const struct scoreboard *board)
 {
@@ -71,15 +74,21 @@ static void draw_line(const struct scoreboard *board, const struct chart *chart,
     chart_end(&layer, style);
 }
 
+/* One that is off the chart is an arrow at its edge. */
+static void draw_mark(const struct chart *chart, struct point point, enum style style,
+                      const char *mark)
+{
+    struct pen pen = chart_pen(chart, point);
+    pen_write(&pen, style, point.y < chart->y.low ? "▼" : point.y > chart->y.high ? "▲" : mark);
+}
+
 static void mark_end(const struct scoreboard *board, const struct chart *chart, int setting,
                      enum style style, const char *mark)
 {
     const struct band *band = &board->settings[setting].band;
-    if (band->count == 0)
-        return;
-    struct pen pen =
-        chart_pen(chart, along(board, band_reach(band), band->points[band->count - 1].mean));
-    pen_write(&pen, style, mark);
+    if (band->count > 0)
+        draw_mark(chart, along(board, band_reach(band), band->points[band->count - 1].mean), style,
+                  mark);
 }
 
 /* Without colours, only one curve can stand out, and that is the cursor's. */
@@ -98,8 +107,9 @@ void scores_draw_curves(const struct roster *roster, struct area area)
         chart_begin(panel.inside, axis_of_window(0, end, chart_ticks_across(panel.inside)),
                     score_axis(roster, &board->curves, panel.inside));
     bool shows_best = best != UNSET && best != chosen && area.theme->colours > 0;
-    for (int i = 0; i < board->study.setting_count; i++)
-        add_curve(board, &chart, PLANE_SHADE, &board->settings[i].band);
+    for (int place = 0; place < MIN(board->standings.count, MOST_CURVES); place++)
+        add_curve(board, &chart, PLANE_SHADE,
+                  &board->settings[board->standings.items[place].setting].band);
     chart_end(&chart, STYLE_FAINT);
     if (shows_best)
         draw_band(board, &chart, best, STYLE_BEST);
@@ -120,7 +130,10 @@ void scores_draw_curves(const struct roster *roster, struct area area)
         pen_field(
             &panel.title, "  ", STYLE_BEST, "★ %s",
             label_score(board->study.metric, scoreboard_standing(board, best)->scores.mean).text);
-    panel_end(&panel, board->study.design.seeds > 1 ? "a band spans the seeds" : NULL);
+    panel_end(&panel, board->standings.count > MOST_CURVES
+                          ? path_format("the best %d settings", MOST_CURVES).text
+                      : board->study.design.seeds > 1 ? "a band spans the seeds"
+                                                      : NULL);
 }
 
 static struct axis key_axis(const struct scoreboard *board, int number, struct area area)
@@ -133,48 +146,73 @@ static struct axis key_axis(const struct scoreboard *board, int number, struct a
     return axis_of_range(key->range.low, key->range.high, chart_ticks_across(area));
 }
 
-/* One with no score, or with one that is off the chart, lies at its worst edge. */
-static void draw_trial(const struct scoreboard *board, const struct chart *chart, int key,
-                       int number, enum style style, const char *mark)
+/* A category's settings stand a little apart, by the golden ratio, so that few hide each other. */
+static double place_of(const struct scoreboard *board, int key, int setting)
+{
+    const struct scoreboard_key *own = &board->keys[key];
+    bool is_shared = own->category_count > 0 && board->study.design.space.count > 1;
+    return own->places[setting] + (is_shared ? (fmod(0.5 + setting * 0.618034, 1) - 0.5) * 0.4 : 0);
+}
+
+static bool has_failed(enum study_state state)
+{
+    return state == STUDY_DIVERGED || state == STUDY_FAILED;
+}
+
+/* One that has failed lies at the chart's worst edge. False if it has no place. */
+static bool find_point(const struct scoreboard *board, const struct chart *chart, int key,
+                       int number, struct point *point)
 {
     const struct study_trial *trial = &board->study.trials[number];
-    bool is_lower_better = metric_table[board->study.metric].is_lower_better;
-    struct point point = {board->keys[key].places[number / board->study.design.seeds],
-                          trial->report.score * unit_of(board)};
-    if (trial->state == STUDY_DIVERGED || trial->state == STUDY_FAILED) {
-        point.y = is_lower_better ? chart->y.high : chart->y.low;
-        mark = "×";
-    } else if (!axis_holds(&chart->y, point.y)) {
-        mark = point.y < chart->y.low ? "▼" : "▲";
-    }
-    struct pen pen = chart_pen(chart, point);
-    if (!isnan(point.x) && !isnan(point.y))
-        pen_write(&pen, style, mark);
+    double worst = metric_table[board->study.metric].is_lower_better ? chart->y.high : chart->y.low;
+    *point =
+        (struct point){place_of(board, key, number / board->study.design.seeds),
+                       has_failed(trial->state) ? worst : trial->report.score * unit_of(board)};
+    return !isnan(point->x) && !isnan(point->y);
+}
+
+static void draw_setting(const struct scoreboard *board, const struct chart *chart, int key,
+                         int setting, enum style style, const char *mark)
+{
+    int seeds = board->study.design.seeds;
+    struct point point;
+    for (int i = setting * seeds; setting != UNSET && i < (setting + 1) * seeds; i++)
+        if (find_point(board, chart, key, i, &point))
+            draw_mark(chart, point, style, has_failed(board->study.trials[i].state) ? "×" : mark);
 }
 
 static void draw_trials(const struct roster *roster, const struct chart *chart, int key)
 {
     /* In the order of drawing, so that what matters more lies on top. */
-    static const struct {
+    static const struct look {
         enum study_state state;
         enum style style;
         const char *mark;
     } looks[] = {
         {STUDY_STOPPED, STYLE_FAINT, "+"}, {STUDY_WAITING, STYLE_FAINT, "+"},
-        {STUDY_PRUNED, STYLE_FAINT, "+"},  {STUDY_RUNNING, STYLE_KEY, "+"},
-        {STUDY_FAILED, STYLE_BAD, "×"},    {STUDY_DIVERGED, STYLE_BAD, "×"},
-        {STUDY_DONE, STYLE_LR, "•"},
+        {STUDY_PRUNED, STYLE_FAINT, "+"},  {STUDY_FAILED, STYLE_BAD, "×"},
+        {STUDY_DIVERGED, STYLE_BAD, "×"},  {STUDY_DONE, STYLE_LR, "•"},
+        {STUDY_RUNNING, STYLE_KEY, "+"},
     };
     const struct scoreboard *board = &roster->board;
-    int seeds = board->study.design.seeds, best = best_setting(board);
-    for (int look = 0; look < COUNT_OF(looks); look++)
-        for (int i = 0; i < board->study.trial_count; i++)
-            if (board->study.trials[i].state == looks[look].state)
-                draw_trial(board, chart, key, i, looks[look].style, looks[look].mark);
-    for (int seed = 0; best != UNSET && seed < seeds; seed++)
-        draw_trial(board, chart, key, best * seeds + seed, STYLE_BEST, "★");
-    for (int seed = 0; roster->count > 0 && seed < seeds; seed++)
-        draw_trial(board, chart, key, roster_setting(roster) * seeds + seed, STYLE_CHOSEN, "◆");
+    for (const struct look *look = looks; look < looks + COUNT_OF(looks); look++) {
+        bool has_dots =
+            !has_failed(look->state) && study_count_trials(&board->study, look->state) > MOST_MARKS;
+        struct chart layer = chart_layer(chart);
+        struct point point;
+        for (int i = 0; i < board->study.trial_count; i++) {
+            if (board->study.trials[i].state != look->state ||
+                !find_point(board, chart, key, i, &point))
+                continue;
+            if (has_dots)
+                chart_clipped_segment(&layer, PLANE_LINE, point, point);
+            else
+                draw_mark(chart, point, look->style, look->mark);
+        }
+        chart_end(&layer, look->style);
+    }
+    draw_setting(board, chart, key, best_setting(board), STYLE_BEST, "★");
+    draw_setting(board, chart, key, roster_setting(roster), STYLE_CHOSEN, "◆");
 }
 
 /* Through the mean of each value's finished trials, where the values have an order. */

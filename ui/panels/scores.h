@@ -3,7 +3,7 @@
 
 #include "ui/context.h"
 
-/* Every setting's curve, with the band over the seeds of the best and of the cursor's. */
+/* The settings' curves, with the band over the seeds of the best and of the cursor's. */
 void scores_draw_curves(const struct roster *roster, struct area area);
 
 /* A chart for each key, or as many as fit with that of the roster's `key_row` among them. */

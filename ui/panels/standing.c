@@ -2,12 +2,13 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <string.h>
 
 #include "ui/widgets/label.h"
 #include "ui/widgets/meter.h"
 #include "ui/widgets/panel.h"
 
-enum { MOST_ERROR_ROWS = 3, MOST_CONCLUSION_ROWS = 4 };
+enum { MOST_CHOICE_ROWS = 3, MOST_ERROR_ROWS = 3, MOST_CONCLUSION_ROWS = 4 };
 
 static void write_workers(const struct scoreboard *board, struct pen *pen)
 {
@@ -57,18 +58,34 @@ void standing_draw_progress(const struct context *context, struct area area)
     pen_field(&pen, "", STYLE_STRONG, "%s", eta.text);
 }
 
-void standing_write_choice(const struct roster *roster, struct pen *pen)
+void standing_draw_choice(const struct roster *roster, struct area area)
 {
     const struct study *study = &roster->board.study;
     int trial = roster_trial(roster);
     if (trial == UNSET)
         return;
-    pen_printf(pen, STYLE_CHOSEN, "◆ Trial %d: ", trial + 1);
-    struct path words =
-        space_setting_words(&study->design.space, study_setting_of(study, trial)->values);
-    pen_write_fitted(
-        pen, STYLE_PLAIN,
-        path_format("%s, seed %" PRId64, words.text, study_seed_of(study, trial)).text);
+    struct pen pen = {area};
+    pen_printf(&pen, STYLE_CHOSEN, "◆ Trial %d: ", trial + 1);
+    struct path words = path_format(
+        "%s, seed %" PRId64,
+        space_setting_words(&study->design.space, study_setting_of(study, trial)->values).text,
+        study_seed_of(study, trial));
+    if (area.rect.height == 1)
+        pen_write_fitted(&pen, STYLE_PLAIN, words.text);
+    else
+        paint_wrapped(
+            area_within(area, (struct rect){pen.column, 0, area.rect.width, area.rect.height}),
+            STYLE_PLAIN, words.text);
+}
+
+/* For the longest that there can be, so that nothing jumps as the cursor moves. */
+static int count_choice_rows(const struct scoreboard *board, int width)
+{
+    const struct space *space = &board->study.design.space;
+    int room = MAX(width - (int)strlen("* Trial 100: "), 1), length = (int)strlen(" seed 100");
+    for (int i = 0; i < space->count; i++)
+        length += (int)strlen(space->dimensions[i].key) + board->keys[i].longest + 2;
+    return MIN(1 + length / room, MOST_CHOICE_ROWS);
 }
 
 static const char *error_of(const struct roster *roster)
@@ -103,7 +120,9 @@ static int draw_words(const struct roster *roster, struct area area)
 {
     int row =
         draw_paragraph(area, 0, MOST_CONCLUSION_ROWS, STYLE_STRONG, conclusion_of(&roster->board));
-    standing_write_choice(roster, &(struct pen){area, 0, row++});
+    int rows = count_choice_rows(&roster->board, area.rect.width);
+    standing_draw_choice(roster, area_within(area, (struct rect){0, row, area.rect.width, rows}));
+    row += rows;
     if (error_of(roster))
         row += draw_paragraph(area, row, MOST_ERROR_ROWS, STYLE_BAD, error_of(roster));
     return row;

@@ -6,8 +6,8 @@
 void standing_draw_header(const struct scoreboard *board, struct area area);
 void standing_draw_progress(const struct context *context, struct area area);
 
-/* The trial under the cursor, in one line. */
-void standing_write_choice(const struct roster *roster, struct pen *pen);
+/* The trial under the cursor, with its setting. */
+void standing_draw_choice(const struct roster *roster, struct area area);
 
 /* The conclusion, over that and why it failed. The first gives the height that the second needs in
  * an area so wide. */

@@ -53,7 +53,7 @@ static void draw_headings(const struct table *table, struct area area)
         const char *name = space->dimensions[key].key;
         int width = table->columns.widths[COLUMN_FIRST_KEY + key];
         put(table, &pen, COLUMN_FIRST_KEY + key, heading_style(table, SORT_FIRST_KEY + key),
-            paint_width(area.theme, name) <= width ? name : columns_short_key(space, key));
+            paint_width(area.theme, name) <= width ? name : columns_short_key(space, key).text);
     }
     put(table, &pen, COLUMN_SEED, STYLE_FAINT, "");
     put(table, &pen, COLUMN_STATE, heading_style(table, SORT_STATE), "state");
@@ -93,16 +93,14 @@ static void draw_name(const struct table *table, struct pen *pen, struct row row
                   path_format("seed %" PRId64, study_seed_of(study, row.first)).text);
 }
 
-/* Where its trials are not level, how many have ended. */
+/* Where its trials are not level, their mean. */
 static struct path step_words(const struct study_trial *trials, int count)
 {
-    int ended = 0, level = 0;
-    for (int i = 0; i < count; i++) {
-        ended += trials[i].state > STUDY_WAITING;
-        level += trials[i].report.step == trials->report.step;
-    }
-    return level < count ? path_format("%d/%d", ended, count)
-                         : path_format("%s", format_count(trials->report.step).text);
+    struct summary steps = {0};
+    for (int i = 0; i < count; i++)
+        summary_add(&steps, (double)trials[i].report.step);
+    return path_format("%s%s", steps.low < steps.high ? "~" : "",
+                       format_count(llround(steps.sum / count)).text);
 }
 
 /* All have one scale, and the whole of a run takes the whole width. */
@@ -236,12 +234,14 @@ static void write_counts(const struct study *study, struct pen *title)
 {
     static const enum study_state states[] = {STUDY_DONE,     STUDY_RUNNING, STUDY_FAILED,
                                               STUDY_DIVERGED, STUDY_PRUNED,  STUDY_STOPPED};
+    int start = title->column;
     for (int i = 0; i < COUNT_OF(states); i++)
         if (study_count_trials(study, states[i]) > 0)
             pen_field(title, "  ", label_trial_style(states[i]), "%s %s",
                       format_count(study_count_trials(study, states[i])).text,
                       study_state_names[states[i]]);
-    pen_field(title, "  of ", STYLE_PLAIN, "%s", format_count(study_planned_trials(study)).text);
+    pen_field(title, title->column > start ? "  of " : "  ", STYLE_PLAIN, "%s",
+              format_count(study_planned_trials(study)).text);
 }
 
 static struct path legend_of(const struct roster *roster)

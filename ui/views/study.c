@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "folder/folder.h"
+#include "ui/actions.h"
 #include "ui/panels/scores.h"
 #include "ui/panels/standing.h"
 #include "ui/panels/trials.h"
@@ -56,7 +57,8 @@ static void draw_keys(const struct context *context, struct area area)
     if (area.rect.height >= TALL_FROM) {
         area = draw_excerpt(context, area);
     } else {
-        standing_write_choice(roster, &(struct pen){area, 2, area.rect.height - 1});
+        standing_draw_choice(roster, area_within(area, (struct rect){2, area.rect.height - 1,
+                                                                     area.rect.width - 4, 1}));
         area.rect.height--;
     }
     int width = area.rect.width, top = MIN(2 + count_keys(roster), area.rect.height / 3);
@@ -194,6 +196,12 @@ static const char *footer_if_promotable(const struct context *context, const cha
     return state >= STUDY_FAILED && state <= STUDY_PRUNED ? usual : NULL;
 }
 
+static const char *footer_if_idle(const struct context *context, const char *usual)
+{
+    const struct scoreboard *board = &context->study->board;
+    return board->workers == 0 && board->state != STATE_DONE ? usual : NULL;
+}
+
 /* clang-format off */
 #define SIDEWAYS_KEYS {PRESS_LEFT, PRESS_RIGHT, 'h', 'l'}
 #define COMMON_ACTIONS(sort_footer, zoom_footer) \
@@ -201,6 +209,7 @@ static const char *footer_if_promotable(const struct context *context, const cha
     {{PRESS_ENTER}, "Enter", "open", "Open the trial; q comes back", open_trial}, \
     {{'x'}, "x", "stop", "Stop the trial", command_trial, false, footer_if_stoppable}, \
     {{'+'}, "+", "promote", "Train it to the end", command_trial, false, footer_if_promotable}, \
+    {{'r'}, "r", "resume", "Start a worker, if it has none", action_steer_study, false, footer_if_idle, .after = 'p'}, \
     {{'n'}, "n", "new", "Queue a setting like this one", ask_to_queue, .after = 'd'}, \
     {{'s', 'S'}, "s S", sort_footer, "Sort by the next; reverse", sort, .after = 'd'}, \
     {{'z'}, "z", zoom_footer, "Zoom to the better half", zoom, .after = 'd'}, \

@@ -91,12 +91,6 @@ struct axis axis_of_names(const struct formatted *names, int count)
     return (struct axis){false, -0.5, count - 0.5, 1, count - 1, names};
 }
 
-bool axis_holds(const struct axis *axis, double value)
-{
-    double place = axis->logarithmic ? log10(value) : value;
-    return place >= axis->low && place <= axis->high;
-}
-
 double axis_share(const struct axis *axis, double value)
 {
     double share =
