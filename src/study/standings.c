@@ -99,7 +99,8 @@ void standings_free(struct standings *standings)
     *standings = (struct standings){0};
 }
 
-/* Bonferroni's rule shares the risk among the settings that the best is held against. */
+/* Bonferroni's rule shares the risk among all pairs of settings, since any might have come first.
+ */
 struct gap standings_gap(const struct standings *standings, int place)
 {
     const double none = (double)NAN;
@@ -107,8 +108,8 @@ struct gap standings_gap(const struct standings *standings, int place)
         return (struct gap){VERDICT_NONE, none, none, none};
     struct sample_summary best = standings->items->scores, own = standings->items[place].scores;
     double difference = own.mean - best.mean;
-    double margin =
-        statistics_margin(own, best, 1 - (1 - confidence) / (standings->done_count - 1));
+    double pairs = standings->done_count * (standings->done_count - 1.0) / 2;
+    double margin = statistics_margin(own, best, 1 - (1 - confidence) / pairs);
     return (struct gap){isnan(margin)               ? VERDICT_ONE_SEED
                         : fabs(difference) > margin ? VERDICT_REAL
                                                     : VERDICT_UNCLEAR,

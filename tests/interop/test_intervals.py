@@ -1,5 +1,7 @@
 """What a study says of its settings' differences, against SciPy."""
 
+import math
+
 import numpy as np
 import pytest
 from scipy import stats
@@ -14,11 +16,12 @@ def test_the_intervals_are_welchs_and_hold_together(stoker, seeds):
     results = Study(stoker).run(*words, "--seeds", seeds, *sets("eval.metric=loss")).results()
     best, *others = settings = results["settings"]
     scores = [[trial["score"] for trial in setting["trials"]] for setting in settings]
+    risk = 0.05 / math.comb(len(settings), 2)
     for setting, own in zip(others, scores[1:], strict=True):
         test = stats.ttest_ind(own, scores[0], equal_var=False)
-        wanted = test.confidence_interval(1 - 0.05 / len(others))
+        wanted = test.confidence_interval(1 - risk)
         assert setting["interval"] == pytest.approx(wanted, rel=1e-6)
-        assert setting["is_real"] == (test.pvalue < 0.05 / len(others))
+        assert setting["is_real"] == (test.pvalue < risk)
         assert setting["difference"] == pytest.approx(setting["mean"] - best["mean"])
 
     ranks = stats.rankdata(scores).reshape(len(settings), seeds)
