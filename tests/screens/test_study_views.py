@@ -6,9 +6,9 @@ import re
 from pathlib import Path
 
 import pytest
+from journals import Journal, write_grid, write_search
 
 from harness import ENDLESS, PROGRAM, STEPS, command, wait_until
-from journals import Journal, write_grid, write_search
 from terminal import Terminal
 
 EXPECTED = Path(__file__).parent / "expected"
@@ -163,7 +163,7 @@ def test_a_study_outlasts_a_trial_on_screen_and_then_its_terminal(stoker):
     terminal = Terminal(stoker)
     terminal.start("study tiny.json --vary train.epochs=999999,1000000 --jobs 1 --out s")
     wait_until((stoker.folder / "s/trial-1/summary.json").exists, "the first trial")
-    terminal.expect("RUNNING")
+    terminal.expect("1 running")
     terminal.send("\n")
     terminal.expect("q study")
     stoker("ctl", "s", "stop", 1)

@@ -9,6 +9,7 @@
 
 /* More curves than this would run together, and more trials are drawn as dots. */
 enum { MOST_CURVES = 30, MOST_MARKS = 150 };
+enum { EXPLAINS_WIDTH = sizeof "  explains 99%" - 1 };
 
 /* Shares are charted in percent. */
 static double unit_of(const struct scoreboard *board)
@@ -102,12 +103,14 @@ void scores_draw_curves(const struct roster *roster, struct area area)
         return;
     }
     struct panel panel = panel_begin(area, "Curves");
-    int64_t end = (int64_t)along(board, 1, 0).x;
+    int64_t end = llround(along(board, 1, 0).x),
+            reach = llround(along(board, fmin(board->reach, 1), 0).x);
     struct chart chart =
-        chart_begin(panel.inside, axis_of_window(0, end, chart_ticks_across(panel.inside)),
+        chart_begin(panel.inside, axis_of_steps(reach, end, chart_ticks_across(panel.inside)),
                     score_axis(roster, &board->curves, panel.inside));
     bool shows_best = best != UNSET && best != chosen && area.theme->colours > 0;
-    for (int place = 0; place < MIN(board->standings.count, MOST_CURVES); place++)
+    int count = board->standings.count, stride = (count + MOST_CURVES - 1) / MOST_CURVES;
+    for (int place = 0; place < count; place += stride)
         add_curve(board, &chart, PLANE_SHADE,
                   &board->settings[board->standings.items[place].setting].band);
     chart_end(&chart, STYLE_FAINT);
@@ -130,8 +133,7 @@ void scores_draw_curves(const struct roster *roster, struct area area)
         pen_field(
             &panel.title, "  ", STYLE_BEST, "★ %s",
             label_score(board->study.metric, scoreboard_standing(board, best)->scores.mean).text);
-    panel_end(&panel, board->standings.count > MOST_CURVES
-                          ? path_format("the best %d settings", MOST_CURVES).text
+    panel_end(&panel, stride > 1 ? path_format("one setting in %d", stride).text
                       : board->study.design.seeds > 1 ? "a band spans the seeds"
                                                       : NULL);
 }
@@ -238,8 +240,8 @@ static void draw_key(const struct roster *roster, struct area area, int key, con
         area,
         label_ellipsize(board->study.design.space.dimensions[key].key, area.rect.width - 5).text);
     if (!isnan(board->keys[key].importance))
-        pen_field(&panel.title, "  explains ", STYLE_PLAIN, "%.0f%%",
-                  100 * board->keys[key].importance);
+        pen_field(&panel.title, pen_room(&panel.title) >= EXPLAINS_WIDTH ? "  explains " : "  ",
+                  STYLE_PLAIN, "%.0f%%", 100 * board->keys[key].importance);
     if (board->scores.usual.count == 0) {
         paint_centred(panel.inside, panel.inside.rect.height / 2 - 1, STYLE_FAINT,
                       "No scores yet.");

@@ -183,6 +183,7 @@ static bool find_spans(struct scoreboard *board)
     sample.count = 0;
     for (int i = 0; i < study->setting_count; i++) {
         const struct band *band = &board->settings[i].band;
+        board->reach = fmax(board->reach, band_reach(band));
         for (int at = 0; at < band->count; at++) {
             add_score(&sample, band->points[at].low);
             add_score(&sample, band->points[at].high);

@@ -34,6 +34,7 @@ struct scoreboard {
     struct forecast forecast;
     int64_t steps, most_steps; /* of all the trials, and of the furthest */
     int64_t common_total;      /* of every trial's steps, if they agree; or 0 */
+    double reach;              /* of the longest curve, as a share of its run */
 
     struct standings standings;
     struct path conclusion;
