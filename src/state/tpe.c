@@ -3,7 +3,7 @@
  * drawn near the best, and the one with the highest ratio of the two densities is proposed.
  *
  * A pending point counts as the worst of the rest, which keeps jobs that run together apart. The
- * constants were chosen on some of the functions of tests/bench/functions.py. */
+ * constants were chosen on some of tests/bench/functions.py, and on a table of real runs. */
 #include "state/tpe.h"
 
 #include <assert.h>
@@ -15,14 +15,14 @@
 
 enum {
     FEWEST_TO_JUDGE_BY = 3,
-    CANDIDATES = 12,
+    CANDIDATES = 24,
     MOST_REFUSALS = 100, /* of candidates, before any new point will do */
     MOST_DRAWS = 20000,  /* in search of one */
 };
 
 static const double rest_narrowing = 0.75; /* of the rest's kernels, against the good ones' */
 static const double choice_blur = 1.0 / 3; /* the share of a kernel that all choices have alike */
-static const double strays = 1.0 / 3;      /* of a candidate's ordered axes, that go anywhere */
+static const double strays = 0.5;          /* of a candidate's ordered axes, that go anywhere */
 
 /* Part 0 is for a point's own draws, and each axis then has one. */
 static struct random stream_of(uint64_t seed, int part, uint64_t time)
@@ -96,7 +96,19 @@ static double spread_of(const struct estimator *estimator, int axis, int count)
     return sqrt(variance);
 }
 
-/* Kernels narrow as points gather, as the plan runs out, and on an axis where the leaders agree. */
+/* From the best point to the nearest other place that has been tried; 1 if there is none. */
+static double gap_of(const struct estimator *estimator, int axis)
+{
+    double gap = 1;
+    for (int rank = 1; rank < estimator->count; rank++) {
+        double away = fabs(point_of(estimator, rank)[axis] - point_of(estimator, 0)[axis]);
+        gap = away > 0 ? fmin(gap, away) : gap;
+    }
+    return gap;
+}
+
+/* Kernels narrow as points gather, as the plan runs out, and on an axis where the leaders agree.
+ * But they always reach the next value, or a search would never leave one of a few batch sizes. */
 static struct estimator fit(const struct tpe_space *space, struct tpe_history history)
 {
     struct estimator estimator = {space, history.points, history.ranked + history.pending,
@@ -104,10 +116,11 @@ static struct estimator fit(const struct tpe_space *space, struct tpe_history hi
     for (int rank = 0; rank < estimator.good; rank++)
         estimator.good_weight += weight_of(&estimator, rank);
     double progress = (double)estimator.count / MAX(history.planned, estimator.count);
-    double width = 2 * (1 - 0.7 * progress) / sqrt(estimator.count);
+    double width = 2.3 * (1 - 0.8 * progress) / sqrt(estimator.count);
     int leaders = MIN(estimator.good + 10, history.ranked);
     for (int axis = 0; axis < space->axes; axis++)
-        estimator.widths[axis] = width * pow(spread_of(&estimator, axis, leaders) + 0.02, 0.6);
+        estimator.widths[axis] = fmax(width * pow(spread_of(&estimator, axis, leaders) + 0.02, 0.6),
+                                      0.7 * gap_of(&estimator, axis));
     return estimator;
 }
 
@@ -167,7 +180,7 @@ bool tpe_propose(const struct tpe_space *space, struct tpe_history history, uint
                  double *point)
 {
     int count = history.ranked + history.pending;
-    if (history.ranked < FEWEST_TO_JUDGE_BY || count < MIN(space->axes + 3, history.planned / 3))
+    if (history.ranked < FEWEST_TO_JUDGE_BY || count < MIN(space->axes + 5, history.planned / 3))
         return tpe_draw(space, seed, count, point);
 
     struct estimator estimator = fit(space, history);

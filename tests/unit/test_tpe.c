@@ -146,6 +146,25 @@ TEST(it_closes_on_the_least_loss)
     }
 }
 
+/* All but the worst point have the third of four levels. */
+TEST(it_leaves_a_level_on_which_the_leaders_agree)
+{
+    enum { SEEDS = 100, POINTS = 20 };
+    begin((struct tpe_space){2}, 0, 30);
+    search.history.ranked = POINTS;
+    for (int i = 0; i < POINTS; i++) {
+        row(i)[0] = i < POINTS - 1 ? 0.625 : 0.375;
+        row(i)[1] = 0.5 + 0.01 * i * (i % 2 ? 1 : -1);
+    }
+    int left = 0;
+    for (uint64_t seed = 0; seed < SEEDS; seed++) {
+        double point[2];
+        assert_true(tpe_propose(&search.space, search.history, seed, point));
+        left += fabs(point[0] - 0.625) > 0.125;
+    }
+    assert_in_range(left, SEEDS / 2, SEEDS);
+}
+
 /* One pending point lies beside the best, on the left or on the right, and all else is the same. */
 TEST(a_pending_point_turns_the_next_away)
 {
@@ -173,6 +192,7 @@ int main(void)
         cmocka_unit_test(the_first_draws_lie_one_in_each_part_of_an_axis),
         cmocka_unit_test(a_finite_space_is_used_up_and_no_point_comes_twice),
         cmocka_unit_test(it_closes_on_the_least_loss),
+        cmocka_unit_test(it_leaves_a_level_on_which_the_leaders_agree),
         cmocka_unit_test(a_pending_point_turns_the_next_away),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
