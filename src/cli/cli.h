@@ -6,16 +6,8 @@
 
 #include "base/progress.h"
 #include "experiment/experiment.h"
+#include "protocol/exit.h"
 #include "state/tpe.h"
-
-enum exit_status {
-    EXIT_DONE = 0,
-    EXIT_FAILED = 1,
-    EXIT_BAD_INPUT = 2,
-    EXIT_NOT_COMPARABLE = 3,
-    EXIT_OUT_OF_TIME = 75,
-    EXIT_SIGNALLED = 128, /* plus the signal's number */
-};
 
 enum option_id {
     OPTION_SET,
@@ -27,6 +19,7 @@ enum option_id {
     OPTION_RESUME,
     OPTION_STEP,
     OPTION_STOP_AT,
+    OPTION_FINGERPRINT,
     OPTION_TIME_LIMIT,
     OPTION_HEADLESS,
     OPTION_DETACH,

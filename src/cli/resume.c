@@ -101,6 +101,8 @@ static int run(const struct arguments *arguments)
         exit_status = session_report_done(&session);
     else
         exit_status = go_on(&session, &recorded, &steering);
+    if (session.outcome.started && session.outcome.state == STATE_DONE)
+        cli_settle_study_of(arguments->operand);
     recorded_free(&recorded);
     session_end(&session);
     return exit_status;

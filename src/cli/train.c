@@ -123,7 +123,7 @@ const struct subcommand subcommand_train = {
     .summary = "Train, in the workbench if there is a terminal",
     .details = "In the [workbench](workbench.md), `?` lists the keys. With no terminal it prints "
                "plain lines.",
-    .options = SESSION_OPTIONS | OPTION_BIT(OUT) | OPTION_BIT(RESUME),
+    .options = OPTION_BIT(FINGERPRINT) | SESSION_OPTIONS | OPTION_BIT(OUT) | OPTION_BIT(RESUME),
     .run = run,
     .ranks = RANKS_LED,
 };

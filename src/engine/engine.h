@@ -22,7 +22,8 @@ struct engine_options {
     double deadline;  /* by clock_seconds(); INFINITY for none */
     bool attended;    /* the channel's watcher can answer a pause or a divergence */
     bool held;        /* it works only as COMMAND_WAIT allows */
-    bool replaying;   /* of the steering, only `set` is carried out */
+    const char *fingerprint; /* that the data must have, or NULL */
+    bool replaying;          /* of the steering, only `set` is carried out */
 };
 
 struct outcome {

@@ -100,6 +100,11 @@ static enum status start(struct run *run, struct error *err)
                               &progress, err)
             : workload_open(&run->workload, experiment, &progress, err));
     run->trainer = run->workload.trainer;
+    const char *wanted = run->options.fingerprint, *found = run->workload.dataset->fingerprint.text;
+    if (wanted && !fingerprint_matches(wanted, found))
+        return error_set(err, ERR_INPUT,
+                         "the data has changed: its fingerprint is %s, and should be %s", found,
+                         wanted);
     if (run->workload.dataset->type->check)
         TRY(run->workload.dataset->type->check(run->workload.dataset, err));
     TRY(steering_check(experiment, run->trainer, err));

@@ -48,6 +48,20 @@ enum status schema_find_kind(const struct section *section, const cJSON *object,
     return refuse_spelling(problem, &nearest, &known, err);
 }
 
+static enum status refuse_for_bare_kind(const struct section *section, const struct kind *kind,
+                                        struct error *err)
+{
+    struct text others = {0};
+    for (const struct kind *other = section->kinds; other->name; other++)
+        if (schema_field(section, other, 0))
+            text_add_item(&others, ", ", other->name);
+    error_format(err, ERR_INPUT,
+                 "unknown key for %s, which has none; first set the type beside it to one of: %s",
+                 kind->name, text_string(&others));
+    text_free(&others);
+    return ERR_INPUT;
+}
+
 enum status schema_find_field(const struct section *section, const struct kind *kind,
                               const char *key, const struct field **field, struct error *err)
 {
@@ -62,9 +76,7 @@ enum status schema_find_field(const struct section *section, const struct kind *
     struct nearest nearest = {key};
     struct text known = {0};
     if (kind && !schema_field(section, kind, 0))
-        return error_set(err, ERR_INPUT,
-                         "unknown key for %s, which has none; choose another type first",
-                         kind->name);
+        return refuse_for_bare_kind(section, kind, err);
     if (kind) {
         nearest_offer(&nearest, "type");
         text_add(&known, "type");

@@ -44,6 +44,8 @@ static enum status look_inside(const char *folder, struct path *found, struct er
         best = path_format("best"); /* a copy may have a folder in place of the link */
     struct path checkpoints = path_join(path_join(folder, best.text).text, "checkpoints");
     bool is_run = path_is_folder(checkpoints.text);
+    if (is_study && !is_run && !string_equal(best.text, "best"))
+        return error_set(err, ERR_INPUT, "%s: its best run, %s, is missing", folder, best.text);
     if (is_study && !is_run)
         return error_set(err, ERR_INPUT, "%s: this study has no best run yet", folder);
     for (const char *const *name = is_run ? links : hub_weight_names; *name; name++) {

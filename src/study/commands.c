@@ -4,6 +4,7 @@
 
 #include "base/address.h"
 #include "base/format.h"
+#include "study/ending.h"
 #include "study/schedule.h"
 #include "study/standings.h"
 
@@ -202,6 +203,33 @@ enum status study_revive(struct study *study, struct error *err)
     for (int i = 0; status == STATUS_OK && i < study->trial_count; i++)
         if (study->trials[i].state == STUDY_FAILED)
             status = journal_note(&lock, RECORD_WAKE, i, err);
+    journal_unlock(&lock);
+    return status;
+}
+
+enum status study_settle(struct study *study, struct error *err)
+{
+    struct journal_lock lock;
+    enum status status = journal_lock(&lock, study, err);
+    if (status == STATUS_OK)
+        status = ending_record_by_hand(&lock, err);
+    journal_unlock(&lock);
+    return status;
+}
+
+enum status study_move_data(struct study *study, const char *path, struct error *err)
+{
+    const struct medium *medium = &media[study->design.experiment->data.medium];
+    if (space_find(&study->design.space, path_format("data.%s", medium->whole_key).text) != UNSET)
+        return error_set(err, ERR_INPUT, "--data: this study varies data.%s", medium->whole_key);
+    if (!path_exists(path))
+        return error_system(err, ERR_INPUT, "--data: %s", path);
+    struct journal_lock lock;
+    enum status status = journal_lock(&lock, study, err);
+    if (status == STATUS_OK) {
+        json_put_string(journal_begin(&lock, RECORD_DATA), "path", path_resolve(NULL, path).text);
+        status = journal_commit(&lock, err);
+    }
     journal_unlock(&lock);
     return status;
 }

@@ -16,6 +16,12 @@ enum status study_command(struct study *study, const char *line, struct path *an
 /* What resuming a study does first: lifts a pause, and lets the trials that failed try again. */
 enum status study_revive(struct study *study, struct error *err);
 
+/* Takes in what has been done to its trials by hand. */
+enum status study_settle(struct study *study, struct error *err);
+
+/* Has the trials find their data there from now on, as `--data` would. */
+enum status study_move_data(struct study *study, const char *path, struct error *err);
+
 /* Raises the count of settings to try, if this is more. */
 enum status study_extend(struct study *study, int settings, struct error *err);
 

@@ -8,6 +8,7 @@
 #include "base/format.h"
 #include "experiment/schema.h"
 #include "experiment/secrets.h"
+#include "study/report.h"
 
 enum { USUAL_TRIALS = 30 };
 
@@ -75,6 +76,8 @@ static enum status settle_search(const struct space *space, struct study_spec *s
     if (space->count == 0 && spec->seeds == 1)
         return error_set(err, ERR_INPUT,
                          "a study needs something to vary: give --vary KEY=A,B or --seeds N");
+    if (spec->seeds > 1 && space_find(space, "seed") != UNSET)
+        return error_set(err, ERR_INPUT, "vary the seed or give --seeds, but not both");
     if (spec->search == UNSET)
         spec->search = find_range(space) || spec->trials != UNSET ? STUDY_TPE : STUDY_GRID;
     if (spec->search == STUDY_GRID && find_range(space))
@@ -142,6 +145,7 @@ enum status design_compose(struct study_design *design, struct design_request re
                          &design->experiment, err));
     const struct study_spec *spec = &design->experiment->study;
     design->seeds = spec->seeds;
+    design->changes = report_count_changes(design->experiment);
     if (spec->prune == STUDY_PRUNE_ASHA)
         design->rung_count = DESIGN_MOST_RUNGS - (spec->trials < FEWEST_FOR_ALL_RUNGS);
     memcpy(design->rungs, all_rungs + DESIGN_MOST_RUNGS - design->rung_count,
@@ -170,10 +174,10 @@ void design_free(struct study_design *design)
 int64_t design_seed_of(const struct study_design *design, const char *const *values, int repeat)
 {
     int place = space_find(&design->space, "seed");
-    int64_t first = design->experiment->seed;
+    int64_t seed = design->experiment->seed + repeat;
     if (place != UNSET)
-        string_to_integer(values[place], &first);
-    return MIN(first, INT64_MAX - repeat) + repeat;
+        string_to_integer(values[place], &seed);
+    return seed;
 }
 
 void design_settings_of(const struct study_design *design, const char *const *values, int repeat,

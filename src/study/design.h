@@ -11,6 +11,7 @@ struct study_design {
     struct text json; /* study.json: an experiment, which leaves its `study` nothing open */
     struct experiment *experiment; /* read from that */
     struct space space;
+    int changes; /* of keys, that the experiment's own steering makes */
     int seeds;
     /* The percentages of a run at which pruning stops it, to be judged. */
     int rung_count, rungs[DESIGN_MOST_RUNGS];

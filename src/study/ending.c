@@ -1,5 +1,6 @@
 #include "study/ending.h"
 
+#include <math.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/wait.h>
@@ -7,14 +8,12 @@
 
 #include "base/durable.h"
 #include "folder/folder.h"
+#include "protocol/exit.h"
 #include "study/standings.h"
 
 /* A crash would likely come again. A kill is more often somebody's doing, but may be the kernel's,
  * for want of memory. */
 enum { MOST_CRASHES = 2, MOST_KILLS = 20 };
-
-/* The program's own, for its time limit and for the signals on which it saves. */
-enum { OUT_OF_TIME = 75, SIGNALLED = 128 };
 
 struct ending {
     enum study_state state;
@@ -24,9 +23,9 @@ struct ending {
 
 static bool was_interrupted(int status)
 {
-    int signal = WIFSIGNALED(status) ? WTERMSIG(status) : WEXITSTATUS(status) - SIGNALLED;
+    int signal = WIFSIGNALED(status) ? WTERMSIG(status) : WEXITSTATUS(status) - EXIT_SIGNALLED;
     return signal == SIGTERM || signal == SIGINT || signal == SIGHUP ||
-           (WIFEXITED(status) && WEXITSTATUS(status) == OUT_OF_TIME);
+           (WIFEXITED(status) && WEXITSTATUS(status) == EXIT_OUT_OF_TIME);
 }
 
 static struct ending of_death(const struct study_trial *trial, const struct trial_report *report,
@@ -42,6 +41,8 @@ static struct ending judge(const struct study *study, int number, const struct t
                            const struct trial_exit *exit)
 {
     const struct study_trial *trial = &study->trials[number];
+    if (report->state == STATE_DONE && isnan(report->score))
+        return (struct ending){STUDY_FAILED, .error = path_format("it has no validation score")};
     if (report->state == STATE_DONE)
         return (struct ending){STUDY_DONE};
     if (report->state == STATE_DIVERGED)
@@ -62,22 +63,8 @@ static struct ending judge(const struct study *study, int number, const struct t
     return (struct ending){is_at_rung ? STUDY_PRUNED : STUDY_STOPPED};
 }
 
-enum status ending_record(struct journal_lock *lock, int trial, const struct trial_report *report,
-                          const struct trial_exit *exit, struct error *err)
-{
-    struct ending ending = judge(lock->study, trial, report, exit);
-    struct json_writer *writer = journal_begin(lock, RECORD_END);
-    json_put_integer(writer, "trial", trial + 1);
-    json_put_string(writer, "state", study_state_names[ending.state]);
-    json_put_integer(writer, "deaths", ending.deaths);
-    if (*ending.error.text)
-        json_put_printable(writer, "error", ending.error.text);
-    report_write(report, writer);
-    TRY(journal_commit(lock, err));
-    return ending_link_best(lock, err);
-}
-
-enum status ending_link_best(const struct journal_lock *lock, struct error *err)
+/* The lock keeps an older choice from coming last. */
+static enum status link_best(const struct journal_lock *lock, struct error *err)
 {
     const struct study *study = lock->study;
     struct standings standings = {0};
@@ -96,4 +83,34 @@ enum status ending_link_best(const struct journal_lock *lock, struct error *err)
     return string_equal(was.text, path_name(run.text))
                ? STATUS_OK
                : durable_link(link.text, path_name(run.text), err);
+}
+
+enum status ending_record(struct journal_lock *lock, int trial, const struct trial_report *report,
+                          const struct trial_exit *exit, struct error *err)
+{
+    struct ending ending = judge(lock->study, trial, report, exit);
+    struct json_writer *writer = journal_begin(lock, RECORD_END);
+    json_put_integer(writer, "trial", trial + 1);
+    json_put_string(writer, "state", study_state_names[ending.state]);
+    json_put_integer(writer, "deaths", ending.deaths);
+    if (*ending.error.text)
+        json_put_printable(writer, "error", ending.error.text);
+    report_write(report, writer);
+    TRY(journal_commit(lock, err));
+    return link_best(lock, err);
+}
+
+enum status ending_record_by_hand(struct journal_lock *lock, struct error *err)
+{
+    const struct study *study = lock->study;
+    for (int i = 0; i < study->trial_count; i++) {
+        struct path run = study_trial_folder(study, i);
+        struct trial_report report = report_none();
+        if (study->trials[i].state != STUDY_RUNNING &&
+            report_is_behind(run.text, &study->trials[i].report))
+            report_read(run.text, study->metric, &report);
+        if (report.state == STATE_DONE)
+            TRY(ending_record(lock, i, &report, NULL, err));
+    }
+    return link_best(lock, err);
 }

@@ -13,5 +13,6 @@ struct trial_exit {
 enum status ending_record(struct journal_lock *lock, int trial, const struct trial_report *report,
                           const struct trial_exit *exit, struct error *err);
 
-/* Points the study's link at its best run. The lock keeps an older choice from coming last. */
-enum status ending_link_best(const struct journal_lock *lock, struct error *err);
+/* Records the trials that somebody has finished, or trained further, without a worker. Both calls
+ * also point the study's link at its best run. */
+enum status ending_record_by_hand(struct journal_lock *lock, struct error *err);

@@ -56,6 +56,13 @@ static enum status read_budget(struct record_in_hand *record, struct error *err)
     return STATUS_OK;
 }
 
+static enum status read_data(struct record_in_hand *record, struct error *err)
+{
+    struct study *study = record->study;
+    study->data = pool_string(&study->pool, json_string(record->json, "path", ""));
+    return study->data ? STATUS_OK : error_memory(err);
+}
+
 static enum status read_worker(struct record_in_hand *record, struct error *err)
 {
     struct study *study = record->study;
@@ -141,14 +148,15 @@ static enum status read_start(struct record_in_hand *record, struct error *err)
 void history_end_trial(const struct study *study, struct study_trial *trial, enum study_state state)
 {
     int level = study_setting_of(study, (int)(trial - study->trials))->level;
-    int reached = state == STUDY_DONE     ? study->design.rung_count + 1
+    bool is_early = trial->report.step < trial->report.total_steps;
+    int reached = state == STUDY_DONE     ? (is_early ? level : study->design.rung_count) + 1
                   : state == STUDY_PRUNED ? MIN(trial->aim + 1, study->design.rung_count)
                                           : 0;
     struct study_result result = {trial->report.score, trial->report.loss};
     while (trial->passed < reached)
         trial->results[trial->passed++] = result;
     if (state == STUDY_DONE)
-        trial->results[study->design.rung_count] = result;
+        trial->results[trial->passed - 1] = result;
     if (state == STUDY_PRUNED && level >= trial->passed)
         state = STUDY_WAITING; /* it was promoted meanwhile */
     trial->state = state == STUDY_WAITING && trial->is_told_to_stop ? STUDY_STOPPED : state;
@@ -201,9 +209,12 @@ static enum status read_promote(struct record_in_hand *record, struct error *err
     setting->level = (int)CLAMP(json_integer(record->json, "level", 0), setting->level,
                                 study->design.rung_count);
     setting->is_promoted |= json_flag(record->json, "by_hand");
-    for (struct study_trial *trial = trials; trial < trials + study->design.seeds; trial++)
+    for (struct study_trial *trial = trials; trial < trials + study->design.seeds; trial++) {
         if (trial->state == STUDY_PRUNED && setting->level >= trial->passed)
             trial->state = STUDY_WAITING;
+        else if (trial->state == STUDY_DONE)
+            history_end_trial(study, trial, STUDY_DONE);
+    }
     if (study->news)
         record->news = path_format("promoted %s",
                                    space_setting_words(&study->design.space, setting->values).text);
@@ -261,6 +272,7 @@ static const struct {
     [RECORD_PROMOTE] = {"promote", read_promote}, [RECORD_STOP] = {"stop", read_stop, true},
     [RECORD_WAKE] = {"wake", read_wake, true},    [RECORD_PAUSE] = {"pause", read_pause},
     [RECORD_RESUME] = {"resume", read_pause},     [RECORD_HALT] = {"halt", read_halt},
+    [RECORD_DATA] = {"data", read_data},
 };
 
 const char *history_type_name(enum record_type type)

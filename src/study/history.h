@@ -9,6 +9,7 @@ enum { HISTORY_FORMAT = 1 };
 enum record_type {
     RECORD_STUDY,   /* the first: `format`, `metric`, `trial_bytes` */
     RECORD_BUDGET,  /* `settings` */
+    RECORD_DATA,    /* has moved */
     RECORD_WORKER,  /* `host`, `process` */
     RECORD_SETTING, /* `values`, `by_hand`; it brings a waiting trial for each seed */
     RECORD_START,   /* `trial`, `worker` */

@@ -43,6 +43,17 @@ static void add_settings(struct command_line *line, const struct setting *settin
     }
 }
 
+/* That which an earlier trial had, and this one must have too; or NULL. */
+static const char *find_fingerprint(const struct study *study, int trial)
+{
+    for (int i = 0; i < study->trial_count; i++)
+        if (*study->trials[i].report.fingerprint &&
+            space_shares_data(&study->design.space, study_setting_of(study, i)->values,
+                              study_setting_of(study, trial)->values))
+            return study->trials[i].report.fingerprint;
+    return NULL;
+}
+
 static void compose(struct command_line *line, const struct study *study, int trial,
                     struct process_options options)
 {
@@ -58,6 +69,11 @@ static void compose(struct command_line *line, const struct study *study, int tr
     add(line, "--headless");
     add_settings(line, options.runtime, options.runtime_count);
     add_settings(line, settings.items, settings.count);
+    const char *fingerprint = find_fingerprint(study, trial);
+    if (fingerprint)
+        add(line, path_format("--fingerprint=%s", fingerprint).text);
+    if (study->data)
+        add(line, path_format("--data=%s", study->data).text);
     if (study->trials[trial].aim < design->rung_count)
         add(line, path_format("--stop-at=%d%%", design->rungs[study->trials[trial].aim]).text);
     if (isfinite(options.seconds))

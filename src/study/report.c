@@ -79,6 +79,24 @@ static void read_records(const char *run, int metric, struct trial_report *repor
                     &report->loss);
 }
 
+int report_count_changes(const struct experiment *experiment)
+{
+    int count = 0;
+    for (int i = 0; i < experiment->steering.count; i++)
+        count += string_after(experiment->steering.items[i].command, "set ") != NULL;
+    return count;
+}
+
+static int read_changes(const char *run)
+{
+    struct experiment *experiment;
+    if (folder_read_experiment(run, &experiment, &(struct error){0}) != STATUS_OK)
+        return 0;
+    int count = report_count_changes(experiment);
+    experiment_free(experiment);
+    return count;
+}
+
 /* The summary comes first, so that the records are at least as new. */
 void report_read(const char *run, int metric, struct trial_report *report)
 {
@@ -91,6 +109,10 @@ void report_read(const char *run, int metric, struct trial_report *report)
     report->saved_step = json_integer(summary, "step", 0);
     report->total_steps = json_integer(summary, "total_steps", 0);
     report->threads = (int)json_integer(summary, "threads", 0);
+    report->changes = read_changes(run);
+    report->samples = (int)json_integer(json_member(summary, "samples"), "val", 0);
+    string_copy(report->fingerprint, sizeof report->fingerprint,
+                json_string(summary, "data_fingerprint", ""));
     string_copy(report->error, sizeof report->error, json_string(summary, "error", ""));
     struct eval_result best = eval_result_read(json_member(summary, "best"));
     if (report->state == STATE_DONE && best.step > 0) {
@@ -113,6 +135,9 @@ void report_write(const struct trial_report *report, struct json_writer *writer)
     json_put_integer(writer, "total_steps", report->total_steps);
     json_put_integer(writer, "saved_step", report->saved_step);
     json_put_integer(writer, "threads", report->threads);
+    json_put_integer(writer, "changes", report->changes);
+    json_put_integer(writer, "samples", report->samples);
+    json_put_string(writer, "data_fingerprint", report->fingerprint);
     json_put_number(writer, "score", report->score);
     json_put_number(writer, "loss", report->loss);
     json_put_integer(writer, "records_bytes", report->records_bytes);
@@ -132,6 +157,10 @@ struct trial_report report_parse(const cJSON *record)
     report.total_steps = MAX(json_integer(record, "total_steps", 0), 0);
     report.saved_step = json_integer(record, "saved_step", 0);
     report.threads = (int)CLAMP(json_integer(record, "threads", 0), 0, INT16_MAX);
+    report.changes = (int)CLAMP(json_integer(record, "changes", 0), 0, INT16_MAX);
+    report.samples = (int)CLAMP(json_integer(record, "samples", 0), 0, INT32_MAX);
+    string_copy(report.fingerprint, sizeof report.fingerprint,
+                json_string(record, "data_fingerprint", ""));
     report.score = json_number(record, "score", (double)NAN);
     report.loss = json_number(record, "loss", (double)NAN);
     report.records_bytes = MAX(json_integer(record, "records_bytes", 0), 0);

@@ -1,6 +1,7 @@
 /* How far a trial has got, as its run folder shows and as the journal keeps it. */
 #pragma once
 
+#include "base/hash.h"
 #include "protocol/event.h"
 
 enum { REPORT_MOST_POINTS = 32 };
@@ -9,6 +10,9 @@ struct trial_report {
     int64_t step, total_steps; /* the second is 0 until it is known */
     int64_t saved_step;        /* of its summary */
     int threads;
+    int changes;                                    /* of keys, by steering */
+    int samples;                                    /* that it is validated on */
+    char fingerprint[2 * sizeof(struct hash_text)]; /* of its data; empty until it is known */
     /* That of its best model; or until it is done, the best of its validations and of any score at
      * this very step. `loss` settles ties. Each is NaN if there is none. */
     double score, loss;
@@ -29,6 +33,9 @@ struct trial_report {
         double score, loss, latest_score, latest_loss;
     } reading;
 };
+
+/* How many of an experiment's steering entries change a key. */
+int report_count_changes(const struct experiment *experiment);
 
 /* Of one that has not begun. */
 struct trial_report report_none(void);

@@ -51,7 +51,8 @@ static struct rung survey(const struct study *study, int number)
             continue;
         rung.arrived++;
         rung.promoted += study->settings[i].level > number;
-        if (own.state == STUDY_PRUNED && study->settings[i].level == number &&
+        if (own.state >= STUDY_PRUNED && study->settings[i].level == number &&
+            standing_of(study, i, number + 2).passed == number + 1 &&
             (rung.leader.setting == UNSET || standing_compare(&own, &rung.leader) < 0))
             rung.leader = own;
     }

@@ -61,7 +61,8 @@ static struct tpe_history recall(const struct study *study, const struct standin
         for (const struct standing *own = standings->items;
              own < standings->items + standings->count; own++) {
             bool is_pending = own->passed == 0 && !own->is_out;
-            if (is_pending == wants_pending && place(study, own->setting, points)) {
+            if (is_pending == wants_pending && !own->is_steered &&
+                place(study, own->setting, points)) {
                 points += study->design.space.count;
                 ++*(is_pending ? &history.pending : &history.ranked);
             }

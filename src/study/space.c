@@ -143,8 +143,19 @@ static int by_number(const void *a, const void *b)
     return (first > second) - (first < second);
 }
 
+static bool is_inside(const char *key, const char *outer)
+{
+    const char *rest = string_after(key, outer);
+    return rest && *rest == '.';
+}
+
 static enum status check_key(const struct space *space, const char *key, struct error *err)
 {
+    for (const struct dimension *own = space->dimensions; own < space->dimensions + space->count;
+         own++)
+        if (is_inside(key, own->key) || is_inside(own->key, key))
+            return error_set(err, ERR_INPUT, "%s: %s is varied too, and one is part of the other",
+                             key, own->key);
     if (string_after(key, "study") || string_equal(key, "name") || string_equal(key, "version"))
         return error_set(err, ERR_INPUT, "%s: it has no bearing on a trial", key);
     if (string_equal(key, "eval.metric") || string_equal(key, "eval"))
@@ -308,6 +319,20 @@ double dimension_place(const struct dimension *dimension, const char *value)
         return (double)NAN;
     number = CLAMP(number, dimension->low, dimension->high);
     return (scaled(dimension, number) - first_end(dimension)) / width(dimension);
+}
+
+bool space_shares_data(const struct space *space, const char *const *first,
+                       const char *const *second)
+{
+    static const char *const keys[] = {"data", "paths", "reid", "model.weights", "aux_models"};
+    for (int i = 0; i < space->count; i++) {
+        const char *own = space->dimensions[i].key;
+        for (int key = 0; key < COUNT_OF(keys) && !string_equal(first[i], second[i]); key++)
+            if (string_equal(own, keys[key]) || is_inside(own, keys[key]) ||
+                is_inside(keys[key], own))
+                return false;
+    }
+    return true;
 }
 
 struct path space_value_words(const char *value)

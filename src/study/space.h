@@ -60,3 +60,7 @@ struct path space_value_words(const char *value);
 
 /* "optimizer.lr=0.01 mix.prob=0.5", likewise. */
 struct path space_setting_words(const struct space *space, const char *const *values);
+
+/* Whether two settings differ in no key that could give them other samples. */
+bool space_shares_data(const struct space *space, const char *const *first,
+                       const char *const *second);

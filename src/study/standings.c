@@ -34,6 +34,9 @@ struct standing standing_of(const struct study *study, int setting, int most_pas
         standing.state = MIN(standing.state, trial->state);
         standing.passed = MIN(standing.passed, trial->passed);
         standing.is_out |= is_out(trial->state) && trial->passed < most_passed;
+        standing.is_steered |= trial->report.changes > study->design.changes;
+        if (metric_table[study->metric].format == METRIC_SHARE && trial->report.samples > 0)
+            standing.grain = 1.0 / trial->report.samples;
         if (!isnan(score_of(trial)))
             scores[count++] = score_of(trial);
     }
@@ -85,7 +88,8 @@ enum status standings_find(struct standings *standings, const struct study *stud
     *standings = (struct standings){items, study->setting_count, .best_trial = UNSET};
     for (int i = 0; i < study->setting_count; i++) {
         items[i] = standing_of(study, i, study->design.rung_count + 1);
-        standings->done_count += items[i].state == STUDY_DONE;
+        standings->done_count +=
+            items[i].state == STUDY_DONE && items[i].passed > study->design.rung_count;
     }
     qsort(items, (size_t)standings->count, sizeof *items, standing_compare);
     for (int i = 0; i < standings->count && standings->best_trial == UNSET; i++)
@@ -99,6 +103,15 @@ void standings_free(struct standings *standings)
     *standings = (struct standings){0};
 }
 
+/* Seeds whose scores happen to tie do not show that there is no spread. */
+static struct sample_summary spread_of(const struct standing *standing)
+{
+    struct sample_summary scores = standing->scores;
+    if (scores.deviation < standing->grain)
+        scores.deviation = standing->grain;
+    return scores;
+}
+
 /* Bonferroni's rule shares the risk among all pairs of settings, since any might have come first.
  */
 struct gap standings_gap(const struct standings *standings, int place)
@@ -106,7 +119,10 @@ struct gap standings_gap(const struct standings *standings, int place)
     const double none = (double)NAN;
     if (place == 0 || place >= standings->done_count || isnan(standings->items[place].scores.mean))
         return (struct gap){VERDICT_NONE, none, none, none};
-    struct sample_summary best = standings->items->scores, own = standings->items[place].scores;
+    if (standings->items->is_steered || standings->items[place].is_steered)
+        return (struct gap){VERDICT_STEERED, none, none, none};
+    struct sample_summary best = spread_of(standings->items),
+                          own = spread_of(&standings->items[place]);
     double difference = own.mean - best.mean;
     double pairs = standings->done_count * (standings->done_count - 1.0) / 2;
     double margin = statistics_margin(own, best, 1 - (1 - confidence) / pairs);
@@ -130,6 +146,8 @@ struct path standings_gap_words(int metric, struct gap gap)
 {
     if (gap.verdict == VERDICT_NONE)
         return (struct path){""};
+    if (gap.verdict == VERDICT_STEERED)
+        return path_format("not compared: steered by hand");
     if (gap.verdict == VERDICT_ONE_SEED)
         return path_format("%s", standings_spread_words(metric, gap.difference, true).text);
     return path_format("%s (%s to %s): %s",
@@ -148,12 +166,18 @@ struct path standings_conclusion(const struct standings *standings, const struct
     struct gap gap = standings_gap(standings, 1);
     if (gap.verdict == VERDICT_NONE)
         return path_format("Only one setting is done: %s.", best.text);
+    if (gap.verdict == VERDICT_STEERED)
+        return path_format("%s comes first, but %s steered by hand.", best.text,
+                           standings->items->is_steered ? "was" : "the next was");
     struct path lead =
-        path_format("%s leads by %s", best.text,
-                    metric_format_difference(study->metric, fabs(gap.difference)).text);
+        (float)gap.difference == 0
+            ? path_format("%s ties with the next", best.text)
+            : path_format("%s leads by %s", best.text,
+                          metric_format_difference(study->metric, fabs(gap.difference)).text);
     if (gap.verdict == VERDICT_ONE_SEED)
-        return path_format("%s, but one seed cannot tell whether that is real; try --seeds 3.",
-                           lead.text);
+        return path_format(
+            "%s, but one seed cannot tell whether that is real; a new study with --seeds 3 could.",
+            lead.text);
     int alike = 0;
     for (int place = 1; place < standings->done_count; place++)
         alike += standings_gap(standings, place).verdict == VERDICT_UNCLEAR;
@@ -216,6 +240,7 @@ double standings_importance(const struct study *study, int key)
         int group =
             group_of(&study->design.space.dimensions[key], setting->values[key], study->chosen);
         if (group != UNSET && !setting->is_queued &&
+            trial->report.changes <= study->design.changes &&
             (trial->passed > 0 || trial->state == STUDY_DIVERGED))
             rated[count++] = (struct rated){
                 merit_of(study, trial->passed > 0 ? trial->results->score : (double)NAN), group};

@@ -11,10 +11,12 @@
 struct standing {
     int setting;
     enum study_state state;
-    bool is_out;  /* one of its trials will get no further */
-    int passed;   /* rungs, by all its trials; one more than there are once they are done */
-    double merit; /* there; higher is better whatever the metric, and -infinity is none */
+    bool is_out;     /* one of its trials will get no further */
+    bool is_steered; /* by hand, so its score is not that of its values */
+    int passed;      /* rungs, by all its trials; one more than there are once they are done */
+    double merit;    /* there; higher is better whatever the metric, and -infinity is none */
     double loss;
+    double grain;                 /* the least by which two scores can differ, or 0 */
     struct sample_summary scores; /* of its trials as they are now, less any that are out */
 };
 
@@ -22,7 +24,7 @@ struct standing {
 struct standings {
     struct standing *items; /* the best first */
     int count;
-    int done_count; /* of the first of those, which are done */
+    int done_count; /* of the first of those, which have passed every rung and are done */
     int best_trial; /* the best of the first setting that has a score; or UNSET */
 };
 
@@ -40,6 +42,7 @@ void standings_free(struct standings *standings);
 struct gap {
     enum verdict {
         VERDICT_NONE,     /* it is the best, or it or the best is not done */
+        VERDICT_STEERED,  /* it or the best */
         VERDICT_ONE_SEED, /* so there is no interval */
         VERDICT_UNCLEAR,  /* the seeds cannot tell the two apart */
         VERDICT_REAL,

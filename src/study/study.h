@@ -32,8 +32,10 @@ struct study_trial {
     bool is_told_to_stop; /* while it runs */
     int worker;           /* that last started it, or UNSET */
     int aim;              /* the level that it was then to reach */
-    int passed;           /* rungs; one more than there are once it is done */
-    int deaths;           /* in a row, with no checkpoint between them */
+    /* Rungs; one more than there are at the end. One that has stopped early passes each only as
+     * its setting is promoted, so it is held against others that have gone as far. */
+    int passed;
+    int deaths; /* in a row, with no checkpoint between them */
     struct study_result {
         double score, loss;
     } results[DESIGN_MOST_RUNGS + 1]; /* at each rung that it has passed, and at its end */
@@ -64,6 +66,7 @@ struct study {
     int metric;
     double trial_bytes; /* of memory, that the largest trial was found to need */
     int budget, chosen; /* of settings, other than queued ones */
+    const char *data;   /* where it has moved to; or NULL */
     bool is_paused;
     int halts; /* each sends away the workers that there were */
 

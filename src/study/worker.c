@@ -75,7 +75,6 @@ static struct trial_report report_of(const struct study *study, int trial)
     return report;
 }
 
-/* It also records the trials that somebody has finished, or trained further, by hand. */
 static enum status enlist(struct worker *worker, struct journal_lock *lock, struct error *err)
 {
     const struct study *study = worker->study;
@@ -88,15 +87,7 @@ static enum status enlist(struct worker *worker, struct journal_lock *lock, stru
     json_put_printable(writer, "host", host);
     json_put_integer(writer, "process", getpid());
     TRY(journal_commit(lock, err));
-    for (int i = 0; i < study->trial_count; i++) {
-        if (study->trials[i].state == STUDY_RUNNING ||
-            !report_is_behind(study_trial_folder(study, i).text, &study->trials[i].report))
-            continue;
-        struct trial_report report = report_of(study, i);
-        if (report.state == STATE_DONE)
-            TRY(ending_record(lock, i, &report, NULL, err));
-    }
-    return ending_link_best(lock, err);
+    return ending_record_by_hand(lock, err);
 }
 
 static enum status count_false_start(struct worker *worker, int number, int64_t step_before,

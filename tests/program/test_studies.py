@@ -3,12 +3,13 @@
 import itertools
 import json
 import os
+import shutil
 import signal
 import statistics
 
 import pytest
 
-from harness import RECURRENT, TINY, Run, Stoker, sets, write_json, write_photos, write_prose
+from harness import RECURRENT, TINY, Run, Stoker, sets, write_json, write_photos, write_png, write_prose
 from studying import BRIEF, LONG, RATES, Study
 
 WIDE = ("--vary", "optimizer.lr=log:1e-4..1", "--vary", "train.batch_size=8,16")
@@ -185,9 +186,57 @@ def test_a_worker_that_can_begin_no_trial_leaves_the_rest_alone(study, stoker):
     assert "no trial can begin on this machine" in said
     assert "photos" in said
     assert study.states() == 3 * ["failed"]
-    (stoker.folder / "away").rename(stoker.folder / "photos")
-    stoker("resume", "study")
+    stoker("resume", "study", "--data", "away")
     assert study.states() == 6 * ["done"]
+
+
+def test_no_trial_trains_on_data_that_has_changed(study, stoker):
+    write_photos(stoker.folder / "photos")
+    write_json(stoker.folder / "tiny.json", TINY | {"data": {"path": "photos"}})
+    study.run(*WIDE, "--trials", 1)
+    write_png(stoker.folder / "photos/dark/new.png", 1)
+    assert "the data has changed" in stoker("resume", "study", "--trials", 2).stdout
+    assert study.states() == ["done", "failed"]
+    (stoker.folder / "photos/dark/new.png").unlink()
+    stoker("resume", "study")
+    assert study.states() == ["done", "done"]
+
+
+def test_other_validation_images_are_warned_of(study):
+    words = ("--vary", "data.limit=32,64", "--vary", "data.size=8,12")
+    assert "different validation samples" in study.run(*words).said.stderr
+    assert study.states() == 4 * ["done"]
+
+
+def test_seeds_that_tie_do_not_make_one_image_a_real_difference(study):
+    study.run("--vary", "optimizer.lr=0.01,0.02", "--seeds", 2)
+    journal = study.path / "journal.jsonl"
+    records = list(map(json.loads, journal.read_text().splitlines()))
+    for end in (record for record in records if record["type"] == "end"):
+        end["score"] = (30 + (end["trial"] > 2)) / 64
+    journal.write_text("".join(f"{json.dumps(record)}\n" for record in records))
+    second = study.results()["settings"][1]
+    assert (second["std"], second["difference"], second["is_real"]) == (0, -1 / 64, False)
+
+
+def test_a_run_that_stops_early_does_not_outrank_better_ones(study):
+    words = ("--vary", "optimizer.lr=0,0.01,0.02,0.03", "--prune", "asha", "--jobs", 1)
+    study.run(*words, *sets("train.epochs=60", "train.early_stop.patience=2", "data.limit=160"))
+    assert study.trial(1).summary["step"] < 66, "before the first rung"
+    results = study.results()
+    assert results["settings"][-1]["values"] == {"optimizer.lr": 0}
+    assert results["state"] == results["settings"][0]["state"] == "done"
+
+
+def test_trials_that_are_resumed_by_hand_count_and_steered_ones_are_not_compared(study, stoker):
+    study.run("--vary", "optimizer.lr=0.00001,0.0001", *sets("eval.metric=loss"))
+    assert study.results()["best"] == "study/trial-2"
+    stoker("resume", "study/trial-1/", *sets("train.epochs=20", "optimizer.lr=0.05"))
+    assert (study.path / "best").resolve() == study.trial(1).path
+    first, second = study.results()["settings"]
+    assert (first["is_steered"], second["is_steered"], second["difference"]) == (True, False, None)
+    shutil.rmtree(study.trial(1).path)
+    assert "trial-1, is missing" in stoker("eval", "study", status=2).stderr
 
 
 def test_steering(study):
@@ -257,7 +306,9 @@ def test_the_cores_are_shared_out(stoker):
         (("--vary", "train.epochs=1.5..3"), "whole numbers"),
         (("--vary", "train.batch_size=8,100000"), "train.batch_size"),
         (("--vary", "data.size=8,1"), "data.size=1"),
-        (("--vary", "mix.prob=0,0.5"), "choose another type"),
+        (("--vary", "mix.prob=0,0.5"), "set the type beside it to one of: mixup"),
+        ((*RATES, "--vary", "optimizer={},null"), "part of the other"),
+        (("--vary", "seed=1,2", "--seeds", 2), "not both"),
         (("--vary", "model.weights=null,absent.pth"), "absent.pth"),
         (("--vary", "name=a,b"), "no bearing"),
         (("--vary", "eval.metric=loss,top1"), "one metric"),

@@ -26,8 +26,23 @@ struct checker {
     struct dictionary opened; /* the settings' hashes, less their light keys */
     struct pool pool;
     int val_samples;
+    struct hash_text val;
     bool has_other_val, is_too_large;
 };
+
+/* A text has no list of samples, and is known by their count. */
+static struct hash_text identify_val(const struct dataset *dataset)
+{
+    const struct split *val = &dataset->splits[SPLIT_VAL];
+    struct hash hash;
+    hash_begin(&hash);
+    hash_add_integer(&hash, val->count);
+    for (int i = 0; val->samples && i < val->count; i++) {
+        hash_add_string(&hash, val->samples[i].name ? val->samples[i].name : "");
+        hash_add_integer(&hash, val->samples[i].index);
+    }
+    return hash_end(&hash);
+}
 
 static enum status check_workload(struct checker *checker, struct workload *workload,
                                   struct error *err)
@@ -59,7 +74,9 @@ static enum status check_workload(struct checker *checker, struct workload *work
     if (is_first && status == STATUS_OK)
         cli_warn(&lines);
     text_free(&lines);
-    checker->has_other_val |= !is_first && val_samples != checker->val_samples;
+    struct hash_text val = identify_val(workload->dataset);
+    checker->has_other_val |= !is_first && !string_equal(val.text, checker->val.text);
+    checker->val = val;
     checker->val_samples = val_samples;
     findings->metric = experiment->eval.metric;
     findings->trial_bytes = fmax(findings->trial_bytes, (double)trainer_bytes(workload->trainer));

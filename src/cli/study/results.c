@@ -143,6 +143,7 @@ static void write_setting(const struct study *study, const struct standings *sta
     space_write_setting(&study->design.space, "values", study->settings[own->setting].values,
                         writer);
     json_put_string(writer, "state", study_state_names[own->state]);
+    json_put_flag(writer, "is_steered", own->is_steered);
     json_put_number(writer, "mean", own->scores.mean);
     json_put_number(writer, "std", own->scores.deviation);
     json_put_number(writer, "difference", gap.difference);

@@ -24,9 +24,9 @@ struct request {
     struct study study;
 };
 
-static enum status compose(struct request *request, const char *source, struct error *err)
+static enum status compose(struct request *request, const struct arguments *arguments,
+                           const char *source, struct error *err)
 {
-    const struct arguments *arguments = request->arguments;
     struct experiment *loaded;
     TRY(arguments_load_experiment(arguments, source, &loaded, err));
     enum status status = design_compose(
@@ -67,12 +67,18 @@ static enum status join(struct request *request, const char *source, struct erro
     if (folder_is_study(source))
         return error_set(err, ERR_INPUT, "%s: that is a study; `stoker resume %s` goes on with it",
                          source, path_for_shell(source).text);
-    TRY(compose(request, source, err));
+    struct arguments arguments = *request->arguments;
+    const char *moved = source == own.text ? arguments.given[OPTION_DATA] : NULL;
+    if (moved)
+        arguments.given[OPTION_DATA] = NULL;
+    TRY(compose(request, &arguments, source, err));
     if (!is_there)
         TRY(create(request, &folder, err));
     TRY(study_open(&request->study, folder.text, err));
     if (design_check_same(&request->design, &request->study.design, err) != STATUS_OK)
         return error_prefix(err, "%s", folder.text);
+    if (moved)
+        TRY(study_move_data(&request->study, moved, err));
     TRY(study_extend(&request->study, request->design.experiment->study.trials, err));
     return request->resumes ? study_revive(&request->study, err) : STATUS_OK;
 }

@@ -15,3 +15,6 @@ int cli_control_study(const struct arguments *arguments, const char *line);
 /* exporting.c. The first says whether -o names a file for trials, and not for a model. */
 bool cli_exports_trials(const struct arguments *arguments);
 int cli_export_trials(const struct arguments *arguments);
+
+/* If a run that was resumed by hand is a study's trial, its study may have a new best. */
+void cli_settle_study_of(const char *run);

@@ -4,6 +4,7 @@
 
 #include "cli/study/results.h"
 #include "cli/study/study.h"
+#include "folder/folder.h"
 #include "study/commands.h"
 
 enum { FOLLOWING_MICROSECONDS = 250000 };
@@ -100,4 +101,17 @@ int cli_control_study(const struct arguments *arguments, const char *line)
         return cli_fail(&err);
     cli_print_line(stdout, "%s", answer.text);
     return EXIT_DONE;
+}
+
+void cli_settle_study_of(const char *run)
+{
+    struct path folder = path_folder(path_resolve(NULL, run).text);
+    struct study study;
+    struct error err;
+    if (!folder_is_study(folder.text))
+        return;
+    if (study_open(&study, folder.text, &err) != STATUS_OK ||
+        study_settle(&study, &err) != STATUS_OK)
+        cli_print_line(stderr, "stoker: warning: %s", err.message);
+    study_close(&study);
 }
