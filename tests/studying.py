@@ -51,7 +51,9 @@ class Study:
         """The process that trains a trial, once it has made a step and is not one of those."""
         self.trial(number).wait_for_step(1)
         lock = self.trial(number).path / ".lock"
-        return wait_until(lambda: set(map(int, lock.read_text().split()[1:2])) - set(gone), "it").pop()
+        return wait_until(
+            lambda: set(map(int, lock.read_text().split()[1:2])) - set(gone), "it"
+        ).pop()
 
     def records(self, kind):
         lines = (self.path / "journal.jsonl").read_text().split("\n")[:-1]

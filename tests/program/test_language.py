@@ -53,7 +53,10 @@ def test_the_vocabulary_is_the_training_parts_in_order(stoker, tokens):
 
 def test_bytes_take_any_file_as_it_is(stoker):
     (stoker.folder / "prose.txt").write_bytes(b"\xff\0\r\n" * 100)
-    assert stoker.train(*sets("data.tokens=bytes", "train.epochs=9")).summary["samples"]["train"] == 279
+    assert (
+        stoker.train(*sets("data.tokens=bytes", "train.epochs=9")).summary["samples"]["train"]
+        == 279
+    )
     assert len(set(stoker.json("inspect", "run")["classes"])) == 256
     made = stoker("generate", "run", "--prompt", "\n", "--length", 4, "--temperature", 0)
     assert made.stdout == "\n\\xff\\x00\\x0d\n\n"
@@ -228,7 +231,9 @@ def test_fine_tuning_keeps_each_tokens_rows(stoker, trained):
 def test_a_greedy_model_recites_what_takes_memory(stoker, model):
     (stoker.folder / "prose.txt").write_text("aab" * 1500)
     stoker.train(*layers(*model, DECODER), *sets("train.epochs=2"))
-    made = stoker("generate", "run", "--prompt", "aab" * 3 + "a", "--length", 20, "--temperature", 0)
+    made = stoker(
+        "generate", "run", "--prompt", "aab" * 3 + "a", "--length", 20, "--temperature", 0
+    )
     assert made.stdout == "aab" * 10 + "\n"
 
 

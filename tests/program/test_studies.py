@@ -9,7 +9,17 @@ import statistics
 
 import pytest
 
-from harness import RECURRENT, TINY, Run, Stoker, sets, write_json, write_photos, write_png, write_prose
+from harness import (
+    RECURRENT,
+    TINY,
+    Run,
+    Stoker,
+    sets,
+    write_json,
+    write_photos,
+    write_png,
+    write_prose,
+)
 from studying import BRIEF, LONG, RATES, Study
 
 WIDE = ("--vary", "optimizer.lr=log:1e-4..1", "--vary", "train.batch_size=8,16")
@@ -126,7 +136,10 @@ def test_a_promoted_trial_repeats_no_step(study, stoker):
     assert "no worker is there" in study.tell("promote", number).stdout
     stoker("resume", "study")
     assert trial.records("step")[: len(before)] == before, "with their times"
-    assert trial.result() == alone(stoker, setting["values"], *sets("train.epochs=9"), out="a").result()
+    assert (
+        trial.result()
+        == alone(stoker, setting["values"], *sets("train.epochs=9"), out="a").result()
+    )
 
 
 @pytest.mark.parametrize("search", ["tpe", "random"])
@@ -149,10 +162,14 @@ def test_more_trials_can_be_asked_for_but_not_another_study(study, stoker):
 def test_the_file_can_hold_the_study_and_text_is_ranked_by_its_loss(stoker):
     write_prose(stoker.folder / "prose.txt")
     layers = [RECURRENT["model"]["layers"], [{"type": "embedding", "out": 2}, {"type": "linear"}]]
-    write_json(stoker.folder / "text.json", RECURRENT | {"study": {"vary": {"model.layers": layers}}})
+    write_json(
+        stoker.folder / "text.json", RECURRENT | {"study": {"vary": {"model.layers": layers}}}
+    )
     results = stoker.json("study", "text.json")
     assert (results["study"], results["metric"]) == ("studies/text-1", "loss")
-    assert sorted((s["values"]["model.layers"] for s in results["settings"]), key=len) == layers[::-1]
+    assert (
+        sorted((s["values"]["model.layers"] for s in results["settings"]), key=len) == layers[::-1]
+    )
     assert results["settings"][0]["mean"] < results["settings"][1]["mean"]
 
 

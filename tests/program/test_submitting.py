@@ -72,3 +72,8 @@ def test_a_users_own_script_is_not_replaced(stoker):
     script.write_text("mine")
     assert "slurm.sh" in stoker(*STUDY, "--slurm", status=2).stderr
     assert script.read_text() == "mine"
+
+
+def test_a_submitted_study_is_not_resumed_on_the_login_node(stoker):
+    stoker(*STUDY, "--slurm", status=2)
+    assert "`stoker study --slurm --resume --out study`" in stoker("ctl", "study", "resume").stdout

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/format.h"
+#include "cli/study/slurm.h"
 #include "study/commands.h"
 #include "study/standings.h"
 
@@ -197,4 +198,11 @@ enum status results_write(struct study *study, bool as_json, int most_rows, stru
         write_words(study, &standings, most_rows, text);
     standings_free(&standings);
     return STATUS_OK;
+}
+
+struct path results_resume_command(const struct study *study)
+{
+    bool is_submitted = path_exists(path_join(study->folder.text, SLURM_SCRIPT).text);
+    return path_format("stoker %s %s", is_submitted ? "study --slurm --resume --out" : "resume",
+                       path_for_shell(study->folder.text).text);
 }

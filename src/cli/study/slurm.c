@@ -13,8 +13,6 @@
 #include "folder/folder.h"
 #include "remote/tool.h"
 
-#define SCRIPT "slurm.sh"
-
 enum { MOST_SCRIPT_BYTES = 1000000 };
 
 /* The user's options for sbatch follow, on the same line. */
@@ -207,7 +205,7 @@ int slurm_submit(const struct arguments *arguments, const struct study *study, i
     const char *folder = study->folder.text;
     struct submission submission = {arguments, path_resolve(NULL, folder), .workers = workers};
     struct error err;
-    submission.script = path_join(submission.folder.text, SCRIPT);
+    submission.script = path_join(submission.folder.text, SLURM_SCRIPT);
     bool is_taken = find_options(&submission, &err) == STATUS_OK &&
                     write_script(&submission, &err) == STATUS_OK &&
                     submit(&submission, &err) == STATUS_OK;

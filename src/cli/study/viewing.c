@@ -79,8 +79,8 @@ static enum status give(struct study *study, const char *line, struct path *answ
     if (study->halts > halts)
         *answer = results_heading(study);
     else if (string_equal(study_standing_word(study), "stopped"))
-        *answer = path_format("%s; no worker is there, so run `stoker resume %s`", answer->text,
-                              path_for_shell(study->folder.text).text);
+        *answer = path_format("%s; no worker is there, so run `%s`", answer->text,
+                              results_resume_command(study).text);
     return STATUS_OK;
 }
 
