@@ -12,9 +12,8 @@
 
 enum { USUAL_TRIALS = 30 };
 
-/* A third of the settings pass each rung, so only a large study has use for the lowest. */
-static const int all_rungs[DESIGN_MOST_RUNGS] = {4, 11, 33};
-enum { FEWEST_FOR_ALL_RUNGS = 81 };
+/* Half of the settings pass each, so a study takes 31% of the steps that it would without. */
+static const int rungs[DESIGN_MOST_RUNGS] = {12, 25, 50};
 
 static enum status put_string(cJSON *document, const char *key, const char *string,
                               struct error *err)
@@ -146,10 +145,8 @@ enum status design_compose(struct study_design *design, struct design_request re
     const struct study_spec *spec = &design->experiment->study;
     design->seeds = spec->seeds;
     design->changes = report_count_changes(design->experiment);
-    if (spec->prune == STUDY_PRUNE_ASHA)
-        design->rung_count = DESIGN_MOST_RUNGS - (spec->trials < FEWEST_FOR_ALL_RUNGS);
-    memcpy(design->rungs, all_rungs + DESIGN_MOST_RUNGS - design->rung_count,
-           (size_t)design->rung_count * sizeof *all_rungs);
+    design->rung_count = spec->prune == STUDY_PRUNE_ASHA ? COUNT_OF(rungs) : 0;
+    memcpy(design->rungs, rungs, sizeof rungs);
     return STATUS_OK;
 }
 

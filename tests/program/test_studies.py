@@ -118,12 +118,12 @@ def test_with_one_job_a_study_follows_from_its_file(pruned, stoker):
     assert other.records("setting")[0]["values"] != pruned.records("setting")[0]["values"]
 
 
-def test_pruning_keeps_the_best_third_and_changes_no_weights(pruned, stoker):
+def test_pruning_keeps_the_best_half_and_changes_no_weights(pruned, stoker):
     settings = pruned.results()["settings"]
     assert [s["state"] for s in settings] == ["done"] + 8 * ["pruned"]
     summaries = [Run(pruned.stoker.folder / s["runs"][0]).summary for s in settings]
     shares = [summary["step"] / summary["total_steps"] for summary in summaries]
-    assert shares == pytest.approx([1] + 2 * [0.33] + 6 * [0.11], abs=0.03)
+    assert shares == pytest.approx([1, 0.5] + 2 * [0.25] + 5 * [0.12], abs=0.03)
     whole = alone(stoker, settings[0]["values"], *sets("train.epochs=9"), out="run")
     assert whole.hash == summaries[0]["weights_hash"]
 

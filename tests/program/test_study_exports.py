@@ -16,8 +16,8 @@ AUGMENT = '[{"type":"flip"},{"type":"pad_crop"}]'
 def studied(tmp_path_factory):
     stoker = Stoker(tmp_path_factory.mktemp("studied"))
     write_json(stoker.folder / "tiny.json", TINY)
-    varied = ["--vary=optimizer.lr=0.02,1e30", f"--vary=data.augment={AUGMENT}", "--vary=seed=7"]
-    stoker("study", "tiny.json", *varied, "--seeds=2", "--out", NAME)
+    varied = ["--vary=optimizer.lr=0.02,1e30", f"--vary=data.augment={AUGMENT}", "--vary=seed=7,8"]
+    stoker("study", "tiny.json", *varied, "--out", NAME)
     return stoker
 
 
@@ -30,12 +30,14 @@ def test_a_table_has_a_row_for_each_trial(studied):
     rows = [dict(zip(heading, row, strict=True)) for row in rows]
     assert [(row["trial"], row["setting"], row["seed"], row["state"]) for row in rows] == [
         ("1", "1", "7", "done"),
-        ("2", "1", "8", "done"),
-        ("3", "2", "7", "diverged"),
-        ("4", "2", "8", "diverged"),
+        ("2", "2", "8", "done"),
+        ("3", "3", "7", "diverged"),
+        ("4", "4", "8", "diverged"),
     ]
     assert [float(row["optimizer.lr"]) for row in rows] == [0.02, 0.02, 1e30, 1e30]
-    for row, trial in zip(rows, studied.json("compare", NAME)["settings"][0]["trials"]):
+    for setting in studied.json("compare", NAME)["settings"][:2]:
+        (trial,) = setting["trials"]
+        row = rows[trial["trial"] - 1]
         assert (row["metric"], float(row["score"])) == ("top1", trial["score"])
         assert (int(row["step"]), row["data.augment"], row["error"]) == (STEPS, AUGMENT, "")
         assert row["run"] == f"'{NAME}/trial-{row['trial']}"

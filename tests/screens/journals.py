@@ -79,7 +79,7 @@ def write_grid(folder):
 
 
 def write_search(folder, count, seeds=1):
-    """Ranges and a list, pruned at 11% and 33%, or from 81 settings not at all."""
+    """Ranges and a list, pruned at 12%, 25% and 50%, or from 81 settings not at all."""
     vary = {
         "optimizer.lr": "log:1e-4..1",
         "optimizer.momentum": "0.5..0.99",
@@ -96,11 +96,11 @@ def write_search(folder, count, seeds=1):
         trials = journal.setting(dict(zip(vary, [rate, momentum, kind, size], strict=True)))
         settings.append((top, len(settings) + 1, trials, 76800 // size))
     for place, (top, number, trials, steps) in enumerate(sorted(settings, reverse=True)):
-        level = 2 if prune == "none" else (place < count // 3) + (place < count // 9)
+        level = 3 if prune == "none" else sum(place < count // share for share in (2, 4, 8))
         journal.add("promote", setting=number, level=level)
         for trial in trials:
-            state = "done" if level == 2 else "pruned"
-            journal.train(trial, top, state, [0.11, 0.33, 1][level], steps)
+            state = "done" if level == 3 else "pruned"
+            journal.train(trial, top, state, [0.12, 0.25, 0.5, 1][level], steps)
     return journal
 
 

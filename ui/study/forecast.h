@@ -1,5 +1,5 @@
 /* How much of a study is behind it, and how long the rest will take. Work is counted in runs, so a
- * trial that rests at 11% of its steps has done 0.11. */
+ * trial that rests at 12% of its steps has done 0.12. */
 #pragma once
 
 #include "study/study.h"
