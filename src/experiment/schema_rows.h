@@ -16,8 +16,8 @@
 #define RANGE(low, high) .min = (low), .max = (high)
 #define POSITIVE(high) RANGE(0, high), .above_min = true
 #define FRACTION RANGE(0, 1), .below_max = true
-#define IMAGES .only_for = &media[MEDIUM_IMAGES]
-#define TEXT .only_for = &media[MEDIUM_TEXT]
+#define IMAGES .only_for = (&media[MEDIUM_IMAGES])
+#define TEXT .only_for = (&media[MEDIUM_TEXT])
 #define LARGEST_INTEGER 9007199254740991.0 /* that a JSON number holds exactly */
 #define LARGEST_NUMBER 1e38                /* that the engine's floats hold */
 #define MOST_EPOCHS 1000000

@@ -118,9 +118,10 @@ static enum status complete(const struct study *study, const struct space *given
     standings_free(&standings);
     for (int i = 0; i < space->count; i++) {
         int place = space_find(given, space->dimensions[i].key);
-        if (place == UNSET && !best)
+        const char *const *choices = place == UNSET ? NULL : given->dimensions[place].choices;
+        if (!choices && !best)
             return error_set(err, ERR_INPUT, "give %s too", space->dimensions[i].key);
-        values[i] = place == UNSET ? best->values[i] : given->dimensions[place].choices[0];
+        values[i] = choices ? *choices : best->values[i];
     }
     return STATUS_OK;
 }

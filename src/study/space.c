@@ -165,7 +165,7 @@ static enum status check_key(const struct space *space, const char *key, struct 
     return STATUS_OK;
 }
 
-/* From the words, or if those are NULL from the array. */
+/* From the array, or if that is NULL from the words. */
 static enum status add(struct reading reading, struct setting words, const cJSON *array,
                        struct error *err)
 {
@@ -175,7 +175,7 @@ static enum status add(struct reading reading, struct setting words, const cJSON
     *own = (struct dimension){pool_string(&space->pool, words.key), .is_ordered = true};
     if (!own->key)
         return error_memory(err);
-    TRY(words.value ? read_words(&reading, words.value, err) : read_array(&reading, array, err));
+    TRY(array ? read_array(&reading, array, err) : read_words(&reading, words.value, err));
     if (own->choices && own->is_ordered)
         qsort(own->choices, (size_t)own->choice_count, sizeof *own->choices, by_number);
     own->is_light =
@@ -205,7 +205,7 @@ enum status space_read(struct space *space, cJSON *document, const cJSON *vary, 
             return error_set(err, ERR_INPUT,
                              "each key needs a list or a range, as in {\"optimizer.lr\": [0.01, "
                              "0.1], \"ema.decay\": \"0.9..0.999\"}");
-        TRY(add((struct reading){space, document, folder}, words, item, err));
+        TRY(add((struct reading){space, document, folder}, words, words.value ? NULL : item, err));
     }
     return STATUS_OK;
 }
@@ -338,7 +338,7 @@ bool space_shares_data(const struct space *space, const char *const *first,
 struct path space_value_words(const char *value)
 {
     cJSON *string = *value == '"' ? cJSON_Parse(value) : NULL;
-    struct path words = path_format("%s", cJSON_IsString(string) ? string->valuestring : value);
+    struct path words = path_format("%s", string ? string->valuestring : value);
     cJSON_Delete(string);
     return words;
 }

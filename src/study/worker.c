@@ -203,7 +203,7 @@ static enum status start_trials(struct worker *worker, struct journal_lock *lock
     int dying = 0, trial;
     TRY(take_over(worker, lock, &dying, err));
     for (struct load load; !study->is_paused && study->halts == worker->halts &&
-                           (load = load_of(worker)).jobs + dying < capacity->jobs;) {
+                           (load = load_of(worker)).free && load.jobs + dying < capacity->jobs;) {
         TRY(schedule_next(lock, &trial, err));
         if (trial == UNSET)
             break;

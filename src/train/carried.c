@@ -78,7 +78,7 @@ static enum status capture(const struct carried *carried, void *tensors, struct 
         status = tensor_set_add(tensors, "", carried->name.text, carried->whole, &whole, err);
     if ((status = comm_agree(status, err)) == STATUS_OK)
         comm_gather(packets, bytes, packets + bytes);
-    for (size_t rank = 0; status == STATUS_OK && rank < gathered; rank++)
+    for (size_t rank = 0; status == STATUS_OK && whole && rank < gathered; rank++)
         unpack(carried, packets + (1 + rank) * bytes, whole);
     free(packets);
     return status;

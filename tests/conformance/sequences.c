@@ -64,7 +64,8 @@ static void recurrences(struct judge *judge, enum dtype dtype, enum op_kind kind
     const struct recurrence_case small = {1, 3, 5};
     for (int gate = 0; gate < (kind == OP_LSTM ? LSTM_GATES : GRU_GATES); gate++) {
         struct trial trial = recurrence(judge, dtype, kind, small, true);
-        tensor_store(dtype, trial.in[RECURRENCE_GATES], (size_t)gate * (size_t)small.width, (double)NAN);
+        tensor_store(dtype, trial.in[RECURRENCE_GATES], (size_t)gate * (size_t)small.width,
+                     (double)NAN);
         judge_trial(judge, &trial);
         assert_true(
             isnan(tensor_load(dtype, trial.out[RECURRENCE_Y], tensor_count(trial.op.outputs) - 1)));

@@ -62,7 +62,7 @@ def test_a_study_has_a_trial_on_each_gpu(stoker):
     stoker.environment["SIM_DEVICES"] = "3"
     study = Study(stoker).run("--seeds", 3, *sets("train.epochs=1"))
     devices = [study.trial(number).summary["device"] for number in (1, 2, 3)]
-    assert devices == ["cuda:0", "cuda:1", "cuda:2"]
+    assert devices == ["cuda", "cuda:1", "cuda:2"]
 
 
 def test_an_older_gpu_trains_in_f32(stoker):

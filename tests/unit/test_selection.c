@@ -62,13 +62,21 @@ TEST(small_falls_do_not_add_up)
     assert_int_equal(training.best.step, 2);
 }
 
+static int class_of(const struct dataset *dataset, const struct split *split, int position, int n)
+{
+    (void)dataset;
+    return n == 0 ? split->samples[position].label : UNSET;
+}
+
 TEST(the_rarest_class_sets_the_margin_of_a_mean_over_classes)
 {
     struct sample samples[41] = {[40] = {.label = 2}};
     for (int i = 0; i < 40; i++)
         samples[i].label = i % 2;
-    struct dataset dataset = {
-        .class_count = 3, &(struct labeling){0}, .splits[SPLIT_VAL] = {.samples = samples, 41}};
+    struct dataset dataset = {.class_count = 3,
+                              &(struct labeling){0},
+                              .type = &(struct dataset_type){.class_of = class_of},
+                              .splits[SPLIT_VAL] = {.samples = samples, 41}};
     int metric = metric_named("mean_class_top1");
     struct resolution resolution;
     struct error err;
