@@ -520,7 +520,11 @@ STUDY = ("study", "tiny.json", "--out", "study")
 
 @rows(
     [
-        ("trials", lambda: ("--vary", "seed=1..9999", "--trials", 101, "--seeds", 100), "that is"),
+        (
+            "trials",
+            lambda: ("--vary", "optimizer.lr=0..1", "--trials", 101, "--seeds", 100),
+            "that is",
+        ),
         ("varied keys", lambda: [f"--vary=paths.p{i}://=a,b" for i in range(33)], "keys|at most"),
         ("a varied value", lambda: [f"--vary=data.mean=[{'0.5,' * 1100}0]"], "a value may"),
     ]

@@ -4,7 +4,7 @@ A model here takes tokens of [streams, time], and gives logits of [streams, time
 """
 
 import math
-from collections import OrderedDict
+from collections import Counter, OrderedDict
 from fractions import Fraction
 
 import torch
@@ -25,6 +25,16 @@ class Corpus:
         self.classes = [*range(256)] if kind == "bytes" else [*sorted({*tokens[:cut]}), "<unk>"]
         self.numbers = {token: number for number, token in enumerate(self.classes)}
         self.train, self.val = self.encode(text).tensor_split([cut])
+        if kind == "words":
+            self.hide_rare_words(tokens[:cut])
+
+    def hide_rare_words(self, words):
+        """As docs/text.md has it, for a text in which all the rare ones are hidden."""
+        uses = Counter(words)
+        rare = [word for word, count in uses.items() if 2 <= count <= 9]
+        assert 0 < len(rare) <= list(uses.values()).count(1)
+        for word in rare:
+            self.train[words.index(word)] = self.numbers["<unk>"]
 
     def encode(self, text):
         last = len(self.classes) - 1

@@ -111,7 +111,7 @@ def test_a_bad_text_is_named_with_its_cause(stoker, contents, words, cause):
         (sets("data.dataset=shapes"), "data.sequence_length: it is only for text"),
         (sets("loss.type=bce"), "loss.type: bce"),
         (sets("eval.metric=macro_f1"), "macro_f1.* is for classification"),
-        (sets("model.classes=99"), "model.classes: 99"),
+        (sets("model.classes=99"), "one of 99 .model.classes"),
         (sets('compression=[{"type": "quantization"}]'), "embed.*embedding"),
         (sets("model.layers.1.depth=1"), "dropout lies between its depths"),
         (sets("data.tokens=bytes", "data.encoding=latin1"), "data.encoding"),
@@ -193,7 +193,7 @@ def test_the_text_may_move_but_a_change_is_noticed(stoker):
     moved.write_text(moved.read_text().replace("cat", "act"))
     assert "may not match" in stoker("resume", "run", "--stop-at", 4).stderr
     moved.write_text(moved.read_text().replace("act", "Act"))
-    assert "the data's 18 classes" in stoker("resume", "run", status=2).stderr
+    assert "its vocabulary has 18 tokens" in stoker("resume", "run", status=2).stderr
 
 
 def test_scoring_text_that_was_trained_on_draws_a_warning(stoker):

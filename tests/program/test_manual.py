@@ -24,6 +24,7 @@ from harness import (
     write_prose,
 )
 from manual import PAGES, examples
+from studying import RATES, Study
 
 EXAMPLES = {page.stem: examples(page) for page in PAGES}
 
@@ -136,9 +137,11 @@ def test_an_experiment_or_a_part_of_one_is_sound(stoker, text):
     stoker("check", "example.json")
 
 
-def test_the_script_runs(stoker):
-    [(_, script)] = EXAMPLES["scripts"]
-    assert stoker.train(*sets("train.epochs=6"), script=script).summary["state"] == "done"
+def test_the_scripts_run(stoker):
+    (_, of_run), (_, of_study) = EXAMPLES["scripts"]
+    assert stoker.train(*sets("train.epochs=6"), script=of_run).summary["state"] == "done"
+    study = Study(stoker).run(*RATES, "--jobs", 1, *sets("train.epochs=100"), script=of_study)
+    assert study.results()["state"] == "done"
 
 
 def test_each_dev_command_exists():
