@@ -162,6 +162,8 @@ def write_case(path, case, kind=Reader):
     experiment = USUAL | case | steps.SETTINGS
     data = experiment["data"]
     corpus = texts.Corpus(VERSE, data)
+    if data.get("tokens") == "words":
+        corpus.hide_rare_words()
     starts = [draw_start(spec, corpus) for spec in steps.learner_specs(experiment)]
     epoch = texts.epoch(corpus.train, experiment["train"]["batch_size"], data["sequence_length"])
     assert 1 < len(epoch) < steps.STEPS

@@ -25,11 +25,10 @@ class Corpus:
         self.classes = [*range(256)] if kind == "bytes" else [*sorted({*tokens[:cut]}), "<unk>"]
         self.numbers = {token: number for number, token in enumerate(self.classes)}
         self.train, self.val = self.encode(text).tensor_split([cut])
-        if kind == "words":
-            self.hide_rare_words(tokens[:cut])
 
-    def hide_rare_words(self, words):
+    def hide_rare_words(self):
         """As docs/text.md has it, for a text in which all the rare ones are hidden."""
+        words = self.train.tolist()
         uses = Counter(words)
         rare = [word for word, count in uses.items() if 2 <= count <= 9]
         assert 0 < len(rare) <= list(uses.values()).count(1)
