@@ -18,7 +18,8 @@ foreach(source ${programs})
 endforeach()
 
 target_link_libraries(test_images PRIVATE JPEG::JPEG)
-target_sources(test_ops PRIVATE conformance/judge.c conformance/sequences.c)
+target_sources(test_ops PRIVATE conformance/judge.c conformance/products.c conformance/sequences.c
+    conformance/steps.c)
 target_link_options(test_allocation PRIVATE
     LINKER:--wrap=malloc,--wrap=calloc,--wrap=reallocarray,--wrap=posix_memalign)
 

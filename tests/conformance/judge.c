@@ -218,3 +218,9 @@ void judge_with_gradients(struct judge *judge, struct trial *trial)
         judge_gradient_step(judge, trial, &type->steps[i]);
     trial_free(trial);
 }
+
+void judge_op(struct judge *judge, struct op op)
+{
+    struct trial trial = trial_new(judge, op);
+    judge_with_gradients(judge, &trial);
+}

@@ -15,6 +15,8 @@ struct trial {
     void *in[OP_MAX_INPUTS], *out[OP_MAX_OUTPUTS];
 };
 
+static const struct step_scalars judge_scalars = {7, 0.3f, 0.1f, 0.05f, 0.02f};
+
 static inline struct tensor_desc floats(struct shape shape)
 {
     return (struct tensor_desc){DTYPE_F32, shape};
@@ -39,3 +41,6 @@ void judge_trial(struct judge *judge, struct trial *trial);
 
 /* The same, and then each op of its gradient rule. Frees the trial. */
 void judge_with_gradients(struct judge *judge, struct trial *trial);
+
+/* The same, on a new trial. */
+void judge_op(struct judge *judge, struct op op);
