@@ -195,19 +195,6 @@ enum status study_command(struct study *study, const char *line, struct path *an
     return status;
 }
 
-enum status study_revive(struct study *study, struct error *err)
-{
-    struct journal_lock lock;
-    enum status status = journal_lock(&lock, study, err);
-    if (status == STATUS_OK && study->is_paused)
-        status = journal_note(&lock, RECORD_RESUME, UNSET, err);
-    for (int i = 0; status == STATUS_OK && i < study->trial_count; i++)
-        if (study->trials[i].state == STUDY_FAILED)
-            status = journal_note(&lock, RECORD_WAKE, i, err);
-    journal_unlock(&lock);
-    return status;
-}
-
 enum status study_settle(struct study *study, struct error *err)
 {
     struct journal_lock lock;
@@ -218,30 +205,40 @@ enum status study_settle(struct study *study, struct error *err)
     return status;
 }
 
-enum status study_move_data(struct study *study, const char *path, struct error *err)
+static enum status move_data(struct journal_lock *lock, const char *path, struct error *err)
 {
-    const struct medium *medium = &media[study->design.experiment->data.medium];
-    if (space_find(&study->design.space, path_format("data.%s", medium->whole_key).text) != UNSET)
-        return error_set(err, ERR_INPUT, "--data: this study varies data.%s", medium->whole_key);
+    const struct study_design *design = &lock->study->design;
+    const char *key = media[design->experiment->data.medium].whole_key;
+    if (space_find(&design->space, path_format("data.%s", key).text) != UNSET)
+        return error_set(err, ERR_INPUT, "--data: this study varies data.%s", key);
     if (!path_exists(path))
         return error_system(err, ERR_INPUT, "--data: %s", path);
-    struct journal_lock lock;
-    enum status status = journal_lock(&lock, study, err);
-    if (status == STATUS_OK) {
-        json_put_string(journal_begin(&lock, RECORD_DATA), "path", path_resolve(NULL, path).text);
-        status = journal_commit(&lock, err);
-    }
-    journal_unlock(&lock);
-    return status;
+    json_put_string(journal_begin(lock, RECORD_DATA), "path", path_resolve(NULL, path).text);
+    return journal_commit(lock, err);
 }
 
-enum status study_extend(struct study *study, int settings, struct error *err)
+static enum status amend(struct journal_lock *lock, struct study_amendment amendment,
+                         struct error *err)
+{
+    const struct study *study = lock->study;
+    if (amendment.data)
+        TRY(move_data(lock, amendment.data, err));
+    if (amendment.settings > MAX(study->budget, study->design.experiment->study.trials))
+        TRY(journal_set_budget(lock, amendment.settings, err));
+    if (amendment.revives && study->is_paused)
+        TRY(journal_note(lock, RECORD_RESUME, UNSET, err));
+    for (int i = 0; amendment.revives && i < study->trial_count; i++)
+        if (study->trials[i].state == STUDY_FAILED)
+            TRY(journal_note(lock, RECORD_WAKE, i, err));
+    return STATUS_OK;
+}
+
+enum status study_amend(struct study *study, struct study_amendment amendment, struct error *err)
 {
     struct journal_lock lock;
     enum status status = journal_lock(&lock, study, err);
-    if (status == STATUS_OK &&
-        settings > MAX(study->budget, study->design.experiment->study.trials))
-        status = journal_set_budget(&lock, settings, err);
+    if (status == STATUS_OK)
+        status = amend(&lock, amendment, err);
     journal_unlock(&lock);
     return status;
 }

@@ -13,17 +13,17 @@ extern const struct command_help study_command_helps[];
 enum status study_command(struct study *study, const char *line, struct path *answer,
                           struct error *err);
 
-/* What resuming a study does first: lifts a pause, and lets the trials that failed try again. */
-enum status study_revive(struct study *study, struct error *err);
-
 /* Takes in what has been done to its trials by hand. */
 enum status study_settle(struct study *study, struct error *err);
 
-/* Has the trials find their data there from now on, as `--data` would. */
-enum status study_move_data(struct study *study, const char *path, struct error *err);
+/* What the command that joins a study may change. */
+struct study_amendment {
+    const char *data; /* where the trials find it from now on, as by `--data`; or NULL */
+    int settings;     /* to try, if that is more than were planned */
+    bool revives;     /* lifts a pause, and lets the trials that failed try again */
+};
 
-/* Raises the count of settings to try, if this is more. */
-enum status study_extend(struct study *study, int settings, struct error *err);
+enum status study_amend(struct study *study, struct study_amendment amendment, struct error *err);
 
 /* "running", "paused", "done" or "stopped", as of the last look. */
 const char *study_standing_word(const struct study *study);

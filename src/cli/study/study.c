@@ -77,10 +77,9 @@ static enum status join(struct request *request, const char *source, struct erro
     TRY(study_open(&request->study, folder.text, err));
     if (design_check_same(&request->design, &request->study.design, err) != STATUS_OK)
         return error_prefix(err, "%s", folder.text);
-    if (moved)
-        TRY(study_move_data(&request->study, moved, err));
-    TRY(study_extend(&request->study, request->design.experiment->study.trials, err));
-    return request->resumes ? study_revive(&request->study, err) : STATUS_OK;
+    struct study_amendment amendment = {moved, request->design.experiment->study.trials,
+                                        request->resumes};
+    return study_amend(&request->study, amendment, err);
 }
 
 static int report_end(struct request *request, int exit_status)
