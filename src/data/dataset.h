@@ -41,6 +41,7 @@ struct dataset {
     struct image_shape usual_shape; /* the images' own, where the experiment left it open */
     bool skips_corrupt;
     bool skips_unreadable; /* also files that cannot be opened */
+    const char *home;      /* the folder from which its images are named, or NULL */
     struct fingerprint fingerprint;
     struct exposure exposure; /* of a model that has trained on this, from the options' */
     struct text warnings;     /* a line each */
@@ -69,8 +70,9 @@ struct dataset_options {
     const struct reid_spec *reid;
     const struct dataset_purpose *purpose;
     const struct exposure
-        *exposure;  /* of the weights that training starts from, or that are scored */
-    bool has_begun; /* a run has read this data, as with a saved split, and so nothing is asked */
+        *exposure;   /* of the weights that training starts from, or that are scored */
+    bool has_begun;  /* a run has read this data, as with a saved split, and so nothing is asked */
+    bool is_audited; /* nothing is held out, or left out as seen; and the thumbnails are kept */
     double census_seconds; /* above 0, it makes do with the images that it can read in that time */
 };
 
@@ -151,6 +153,22 @@ bool dataset_has_labels(const struct dataset *dataset, const struct split *split
 
 /* Its file's path, or its number. */
 struct path dataset_sample_name(const struct split *split, int position);
+
+/* All its images are numbered from 0, a split after another. */
+struct dataset_image {
+    enum split_kind kind;
+    const struct split *split;
+    int position;
+    const struct sample *sample;
+};
+
+int dataset_image_count(const struct dataset *dataset);
+struct dataset_image dataset_image_at(const struct dataset *dataset, int number);
+
+/* What an audit and a table of fixes call it: its path from the data's folder, "train/cat/17.jpg";
+ * or if it is no file, its source's split and its number there, "train/17". */
+struct path dataset_image_name(const struct dataset *dataset, const struct source *source,
+                               const struct sample *sample);
 
 static inline struct sighting dataset_sighting(const struct split *split, int position)
 {

@@ -178,6 +178,11 @@ static enum status open_sources(struct dataset *dataset, struct dataset_options 
             (struct known_classes){options.purpose->classes, options.purpose->class_count};
     TRY(sources_open(source_options, dataset->sources, err));
     const struct source *train = &dataset->sources[SPLIT_TRAIN];
+    if (spec->path &&
+        !(dataset->home =
+              pool_string(&dataset->pool,
+                          path_is_folder(spec->path) ? spec->path : path_folder(spec->path).text)))
+        return error_memory(err);
     const char *unused = spec->label && !train->uses_label ? "label"
                          : spec->file && !train->uses_file ? "file"
                                                            : NULL;
@@ -248,6 +253,10 @@ static enum status make_splits(struct dataset *dataset, struct dataset_options o
     const struct data_spec *spec = options.spec;
     TRY(dataset_group(dataset, spec->group, err));
     TRY(take_censuses(dataset, options, err));
+    for (int split = 0; options.is_audited && split < SPLIT_COUNT; split++)
+        TRY(dataset_limit(dataset, spec, &dataset->splits[split], err));
+    if (options.is_audited)
+        return STATUS_OK;
     if (!dataset->sources[SPLIT_VAL].path && spec->val_fraction > 0)
         TRY(dataset_hold_out(dataset, options, err));
     if (spec->group && !options.purpose)

@@ -1,0 +1,73 @@
+#include "findings/findings.h"
+
+#include <stdlib.h>
+
+const char *const finding_kind_names[] = {"label", "duplicate", "leak", "outlier", "quality", NULL};
+
+struct finding finding_of(enum finding_kind kind, int image, double score)
+{
+    struct finding finding = {kind, image, score, .suggested = UNSET, .of = UNSET};
+    for (int i = 0; i < FINDING_NEIGHBOURS; i++)
+        finding.neighbours[i] = UNSET;
+    return finding;
+}
+
+enum status findings_add(struct findings *findings, struct finding finding, struct error *err)
+{
+    if (!memory_reserve(&findings->items, &findings->capacity, findings->count + 1, sizeof finding))
+        return error_memory(err);
+    findings->items[findings->count++] = finding;
+    return STATUS_OK;
+}
+
+static int by_kind_and_score(const void *a, const void *b)
+{
+    const struct finding *first = a, *second = b;
+    if (first->kind != second->kind)
+        return (int)first->kind - (int)second->kind;
+    int order = (first->score < second->score) - (first->score > second->score);
+    return order ? order : first->image - second->image;
+}
+
+void findings_sort(struct findings *findings)
+{
+    if (findings->count > 0)
+        qsort(findings->items, findings->count, sizeof *findings->items, by_kind_and_score);
+}
+
+int findings_count(const struct findings *findings, enum finding_kind kind)
+{
+    int count = 0;
+    for (size_t i = 0; i < findings->count; i++)
+        count += findings->items[i].kind == kind;
+    return count;
+}
+
+void findings_free(struct findings *findings)
+{
+    free(findings->items);
+    *findings = (struct findings){0};
+}
+
+const char *findings_label(const struct findings *findings, int image)
+{
+    const struct dataset *dataset = findings->dataset;
+    const struct sample *sample = dataset_image_at(dataset, image).sample;
+    return dataset->labeling && dataset->labeling->is_exclusive && sample->label != UNSET
+               ? dataset->classes[sample->label]
+               : NULL;
+}
+
+struct path findings_describe(const struct findings *findings, const struct finding *finding)
+{
+    const struct dataset *dataset = findings->dataset;
+    if (finding->suggested != UNSET)
+        return path_format("labelled %s, but looks like %s",
+                           findings_label(findings, finding->image),
+                           dataset->classes[finding->suggested]);
+    if (finding->of == UNSET)
+        return path_format("%s", finding->detail ? finding->detail : "unlike any class");
+    struct dataset_image original = dataset_image_at(dataset, finding->of);
+    return path_format("%s copy of %s", finding->detail,
+                       dataset_image_name(dataset, original.split->source, original.sample).text);
+}
