@@ -16,6 +16,7 @@ struct fix {
     const char *file;
     enum fix_action action;
     const char *label; /* a class's name with FIX_RELABEL, and otherwise NULL */
+    size_t line;       /* of the table, once it has been read from one */
 };
 
 /* One for each file, in the table's order. A zeroed one is empty. */

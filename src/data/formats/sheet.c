@@ -122,10 +122,11 @@ static enum status cut_row(struct cursor *cursor, struct sheet *sheet, struct er
 
 enum status sheet_parse(char *text, struct sheet *sheet, struct error *err)
 {
-    *sheet = (struct sheet){0};
+    *sheet = (struct sheet){.delimiter = ','};
     if (!text)
         return STATUS_OK;
-    for (struct cursor cursor = {text, find_delimiter(text), 1}; *cursor.at; cursor.line++)
+    sheet->delimiter = find_delimiter(text);
+    for (struct cursor cursor = {text, sheet->delimiter, 1}; *cursor.at; cursor.line++)
         TRY(cut_row(&cursor, sheet, err));
     return STATUS_OK;
 }

@@ -15,6 +15,7 @@ struct sheet {
         int width; /* with the empty ones at its end */
     } * rows;
     size_t cell_count, cell_capacity, row_count, row_capacity;
+    char delimiter;
     struct pool pool; /* for cells that are not in the text */
 };
 

@@ -1,0 +1,209 @@
+/* Reading a table of fixes, and how names are spelled in one. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/encoding.h"
+#include "base/file.h"
+#include "base/path.h"
+#include "base/strings.h"
+#include "data/fixes_table.h"
+
+const char *const fix_action_names[] = {"relabel", "drop", "keep", NULL};
+const char *const fixes_headings[] = {"file", "action", "label", NULL};
+
+/* Whether the byte at `at` would be lost or misread. text_add_cell() spells the rest that would. */
+static bool is_fragile(const char *name, const char *at)
+{
+    bool is_first = at == name;
+    if (*at == ' ')
+        return is_first || !at[1];
+    if (string_after(at, "\xc2\xa0"))
+        return is_first || !at[2];
+    return *at == '\\' || (*at == '\'' && is_first) || string_after(at, "\xef\xbb\xbf");
+}
+
+void fixes_add_name(struct text *text, const char *name)
+{
+    struct text spelled = {0};
+    for (const char *at = name; *at; at++) {
+        if (is_fragile(name, at))
+            text_printf(&spelled, "\\x%02x", (unsigned char)*at);
+        else
+            text_append(&spelled, at, 1);
+    }
+    text_add_cell(text, text_string(&spelled));
+    text->failed |= spelled.failed;
+    text_free(&spelled);
+}
+
+/* The byte that \xNN stands for, if it is one that is ever spelled so, and otherwise 0. */
+static char spelled_byte(const char *at)
+{
+    if (!string_after(at, "\\x") || strspn(at + 2, "0123456789abcdef") < 2)
+        return 0;
+    int byte = (int)strtol((char[]){at[2], at[3], '\0'}, NULL, 16);
+    return (char)(byte <= ' ' || byte >= 0x7f || byte == '\\' || byte == '\'' ? byte : 0);
+}
+
+/* In place. Where some backslash spells no byte, none does, and each is read as `backslash`. */
+static char *read_name(char *name, char backslash)
+{
+    name += name[0] == '\'' && name[1] && strchr("=+-@", name[1]);
+    char *first = strchr(name, '\\'), *to = first;
+    if (!first)
+        return name;
+    bool is_spelled = true;
+    for (const char *at = first; at; at = strchr(at + 1, '\\'))
+        is_spelled &= spelled_byte(at) != 0;
+    for (const char *from = first; *from; to++) {
+        char byte = *from != '\\' ? *from : is_spelled ? spelled_byte(from) : backslash;
+        from += *from == '\\' && is_spelled ? 4 : 1;
+        *to = byte;
+    }
+    *to = '\0';
+    return name;
+}
+
+char *fixes_tidy_file(char *file)
+{
+    char *to = file;
+    for (const char *from = file; *from;) {
+        bool begins_part = to == file || to[-1] == '/';
+        if (begins_part && from[0] == '.' && from[1] == '/')
+            from += 1 + strspn(from + 1, "/");
+        else if (to > file && to[-1] == '/' && *from == '/')
+            from++;
+        else
+            *to++ = *from++;
+    }
+    *to = '\0';
+    return file;
+}
+
+static int find_word(const char *const *words, const char *word)
+{
+    for (int i = 0; words[i]; i++)
+        if (strcasecmp(words[i], word) == 0)
+            return i;
+    return -1;
+}
+
+static enum status find_columns(struct fixes_table *table, struct error *err)
+{
+    const struct sheet_row *header = &table->sheet.rows[0];
+    for (int column = 0; column < header->count; column++) {
+        int heading = find_word(fixes_headings, sheet_cell(&table->sheet, 0, column));
+        if (heading >= 0 && table->columns[heading] >= 0)
+            return error_set(err, ERR_INPUT, "two columns are named %s", fixes_headings[heading]);
+        if (heading >= 0)
+            table->columns[heading] = column;
+    }
+    for (int heading = FIXES_FILE; heading <= FIXES_ACTION; heading++)
+        if (table->columns[heading] < 0)
+            return error_set(err, ERR_INPUT,
+                             "it has no column named %s, and so is not a table of fixes, which "
+                             "begins with the line file,action,label",
+                             fixes_headings[heading]);
+    return STATUS_OK;
+}
+
+static enum status add(struct fixes *fixes, struct fix fix, struct error *err)
+{
+    const struct fix *first = fixes_find(fixes, fix.file);
+    if (first &&
+        (first->action != fix.action || (fix.label && !string_equal(first->label, fix.label))))
+        return error_set(err, ERR_INPUT, "it disagrees with line %zu about %s; delete one of them",
+                         first->line, fix.file);
+    if (first)
+        return STATUS_OK;
+    if (!memory_reserve(&fixes->items, &fixes->capacity, fixes->count + 1, sizeof fix))
+        return error_memory(err);
+    fixes->items[fixes->count] = fix;
+    return dictionary_add(&fixes->places, fix.file, (int)fixes->count++, err);
+}
+
+/* A row with neither an action nor a label is yet to be decided. */
+static enum status take_row(struct fixes_table *table, size_t row, struct fixes *fixes,
+                            struct error *err)
+{
+    const struct sheet *sheet = &table->sheet;
+    char *file = pool_string(&fixes->pool, sheet_cell(sheet, row, table->columns[FIXES_FILE]));
+    const char *word = sheet_cell(sheet, row, table->columns[FIXES_ACTION]);
+    const char *label = sheet_cell(sheet, row, table->columns[FIXES_LABEL]);
+    if (!file)
+        return error_memory(err);
+    file = fixes_tidy_file(read_name(file, '/'));
+    table->files[row] = file;
+    if (!*word && !*label)
+        return STATUS_OK;
+    int action = find_word(fix_action_names, word);
+    if (action < 0)
+        return error_set(err, ERR_INPUT, "the action is \"%s\", and must be relabel, drop or keep",
+                         word);
+    if (!*file)
+        return error_set(err, ERR_INPUT, "it names no file to %s", fix_action_names[action]);
+    struct fix fix = {file, (enum fix_action)action, NULL, sheet->rows[row].line};
+    if (action != FIX_RELABEL)
+        return add(fixes, fix, err);
+    if (!*label)
+        return error_set(err, ERR_INPUT, "it has no label to relabel %s with", file);
+    if (sheet->rows[row].count > sheet->rows[0].count &&
+        table->columns[FIXES_LABEL] == sheet->rows[0].count - 1)
+        return error_set(err, ERR_INPUT,
+                         "it has more cells than the first line; put quotes around a label that "
+                         "holds \"%c\"",
+                         sheet->delimiter);
+    char *copy = pool_string(&fixes->pool, label);
+    if (!copy)
+        return error_memory(err);
+    fix.label = read_name(copy, '\\');
+    return add(fixes, fix, err);
+}
+
+enum status fixes_parse(struct text *text, struct fixes_table *table, struct fixes *fixes,
+                        struct error *err)
+{
+    *table = (struct fixes_table){.columns = {-1, -1, -1}};
+    TRY(encoding_decode(text, NULL, "", err));
+    char *cells = pool_string(&fixes->pool, text_string(text));
+    if (!cells)
+        return error_memory(err);
+    TRY(sheet_parse(cells, &table->sheet, err));
+    if (table->sheet.row_count == 0)
+        return STATUS_OK;
+    if (!(table->files = pool_alloc(&fixes->pool, table->sheet.row_count, sizeof *table->files)))
+        return error_memory(err);
+    for (size_t row = 0; row < table->sheet.row_count; row++)
+        if ((row == 0 ? find_columns(table, err) : take_row(table, row, fixes, err)) != STATUS_OK)
+            return error_prefix(err, "line %zu", table->sheet.rows[row].line);
+    return STATUS_OK;
+}
+
+enum status fixes_read(const char *path, struct fixes *fixes, struct error *err)
+{
+    *fixes = (struct fixes){0};
+    if (!path_exists(path))
+        return STATUS_OK;
+    struct text text = {0};
+    struct fixes_table table = {0};
+    enum status status = file_read(path, FIXES_MOST_BYTES, &text, err);
+    if (status == STATUS_OK && fixes_parse(&text, &table, fixes, err) != STATUS_OK)
+        status = error_prefix(err, "%s", path);
+    sheet_free(&table.sheet);
+    text_free(&text);
+    return status;
+}
+
+void fixes_free(struct fixes *fixes)
+{
+    free(fixes->items);
+    dictionary_free(&fixes->places);
+    pool_free(&fixes->pool);
+    *fixes = (struct fixes){0};
+}
+
+const struct fix *fixes_find(const struct fixes *fixes, const char *file)
+{
+    int place = dictionary_find(&fixes->places, file);
+    return place < 0 ? NULL : &fixes->items[place];
+}
