@@ -127,7 +127,7 @@ static void interrupt(struct context *context, uint32_t key)
 static const struct view *view_of_tab(const struct app *app, uint32_t key)
 {
     const struct view_row *row = app->views;
-    while (row->view && (row->key != key || row->is_of_study != app->shown->is_of_study))
+    while (row->view && (row->key != key || row->tabs != app->tabs))
         row++;
     return row->view;
 }
@@ -149,7 +149,7 @@ static void switch_tab(struct context *context, uint32_t key)
         key = '1' + (app->shown->key - '1' + (key == PRESS_TAB ? 1 : count - 1)) % count;
     if (!view_of_tab(app, key))
         return;
-    if (app->link || app->has_engine || app->lookout)
+    if (app->tabs != TABS_OF_RUN || app->link || app->has_engine)
         context_show(context, view_of_tab(app, key));
     else
         board_notify(context->board, NOTICE_INFO, "no run is open; Enter opens one");
@@ -218,6 +218,14 @@ const struct action study_actions[] = {
     {{PRESS_TAB, PRESS_BACK_TAB}, "Tab", NULL, "Next view; or its number", switch_tab},
     {{'?', PRESS_F1}, "?", "help", "This help", show_help},
     {{'q'}, "q", "quit", "Quit; it asks before it stops", ask_to_quit, false, quit_footer},
+    {{PRESS_NONE}},
+};
+
+const struct action audit_actions[] = {
+    {{'1', '2', '3', '4', '5'}, "1-5", NULL, NULL, switch_tab},
+    {{PRESS_TAB, PRESS_BACK_TAB}, "Tab", NULL, "Next kind; or its number", switch_tab},
+    {{'?', PRESS_F1}, "?", "help", "This help", show_help},
+    {{'q'}, "q", "quit", "Quit; all is saved already", ask_to_quit},
     {{PRESS_NONE}},
 };
 

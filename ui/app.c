@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "folder/folder.h"
 #include "ui/dialogs.h"
+#include "ui/review/docket.h"
 #include "ui/views/views.h"
 
 enum { MOST_WARNING_BYTES = 4000 };
@@ -39,8 +40,19 @@ static void free_states(struct app *app)
     free(app->states);
 }
 
-static enum status open_first(struct app *app, const char *folder, struct error *err)
+static enum status open_audit(struct app *app, const struct ui_audit *audit, struct error *err)
 {
+    TRY(docket_new(audit, &app->context.audit, err));
+    app->tabs = TABS_OF_AUDIT;
+    finding_views_open(&app->context);
+    return STATUS_OK;
+}
+
+static enum status open_first(struct app *app, struct ui_options options, struct error *err)
+{
+    const char *folder = options.run;
+    if (options.audit)
+        return open_audit(app, options.audit, err);
     if (folder && folder_is_study(folder))
         return app_open_study(app, folder, err);
     if (folder)
@@ -66,7 +78,7 @@ struct app *app_new(struct ui_options options, struct ui_result *result)
     app->theme = theme_start();
     app->views = views;
     if (new_states(app, &result->failure) != STATUS_OK ||
-        open_first(app, options.run, &result->failure) != STATUS_OK) {
+        open_first(app, options, &result->failure) != STATUS_OK) {
         free_states(app);
         free(app);
         return NULL;
@@ -81,6 +93,9 @@ void app_free(struct app *app)
     if (app->link && !app->has_engine)
         app->result->folder = app->linked_board.run.folder;
     app->result->study = app->roster.board.study.folder;
+    if (app->context.audit)
+        app->result->undecided = docket_count_undecided(app->context.audit);
+    docket_free(app->context.audit);
     link_close(app->link);
     app_close_study(app);
     job_end(&app->job);
@@ -142,7 +157,9 @@ bool app_refresh(struct app *app, bool at_once)
     }
     const struct view *view = app->shown->view;
     double start = clock_seconds();
-    if (!view->refresh || (!at_once && start < app->refreshed_at + seconds_between_refreshes))
+    bool is_choosing = app->dialog == DIALOG_PROMPT && app->prompt.choices.count > 0;
+    if (!view->refresh || is_choosing ||
+        (!at_once && start < app->refreshed_at + seconds_between_refreshes))
         return has_news;
     view->refresh(&app->context);
     /* A slow reading puts the next one off, so that many runs, or a slow disk, cost little. */

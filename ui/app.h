@@ -30,6 +30,7 @@ struct app {
     bool is_own_study_open;
     int awaited_workers; /* the first so many are to leave before it quits */
 
+    enum tabs tabs; /* the set that is shown */
     const struct view_row *views, *shown;
     void **states; /* one for each of the views */
     double refreshed_at;

@@ -52,10 +52,10 @@ void context_show(struct context *context, const struct view *view)
     if (app->shown && app->shown->view->end_visit)
         app->shown->view->end_visit(context->state);
     malloc_trim(0);
-    for (app->shown = app->views;
-         app->shown->view != view || app->shown->is_of_study != (context->study != NULL);
+    for (app->shown = app->views; app->shown->view != view || app->shown->tabs != app->tabs;
          app->shown++)
         assert(app->shown->view);
+    context->view = view;
     context->state = app->states[app->shown - app->views];
     app->dialog = DIALOG_NONE;
     app->refreshed_at = 0;
@@ -64,7 +64,7 @@ void context_show(struct context *context, const struct view *view)
 void context_show_home(struct context *context)
 {
     const struct view_row *row = context->app->views;
-    while (row->is_of_study != (context->study != NULL))
+    while (row->tabs != context->app->tabs)
         row++;
     context_show(context, row->view);
 }
@@ -83,6 +83,7 @@ static void change_to(struct app *app, struct link *link)
     app->link = link;
     app->linked_board = (struct board){0};
     context->study = app->lookout && !link ? &app->roster : NULL;
+    app->tabs = context->study ? TABS_OF_STUDY : TABS_OF_RUN;
     context->board = link || app->lookout ? &app->linked_board : &app->own_board;
     context->board->fixed_clock = fixed_clock;
     if (context->study)
@@ -174,6 +175,7 @@ void context_ask(struct context *context, const struct question *question)
     string_copy(app->prompt.label, sizeof app->prompt.label, question->label);
     prompt_set(&app->prompt, question->line);
     app->prompt.hint = question->hint;
+    app->prompt.choices = question->choices;
     app->prompt.space = context->study ? &context->study->board.study.design.space : NULL;
     app->dialog = DIALOG_PROMPT;
 }

@@ -7,13 +7,16 @@
 #include "ui/board.h"
 #include "ui/study/roster.h"
 #include "ui/widgets/chart.h"
+#include "ui/widgets/choices.h"
 
 struct view;
 
 struct context {
-    struct board *board; /* of the run that is shown; a study's has only its folder and a message */
-    struct roster *study; /* that is shown, or NULL */
-    void *state;          /* of the view that is shown */
+    struct board *board;     /* of the run that is shown; else it has only a folder and a message */
+    struct roster *study;    /* that is shown, or NULL */
+    struct docket *audit;    /* likewise */
+    const struct view *view; /* that is shown */
+    void *state;             /* of that view */
     struct chart_style charts;
     struct app *app; /* the rest, which no view can look into */
 };
@@ -48,6 +51,10 @@ struct question {
     /* Gets what was typed, and `request` back. It is not called if the user leaves the prompt. */
     void (*answer)(struct context *context, const char *line, struct job_request *request);
     struct job_request request;
+
+    /* If there are any, the answer is the one that is picked, or what was typed if none fits. The
+     * view is not refreshed meanwhile, so they may lie in its state. */
+    struct choices choices;
 };
 
 /* Opens the prompt. The label and the line are copied. */

@@ -3,17 +3,12 @@
 #include <string.h>
 
 #include "ui/actions.h"
+#include "ui/tabs.h"
 #include "ui/widgets/label.h"
 #include "ui/widgets/list.h"
 #include "ui/widgets/panel.h"
 
-enum {
-    HELP_WIDTH = 76,
-    KEY_WIDTH = 7,
-    COMMAND_WIDTH = 18,
-    STUDY_COMMAND_WIDTH = 21,
-    DIALOG_WIDTH = 54
-};
+enum { HELP_WIDTH = 76, KEY_WIDTH = 7, DIALOG_WIDTH = 54 };
 
 /* In two columns, and only those that work in this view. */
 static int draw_keys(const struct view_row *row, struct area area)
@@ -39,18 +34,14 @@ static int draw_keys(const struct view_row *row, struct area area)
 
 void dialog_draw_help(const struct view_row *row, struct area area)
 {
-    struct prompt_commands commands = prompt_commands(row->is_of_study);
+    const struct tab_set *tabs = &tab_sets[row->tabs];
     int key_rows = draw_keys(row, (struct area){area.theme});
+    int other_rows = tabs->draw_help((struct area){area.theme, {.width = HELP_WIDTH}});
     struct panel panel = panel_dialog(area, path_format("Help: %s", row->view->title).text,
-                                      HELP_WIDTH, key_rows + 1 + commands.count);
+                                      HELP_WIDTH, key_rows + 1 + other_rows);
     draw_keys(row, panel.inside);
-    for (int i = 0; i < commands.count; i++) {
-        struct pen pen = {panel.inside, 0, key_rows + 1 + i};
-        pen_printf(&pen, STYLE_KEY, ":%s ", commands.helps[i].name);
-        pen_write(&pen, STYLE_FAINT, commands.helps[i].arguments);
-        pen.column = row->is_of_study ? STUDY_COMMAND_WIDTH : COMMAND_WIDTH;
-        pen_write_fitted(&pen, STYLE_PLAIN, commands.helps[i].help);
-    }
+    tabs->draw_help(
+        area_within(panel.inside, (struct rect){0, key_rows + 1, HELP_WIDTH, other_rows}));
 }
 
 static int count_lines(const char *text)
@@ -120,7 +111,7 @@ static void submit_prompt(struct context *context, uint32_t key)
     struct app *app = context->app;
     close_dialog(context, key);
     if (app->question.answer) {
-        app->question.answer(context, app->prompt.line, &app->question.request);
+        app->question.answer(context, prompt_answer(&app->prompt), &app->question.request);
     } else if (*app->prompt.line) {
         prompt_remember(&app->prompt);
         context_send_line(context, app->prompt.line);

@@ -3,6 +3,8 @@
 #include <assert.h>
 
 #include "ui/actions.h"
+#include "ui/review/decisions.h"
+#include "ui/tabs.h"
 
 static void add(struct keymap *keymap, const struct action *action)
 {
@@ -17,16 +19,22 @@ static void add_those_after(struct keymap *keymap, const struct action *actions,
             add(keymap, action);
 }
 
+static void add_shared(struct keymap *keymap, const struct action *actions, const struct view *view)
+{
+    for (const struct action *shared = actions; shared->act; shared++) {
+        add(keymap, shared);
+        add_those_after(keymap, view->actions, shared->keys[0]);
+    }
+}
+
 struct keymap keymap_of_view(const struct view_row *row)
 {
     const struct view *view = row->view;
     struct keymap keymap = {0};
     add_those_after(&keymap, view->actions, PRESS_NONE);
-    for (const struct action *shared = row->is_of_study ? study_actions : run_actions; shared->act;
-         shared++) {
-        add(&keymap, shared);
-        add_those_after(&keymap, view->actions, shared->keys[0]);
-    }
+    if (view->reviewer)
+        add_shared(&keymap, decision_actions, view);
+    add_shared(&keymap, tab_sets[row->tabs].actions, view);
     add_those_after(&keymap, global_actions, PRESS_NONE);
     return keymap;
 }

@@ -10,7 +10,7 @@ struct keymap {
     int count;
 };
 
-/* A view's own rows with those that a run's views share, or a study's; and a dialog's, which shuts
+/* A view's own rows with those that its set of tabs share; and a dialog's, which shuts
  * those out. */
 struct keymap keymap_of_view(const struct view_row *row);
 struct keymap keymap_of_dialog(const struct action *actions);

@@ -3,9 +3,7 @@
 #include <string.h>
 
 #include "ui/dialogs.h"
-#include "ui/panels/gauges.h"
-#include "ui/panels/standing.h"
-#include "ui/widgets/label.h"
+#include "ui/tabs.h"
 
 static void draw_too_small(const struct app *app, struct area screen)
 {
@@ -17,80 +15,34 @@ static void draw_too_small(const struct app *app, struct area screen)
     paint_centred(screen, row + 1, STYLE_PLAIN, size);
     paint_centred(screen, row + 2, STYLE_FAINT,
                   app->dialog == DIALOG_QUIT ? "Stop? y or n"
-                  : app->context.study       ? app->roster.board.state_word
-                                             : state_names[app->context.board->state]);
+                                             : tab_sets[app->tabs].state(&app->context));
 }
 
-/* Returns the column at which the state begins. */
-static int draw_state(const struct board *board, struct area area)
+static void write_tabs(const struct app *app, bool are_whole, struct pen *pen)
 {
-    if (board->finished && !board->started)
-        return area.rect.width;
-    int column = label_draw_state(area, board->state, state_names[board->state]);
-    if (!board->run.is_read_only || board->finished)
-        return column;
-    column -= (int)strlen("read-only ");
-    pen_write(&(struct pen){area, column}, STYLE_WARNING, "read-only");
-    return column;
-}
-
-/* What long work is going on, or else how a GPU is doing. Returns the column where it begins. */
-static int draw_activity(const struct board *board, struct area area)
-{
-    enum { GPU_WIDTH = 34, NARROW_GPU_WIDTH = 22, LEAST_TITLE_WIDTH = 28 };
-    const struct progress_event pass = {"computing features", board->pass.done, board->pass.total};
-    const struct progress_event *progress =
-        board->progress.total == 0 && board_is_in_pass(board) ? &pass : &board->progress;
-    int width = area.rect.width;
-    if (progress->total > 0) {
-        width -= paint_width(area.theme, progress->activity) + 5;
-        pen_printf(&(struct pen){area, width}, STYLE_FAINT, "%s %3.0f%%", progress->activity,
-                   100.0 * progress->done / progress->total);
-    } else if (board->usage.has_gpu && !board->paused) {
-        width -= width >= LEAST_TITLE_WIDTH + GPU_WIDTH ? GPU_WIDTH : NARROW_GPU_WIDTH;
-        gauge_write_gpu(&(struct pen){area, width}, "GPU ", &board->usage.gpu);
+    for (const struct view_row *row = app->views; row->view; row++) {
+        if (!row->short_title || row->tabs != app->tabs)
+            continue;
+        const struct view *view = row->view;
+        bool selected = row->key == app->shown->key;
+        pen_printf(pen, selected ? STYLE_SELECTED : STYLE_KEY, " %c", (char)row->key);
+        pen_printf(pen, selected ? STYLE_SELECTED : STYLE_PLAIN, " %s ",
+                   selected || are_whole ? view->title : row->short_title);
+        if (view->count)
+            pen_printf(pen, selected ? STYLE_SELECTED : STYLE_FAINT, "%s ",
+                       format_count(view->count(&app->context, view)).text);
     }
-    return width;
-}
-
-static void draw_header(const struct board *board, struct area area)
-{
-    const struct started_event *run = &board->run;
-    area = area_within(area, (struct rect){0, 0, draw_state(board, area) - 2, 1});
-    int activity = draw_activity(board, area);
-    struct pen pen = {
-        area_within(area, (struct rect){0, 0, activity - (activity < area.rect.width), 1})};
-    pen_write(&pen, STYLE_LOSS, "stoker  ");
-    if (!board->started)
-        return;
-    pen_write_fitted(&pen, STYLE_STRONG, run->name);
-    pen_field(&pen, "  ", STYLE_FAINT, "%s · %s %s", run->model, run->device, run->precision);
-    if (*run->gpu)
-        pen_field(&pen, " · ", STYLE_FAINT, "%s", run->gpu);
-    else
-        pen_field(&pen, " · ", STYLE_FAINT, "%d thread%s", run->threads,
-                  run->threads == 1 ? "" : "s");
-    if (run->ranks > 1)
-        pen_field(&pen, " · ", STYLE_FAINT, "%d ranks", run->ranks);
 }
 
 static void draw_tabs(const struct app *app, struct area area)
 {
-    enum { WHOLE_TITLES_FROM = 70 };
-    struct pen pen = {area};
-    for (const struct view_row *row = app->views; row->view; row++) {
-        if (!row->short_title || row->is_of_study != app->shown->is_of_study)
-            continue;
-        bool selected = row->key == app->shown->key;
-        pen_printf(&pen, selected ? STYLE_SELECTED : STYLE_KEY, " %c", (char)row->key);
-        pen_printf(&pen, selected ? STYLE_SELECTED : STYLE_PLAIN, " %s ",
-                   selected || area.rect.width >= WHOLE_TITLES_FROM ? row->view->title
-                                                                    : row->short_title);
-    }
-    if (app->context.study)
-        standing_draw_progress(
-            &app->context,
-            area_within(area, (struct rect){pen.column + 1, 0, pen_room(&pen) - 2, 1}));
+    const struct tab_set *tabs = &tab_sets[app->tabs];
+    struct pen trial = {{area.theme}}, pen = {area};
+    write_tabs(app, true, &trial);
+    write_tabs(app, trial.column < area.rect.width, &pen);
+    if (tabs->draw_beside)
+        tabs->draw_beside(&app->context, area_within(area, (struct rect){pen.column + 1, 0,
+                                                                         pen_room(&pen) - 2, 1}));
 }
 
 /* A message too long for its line takes rows from the view above, since its end is often advice. */
@@ -147,10 +99,7 @@ static void draw_all(const struct app *app, struct area screen, const struct scr
 {
     struct area body = area_within(screen, layout->body);
     struct area footer = area_within(screen, layout->footer);
-    if (app->context.study)
-        standing_draw_header(&app->roster.board, area_within(screen, layout->header));
-    else
-        draw_header(app->context.board, area_within(screen, layout->header));
+    tab_sets[app->tabs].draw_header(&app->context, area_within(screen, layout->header));
     draw_tabs(app, area_within(screen, layout->tabs));
     app->shown->view->draw(&app->context, body);
     if (app->dialog == DIALOG_JOB)

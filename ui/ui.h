@@ -1,6 +1,7 @@
 /* The workbench. It learns of a run through events and its folder, and of a study through its
- * folder, and acts on either only through commands. One thread uses it, which is the only one that
- * enters curses. */
+ * folder, and acts on either only through commands. It also shows an audit's findings. The
+ * only file of the user's that it writes is their table of fixes. One thread uses it, which is the
+ * only one that enters curses. */
 #pragma once
 
 #include <stdatomic.h>
@@ -22,8 +23,16 @@ struct ui_result {
     int signal;            /* that has ended it, if it `has_worker`; or 0 */
     struct path folder; /* of the engine's run, or else of the last that was shown; may be empty */
     struct path study;  /* that was open at the end; may be empty */
+    int undecided;      /* of an audit's findings, at the end */
     struct error failure;
     struct text failed_screen; /* when a script's instruction failed; the caller frees it */
+};
+
+/* All is borrowed. */
+struct ui_audit {
+    const struct findings *findings; /* sorted */
+    const char *name;                /* of what was audited */
+    const char *fixes;               /* the table that takes the decisions */
 };
 
 struct ui_options {
@@ -33,6 +42,7 @@ struct ui_options {
     /* `run` may be a study. With this, a worker has been started for it, which is stopped when the
      * workbench ends unless the result is `detached`. */
     bool has_worker;
+    const struct ui_audit *audit; /* to review, in place of all that; or NULL */
 };
 
 /* Whether standard input and output are a terminal that the workbench can use. */

@@ -17,8 +17,8 @@ struct action {
     /* Where the footer depends on the run: gives `usual`, other words, or NULL. It may be NULL. */
     const char *(*footer_now)(const struct context *context, const char *usual);
 
-    /* A view's rows come before those that all views share, unless this is the first key of the
-     * shared row to follow. */
+    /* A view's rows come before those that it shares with others, unless this is the first key of
+     * the shared row to follow. */
     uint32_t after;
 };
 
@@ -38,6 +38,9 @@ struct view {
     void (*refresh)(struct context *context); /* reads its files, now and then, while it is shown */
     bool asks_engine;                         /* to write the files that its next refresh reads */
 
+    int (*count)(const struct context *context, const struct view *view); /* for its tab */
+    const struct reviewer *reviewer; /* with which it has the keys of review/decisions.h too */
+
     /* A command has been sent. It is told even while another view is shown. */
     void (*on_command)(struct context *context, const struct command *command);
 
@@ -48,10 +51,13 @@ struct view {
     void (*end)(void *state);
 };
 
+/* Whose tabs they are. See tabs.h. */
+enum tabs { TABS_OF_RUN, TABS_OF_STUDY, TABS_OF_AUDIT, TABS_COUNT };
+
 /* A row of the table of views. */
 struct view_row {
     const struct view *view;
     uint32_t key;            /* of its tab */
     const char *short_title; /* for a narrow screen; NULL if it lies under an earlier row's tab */
-    bool is_of_study;        /* it is among a study's tabs, and not a run's */
+    enum tabs tabs;
 };

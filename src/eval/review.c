@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "base/strings.h"
+
 bool review_wants(const struct review *review, double badness)
 {
     return review && (review->count < REVIEW_MOST_CASES ||
@@ -55,12 +57,25 @@ void review_write_sample(struct review_writer *writer, int position)
     json_end_object(json);
 }
 
+/* JSON cannot hold a name that is not UTF-8. */
+static void write_image_name(struct review_writer *writer, int position)
+{
+    const struct split *split = writer->review->split;
+    struct path name =
+        dataset_image_name(writer->review->dataset, split->source, &split->samples[position]);
+    const char *at = name.text;
+    for (int length; *at && (length = utf8_decode(at, &(uint32_t){0})) > 0;)
+        at += length;
+    json_put_string(writer->json, "image", *at ? NULL : name.text);
+}
+
 void review_write(const struct review *review, struct json_writer *json)
 {
     struct review_writer writer = {review, json};
     json_begin_array(json, "cases");
     for (int i = 0; i < review->count; i++) {
         json_begin_object(json, NULL);
+        write_image_name(&writer, review->cases[i].position);
         review_write_sample(&writer, review->cases[i].position);
         review->write_case(&review->cases[i], &writer);
         json_end_object(json);

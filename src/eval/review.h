@@ -43,8 +43,8 @@ struct review {
 bool review_wants(const struct review *review, double badness);
 void review_offer(struct review *review, struct review_case found);
 
-/* The member `cases`: each with its sample, and what the task adds. And any `prompt` and
- * `sample`. */
+/* The member `cases`: each with its sample, the `image` that a table of fixes knows it as, and what
+ * the task adds. And any `prompt` and `sample`. */
 void review_write(const struct review *review, struct json_writer *json);
 
 /* The members `file` and `picture`, which has a `width`, and its rows of `rgb` in hexadecimal. */

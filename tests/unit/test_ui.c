@@ -145,7 +145,8 @@ TEST(every_size_draws)
     static const int heights[] = {1, 2, 3, 17, 18, 19, 24, 31, 32, 70};
     start_run(300, 100, 3e38f);
     struct event search = {
-        EVENT_SWEEP_END, .search = {.sweep = {{1e-6, 10, .steps = 100}, 1, {2}, {2}}, {30, 3, 30}}};
+        EVENT_SWEEP_END,
+        .search = {.sweep = {{1e-6, 10, .steps = 100}, 1, {2}, {2}}, {.planned = 30, 3, 30}}};
     for (int i = 0; i < search.search.trials.count; i++)
         search.search.trials.items[i] =
             (struct trial){1e-5 * (i + 1), (enum trial_state)(i % TRIAL_CANCELLED), 1, {0.5f}};
@@ -154,7 +155,7 @@ TEST(every_size_draws)
         virtual_screen_resize(width, height);
         search.search.mode = i % 3 ? SEARCH_RANGE : SEARCH_TPE;
         board_take(bench.app->context.board, &search);
-        for (int j = 0; !views[j].is_of_study; j++) {
+        for (int j = 0; views[j].tabs == TABS_OF_RUN; j++) {
             context_show(&bench.app->context,
                          views[j].view == &overlay_view ? &runs_view : views[j].view);
             assert_draws(width, height);
@@ -221,7 +222,7 @@ TEST(the_prompt_completes_edits_and_remembers)
 TEST(every_tab_opens_by_its_key_and_follows_the_last)
 {
     start_run(10, 0, 0);
-    for (const struct view_row *row = views; !row->is_of_study; row++) {
+    for (const struct view_row *row = views; row->tabs == TABS_OF_RUN; row++) {
         if (!row->short_title)
             continue;
         assert_ptr_equal(bench.app->shown, row);

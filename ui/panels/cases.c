@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "base/strings.h"
+#include "ui/review/decisions.h"
 #include "ui/widgets/label.h"
 #include "ui/widgets/list.h"
 #include "ui/widgets/panel.h"
@@ -21,13 +23,28 @@ static struct rect tile_for(const cJSON *first, int room, int captions, int tall
         height};
 }
 
+static void draw_picture(const cJSON *found, const struct desk *desk, struct rect tile,
+                         struct area area)
+{
+    struct fix fix = desk_find(desk, json_string(found, "image", ""));
+    const char *truth = json_string(found, "truth", "");
+    thumbnail_draw(area_within(area, tile), json_member(found, "picture"));
+    if (fix.action == FIX_NONE)
+        return;
+    struct path mark = fix.label && !string_equal(fix.label, truth)
+                           ? path_format("→ %s ", fix.label)
+                           : path_format("● %s ", fix.action == FIX_DROP ? "dropped" : "kept");
+    pen_write_fitted(&(struct pen){area}, decision_style(fix), mark.text);
+}
+
 /* Of multi-label data, a mistake is one label that was missed, or one that is not there. */
-static void draw_mistake(const cJSON *mistake, bool is_selected, struct rect tile, struct area area)
+static void draw_mistake(const cJSON *mistake, const struct desk *desk, bool is_selected,
+                         struct rect tile, struct area area)
 {
     const char *truth = json_string(mistake, "truth", NULL),
                *predicted = json_string(mistake, "predicted", NULL);
     struct pen pen = {area, 0, tile.height};
-    thumbnail_draw(area_within(area, tile), json_member(mistake, "picture"));
+    draw_picture(mistake, desk, tile, area);
     pen_write_fitted(&pen, is_selected ? STYLE_SELECTED : STYLE_GOOD,
                      path_format("%s%s", is_selected ? ">" : "", truth ? truth : "not there").text);
     pen = (struct pen){area, 0, tile.height + 1};
@@ -35,7 +52,8 @@ static void draw_mistake(const cJSON *mistake, bool is_selected, struct rect til
     pen_write_fitted(&pen, STYLE_BAD, predicted ? predicted : "missed");
 }
 
-static void draw_mistakes(const cJSON *cases, int selected, struct area area)
+static void draw_mistakes(const cJSON *cases, const struct desk *desk, int selected,
+                          struct area area)
 {
     struct rect tile = tile_for(cases->child, area.rect.height, 2,
                                 CLAMP(area.rect.width / 6 - 1, LEAST_HEIGHT, TALLEST));
@@ -45,16 +63,17 @@ static void draw_mistakes(const cJSON *cases, int selected, struct area area)
         first = MAX(selected, 0) / page * page;
     const cJSON *mistake = cJSON_GetArrayItem(cases, first);
     for (int i = 0; mistake && i < page; i++, mistake = mistake->next)
-        draw_mistake(mistake, first + i == selected, tile,
+        draw_mistake(mistake, desk, first + i == selected, tile,
                      area_within(area, (struct rect){i % across * (width + GAP),
                                                      i / across * (tile.height + 2), width,
                                                      tile.height + 2}));
 }
 
-static void draw_query(const cJSON *query, bool is_selected, struct rect tile, struct area area)
+static void draw_query(const cJSON *query, const struct desk *desk, bool is_selected,
+                       struct rect tile, struct area area)
 {
     const cJSON *near;
-    thumbnail_draw(area_within(area, tile), json_member(query, "picture"));
+    draw_picture(query, desk, tile, area);
     pen_printf(&(struct pen){area, 0, tile.height}, is_selected ? STYLE_SELECTED : STYLE_STRONG,
                "%sid %s", is_selected ? ">" : "", json_string(query, "truth", ""));
     tile.x = MAX(tile.width, 8) + 2 * GAP;
@@ -70,18 +89,19 @@ static void draw_query(const cJSON *query, bool is_selected, struct rect tile, s
     }
 }
 
-static void draw_queries(const cJSON *cases, int selected, struct area area)
+static void draw_queries(const cJSON *cases, const struct desk *desk, int selected,
+                         struct area area)
 {
     struct rect tile = tile_for(cases->child, area.rect.height, 1, TALLEST * 2 / 3);
     int page = MAX(area.rect.height / (tile.height + 1), 1), first = selected / page * page;
     const cJSON *query = cJSON_GetArrayItem(cases, first);
     for (int i = 0; query && i < page; i++, query = query->next)
-        draw_query(query, first + i == selected, tile,
+        draw_query(query, desk, first + i == selected, tile,
                    area_within(area, (struct rect){0, i * (tile.height + 1), area.rect.width,
                                                    tile.height + 1}));
 }
 
-void cases_draw(const cJSON *evaluation, int selected, struct area area)
+void cases_draw(const cJSON *evaluation, const struct desk *desk, int selected, struct area area)
 {
     const cJSON *cases = json_member(evaluation, "cases");
     bool has_queries = json_member(evaluation, "gallery");
@@ -93,7 +113,7 @@ void cases_draw(const cJSON *evaluation, int selected, struct area area)
         paint_centred(panel.inside, panel.inside.rect.height / 2, STYLE_FAINT,
                       cases ? "There are none." : "They are kept from the next evaluation on.");
     else
-        (has_queries ? draw_queries : draw_mistakes)(cases, selected, panel.inside);
+        (has_queries ? draw_queries : draw_mistakes)(cases, desk, selected, panel.inside);
     int64_t rank = json_integer(cJSON_GetArrayItem(cases, MAX(selected, 0)), "first_match", 0);
     if (rank > 0)
         pen_field(&panel.title, "  ", STYLE_WARNING, "first match at %s", format_count(rank).text);

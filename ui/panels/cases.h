@@ -3,6 +3,7 @@
 
 #include "base/json.h"
 #include "ui/paint.h"
+#include "ui/review/desk.h"
 
-/* `selected` may be UNSET. */
-void cases_draw(const cJSON *evaluation, int selected, struct area area);
+/* `selected` may be UNSET. What the desk says of a case is marked on its picture. */
+void cases_draw(const cJSON *evaluation, const struct desk *desk, int selected, struct area area);

@@ -24,8 +24,9 @@ static void write_workers(const struct scoreboard *board, struct pen *pen)
     pen_field(pen, " · on ", STYLE_FAINT, "%s", worker->host);
 }
 
-void standing_draw_header(const struct scoreboard *board, struct area area)
+void standing_draw_header(const struct context *context, struct area area)
 {
+    const struct scoreboard *board = &context->study->board;
     const struct study_design *design = &board->study.design;
     const struct study_spec *spec = &design->experiment->study;
     int width = label_draw_state(area, board->state, board->state_word) - 2;

@@ -3,7 +3,7 @@
 
 #include "ui/context.h"
 
-void standing_draw_header(const struct scoreboard *board, struct area area);
+void standing_draw_header(const struct context *context, struct area area);
 void standing_draw_progress(const struct context *context, struct area area);
 
 /* The trial under the cursor, with its setting. */

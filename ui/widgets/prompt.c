@@ -58,6 +58,7 @@ static void replace(struct prompt *prompt, size_t begin, size_t end, const char 
     size_t length = strlen(text), rest = strlen(prompt->line + end) + 1;
     if (begin + length + rest > sizeof prompt->line)
         return;
+    prompt->picked = 0;
     memmove(prompt->line + begin + length, prompt->line + end, rest);
     prompt->cursor = (size_t)((char *)mempcpy(prompt->line + begin, text, length) - prompt->line);
 }
@@ -114,9 +115,17 @@ static void recall(struct prompt *prompt, int entry)
     prompt->recalled = entry;
 }
 
+const char *prompt_answer(const struct prompt *prompt)
+{
+    const char *choice = choices_at(&prompt->choices, prompt->line, prompt->picked);
+    return choice ? choice : prompt->line;
+}
+
 void prompt_edit(struct prompt *prompt, uint32_t key)
 {
     char character[5];
+    if (choices_move(&prompt->choices, prompt->line, key, &prompt->picked))
+        return;
     if (key == PRESS_LEFT || key == PRESS_RIGHT) {
         prompt->cursor = neighbour(prompt, key == PRESS_RIGHT);
     } else if (key == PRESS_HOME || key == PRESS_CTRL('A')) {
@@ -165,6 +174,10 @@ void prompt_draw_hint(const struct prompt *prompt, struct area area)
     struct completions found;
     struct prompt_commands commands = prompt_commands(prompt->space);
     struct text hint = {0};
+    if (prompt->choices.count > 0) {
+        choices_draw(&prompt->choices, prompt->line, prompt->picked, area);
+        return;
+    }
     if (*prompt->label) {
         pen_write_fitted(&(struct pen){area}, STYLE_FAINT, prompt->hint ? prompt->hint : "");
         return;

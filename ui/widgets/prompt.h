@@ -4,7 +4,7 @@
 
 #include "protocol/command.h"
 #include "study/space.h"
-#include "ui/paint.h"
+#include "ui/widgets/choices.h"
 
 enum { PROMPT_HISTORY = 16 };
 
@@ -12,6 +12,8 @@ struct prompt {
     char label[32];            /* empty for a command, which alone has completion and history */
     const char *hint;          /* under a label; may be NULL */
     const struct space *space; /* of the study that takes the command; NULL for an engine */
+    struct choices choices;    /* under a label; there may be none */
+    int picked;                /* among those that fit the line */
     char line[COMMAND_LONGEST];
     size_t cursor;                                 /* in bytes, at a character's start */
     char history[PROMPT_HISTORY][COMMAND_LONGEST]; /* newest first */
@@ -30,6 +32,9 @@ struct prompt_commands prompt_commands(bool of_study);
 void prompt_edit(struct prompt *prompt, uint32_t key);
 
 void prompt_set(struct prompt *prompt, const char *line);
+
+/* The choice that is picked, or else the line. */
+const char *prompt_answer(const struct prompt *prompt);
 
 /* Keeps the line for Up to bring back. */
 void prompt_remember(struct prompt *prompt);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/json.h"
+#include "data/image/image.h"
 #include "ui/paint.h"
 
 /* Of a `picture` of eval/review.h, which may be NULL: its width over its height, or 1. */
@@ -10,3 +11,6 @@ double thumbnail_aspect(const cJSON *picture);
 
 /* Fills the area. */
 void thumbnail_draw(struct area area, const cJSON *picture);
+
+/* The same, of an RGB image. */
+void thumbnail_draw_image(struct area area, const struct image *image);

@@ -37,6 +37,8 @@ static void post(const struct signals *signals, enum command_type type, int numb
 static void act(struct signals *signals, int number)
 {
     struct ui_signals *ui = &signals->for_ui;
+    if (signals->is_unheeded && (number == SIGINT || number == SIGTERM || number == SIGHUP))
+        _exit(EXIT_SIGNALLED + number);
     if (number == SIGINT || number == SIGTERM) {
         post(signals, COMMAND_STOP, number);
         ui->told_to_end = number;

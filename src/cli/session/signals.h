@@ -7,6 +7,8 @@
 struct signals {
     struct channel *channel; /* the caller sets these two, and zeroes the rest */
     bool has_engine;
+    atomic_bool
+        is_unheeded; /* nobody reads the flags yet, so what asks for an end has it at once */
     struct ui_signals for_ui;
 };
 

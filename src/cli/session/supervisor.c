@@ -64,7 +64,7 @@ static void follow_child(const struct supervisor *supervisor)
     restore_terminal(supervisor);
     if (WIFEXITED(status))
         _exit(WEXITSTATUS(status));
-    cli_print_line(stderr, "stoker: ended by signal %d (%s); the checkpoints are intact",
+    cli_print_line(stderr, "stoker: ended by signal %d (%s); all that was saved is intact",
                    WTERMSIG(status), strsignal(WTERMSIG(status)));
     _exit(EXIT_SIGNALLED + WTERMSIG(status));
 }
