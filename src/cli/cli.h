@@ -168,6 +168,10 @@ enum status cli_examine(const struct dataset *dataset, bool is_balanced,
 /* Warns of the corrupt images that have been met since the last time. */
 void cli_tell_corrupt(const struct dataset *dataset);
 
+/* operands.c: whether --set gives this key; and fixes_copy_warn(), on the terminal. */
+bool arguments_set(const struct arguments *arguments, const char *key);
+void cli_warn_of_fixes(const struct experiment *experiment, const char *owner);
+
 /* train.c: trains `source` as `stoker train` would. `remark` may be NULL. */
 int cli_train(const struct arguments *arguments, const char *source, const char *remark);
 

@@ -13,7 +13,8 @@ enum { SECONDS_OF_READING = 20, USUAL_BUDGET_SECONDS = 600, LONGEST_NAME = 64 };
 struct init_job {
     const struct arguments *arguments;
     const char *file;
-    const char *key; /* of `data`, that takes the operand */
+    const char *key;  /* of `data`, that takes the operand */
+    bool tries_fixes; /* those in the working folder, which the user has not named */
     struct experiment *experiment;
     struct dataset *dataset;
     struct diagnosis diagnosis;
@@ -22,14 +23,6 @@ struct init_job {
     char name[LONGEST_NAME];
     struct text contents, warnings;
 };
-
-static bool is_set(const struct arguments *arguments, const char *key)
-{
-    for (int i = 0; i < arguments->setting_count; i++)
-        if (string_equal(arguments->settings[i].key, key))
-            return true;
-    return false;
-}
 
 static enum status make_experiment(struct init_job *job, struct error *err)
 {
@@ -47,6 +40,7 @@ static enum status make_experiment(struct init_job *job, struct error *err)
                                        "data.formats",
                                        "data.levels",
                                        "data.group",
+                                       "data.fixes",
                                        "data.size",
                                        "data.tokens",
                                        "train.epochs",
@@ -60,7 +54,8 @@ static enum status make_experiment(struct init_job *job, struct error *err)
         if (string_index(keys, settings[i + 1].key) < 0)
             return error_set(
                 err, ERR_INPUT,
-                "--set %s: init takes only data.group, data.size, data.sequence_length, "
+                "--set %s: init takes only data.fixes, data.group, data.size, "
+                "data.sequence_length, "
                 "train.epochs and the keys that say how to read the data, such as data.label; "
                 "change the rest in the file that it writes",
                 settings[i + 1].key);
@@ -75,6 +70,8 @@ static enum status open_data(struct init_job *job, const char *key, struct error
     job->key = key;
     TRY(make_experiment(job, err));
     struct experiment *experiment = job->experiment;
+    if (job->tries_fixes && media[experiment->data.medium].has_pixels)
+        TRY(experiment_set(experiment, (struct setting){"data.fixes", FIXES_USUAL_FILE}, err));
     double start = clock_seconds();
     TRY(tasks_open_data((struct dataset_options){&experiment->data, experiment->pool, &cli_progress,
                                                  .census_seconds = SECONDS_OF_READING},
@@ -89,15 +86,38 @@ static enum status open_operand(struct init_job *job, struct error *err)
     const char *operand = job->arguments->operand;
     if (!path_exists(operand) && string_index(dataset_names, operand) >= 0)
         return open_data(job, "dataset", err);
-    if (is_set(job->arguments, "data.tokens") || is_set(job->arguments, "data.sequence_length"))
+    if (arguments_set(job->arguments, "data.tokens") ||
+        arguments_set(job->arguments, "data.sequence_length"))
         return open_data(job, "text", err);
     enum status status = open_data(job, "path", err);
     return status == ERR_INPUT && prose_is_likely(operand) ? open_data(job, "text", err) : status;
 }
 
+/* A table that only lies here may be another data set's, whose names some of these share. */
+static enum status open_with_fixes(struct init_job *job, struct error *err)
+{
+    job->tries_fixes = !arguments_set(job->arguments, "data.fixes") &&
+                       fixes_recognise(FIXES_USUAL_FILE) && path_exists(FIXES_USUAL_FILE);
+    enum status status = open_operand(job, err);
+    if (!job->tries_fixes)
+        return status;
+    if (status == STATUS_OK && 2 * (size_t)job->dataset->mending.gone > job->dataset->fixes.count)
+        text_add(&job->warnings, FIXES_USUAL_FILE " is not used, since most of its rows name no "
+                                                  "image of this data\n");
+    else if (status == ERR_INPUT && string_after(err->message, "data.fixes: "))
+        text_add_line(&job->warnings, FIXES_USUAL_FILE " is not used: %s",
+                      string_after(err->message, "data.fixes: "));
+    else
+        return status;
+    dataset_free(job->dataset);
+    job->dataset = NULL;
+    job->tries_fixes = false;
+    return open_operand(job, err);
+}
+
 static enum status examine(struct init_job *job, struct error *err)
 {
-    TRY(open_operand(job, err));
+    TRY(open_with_fixes(job, err));
     text_add(&job->warnings, text_string(&job->dataset->warnings));
     return cli_examine(job->dataset, true, &job->diagnosis, &job->warnings, err);
 }
@@ -113,31 +133,36 @@ static struct plan_facts wishes_of(const struct init_job *job)
             job->opening_seconds + (read > 0 ? SECONDS_OF_READING * unread / read : 0),
         .budget = arguments->given[OPTION_BUDGET] ? arguments->budget : USUAL_BUDGET_SECONDS,
         .from_scratch = arguments->given[OPTION_FROM_SCRATCH] != NULL,
-        .size =
-            is_set(arguments, "data.size") ? (struct extent){size[0], size[1]} : (struct extent){0},
-        .epochs = is_set(arguments, "train.epochs") ? job->experiment->train.epochs : 0};
+        .size = arguments_set(arguments, "data.size") ? (struct extent){size[0], size[1]}
+                                                      : (struct extent){0},
+        .epochs = arguments_set(arguments, "train.epochs") ? job->experiment->train.epochs : 0};
 }
 
-/* Data under the file's own folder is named from there, so that the two can move together. */
+/* What is under the file's own folder is named from there, so that the two can move together. */
+static const char *shorten(const struct init_job *job, const char *whole)
+{
+    struct path folder = path_folder(path_resolve(NULL, job->file).text);
+    const char *inside = string_equal(whole, folder.text)
+                             ? "."
+                             : string_after(whole, path_join(folder.text, "").text);
+    return inside && *inside != '~' ? inside : whole;
+}
+
 static enum status compose(struct init_job *job, struct error *err)
 {
     const struct data_spec *spec = &job->experiment->data;
     const char *whole = spec->dataset != UNSET ? job->arguments->operand
                         : spec->path           ? spec->path
                                                : spec->splits[SPLIT_TRAIN];
-    struct path folder = path_folder(path_resolve(NULL, job->file).text);
-    const char *inside = string_equal(whole, folder.text)
-                             ? "."
-                             : string_after(whole, path_join(folder.text, "").text);
     struct text printable = {0};
     text_add_printable(&printable,
                        path_is_folder(whole) ? path_name(whole) : path_stem(whole).text);
     string_copy(job->name, sizeof job->name, printable.length ? printable.data : "experiment");
     text_free(&printable);
     job->advice =
-        (struct advice){job->name,     job->key,      inside && *inside != '~' ? inside : whole,
-                        spec,          job->dataset,  &job->diagnosis,
-                        &cli_progress, wishes_of(job)};
+        (struct advice){job->name,    job->key,        shorten(job, whole), spec,
+                        job->dataset, &job->diagnosis, &cli_progress,       wishes_of(job)};
+    job->advice.fixes = spec->fixes ? shorten(job, spec->fixes) : NULL;
     TRY(advice_make(&job->advice, &job->warnings, err));
     advice_write(&job->advice, &job->contents);
     return durable_save(job->file, &job->contents, err);

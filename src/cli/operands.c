@@ -4,6 +4,7 @@
 #include "data/source.h"
 #include "eval/features.h"
 #include "experiment/shipped.h"
+#include "folder/fixes_copy.h"
 #include "folder/folder.h"
 #include "inference/saved_model.h"
 #include "weights/sealed.h"
@@ -18,6 +19,33 @@ static enum status give_data(struct experiment *experiment, const char *path, st
                : STATUS_OK;
 }
 
+bool arguments_set(const struct arguments *arguments, const char *key)
+{
+    for (int i = 0; i < arguments->setting_count; i++)
+        if (string_equal(arguments->settings[i].key, key))
+            return true;
+    return false;
+}
+
+static enum status complete(const struct arguments *arguments, const char *source,
+                            struct experiment *experiment, struct error *err)
+{
+    const char *data = arguments->given[OPTION_DATA];
+    if (fixes_copy_is_beside(source) && !arguments_set(arguments, "data.fixes") &&
+        !arguments_set(arguments, "data"))
+        TRY(fixes_copy_read(path_folder(source).text, experiment, err));
+    return !data || give_data(experiment, data, err) == STATUS_OK ? STATUS_OK
+                                                                  : error_prefix(err, "--data");
+}
+
+void cli_warn_of_fixes(const struct experiment *experiment, const char *owner)
+{
+    struct text warning = {0};
+    fixes_copy_warn(&experiment->data, owner, &warning);
+    cli_warn(&warning);
+    text_free(&warning);
+}
+
 enum status arguments_load_experiment(const struct arguments *arguments, const char *source,
                                       struct experiment **out, struct error *err)
 {
@@ -29,13 +57,12 @@ enum status arguments_load_experiment(const struct arguments *arguments, const c
                          folder_is_run(source) ? "` goes on with its run"
                                                : "` writes an experiment for its images");
     TRY(experiment_load_with(source, arguments->settings, arguments->setting_count, out, err));
-    const char *data = arguments->given[OPTION_DATA];
-    if (data && give_data(*out, data, err) != STATUS_OK) {
+    enum status status = complete(arguments, source, *out, err);
+    if (status != STATUS_OK) {
         experiment_free(*out);
         *out = NULL;
-        return error_prefix(err, "--data");
     }
-    return STATUS_OK;
+    return status;
 }
 
 enum status arguments_request_model(const struct arguments *arguments, char key[CLI_KEY_BYTES],

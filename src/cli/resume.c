@@ -72,7 +72,7 @@ static int run_fork(const struct arguments *arguments)
                                &session.folder, &err) == STATUS_OK;
     int exit_status = is_made ? go_on(&session, &recorded, &steering) : cli_fail(&err);
     if (is_made && !session.outcome.started)
-        fork_remove(&session.folder);
+        fork_remove(&session.folder, recorded.experiment);
     recorded_free(&recorded);
     session_end(&session);
     return exit_status;

@@ -55,6 +55,7 @@ static int go_on(const struct arguments *arguments, const struct experiment *giv
     if (status != STATUS_OK) {
         exit_status = cli_fail(&err);
     } else if (recorded_is_done(&recorded)) {
+        cli_warn_of_fixes(recorded.experiment, "run");
         exit_status = session_report_done(session);
     } else {
         /* What the experiment leaves to the machine stays as the run has it. */

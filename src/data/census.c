@@ -148,10 +148,11 @@ enum status census_take(const struct source *source, double seconds,
                           progress, err);
     for (size_t i = 0; i < source->sample_count; i++) {
         /* What is drawn follows from its place. */
+        size_t place = i + (size_t)source->samples[i].skipped;
         uint64_t hash =
             source->draw
-                ? hash_of_bytes((const size_t[]){source->kind, i}, 2 * sizeof i)
-                : hash_pixels(source->pixels + i * image_bytes(source->shape), source->shape);
+                ? hash_of_bytes((const size_t[]){source->kind, place}, 2 * sizeof place)
+                : hash_pixels(source->pixels + place * image_bytes(source->shape), source->shape);
         census->digests[i] = (struct image_digest){hash, hash, source->shape};
     }
     return STATUS_OK;

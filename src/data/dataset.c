@@ -57,6 +57,7 @@ void dataset_free(struct dataset *dataset)
         source_free(&dataset->sources[split]);
         census_free(&dataset->censuses[split]);
     }
+    fixes_free(&dataset->fixes);
     exposure_free(&dataset->exposure);
     free(dataset->is_held);
     pool_free(&dataset->pool);

@@ -7,6 +7,7 @@
 
 #include "data/census.h"
 #include "data/exposure.h"
+#include "data/fixes.h"
 #include "data/image/framing.h"
 #include "data/labeling.h"
 
@@ -42,6 +43,13 @@ struct dataset {
     bool skips_corrupt;
     bool skips_unreadable; /* also files that cannot be opened */
     const char *home;      /* the folder from which its images are named, or NULL */
+    const char *home_name; /* with which those names begin: mostly "" */
+    struct fixes fixes;    /* empty without data.fixes */
+    struct mending {
+        const char *table; /* its path, or NULL */
+        int relabelled, dropped;
+        int unused, gone; /* rows, of files that are not among the data; of none that is there */
+    } mending;
     struct fingerprint fingerprint;
     struct exposure exposure; /* of a model that has trained on this, from the options' */
     struct text warnings;     /* a line each */
@@ -165,15 +173,20 @@ struct dataset_image {
 int dataset_image_count(const struct dataset *dataset);
 struct dataset_image dataset_image_at(const struct dataset *dataset, int number);
 
-/* What an audit and a table of fixes call it: its path from the data's folder, "train/cat/17.jpg";
- * or if it is no file, its source's split and its number there, "train/17". */
-struct path dataset_image_name(const struct dataset *dataset, const struct source *source,
-                               const struct sample *sample);
-
 static inline struct sighting dataset_sighting(const struct split *split, int position)
 {
     return split->source->sightings[split->samples[position].index];
 }
+
+/* naming.c: what an audit and a table of fixes call it: its path from the data's folder,
+ * "train/cat/17.jpg"; or if it is no file, its source's split and its number there, "train/17". */
+struct path dataset_image_name(const struct dataset *dataset, const struct source *source,
+                               const struct sample *sample);
+
+/* mending.c. The first sets `fixes_text`, if the spec names a table that is yet to be read, as
+ * opening the data does. The second says in words what the table has changed. */
+enum status dataset_load_fixes(struct data_spec *spec, struct pool *pool, struct error *err);
+struct path dataset_describe_mending(const struct dataset *dataset);
 
 /* reading.c */
 

@@ -177,6 +177,8 @@ void diagnosis_describe(const struct diagnosis *diagnosis, struct text *text)
         describe_classes(diagnosis, text);
     text_add(text, "\n");
     diagnosis_describe_splits(diagnosis, text);
+    if (dataset->mending.table)
+        text_add_line(text, "fixes       %s", dataset_describe_mending(dataset).text);
     if (median.width == 0)
         return;
     if (least.width == most.width && least.height == most.height)
@@ -219,6 +221,19 @@ static void write_faults(const struct diagnosis *diagnosis, struct json_writer *
     json_end_array(writer);
 }
 
+static void write_mending(struct mending mending, struct json_writer *writer)
+{
+    if (!mending.table)
+        return;
+    json_begin_object(writer, "fixes");
+    json_put_printable(writer, "file", mending.table);
+    json_put_integer(writer, "relabelled", mending.relabelled);
+    json_put_integer(writer, "dropped", mending.dropped);
+    json_put_integer(writer, "unused", mending.unused);
+    json_put_integer(writer, "gone", mending.gone);
+    json_end_object(writer);
+}
+
 void diagnosis_write(const struct diagnosis *diagnosis, struct json_writer *writer)
 {
     const struct dataset *dataset = diagnosis->dataset;
@@ -246,4 +261,5 @@ void diagnosis_write(const struct diagnosis *diagnosis, struct json_writer *writ
     put_size(writer, "largest", diagnosis->largest);
     json_end_object(writer);
     write_faults(diagnosis, writer);
+    write_mending(dataset->mending, writer);
 }

@@ -1,6 +1,7 @@
 /* Reading a table of fixes, and how names are spelled in one. */
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/encoding.h"
 #include "base/file.h"
@@ -107,11 +108,15 @@ static enum status find_columns(struct fixes_table *table, struct error *err)
     return STATUS_OK;
 }
 
+bool fixes_agree(const struct fix *a, const struct fix *b)
+{
+    return a->action == b->action && (a->action != FIX_RELABEL || string_equal(a->label, b->label));
+}
+
 static enum status add(struct fixes *fixes, struct fix fix, struct error *err)
 {
     const struct fix *first = fixes_find(fixes, fix.file);
-    if (first &&
-        (first->action != fix.action || (fix.label && !string_equal(first->label, fix.label))))
+    if (first && !fixes_agree(first, &fix))
         return error_set(err, ERR_INPUT, "it disagrees with line %zu about %s; delete one of them",
                          first->line, fix.file);
     if (first)
@@ -179,19 +184,90 @@ enum status fixes_parse(struct text *text, struct fixes_table *table, struct fix
     return STATUS_OK;
 }
 
+static enum status decode(struct text *text, struct fixes *fixes, struct error *err)
+{
+    struct fixes_table table;
+    enum status status = fixes_parse(text, &table, fixes, err);
+    sheet_free(&table.sheet);
+    return status;
+}
+
+/* `bytes` may be NULL, and then so may `pool`. */
+static enum status read_file(const char *path, struct fixes *fixes, struct pool *pool,
+                             const char **bytes, struct error *err)
+{
+    struct text text = {0};
+    enum status status = file_read(path, FIXES_MOST_BYTES, &text, err);
+    if (status == STATUS_OK && bytes && !(*bytes = pool_string(pool, text_string(&text))))
+        status = error_memory(err);
+    if (status == STATUS_OK && decode(&text, fixes, err) != STATUS_OK)
+        status = error_prefix(err, "%s", path);
+    text_free(&text);
+    return status;
+}
+
 enum status fixes_read(const char *path, struct fixes *fixes, struct error *err)
 {
     *fixes = (struct fixes){0};
-    if (!path_exists(path))
-        return STATUS_OK;
-    struct text text = {0};
-    struct fixes_table table = {0};
-    enum status status = file_read(path, FIXES_MOST_BYTES, &text, err);
-    if (status == STATUS_OK && fixes_parse(&text, &table, fixes, err) != STATUS_OK)
-        status = error_prefix(err, "%s", path);
-    sheet_free(&table.sheet);
-    text_free(&text);
+    return path_exists(path) ? read_file(path, fixes, NULL, NULL, err) : STATUS_OK;
+}
+
+enum status fixes_load(const char *path, struct pool *pool, const char **text, struct error *err)
+{
+    struct fixes fixes = {0};
+    enum status status = read_file(path, &fixes, pool, text, err);
+    fixes_free(&fixes);
+    if (status != STATUS_OK)
+        *text = NULL;
     return status;
+}
+
+enum status fixes_from_text(const char *text, struct fixes *fixes, struct error *err)
+{
+    struct text copy = {0};
+    *fixes = (struct fixes){0};
+    text_add(&copy, text);
+    enum status status = copy.failed ? error_memory(err) : decode(&copy, fixes, err);
+    text_free(&copy);
+    return status;
+}
+
+/* Its whole lines, among the first few thousand bytes. */
+static void read_head(const char *path, struct text *head)
+{
+    char bytes[4096];
+    struct error err;
+    uint64_t size;
+    int fd;
+    if (file_open(path, &fd, &size, &err) != STATUS_OK)
+        return;
+    size_t count = MIN(size, sizeof bytes);
+    if (file_read_at(fd, path, 0, bytes, count, &err) == STATUS_OK) {
+        while (count > 0 && count < size && bytes[count - 1] != '\n')
+            count--;
+        text_append(head, bytes, count);
+    }
+    close(fd);
+}
+
+/* Labels may be actions too, and even be drop and keep; but they then need no column of labels. */
+bool fixes_recognise(const char *path)
+{
+    struct text head = {0};
+    struct fixes fixes = {0};
+    struct fixes_table table;
+    read_head(path, &head);
+    bool is_sound = fixes_parse(&head, &table, &fixes, &(struct error){0}) == STATUS_OK;
+    bool is = table.sheet.row_count == 0
+                  ? string_equal(path_name(path), FIXES_USUAL_FILE)
+                  : table.columns[FIXES_FILE] >= 0 && table.columns[FIXES_ACTION] >= 0 &&
+                        (strcasestr(path_name(path), "fix") ||
+                         (is_sound && table.columns[FIXES_LABEL] >= 0 &&
+                          (fixes.count > 0 || table.sheet.row_count == 1)));
+    sheet_free(&table.sheet);
+    fixes_free(&fixes);
+    text_free(&head);
+    return is;
 }
 
 void fixes_free(struct fixes *fixes)

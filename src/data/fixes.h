@@ -31,8 +31,18 @@ struct fixes {
 enum status fixes_read(const char *path, struct fixes *fixes, struct error *err);
 void fixes_free(struct fixes *fixes);
 
+/* The same in two steps. The first needs the file, and gives its bytes if they are sound. */
+enum status fixes_load(const char *path, struct pool *pool, const char **text, struct error *err);
+enum status fixes_from_text(const char *text, struct fixes *fixes, struct error *err);
+
+/* Whether a file that is come across is such a table, sound or not, and so is none of labels. */
+bool fixes_recognise(const char *path);
+
 /* Or NULL. */
 const struct fix *fixes_find(const struct fixes *fixes, const char *file);
+
+/* In all but their files. */
+bool fixes_agree(const struct fix *a, const struct fix *b);
 
 /* Puts these in place of what the table says of their files, and makes it if need be. FIX_NONE
  * takes a decision back. They are on the disk when it returns, whatever else is in the table stays,

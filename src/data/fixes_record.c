@@ -189,8 +189,8 @@ static enum status rewrite(struct change *change, const char *path, const struct
     }
     TRY(text_check(bytes, err));
     if (bytes->length > FIXES_MOST_BYTES)
-        return error_set(err, ERR_INPUT, "%s: it would pass the limit of %d MiB", path,
-                         FIXES_MOST_BYTES >> 20);
+        return error_set(err, ERR_INPUT, "%s: it would pass the limit of %d MB", path,
+                         FIXES_MOST_BYTES / 1000000);
     struct path target;
     struct durable_file file;
     if (!realpath(path, target.text))

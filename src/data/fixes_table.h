@@ -5,7 +5,7 @@
 #include "data/fixes.h"
 #include "data/formats/sheet.h"
 
-enum { FIXES_MOST_BYTES = 256 << 20 };
+enum { FIXES_MOST_BYTES = 200000000 };
 
 enum fixes_column { FIXES_FILE, FIXES_ACTION, FIXES_LABEL, FIXES_COLUMN_COUNT };
 

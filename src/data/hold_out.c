@@ -110,7 +110,7 @@ static void write_row(const struct sample *sample, enum split_kind split, struct
     if (sample->name)
         text_add_cell(text, sample->name);
     else
-        text_printf(text, "%d", sample->index);
+        text_printf(text, "%d", sample_number(sample));
     text_printf(text, ",%s", split_names[split]);
 }
 

@@ -178,11 +178,6 @@ static enum status open_sources(struct dataset *dataset, struct dataset_options 
             (struct known_classes){options.purpose->classes, options.purpose->class_count};
     TRY(sources_open(source_options, dataset->sources, err));
     const struct source *train = &dataset->sources[SPLIT_TRAIN];
-    if (spec->path &&
-        !(dataset->home =
-              pool_string(&dataset->pool,
-                          path_is_folder(spec->path) ? spec->path : path_folder(spec->path).text)))
-        return error_memory(err);
     const char *unused = spec->label && !train->uses_label ? "label"
                          : spec->file && !train->uses_file ? "file"
                                                            : NULL;
@@ -193,6 +188,7 @@ static enum status open_sources(struct dataset *dataset, struct dataset_options 
          source++)
         text_add(&dataset->warnings, text_string(&source->warnings));
     dataset->labeling = choose(dataset->sources);
+    TRY(dataset_mend(dataset, options, err));
     if (dataset->labeling->settle)
         TRY(dataset->labeling->settle(spec, err));
     if (isnan(spec->val_fraction))

@@ -1,7 +1,6 @@
 /* What a data set says of each sample. */
 #include <string.h>
 
-#include "base/strings.h"
 #include "data/dataset.h"
 
 int dataset_class_of(const struct dataset *dataset, const struct split *split, int position, int n)
@@ -57,7 +56,8 @@ bool dataset_has_labels(const struct dataset *dataset, const struct split *split
 struct path dataset_sample_name(const struct split *split, int position)
 {
     const struct sample *sample = &split->samples[position];
-    return sample->name ? source_locate(split->source, sample) : path_format("%d", sample->index);
+    return sample->name ? source_locate(split->source, sample)
+                        : path_format("%d", sample_number(sample));
 }
 
 int dataset_image_count(const struct dataset *dataset)
@@ -75,15 +75,4 @@ struct dataset_image dataset_image_at(const struct dataset *dataset, int number)
         number -= dataset->splits[kind++].count;
     const struct split *split = &dataset->splits[kind];
     return (struct dataset_image){kind, split, number, &split->samples[number]};
-}
-
-struct path dataset_image_name(const struct dataset *dataset, const struct source *source,
-                               const struct sample *sample)
-{
-    if (!sample->name)
-        return path_format("%s/%d", split_names[source->kind], sample->index);
-    struct path whole = path_resolve(NULL, source_locate(source, sample).text);
-    const char *inside =
-        dataset->home ? string_after(whole.text, path_join(dataset->home, "").text) : NULL;
-    return inside ? path_format("%s", inside) : whole;
 }

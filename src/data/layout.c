@@ -24,7 +24,7 @@ static enum status unwrap_once(struct path *path, bool *moved, struct error *err
     struct listing outer, inner = {0};
     const char *only = NULL;
     int folders = 0;
-    enum status status = listing_read(path->text, &outer, err);
+    enum status status = source_list_folder(path->text, &outer, err);
     for (size_t i = 0; i < outer.count; i++) {
         folders +=
             is_data_folder(&outer.entries[i]) + 2 * format_table.claims(outer.entries[i].name);
@@ -32,7 +32,7 @@ static enum status unwrap_once(struct path *path, bool *moved, struct error *err
     }
     *moved = status == STATUS_OK && folders == 1 && only;
     if (*moved)
-        status = listing_read(path_join(path->text, only).text, &inner, err);
+        status = source_list_folder(path_join(path->text, only).text, &inner, err);
     bool has_images = false, has_labels = false;
     for (size_t i = 0; i < inner.count; i++) {
         has_images |= image_is_named(inner.entries[i].name);
@@ -267,7 +267,7 @@ enum status detection_read_whole(struct detection detection, const char *given, 
     bool moved = path_is_folder(given);
     for (int depth = 0; moved && depth < MOST_WRAPPERS; depth++) {
         struct place place = {path.text};
-        enum status status = listing_read(path.text, &place.listing, err);
+        enum status status = source_list_folder(path.text, &place.listing, err);
         if (status == STATUS_OK)
             status = read_layout(detection, &place, err);
         listing_free(&place.listing);

@@ -28,7 +28,8 @@ static struct ranked *sort_randomly(const struct split *split, uint64_t key, str
     struct ranked *ranking = pool_alloc(pool, (size_t)split->count, sizeof *ranking);
     for (int i = 0; ranking && i < split->count; i++) {
         const struct sample *sample = &split->samples[i];
-        uint64_t name = sample->name ? hash_of_string(sample->name) : (uint64_t)sample->index;
+        uint64_t name =
+            sample->name ? hash_of_string(sample->name) : (uint64_t)sample_number(sample);
         ranking[i] = (struct ranked){i, .sort_key = philox(key, name, 0).word[0]};
     }
     if (ranking)

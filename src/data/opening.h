@@ -1,6 +1,6 @@
 /* The stages of dataset_open(), shared among the files that do them. Nothing else includes this.
  * image_set.c runs them, and hold_out.c calls some of those below it here. No other stage calls a
- * stage, except that survey.c reads images. */
+ * stage, except that mending.c calls naming.c, and survey.c reads images. */
 #pragma once
 
 #include "data/hold_out.h"
@@ -10,6 +10,16 @@ extern const struct dataset_type image_set, text_set;
 enum status image_set_list(struct dataset *dataset, const struct data_spec *spec,
                            char *const *paths, int count, const struct progress *progress,
                            struct error *err);
+
+/* naming.c: sets the home, and gives the row of the fixes that concerns each sample of each source,
+ * or NULL, in arrays from `pool`. It counts the rows that concern none. */
+enum status dataset_match_fixes(struct dataset *dataset, struct dataset_options options,
+                                struct pool *pool, const struct fix **rows[SPLIT_COUNT],
+                                struct error *err);
+
+/* mending.c: reads data.fixes, and changes the sources as it says. */
+enum status dataset_mend(struct dataset *dataset, struct dataset_options options,
+                         struct error *err);
 
 /* hold_out.c: makes a validation split of part of the training one. */
 enum status dataset_hold_out(struct dataset *dataset, struct dataset_options options,

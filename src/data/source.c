@@ -6,7 +6,7 @@
 struct path source_locate(const struct source *source, const struct sample *sample)
 {
     if (!sample->name)
-        return path_format("%s, image %d", source->path, sample->index + 1);
+        return path_format("%s, image %d", source->path, sample_number(sample) + 1);
     return path_join(*sample->name == '/' ? "" : source->root, sample->name);
 }
 
@@ -21,7 +21,7 @@ enum status source_read(const struct source *source, const struct sample *sample
     if (source->draw)
         return source->draw(source, sample, tools, err);
     TRY(image_reshape(&tools->decoded, source->shape, err));
-    memcpy(tools->decoded.pixels, source->pixels + (size_t)sample->index * bytes, bytes);
+    memcpy(tools->decoded.pixels, source->pixels + (size_t)sample_number(sample) * bytes, bytes);
     return STATUS_OK;
 }
 

@@ -19,7 +19,14 @@ struct sample {
     /* In multi-label data all of them, by the source's own classes, and then UNSET. */
     int *labels;
     uint64_t group; /* related samples share it; or 0 */
+    int skipped;    /* how many before it in the source data.fixes has dropped */
 };
+
+/* What an image that is no file goes by. */
+static inline int sample_number(const struct sample *sample)
+{
+    return sample->index + sample->skipped;
+}
 
 /* Its labels in turn, from 0 and until UNSET, whether it has one or several. */
 static inline int sample_label(const struct sample *sample, int n)

@@ -8,6 +8,7 @@
 #include "engine/run.h"
 #include "folder/checkpoint.h"
 #include "folder/checkpoint_folder.h"
+#include "folder/fixes_copy.h"
 
 static const double seconds_between_model_views = 30;
 
@@ -30,6 +31,8 @@ static enum status mend_folder(struct run *run, struct error *err)
 {
     TRY(durable_make_folder(folder_file(run->folder, FOLDER_CHECKPOINTS).text, err));
     TRY(journal_restore(&run->journal, err));
+    if (!path_exists(folder_file(run->folder, FOLDER_FIXES).text))
+        TRY(fixes_copy_write(run_path(run), &run->recorded.data, err));
     return folder_is_run(run_path(run))
                ? STATUS_OK
                : folder_write_experiment(run_path(run), &run->recorded, err);

@@ -3,6 +3,7 @@
 #include "base/durable.h"
 #include "base/strings.h"
 #include "engine/run.h"
+#include "folder/fixes_copy.h"
 #include "workload/lint.h"
 #include "workload/steering.h"
 
@@ -34,6 +35,7 @@ static enum status start_new(struct run *run, struct error *err)
 
     run->recorded = *run->workload.experiment;
     TRY(folder_create(run->folder, run->options.out, run->recorded.name, err));
+    TRY(fixes_copy_write(run_path(run), &run->recorded.data, err));
     TRY(folder_write_exposure(run_path(run), &run->workload.dataset->exposure, err));
     TRY(save_split(run, err));
     /* This makes the folder a run, which can be resumed. */
@@ -73,6 +75,10 @@ static enum status start_again(struct run *run, struct error *err)
 static void report_warnings(struct run *run)
 {
     struct text warnings = {0};
+    if (run->recorded.data.fixes)
+        run_notice(run, NOTICE_INFO, "fixes: %s",
+                   dataset_describe_mending(run->workload.dataset).text);
+    fixes_copy_warn(&run->recorded.data, "run", &warnings);
     text_add(&warnings, text_string(&run->workload.dataset->warnings));
     lint_experiment(&run->workload, &run->recorded, &warnings);
     if (run->options.remark)

@@ -71,6 +71,7 @@ enum status rules_expand_paths(struct experiment *experiment, struct error *err)
     struct data_spec *data = &experiment->data;
     TRY(rules_expand_data_path(experiment, &data->root, err));
     TRY(rules_expand_data_path(experiment, &data->path, err));
+    TRY(rules_expand_data_path(experiment, &data->fixes, err));
     for (int split = 0; split < SPLIT_COUNT; split++)
         TRY(rules_expand_data_path(experiment, &data->splits[split], err));
     struct learner_spec *peers = rules_writable(experiment->aux_models.items);

@@ -138,7 +138,11 @@ static enum status compare(const struct experiment *now, const struct experiment
         if (status == STATUS_OK && ours && theirs)
             status = pin_like(weights_in(is, i), weights_count ? ours : theirs, theirs, err);
     }
-    if (status == STATUS_OK)
+    /* It is written only where it is given, and the two must have one shape. */
+    if (status == STATUS_OK && !now->data.fixes != !then->data.fixes)
+        text_printf(change, "data.fixes is %s and was %s", now->data.fixes ? "given" : "null",
+                    then->data.fixes ? "given" : "null");
+    else if (status == STATUS_OK)
         find_difference(is, was, "", change);
     cJSON_Delete(is);
     cJSON_Delete(was);
@@ -178,6 +182,7 @@ enum status experiment_find_edit(const struct experiment *is, const struct exper
     then.data.dataset = now.data.dataset;
     then.data.root = now.data.root;
     then.data.path = now.data.path;
+    then.data.fixes = now.data.fixes;
     for (int split = 0; split < SPLIT_COUNT; split++)
         then.data.splits[split] = now.data.splits[split];
     then.model.weights = now.model.weights;

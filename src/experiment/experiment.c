@@ -283,6 +283,8 @@ static enum status change(struct experiment *experiment, struct setting setting,
     if (after.ema.enabled && !before.ema.enabled && only_steerable)
         return error_set(err, ERR_INPUT, "%s: this run has no EMA", setting.key);
     after.steering = experiment->steering;
+    if (!string_equal(setting.key, "data.fixes") && !string_equal(setting.key, "data"))
+        after.data.fixes_text = before.data.fixes_text;
     *experiment = after;
     return STATUS_OK;
 }
@@ -332,6 +334,15 @@ static struct path common_parent(const struct data_spec *data)
                !string_after(data->splits[split], path_join(parent.text, "").text))
             parent = path_folder(parent.text);
     return path_join(parent.text, "");
+}
+
+struct path experiment_data_folder(const struct data_spec *data)
+{
+    const char *whole = data->path ? data->path : data->root;
+    if (!whole)
+        return data->splits[SPLIT_TRAIN] ? path_folder(common_parent(data).text)
+                                         : (struct path){""};
+    return path_is_folder(whole) ? path_format("%s", whole) : path_folder(whole);
 }
 
 enum status experiment_move_data(struct experiment *experiment, const char *path, struct error *err)

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "base/json.h"
+#include "base/path.h"
 #include "base/strings.h"
 #include "base/text.h"
 #include "experiment/spec.h"
@@ -60,6 +61,9 @@ bool experiment_is_steerable(const char *key);
  * that copies of the experiment keep theirs. */
 enum status experiment_add_steering(struct experiment *experiment, int64_t step,
                                     const char *command, struct pool *pool, struct error *err);
+
+/* The folder that holds all of the data; empty for a named set in its usual place. */
+struct path experiment_data_folder(const struct data_spec *data);
 
 /* The data is now at `path`: the folder of a named set, `data.path`, the only split, or the splits'
  * parent. A generated set has no folder, so the data there takes its place. */

@@ -35,6 +35,7 @@ struct field {
     int most_items;         /* makes it a LIST_OF the type */
     const char *unset_word; /* how an open value is spelled, if not null */
     int alternative;        /* of the keys that have one, only those of one number may be given */
+    bool is_omissible;      /* it is not written while it is open, as is so of an alternative */
     const struct medium *only_for; /* or NULL */
     bool steerable;                /* may change during a run, with all that is inside it */
 };

@@ -70,6 +70,8 @@ const struct section data_section = {"data", FIELDS(
      .alternative = 3, TEXT},
     {"val", FIELD_PATH, AT(splits[SPLIT_VAL]), OPEN, "The split that picks the best model.", .alternative = 3},
     {"test", FIELD_PATH, AT(splits[SPLIT_TEST]), OPEN, "The split that is scored once, at the end.", .alternative = 3},
+    {"fixes", FIELD_PATH, AT(fixes), OPEN, "A table of images to relabel or drop, as `stoker audit` writes it. A run keeps its own copy.",
+     .is_omissible = true, IMAGES},
     {"tokens", FIELD_CHOICE, AT(tokens), OPEN, "What the text is cut into. Left open, it is `characters`.",
      .choices = token_names, TEXT},
     {"sequence_length", FIELD_INTEGER, AT(sequence_length), OPEN, "The tokens that a step takes from each stream. Left open, it is 64.",

@@ -106,7 +106,7 @@ enum token_kind { TOKENS_CHARACTERS, TOKENS_BYTES, TOKENS_WORDS, TOKENS_COUNT };
 struct data_spec {
     enum medium_kind medium; /* no key: it follows from which key names the data */
     int dataset;             /* an enum named_dataset, or UNSET */
-    const char *root, *path, *splits[SPLIT_COUNT];
+    const char *root, *path, *splits[SPLIT_COUNT], *fixes;
     LIST_OF(int) size;
     int channels;
     LIST_OF(double) mean, std;
@@ -130,6 +130,8 @@ struct data_spec {
 
     /* No key: the levels that the starting weights were trained with, or zeros. */
     struct levels levels_of_weights;
+    /* No key: the table of fixes, once it has been read from that file or from a run's copy. */
+    const char *fixes_text;
 };
 
 static inline int spec_choice(int choice)

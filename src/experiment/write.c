@@ -94,7 +94,7 @@ static void write_field(struct output output, const struct field *field, const v
 {
     struct json_writer *writer = output.writer;
     if (schema_is_open(field, from)) {
-        if (!field->alternative)
+        if (!field->alternative && !field->is_omissible)
             json_put_string(writer, field->key, field->unset_word);
     } else if (field->most_items) {
         struct any_list list = load_list(from);

@@ -13,6 +13,7 @@
 #define FOLDER_METRICS "metrics.jsonl"
 #define FOLDER_SPLIT "split.csv"
 #define FOLDER_SEEN "seen.txt"
+#define FOLDER_FIXES "fixes.csv"
 #define FOLDER_LOG "log.txt"
 #define FOLDER_CHECKPOINTS "checkpoints"
 #define FOLDER_ASIDE "set-aside"

@@ -7,6 +7,7 @@
 #include "base/durable.h"
 #include "folder/checkpoint.h"
 #include "folder/checkpoint_folder.h"
+#include "folder/fixes_copy.h"
 #include "folder/overview.h"
 #include "folder/public_copy.h"
 #include "protocol/records.h"
@@ -101,6 +102,7 @@ static enum status fill(struct fork_options options, struct train_state state, s
              UINT64_MAX, err));
     TRY(copy(path_join(options.parent, FOLDER_SEEN).text, folder_file(child, FOLDER_SEEN).text,
              UINT64_MAX, err));
+    TRY(fixes_copy_write(child->path.text, &options.experiment->data, err));
     TRY(records_read(&records, INT64_MAX, is_not_after, &state.step, err));
     if (path_exists(records.path.text))
         TRY(public_copy_records(records.path.text, (uint64_t)records.offset,
@@ -119,29 +121,39 @@ static enum status fill(struct fork_options options, struct train_state state, s
     return folder_write_experiment(child->path.text, options.experiment, err);
 }
 
+/* Of a file that fork_remove() would delete, and that folder_create() lets be. */
+static enum status expect_lacking(const char *out, const char *name, struct error *err)
+{
+    if (out && !folder_is_run(out) && path_exists(path_join(out, name).text))
+        return error_set(err, ERR_INPUT, "%s: it holds %s already; choose another --out", out,
+                         name);
+    return STATUS_OK;
+}
+
 enum status fork_create(struct fork_options options, struct folder *child, struct error *err)
 {
     struct train_state state;
     TRY(find_start(options, &state, err));
-    if (options.out && !folder_is_run(options.out) &&
-        path_exists(path_join(options.out, FOLDER_LOG).text))
-        return error_set(err, ERR_INPUT,
-                         "%s: it holds " FOLDER_LOG " already; choose another --out", options.out);
+    TRY(expect_lacking(options.out, FOLDER_LOG, err));
+    if (options.experiment->data.fixes)
+        TRY(expect_lacking(options.out, FOLDER_FIXES, err));
     TRY(folder_create(child, options.out, options.experiment->name, err));
     enum status status = fill(options, state, child, err);
     if (status != STATUS_OK)
-        fork_remove(child);
+        fork_remove(child, options.experiment);
     return status;
 }
 
 /* Only by name, since --out may have been a folder with other things in it. */
-void fork_remove(struct folder *child)
+void fork_remove(struct folder *child, const struct experiment *experiment)
 {
     static const char *const names[] = {FOLDER_EXPERIMENT, FOLDER_METRICS, FOLDER_SPLIT,
                                         FOLDER_SEEN,       FOLDER_LOG,     FOLDER_LOCK};
     checkpoint_folder_empty(child->path.text);
     for (int i = 0; i < COUNT_OF(names); i++)
         unlink(folder_file(child, names[i]).text);
+    if (experiment->data.fixes)
+        unlink(folder_file(child, FOLDER_FIXES).text);
     rmdir(folder_file(child, FOLDER_CHECKPOINTS).text);
     rmdir(child->path.text);
 }

@@ -14,4 +14,4 @@ struct fork_options {
 enum status fork_create(struct fork_options options, struct folder *child, struct error *err);
 
 /* Undoes that, for a child that could not begin. */
-void fork_remove(struct folder *child);
+void fork_remove(struct folder *child, const struct experiment *experiment);

@@ -2,10 +2,12 @@
 
 #include <stdlib.h>
 
+#include "base/file.h"
 #include "comm/comm.h"
 #include "data/walk.h"
 #include "folder/checkpoint.h"
 #include "folder/checkpoint_folder.h"
+#include "folder/fixes_copy.h"
 #include "tasks/tasks.h"
 #include "workload/device.h"
 #include "workload/provenance.h"
@@ -63,10 +65,50 @@ static enum status read_plan(struct eval_job *job, struct error *err)
     return status;
 }
 
+/* Other images may well have the same names. The data that is given is taken for the model's own if
+ * a split of it is asked for, if it lies within the old, or if that is gone. */
+static bool suits_fixes(const struct data_spec *old, const struct eval_job_request *request)
+{
+    if (!request->data || request->split != UNSET)
+        return true;
+    const char *place = old->path ? old->path : old->root ? old->root : old->splits[SPLIT_TRAIN];
+    struct path home = experiment_data_folder(old), given = path_resolve(NULL, request->data);
+    return place && (!path_exists(place) || file_is_same(given.text, home.text) ||
+                     string_after(given.text, path_join(home.text, "").text));
+}
+
+/* A checkpoint that has left its run has only the user's table to go by. */
+static enum status plan_fixes(struct eval_job *job, const struct eval_job_request *request,
+                              struct error *err)
+{
+    struct data_spec *data = &job->plan->data;
+    struct path run = checkpoint_folder_find_run(job->saved.pretrained.file.name);
+    for (int i = 0; i < request->model.setting_count; i++)
+        if (string_equal(request->model.settings[i].key, "data.fixes"))
+            return STATUS_OK;
+    if (!data->fixes)
+        return STATUS_OK;
+    if (!suits_fixes(data, request)) {
+        progress_note(
+            request->model.progress,
+            "the run's fixes are not applied to other data; if it is a copy, add --split");
+        data->fixes = NULL;
+    } else if (*run.text) {
+        TRY(fixes_copy_read(run.text, job->plan, err));
+    } else if (!path_exists(data->fixes)) {
+        return error_set(err, ERR_INPUT,
+                         "%s: its table of fixes, %s, is gone; give its run's " FOLDER_FIXES
+                         " with --set data.fixes=FILE, or do without by --set data.fixes=null",
+                         job->saved.pretrained.file.name, data->fixes);
+    }
+    return STATUS_OK;
+}
+
 static enum status make_plan(struct eval_job *job, const struct eval_job_request *request,
                              struct error *err)
 {
     TRY(read_plan(job, err));
+    TRY(plan_fixes(job, request, err));
     struct data_spec *data = &job->plan->data;
     if (request->data) {
         bool is_named = data->dataset != UNSET && data->dataset != DATASET_SHAPES;
@@ -111,6 +153,7 @@ static enum status find_key(const struct eval_job *job, struct hash_text *key, s
     experiment_write(&plan, false, &json);
     hash_begin(&hash);
     hash_add_string(&hash, text_string(&json));
+    hash_add_string(&hash, plan.data.fixes_text ? plan.data.fixes_text : "");
     for (int i = 0; i < job->saved.model->classes; i++)
         hash_add_string(&hash, job->saved.classes[i]);
     hash_add_string(&hash, json_string(job->saved.pretrained.file.metadata, EXPOSURE_KEY, ""));
@@ -153,6 +196,8 @@ static enum status open_data(struct eval_job *job, const struct eval_job_request
                                  options.progress, &exposure, err);
     if (status == STATUS_OK)
         status = tasks_open_data(options, &data->dataset, err);
+    if (status == STATUS_OK && spec.fixes && request->data)
+        progress_note(options.progress, "fixes: %s", dataset_describe_mending(data->dataset).text);
     exposure_free(&exposure);
     text_free(&rows);
     return status;

@@ -142,6 +142,10 @@ enum status design_compose(struct study_design *design, struct design_request re
     TRY(status);
     TRY(experiment_parse(design->json.data, design->json.length, request.source, NULL, NULL, 0,
                          &design->experiment, err));
+    const char *fixes = request.loaded->data.fixes_text;
+    if (fixes &&
+        !(design->experiment->data.fixes_text = pool_string(design->experiment->pool, fixes)))
+        return error_memory(err);
     const struct study_spec *spec = &design->experiment->study;
     design->seeds = spec->seeds;
     design->changes = report_count_changes(design->experiment);
@@ -197,9 +201,12 @@ enum status design_try(const struct study_design *design, const char *const *val
     design_settings_of(design, values, design->seeds - 1, &settings);
     struct path origin = path_format("%s with %.300s", design->experiment->origin,
                                      space_setting_words(&design->space, values).text);
-    return experiment_parse(design->json.data, design->json.length,
-                            design->space.count ? origin.text : design->experiment->origin, NULL,
-                            settings.items, settings.count, out, err);
+    TRY(experiment_parse(design->json.data, design->json.length,
+                         design->space.count ? origin.text : design->experiment->origin, NULL,
+                         settings.items, settings.count, out, err));
+    if (space_find(&design->space, "data.fixes") == UNSET)
+        (*out)->data.fixes_text = design->experiment->data.fixes_text;
+    return STATUS_OK;
 }
 
 enum status design_check_same(const struct study_design *design, const struct study_design *begun,

@@ -8,6 +8,7 @@
 
 #include "base/durable.h"
 #include "base/file.h"
+#include "folder/fixes_copy.h"
 #include "folder/folder.h"
 #include "study/journal.h"
 #include "study/presence.h"
@@ -39,6 +40,7 @@ static enum status write_first(struct journal_lock *lock, const struct study_des
     const char *folder = lock->study->folder.text;
     if (folder_is_study(folder))
         return STATUS_OK;
+    TRY(fixes_copy_write(folder, &design->experiment->data, err));
     struct json_writer *writer = journal_begin(lock, RECORD_STUDY);
     json_put_string(writer, "metric", metric_table[findings.metric].name);
     json_put_number(writer, "trial_bytes", findings.trial_bytes);

@@ -27,16 +27,21 @@ enum status ranks_join(struct workload *workload, enum status status, struct err
 
 enum status ranks_enlist(struct workload *workload, struct error *err)
 {
-    struct text experiment = {0}, rows = {0}, seen = {0};
+    struct text experiment = {0}, rows = {0}, seen = {0}, fixes = {0};
     experiment_write(workload->experiment, false, &experiment);
     workload->dataset->type->write_split(workload->dataset, &rows);
     exposure_write(&workload->dataset->exposure, &seen);
+    if (workload->experiment->data.fixes_text)
+        text_add(&fixes, workload->experiment->data.fixes_text);
     workers_broadcast(&(struct work){WORK_OPEN});
     enum status status = comm_broadcast_text(&experiment, err);
     if (status == STATUS_OK)
         status = comm_broadcast_text(&rows, err);
     if (status == STATUS_OK)
         status = comm_broadcast_text(&seen, err);
+    if (status == STATUS_OK)
+        status = comm_broadcast_text(&fixes, err);
+    text_free(&fixes);
     text_free(&seen);
     text_free(&experiment);
     text_free(&rows);

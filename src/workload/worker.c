@@ -8,7 +8,7 @@
 #include "workload/ranks.h"
 
 struct worker {
-    struct text json, rows, seen, corrupt;
+    struct text json, rows, seen, fixes, corrupt;
     struct experiment *experiment;
     struct workload workload;
 };
@@ -19,12 +19,15 @@ static enum status open_workload(struct worker *worker, struct error *err)
     TRY(comm_broadcast_text(&worker->json, err));
     TRY(comm_broadcast_text(&worker->rows, err));
     TRY(comm_broadcast_text(&worker->seen, err));
+    TRY(comm_broadcast_text(&worker->fixes, err));
     struct exposure exposure = {0};
     enum status status =
         experiment_parse(text_string(&worker->json), worker->json.length, "the experiment", NULL,
                          NULL, 0, &worker->experiment, err);
-    if (status == STATUS_OK)
+    if (status == STATUS_OK) {
+        worker->experiment->data.fixes_text = text_string(&worker->fixes);
         status = exposure_read(text_string(&worker->seen), &exposure, err);
+    }
     if (status == STATUS_OK)
         status = workload_follow(&worker->workload, worker->experiment, worker->rows.data,
                                  &exposure, err);
@@ -60,6 +63,7 @@ enum status worker_run(const struct progress *progress, struct error *err)
     text_free(&worker.json);
     text_free(&worker.rows);
     text_free(&worker.seen);
+    text_free(&worker.fixes);
     text_free(&worker.corrupt);
     return STATUS_OK;
 }

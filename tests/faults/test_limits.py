@@ -228,6 +228,12 @@ def test_data(stoker, refuses, make, words):
     )
 
 
+@limit("a table of fixes")
+def test_fixes(stoker, refuses):
+    put(stoker.folder / "fixes.csv", 200_000_001)
+    refuses("fixes.csv: larger than", "check", "tiny.json", *sets("data.fixes=fixes.csv"))
+
+
 @limit("corrupt images drawn in a row")
 def test_next_to_nothing_but_corrupt_images(stoker, refuses):
     for index in range(1000):

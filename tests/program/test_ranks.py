@@ -98,6 +98,17 @@ def test_two_ranks_resume_exactly_and_then_on_another_count(stoker):
     assert run.summary["step"] == 16
 
 
+def test_every_rank_goes_by_the_runs_copy_of_the_fixes(stoker):
+    (stoker.folder / "fixes.csv").write_text(
+        "file,action,label\ntrain/0,drop\ntrain/1,relabel,ring"
+    )
+    run = on(stoker, 2).train("--set", "data.fixes=fixes.csv", "--stop-at", 3)
+    (stoker.folder / "fixes.csv").unlink()
+    stoker("resume", "run", "--stop-at", 5)
+    assert run.summary["step"] == 5
+    assert stoker.json("eval", "run")["samples"] == 160
+
+
 def test_a_probe_on_two_ranks_resumes_exactly(stoker):
     whole = on(stoker, 2).train("--set", "model.tune=head", "--stop-at", 14, out="whole")
     run = stoker.train("--set", "model.tune=head", "--stop-at", 3)

@@ -1,5 +1,6 @@
 #include "cli/session/recorded.h"
 
+#include "folder/fixes_copy.h"
 #include "folder/folder.h"
 #include "protocol/event.h"
 
@@ -34,6 +35,7 @@ enum status recorded_read(const struct arguments *arguments, const char *folder,
 {
     *recorded = (struct recorded){0};
     TRY(folder_read_experiment(folder, &recorded->experiment, err));
+    TRY(fixes_copy_read(folder, recorded->experiment, err));
     recorded->runtime = recorded->experiment->runtime;
     const char *data = arguments->given[OPTION_DATA];
     if (data && experiment_move_data(recorded->experiment, data, err) != STATUS_OK)

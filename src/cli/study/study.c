@@ -9,6 +9,8 @@
 #include "cli/study/results.h"
 #include "cli/study/slurm.h"
 #include "cli/study/working.h"
+#include "data/dataset.h"
+#include "folder/fixes_copy.h"
 #include "folder/folder.h"
 #include "study/commands.h"
 #include "study/schedule.h"
@@ -41,13 +43,15 @@ static enum status compose(struct request *request, const struct arguments *argu
 /* The folder comes last, so that a mistake leaves nothing behind. */
 static enum status create(struct request *request, struct path *folder, struct error *err)
 {
+    struct experiment *experiment = request->design.experiment;
     struct study_findings findings;
     if (request->out)
         TRY(study_expect_free(request->out, err));
+    TRY(dataset_load_fixes(&experiment->data, experiment->pool, err));
     TRY(study_check(&request->design, request->arguments->given[OPTION_SLURM], &findings, err));
     if (!request->out)
-        TRY(folder_make_numbered(
-            "studies", path_format("%s-", request->design.experiment->name).text, folder, err));
+        TRY(folder_make_numbered("studies", path_format("%s-", experiment->name).text, folder,
+                                 err));
     return study_create(folder->text, &request->design, findings, err);
 }
 
@@ -77,6 +81,8 @@ static enum status join(struct request *request, const char *source, struct erro
     TRY(study_open(&request->study, folder.text, err));
     if (design_check_same(&request->design, &request->study.design, err) != STATUS_OK)
         return error_prefix(err, "%s", folder.text);
+    TRY(fixes_copy_read(folder.text, request->design.experiment, err));
+    cli_warn_of_fixes(request->design.experiment, "study");
     struct study_amendment amendment = {moved, request->design.experiment->study.trials,
                                         request->resumes};
     return study_amend(&request->study, amendment, err);

@@ -252,3 +252,16 @@ enum status classes_unify(struct source *source, struct source_options options, 
     pool_free(&work.pool);
     return status;
 }
+
+int classes_find_alike(struct known_classes known, const char *name)
+{
+    struct path folded = fold(name);
+    int found = UNSET, count = 0;
+    for (int i = 0; i < known.count; i++) {
+        if (unicode_equal(known.names[i], name))
+            return i;
+        if (string_equal(fold(known.names[i]).text, folded.text) && count++ == 0)
+            found = i;
+    }
+    return count == 1 ? found : UNSET;
+}

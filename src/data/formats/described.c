@@ -6,7 +6,7 @@ static bool has_table(const char *folder)
 {
     struct listing listing;
     bool has = false;
-    listing_read(folder, &listing, &(struct error){0});
+    source_list_folder(folder, &listing, &(struct error){0});
     for (size_t i = 0; i < listing.count; i++)
         has |= candidates_resemble_labels(&listing.entries[i]) > 0;
     listing_free(&listing);
@@ -57,7 +57,7 @@ enum status described_find_table(struct source_options options, const char *fold
         (options.train && string_equal(options.train->path, folder)))
         return STATUS_OK;
     struct listing listing;
-    enum status status = listing_read(folder, &listing, err);
+    enum status status = source_list_folder(folder, &listing, err);
     if (status == STATUS_OK)
         status = choose(options, folder, &listing, split, table, err);
     listing_free(&listing);

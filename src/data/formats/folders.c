@@ -244,7 +244,7 @@ static enum status scan_folder(struct scan *scan, const char *relative,
                          DEEPEST);
 
     struct listing listing;
-    enum status status = listing_read(path.text, &listing, err);
+    enum status status = source_list_folder(path.text, &listing, err);
     for (size_t i = 0; status == STATUS_OK && i < listing.count; i++) {
         if (!self.parent) {
             scan->done = (int)i;

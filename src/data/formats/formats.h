@@ -62,8 +62,14 @@ enum status question_is_missing(struct source_options options, const char *path,
 enum status source_read_text(struct source_options options, const char *path, struct text *contents,
                              struct error *err);
 
+/* As listing_read(), less any table of fixes, which is no part of the data. */
+enum status source_list_folder(const char *folder, struct listing *listing, struct error *err);
+
 /* classes.c: makes one class of the spellings of one name, and spells it as the known ones do. */
 enum status classes_unify(struct source *source, struct source_options options, struct error *err);
+
+/* The one known class that this is a spelling of; or UNSET. */
+int classes_find_alike(struct known_classes known, const char *name);
 
 /* candidates.c: the entries of a folder that could each be the data. */
 

@@ -3,6 +3,7 @@
 
 #include "base/encoding.h"
 #include "base/strings.h"
+#include "data/fixes.h"
 #include "data/formats/formats.h"
 
 static struct path describe(struct reading_choice choice)
@@ -75,4 +76,19 @@ enum status source_read_text(struct source_options options, const char *path, st
     return encoding_decode(contents, options.spec->encoding, other_way, err) == STATUS_OK
                ? STATUS_OK
                : error_prefix(err, "%s", path);
+}
+
+enum status source_list_folder(const char *folder, struct listing *listing, struct error *err)
+{
+    static const char *const extensions[] = {".csv", ".tsv", ".tab", NULL};
+    TRY(listing_read(folder, listing, err));
+    size_t kept = 0;
+    for (size_t i = 0; i < listing->count; i++) {
+        struct listing_entry entry = listing->entries[i];
+        if (!entry.is_file || !names_have_extension(extensions, entry.name) ||
+            !fixes_recognise(path_join(folder, entry.name).text))
+            listing->entries[kept++] = entry;
+    }
+    listing->count = kept;
+    return STATUS_OK;
 }

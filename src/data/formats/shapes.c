@@ -58,7 +58,7 @@ static enum status draw(const struct source *source, const struct sample *sample
     struct image_shape shape = source->shape;
     TRY(image_reshape(&tools->decoded, shape, err));
     struct random random =
-        random_stream(random_key(0, RANDOM_SHAPES, 0), 0, (uint32_t)sample->index);
+        random_stream(random_key(0, RANDOM_SHAPES, 0), 0, (uint32_t)sample_number(sample));
 
     float radius = between(&random, 0.22, 0.38) * (float)MIN(shape.height, shape.width);
     float centre_x = between(&random, 0.38, 0.62) * (float)shape.width;
@@ -70,12 +70,14 @@ static enum status draw(const struct source *source, const struct sample *sample
         ink[c] = between(&random, 90, 190);
     }
 
+    /* Its label may have been changed. */
+    int figure = (sample_number(sample) - source->samples[0].index) % COUNT_OF(figures);
     uint8_t *out = tools->decoded.pixels;
     for (int row = 0; row < shape.height; row++) {
         for (int column = 0; column < shape.width; column++) {
             float x = (float)column + 0.5f - centre_x, y = (float)row + 0.5f - centre_y;
             float distance =
-                figures[sample->label].distance(along * x + across * y, along * y - across * x);
+                figures[figure].distance(along * x + across * y, along * y - across * x);
             float cover = CLAMP(0.5f - distance * radius, 0.0f, 1.0f);
             uint32_t noise = random_bits(&random);
             for (int c = 0; c < 3; c++, noise >>= 8)

@@ -25,6 +25,7 @@ struct advice {
     const struct diagnosis *diagnosis;
     const struct progress *progress;
     struct plan_facts facts;
+    const char *fixes; /* as data.fixes is to be written, or NULL */
 
     struct plan plan; /* for a text, only its `seconds` and `fits` */
     struct text_plan text_plan;

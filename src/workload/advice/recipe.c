@@ -115,6 +115,8 @@ static void write_data(const struct advice *advice, const struct plan *plan, str
     const struct data_spec *spec = advice->spec;
     text_add(text, "  \"data\": {\n");
     put_string(text, "    ", advice->data_key, advice->data_value);
+    if (advice->fixes)
+        put_string(text, "    ", "fixes", advice->fixes);
     write_answers(spec, text);
     if (spec->group)
         put_string(text, "    ", "group", spec->group);

@@ -1,0 +1,200 @@
+/* What images are called in an audit and in a table of fixes, and which row is about which. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/format.h"
+#include "base/strings.h"
+#include "base/unicode.h"
+#include "data/formats/formats.h"
+#include "data/opening.h"
+#include "experiment/experiment.h"
+
+/* The way from a folder to a file, which are both absolute. */
+static struct path relate(const char *folder, const char *file)
+{
+    struct path from = path_format("%s", folder), climb = {""};
+    if (!string_after(file, path_join(folder, "").text) && !realpath(folder, from.text))
+        return path_format("%s", file);
+    while (!string_after(file, path_join(from.text, "").text)) {
+        from = path_folder(from.text);
+        climb = path_join(climb.text, "..");
+    }
+    return path_join(climb.text, string_after(file, path_join(from.text, "").text));
+}
+
+static struct path locate(const struct source *source, const struct sample *sample)
+{
+    return path_resolve(NULL, source_locate(source, sample).text);
+}
+
+/* A file that a table gives by its whole path does not move with the data, unless it is in it. */
+struct path dataset_image_name(const struct dataset *dataset, const struct source *source,
+                               const struct sample *sample)
+{
+    if (!sample->name)
+        return path_format("%s/%d", split_names[source->kind], sample_number(sample));
+    struct path whole = locate(source, sample);
+    if (!dataset->home || *whole.text != '/')
+        return whole;
+    struct path name = relate(dataset->home, whole.text);
+    return *sample->name == '/' && string_after(name.text, "../")
+               ? whole
+               : path_join(dataset->home_name, name.text);
+}
+
+struct matching {
+    struct dataset *dataset;
+    const struct fix ***rows;
+    bool *is_used; /* by row */
+    int used;
+    const struct fix *first_gone;
+};
+
+static enum status offer(struct matching *work, const char *name, const struct fix **chosen,
+                         struct error *err)
+{
+    const struct fixes *fixes = &work->dataset->fixes;
+    const struct fix *row = fixes_find(fixes, name);
+    if (!row)
+        return STATUS_OK;
+    if (*chosen && !fixes_agree(*chosen, row))
+        return error_set(err, ERR_INPUT,
+                         "line %zu: it disagrees with line %zu about %s; delete one of them",
+                         row->line, (*chosen)->line, name);
+    work->used += !work->is_used[row - fixes->items];
+    work->is_used[row - fixes->items] = true;
+    *chosen = row;
+    return STATUS_OK;
+}
+
+static bool is_ascii(const char *name)
+{
+    while (*name && !(*name & 0x80))
+        name++;
+    return !*name;
+}
+
+/* A row may give a file's whole path, as predictions do, or spell its accents as another system
+ * does. One for a tracklet is for each frame that has none of its own. */
+static enum status find_row(struct matching *work, const struct source *source,
+                            const struct sample *sample, const struct fix **row, struct error *err)
+{
+    struct path name = dataset_image_name(work->dataset, source, sample);
+    const struct fix *of_tracklet = NULL;
+    *row = NULL;
+    TRY(offer(work, name.text, row, err));
+    if (!*row && !is_ascii(name.text)) {
+        TRY(offer(work, unicode_normalise(name.text, UNICODE_COMPOSED).text, row, err));
+        TRY(offer(work, unicode_normalise(name.text, UNICODE_DECOMPOSED).text, row, err));
+    }
+    if (sample->name)
+        TRY(offer(work, source_locate(source, sample).text, row, err));
+    if (source->sightings)
+        TRY(offer(work, path_folder(name.text).text, &of_tracklet, err));
+    *row = *row ? *row : of_tracklet;
+    return STATUS_OK;
+}
+
+static void count_strays(struct matching *work)
+{
+    struct dataset *dataset = work->dataset;
+    dataset->mending.unused = dataset->mending.gone = 0;
+    for (size_t i = 0; i < dataset->fixes.count; i++) {
+        const struct fix *row = &dataset->fixes.items[i];
+        if (work->is_used[i])
+            continue;
+        struct path path =
+            path_join(*row->file == '/' || !dataset->home ? "" : dataset->home, row->file);
+        if (dataset->home && path_exists(path.text) && !path_is_folder(path.text))
+            dataset->mending.unused++;
+        else if (dataset->mending.gone++ == 0)
+            work->first_gone = row;
+    }
+}
+
+static enum status match_from(struct matching *work, const char *home, const char *home_name,
+                              struct error *err)
+{
+    struct dataset *dataset = work->dataset;
+    dataset->home = *home ? pool_string(&dataset->pool, home) : NULL;
+    dataset->home_name = pool_string(&dataset->pool, home_name);
+    if ((*home && !dataset->home) || !dataset->home_name)
+        return error_memory(err);
+    for (int kind = 0; kind < SPLIT_COUNT && dataset->fixes.count > 0; kind++) {
+        const struct source *source = &dataset->sources[kind];
+        for (size_t i = 0; i < source->sample_count; i++)
+            TRY(find_row(work, source, &source->samples[i], &work->rows[kind][i], err));
+    }
+    count_strays(work);
+    return STATUS_OK;
+}
+
+/* The folder with which every row begins, unless that is another split's; or else empty. */
+static struct path find_shared_folder(const struct fixes *fixes)
+{
+    const char *first = fixes->items[0].file;
+    struct path folder = path_format("%.*s", (int)strcspn(first, "/"), first);
+    bool is_shared = !names_resemble_split(folder.text, SPLIT_VAL) &&
+                     !names_resemble_split(folder.text, SPLIT_TEST);
+    for (size_t i = 0; is_shared && i < fixes->count; i++)
+        is_shared = string_after(fixes->items[i].file, path_format("%s/", folder.text).text);
+    return is_shared ? folder : (struct path){""};
+}
+
+/* A table that does not fit may have been made for the folder around the data, or for its training
+ * split alone; or that split, where it is the only one, may have had another name. */
+static enum status match(struct matching *work, const struct data_spec *spec, struct error *err)
+{
+    const struct dataset *dataset = work->dataset;
+    const char *train = spec->splits[SPLIT_TRAIN];
+    struct path home = experiment_data_folder(spec);
+    TRY(match_from(work, home.text, "", err));
+    if (dataset->fixes.count == 0 || work->used > 0 || !*home.text ||
+        (dataset->mending.unused > 0 && dataset->mending.gone == 0))
+        return STATUS_OK;
+    TRY(match_from(work, path_folder(home.text).text, "", err));
+    bool has_folder = train && path_is_folder(train);
+    if (work->used == 0 && has_folder)
+        TRY(match_from(work, train, "", err));
+    if (work->used == 0 && has_folder && !spec->splits[SPLIT_VAL] && !spec->splits[SPLIT_TEST] &&
+        !path_exists(path_join(home.text, find_shared_folder(&dataset->fixes).text).text))
+        TRY(match_from(work, train, find_shared_folder(&dataset->fixes).text, err));
+    return work->used > 0 ? STATUS_OK : match_from(work, home.text, "", err);
+}
+
+static struct path name_any(const struct dataset *dataset)
+{
+    for (const struct source *source = dataset->sources; source < dataset->sources + SPLIT_COUNT;
+         source++)
+        if (source->sample_count > 0)
+            return dataset_image_name(dataset, source, source->samples);
+    return (struct path){""};
+}
+
+/* A run that has begun cannot change its table, and a model may be scored on a part of its data. */
+enum status dataset_match_fixes(struct dataset *dataset, struct dataset_options options,
+                                struct pool *pool, const struct fix **rows[SPLIT_COUNT],
+                                struct error *err)
+{
+    struct matching work = {dataset, rows,
+                            pool_alloc(pool, dataset->fixes.count, sizeof *work.is_used)};
+    for (int kind = 0; kind < SPLIT_COUNT && dataset->fixes.count > 0; kind++) {
+        rows[kind] = pool_alloc(pool, dataset->sources[kind].sample_count, sizeof(void *));
+        if (!rows[kind] || !work.is_used)
+            return error_memory(err);
+    }
+    TRY(match(&work, options.spec, err));
+    const struct mending *mending = &dataset->mending;
+    if (mending->gone == 0)
+        return STATUS_OK;
+    if (work.used == 0 && mending->unused == 0 && !options.has_begun && !options.saved_split &&
+        !options.purpose)
+        return error_set(err, ERR_INPUT,
+                         "no row names an image of this data, so it is another data set's table: "
+                         "line %zu has %.300s, and the images have such names as %.300s",
+                         work.first_gone->line, work.first_gone->file, name_any(dataset).text);
+    text_add_line(&dataset->warnings,
+                  "%s: %s row(s) name no image that is there, such as line %zu: %s", mending->table,
+                  format_count(mending->gone).text, work.first_gone->line, work.first_gone->file);
+    return STATUS_OK;
+}
