@@ -89,11 +89,24 @@ static int find_word(const char *const *words, const char *word)
     return -1;
 }
 
+/* The first row that has the two headings that are needed; or else the first of all. */
+static size_t find_header(const struct sheet *sheet)
+{
+    for (size_t row = 0; row < sheet->row_count; row++) {
+        bool has[FIXES_COLUMN_COUNT + 1] = {0};
+        for (int column = 0; column < sheet->rows[row].count; column++)
+            has[1 + find_word(fixes_headings, sheet_cell(sheet, row, column))] = true;
+        if (has[1 + FIXES_FILE] && has[1 + FIXES_ACTION])
+            return row;
+    }
+    return 0;
+}
+
 static enum status find_columns(struct fixes_table *table, struct error *err)
 {
-    const struct sheet_row *header = &table->sheet.rows[0];
+    const struct sheet_row *header = &table->sheet.rows[table->header];
     for (int column = 0; column < header->count; column++) {
-        int heading = find_word(fixes_headings, sheet_cell(&table->sheet, 0, column));
+        int heading = find_word(fixes_headings, sheet_cell(&table->sheet, table->header, column));
         if (heading >= 0 && table->columns[heading] >= 0)
             return error_set(err, ERR_INPUT, "two columns are named %s", fixes_headings[heading]);
         if (heading >= 0)
@@ -152,10 +165,10 @@ static enum status take_row(struct fixes_table *table, size_t row, struct fixes 
         return add(fixes, fix, err);
     if (!*label)
         return error_set(err, ERR_INPUT, "it has no label to relabel %s with", file);
-    if (sheet->rows[row].count > sheet->rows[0].count &&
-        table->columns[FIXES_LABEL] == sheet->rows[0].count - 1)
+    if (sheet->rows[row].count > sheet->rows[table->header].count &&
+        table->columns[FIXES_LABEL] == sheet->rows[table->header].count - 1)
         return error_set(err, ERR_INPUT,
-                         "it has more cells than the first line; put quotes around a label that "
+                         "it has more cells than the header; put quotes around a label that "
                          "holds \"%c\"",
                          sheet->delimiter);
     char *copy = pool_string(&fixes->pool, label);
@@ -178,8 +191,10 @@ enum status fixes_parse(struct text *text, struct fixes_table *table, struct fix
         return STATUS_OK;
     if (!(table->files = pool_alloc(&fixes->pool, table->sheet.row_count, sizeof *table->files)))
         return error_memory(err);
-    for (size_t row = 0; row < table->sheet.row_count; row++)
-        if ((row == 0 ? find_columns(table, err) : take_row(table, row, fixes, err)) != STATUS_OK)
+    table->header = find_header(&table->sheet);
+    for (size_t row = table->header; row < table->sheet.row_count; row++)
+        if ((row == table->header ? find_columns(table, err) : take_row(table, row, fixes, err)) !=
+            STATUS_OK)
             return error_prefix(err, "line %zu", table->sheet.rows[row].line);
     return STATUS_OK;
 }
@@ -263,7 +278,7 @@ bool fixes_recognise(const char *path)
                   : table.columns[FIXES_FILE] >= 0 && table.columns[FIXES_ACTION] >= 0 &&
                         (strcasestr(path_name(path), "fix") ||
                          (is_sound && table.columns[FIXES_LABEL] >= 0 &&
-                          (fixes.count > 0 || table.sheet.row_count == 1)));
+                          (fixes.count > 0 || table.sheet.row_count == table.header + 1)));
     sheet_free(&table.sheet);
     fixes_free(&fixes);
     text_free(&head);

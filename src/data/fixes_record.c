@@ -66,13 +66,13 @@ static void add_name(struct change *change, const char *name)
     text_free(&cell);
 }
 
-/* Of row 0, which stands for a new one, there are none. */
+/* What the user has written. Of the header, which stands for a new row, there is nothing. */
 static const char *own_cell(const struct fixes_table *table, size_t row, int column)
 {
     for (int heading = 0; heading < FIXES_COLUMN_COUNT; heading++)
         if (column == table->columns[heading])
             return "";
-    return row == 0 ? "" : sheet_cell(&table->sheet, row, column);
+    return row == table->header ? "" : sheet_cell(&table->sheet, row, column);
 }
 
 /* A decision that is taken back leaves its row only if the user has written in that. */
@@ -81,7 +81,8 @@ static void write_row(struct change *change, int place, size_t row)
     const struct fix *fix = &change->fixes[place];
     const struct sheet *sheet = &change->table.sheet;
     const int *columns = change->table.columns;
-    int width = MAX(MAX(sheet->rows[0].count, sheet->rows[row].count), columns[FIXES_LABEL] + 1);
+    int width = MAX(MAX(sheet->rows[change->table.header].count, sheet->rows[row].count),
+                    columns[FIXES_LABEL] + 1);
     bool is_needed = fix->action != FIX_NONE;
     for (int column = 0; column < width; column++)
         is_needed |= *own_cell(&change->table, row, column) != '\0';
@@ -123,12 +124,13 @@ static void add_label_column(struct change *change)
 {
     const struct sheet *sheet = &change->table.sheet;
     int *label = &change->table.columns[FIXES_LABEL];
-    for (size_t row = 0; row < sheet->row_count; row++)
+    size_t header = change->table.header;
+    for (size_t row = header; row < sheet->row_count; row++)
         *label = MAX(*label, sheet->rows[row].count);
-    pass_to(change, 0, true);
-    pass_to(change, 1, false);
+    pass_to(change, header, true);
+    pass_to(change, header + 1, false);
     for (int column = 0; column < *label; column++) {
-        add_quoted(&change->after, sheet_cell(sheet, 0, column));
+        add_quoted(&change->after, sheet_cell(sheet, header, column));
         text_append(&change->after, &sheet->delimiter, 1);
     }
     text_printf(&change->after, "%s\n", fixes_headings[FIXES_LABEL]);
@@ -156,7 +158,7 @@ static enum status compose(struct change *change, struct error *err)
     for (int i = 0; i < change->count && table->columns[FIXES_LABEL] < 0; i++)
         if (change->fixes[i].action == FIX_RELABEL)
             add_label_column(change);
-    for (size_t row = 1; row < table->sheet.row_count; row++) {
+    for (size_t row = table->header + 1; row < table->sheet.row_count; row++) {
         int place = dictionary_find(&change->latest, table->files[row]);
         if (place >= 0) {
             pass_to(change, row, true);
@@ -167,7 +169,7 @@ static enum status compose(struct change *change, struct error *err)
     pass_to(change, table->sheet.row_count, true);
     for (int i = 0; i < change->count; i++)
         if (!change->is_written[i])
-            write_row(change, i, 0);
+            write_row(change, i, table->header);
     return text_check(&change->after, err);
 }
 

@@ -13,8 +13,9 @@ extern const char *const fixes_headings[];
 
 struct fixes_table {
     struct sheet sheet;
+    size_t header;                   /* its row; any above are a title */
     int columns[FIXES_COLUMN_COUNT]; /* -1 for one that is not there */
-    const char **files;              /* for each row, as struct fix has it */
+    const char **files;              /* for each row below the header, as struct fix has it */
 };
 
 /* Decodes `text` in place. The table points into the pool of `fixes`, which must be empty. Call

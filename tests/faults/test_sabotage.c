@@ -139,7 +139,8 @@ static void judge_file(struct scene *scene, bool succeeded)
         glob(path_join(path_folder(scene->file.text).text, ".stoker*").text, 0, NULL, &litter),
         GLOB_NOMATCH);
     globfree(&litter);
-    scratch_file("swept/file.safetensors", scene->before.data, scene->before.length);
+    scratch_file(path_join("swept", path_name(scene->file.text)).text, scene->before.data,
+                 scene->before.length);
     text_free(&now);
 }
 
@@ -169,6 +170,23 @@ TEST(saving_a_checkpoint)
 TEST(exporting)
 {
     sweep_writing((struct job){export, judge_file, SAVING | LOADING});
+}
+
+static enum status record(struct scene *scene, struct error *err)
+{
+    static const struct fix fixes[] = {{"a.png", FIX_RELABEL, "cat"}, {"c.png", FIX_DROP}};
+    return fixes_record(scene->file.text, fixes, COUNT_OF(fixes), err);
+}
+
+TEST(recording_fixes)
+{
+    struct scene scene = {.file = scratch_path("swept/fixes.csv")};
+    text_add(&scene.before, "file,action,label\na.png,keep,\nb.png,drop,\n");
+    text_add(&scene.after, "file,action,label\na.png,relabel,cat\nb.png,drop,\nc.png,drop,\n");
+    scratch_file("swept/fixes.csv", scene.before.data, scene.before.length);
+    sweep(&scene, (struct job){record, judge_file, SAVING});
+    text_free(&scene.before);
+    text_free(&scene.after);
 }
 
 static enum status restore(struct scene *scene, struct error *err)
@@ -248,6 +266,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(saving_a_checkpoint),
         cmocka_unit_test(exporting),
+        cmocka_unit_test(recording_fixes),
         cmocka_unit_test(loading_a_checkpoint),
         cmocka_unit_test(loading_each_format),
         cmocka_unit_test(a_png_is_neither_corrupt_nor_unturned_for_lack_of_memory),

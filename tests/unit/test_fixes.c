@@ -6,6 +6,7 @@
 
 #include "base/file.h"
 #include "data/fixes.h"
+#include "folder/fixes_copy.h"
 #include "tests/support/support.h"
 
 static struct path table_of(const char *text)
@@ -27,7 +28,7 @@ TEST(tables_are_read_as_people_write_them)
     static const char *const tables[] = {
         "file,action,label\ncat/1.jpg,relabel,dog\ncat/x2.jpg,drop,\n",
         "\xef\xbb\xbf\"file\",\"action\",label\r\ncat/1.jpg,relabel,dog\r\n\r\ncat/x2.jpg,drop\r\n",
-        "File;Action;Label\ncat/1.jpg;Relabel;dog\ncat/x2.jpg;DROP;cat\n;;\n",
+        "Second look;;\nFile;Action;Label\ncat/1.jpg;Relabel;dog\ncat/x2.jpg;DROP;cat\n;;\n",
         "label, note, action, file\ndog, \"a, b\", relabel, ./cat//1.jpg\n, , drop, cat\\x2.jpg",
         "file\taction\tlabel\n.\\cat\\1.jpg\trelabel\tdog\n# later\ncat/3.jpg\ncat/x2.jpg\tdrop\n",
         "file,action,label\ncat/1.jpg,relabel,dog\ncat/x2.jpg,drop\n./cat/1.jpg,relabel,dog\n",
@@ -85,8 +86,9 @@ TEST(recording_keeps_what_the_user_wrote)
         {"\xef\xbb\xbfnote;label;action;file\r\n\"1;\r\n2\";;keep;a\r\n=A1;;drop;b\r\n",
          "\xef\xbb\xbfnote;label;action;file\r\n\"1;\r\n2\";x|y;relabel;a\r\n=A1;;;b\r\n;;keep;'="
          "c\r\n"},
-        {"sep=|\nfile|action\nq|drop|why",
-         "sep=|\n\"file\"|\"action\"|\"\"|label\nq|drop|why\na|relabel||\"x|y\"\n'=c|keep||\n"},
+        {"sep=|\n# mine\nfile|action\nq|drop|why",
+         "sep=|\n# "
+         "mine\n\"file\"|\"action\"|\"\"|label\nq|drop|why\na|relabel||\"x|y\"\n'=c|keep||\n"},
     };
     for (int i = 0; i < COUNT_OF(cases); i++) {
         struct path path = table_of(cases[i][0]);
@@ -158,6 +160,30 @@ TEST(processes_that_record_at_once_lose_nothing)
     fixes_free(&fixes);
 }
 
+static struct path make_run(const char *name, const char *fixes)
+{
+    struct path json = path_format(
+        "{\"data\": {\"dataset\": \"shapes\", \"fixes\": %s}, \"model\": {\"arch\": \"resnet20\"}}",
+        fixes);
+    scratch_file(path_join(name, "seen.txt").text, "", 0);
+    return path_folder(
+        scratch_file(path_join(name, "experiment.json").text, json.text, strlen(json.text)).text);
+}
+
+TEST(decisions_never_go_to_a_copy)
+{
+    struct path mine = scratch_path("mine/fixes.csv"), usual = path_resolve(NULL, "fixes.csv");
+    const char *const cases[][3] = {
+        {"first", "\"../mine/fixes.csv\"", mine.text},
+        {"second", "\"../first/fixes.csv\"", mine.text},
+        {"plain", "null", usual.text},
+        {"abroad", "\"../nowhere/fixes.csv\"", usual.text},
+    };
+    for (int i = 0; i < COUNT_OF(cases); i++)
+        assert_string_equal(fixes_copy_find_original(make_run(cases[i][0], cases[i][1]).text).text,
+                            cases[i][2]);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -167,6 +193,7 @@ int main(void)
         cmocka_unit_test(every_name_comes_back_as_it_was),
         cmocka_unit_test(a_link_and_permissions_stay),
         cmocka_unit_test(processes_that_record_at_once_lose_nothing),
+        cmocka_unit_test(decisions_never_go_to_a_copy),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
