@@ -89,7 +89,7 @@ static int find_word(const char *const *words, const char *word)
     return -1;
 }
 
-/* The first row that has the two headings that are needed; or else the first of all. */
+/* The first row that has the two headings that are needed; or the count of rows. */
 static size_t find_header(const struct sheet *sheet)
 {
     for (size_t row = 0; row < sheet->row_count; row++) {
@@ -99,7 +99,34 @@ static size_t find_header(const struct sheet *sheet)
         if (has[1 + FIXES_FILE] && has[1 + FIXES_ACTION])
             return row;
     }
-    return 0;
+    return sheet->row_count;
+}
+
+/* The delimiter is the one that gives the earliest header, so that no new row can change it. */
+static enum status cut(const char *text, struct fixes_table *table, struct pool *pool,
+                       struct error *err)
+{
+    size_t earliest = SIZE_MAX; /* line */
+    enum status status = STATUS_OK;
+    for (const char *mark = ",;\t|"; *mark && earliest > 1 && status != ERR_MEMORY; mark++) {
+        struct sheet sheet = {0};
+        struct error failure;
+        char *cells = pool_string(pool, text);
+        enum status own =
+            cells ? sheet_parse_by(cells, *mark, &sheet, &failure) : error_memory(&failure);
+        size_t header = find_header(&sheet);
+        size_t line = header < sheet.row_count ? sheet.rows[header].line : SIZE_MAX;
+        bool is_taken = line < earliest || own == ERR_MEMORY || *mark == ',';
+        sheet_free(is_taken ? &table->sheet : &sheet);
+        if (!is_taken)
+            continue;
+        table->sheet = sheet;
+        table->header = line == SIZE_MAX ? 0 : header;
+        earliest = line;
+        if ((status = own) != STATUS_OK)
+            *err = failure;
+    }
+    return status;
 }
 
 static enum status find_columns(struct fixes_table *table, struct error *err)
@@ -183,15 +210,11 @@ enum status fixes_parse(struct text *text, struct fixes_table *table, struct fix
 {
     *table = (struct fixes_table){.columns = {-1, -1, -1}};
     TRY(encoding_decode(text, NULL, "", err));
-    char *cells = pool_string(&fixes->pool, text_string(text));
-    if (!cells)
-        return error_memory(err);
-    TRY(sheet_parse(cells, &table->sheet, err));
+    TRY(cut(text_string(text), table, &fixes->pool, err));
     if (table->sheet.row_count == 0)
         return STATUS_OK;
     if (!(table->files = pool_alloc(&fixes->pool, table->sheet.row_count, sizeof *table->files)))
         return error_memory(err);
-    table->header = find_header(&table->sheet);
     for (size_t row = table->header; row < table->sheet.row_count; row++)
         if ((row == table->header ? find_columns(table, err) : take_row(table, row, fixes, err)) !=
             STATUS_OK)

@@ -120,15 +120,17 @@ static enum status cut_row(struct cursor *cursor, struct sheet *sheet, struct er
     return STATUS_OK;
 }
 
-enum status sheet_parse(char *text, struct sheet *sheet, struct error *err)
+enum status sheet_parse_by(char *text, char delimiter, struct sheet *sheet, struct error *err)
 {
-    *sheet = (struct sheet){.delimiter = ','};
-    if (!text)
-        return STATUS_OK;
-    sheet->delimiter = find_delimiter(text);
-    for (struct cursor cursor = {text, sheet->delimiter, 1}; *cursor.at; cursor.line++)
+    *sheet = (struct sheet){.delimiter = delimiter};
+    for (struct cursor cursor = {text, delimiter, 1}; text && *cursor.at; cursor.line++)
         TRY(cut_row(&cursor, sheet, err));
     return STATUS_OK;
+}
+
+enum status sheet_parse(char *text, struct sheet *sheet, struct error *err)
+{
+    return sheet_parse_by(text, (char)(text ? find_delimiter(text) : ','), sheet, err);
 }
 
 void sheet_free(struct sheet *sheet)

@@ -19,8 +19,10 @@ struct sheet {
     struct pool pool; /* for cells that are not in the text */
 };
 
-/* Finds the delimiter, and cuts `text` in place. Call sheet_free() whatever the result. */
+/* Each cuts `text` in place, and the first finds the delimiter. Call sheet_free() whatever the
+ * result. */
 enum status sheet_parse(char *text, struct sheet *sheet, struct error *err);
+enum status sheet_parse_by(char *text, char delimiter, struct sheet *sheet, struct error *err);
 void sheet_free(struct sheet *sheet);
 
 /* records.c: a row for each object, under a header of all their keys. The first takes an object a
