@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "base/file.h"
+#include "folder/fixes_copy.h"
 #include "folder/folder.h"
 #include "ui/widgets/label.h"
 
@@ -21,10 +23,12 @@ static void list_classes(struct mistakes *mistakes, const cJSON *names)
             mistakes->classes[mistakes->class_count++] = name->valuestring;
 }
 
-static enum status open_desk(struct mistakes *mistakes, const char *run, struct error *err)
+/* What is wrong with a table is said when a decision cannot be saved in it. */
+static void open_desk(struct mistakes *mistakes, const char *run)
 {
-    struct path table = path_resolve(NULL, FIXES_USUAL_FILE);
-    return desk_open(&mistakes->desk, table.text, path_join(run, "fixes.csv").text, err);
+    struct path table = fixes_copy_find_original(run), copy = path_join(run, FOLDER_FIXES);
+    mistakes->is_named = path_exists(copy.text) && !file_is_same(copy.text, table.text);
+    desk_open(&mistakes->desk, table.text, copy.text, &(struct error){0});
 }
 
 void mistakes_refresh(struct mistakes *mistakes, const char *run, const cJSON *evaluation)
@@ -34,7 +38,7 @@ void mistakes_refresh(struct mistakes *mistakes, const char *run, const cJSON *e
     if (*mistakes->desk.table.text)
         desk_read(&mistakes->desk, &(struct error){0});
     else if (cJSON_GetArraySize(mistakes->cases) > 0)
-        open_desk(mistakes, run, &mistakes->complaint);
+        open_desk(mistakes, run);
 }
 
 void mistakes_clear(struct mistakes *mistakes)
@@ -53,8 +57,6 @@ const char *mistakes_matter(struct mistakes *mistakes, int row, struct matter *m
         return "there is no image to decide on";
     if (!(matter->file = image_of(mistakes, matter->place)))
         return "this evaluation does not say which image of the data that is";
-    if (!*mistakes->desk.table.text)
-        return mistakes->complaint.message;
     const cJSON *found = cJSON_GetArrayItem(mistakes->cases, matter->place);
     const char *truth = json_string(found, "truth", NULL);
     const char *predicted = json_string(found, "predicted", NULL);
@@ -85,7 +87,6 @@ void mistakes_draw_advice(const struct mistakes *mistakes, struct area area)
     pen_write_fitted(
         &(struct pen){area_within(area, edge)}, STYLE_WARNING,
         mistakes->is_named
-            ? path_format(" decisions apply from the next run; they are in %s ", table.text).text
-            : path_format(" they apply from the next run with --set data.fixes=%s ", table.text)
-                  .text);
+            ? path_format(" fixes apply from the next run, and are in %s ", table.text).text
+            : path_format(" fixes apply from the next run: --set data.fixes=%s ", table.text).text);
 }

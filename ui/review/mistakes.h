@@ -10,8 +10,7 @@ struct mistakes {
     const char **classes; /* whose names lie in the evaluation */
     int class_count;
     struct desk desk;
-    struct error complaint; /* if there is no table to be had */
-    bool is_named;          /* by the run's experiment */
+    bool is_named; /* by the run's experiment */
 };
 
 /* Borrows the evaluation, which may be NULL, until the next call. */
