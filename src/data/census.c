@@ -1,16 +1,16 @@
 #include "data/census.h"
 
 #include <math.h>
-#include <pthread.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 
 #include "base/clock.h"
+#include "base/crew.h"
 #include "base/system.h"
 #include "data/census_cache.h"
 #include "data/image/framing.h"
 
-enum { MOST_WORKERS = 31, LEAST_FILE_COST = 4096, COST_WORTH_KEEPING = 4000000 };
+enum { LEAST_FILE_COST = 4096, COST_WORTH_KEEPING = 4000000 };
 
 /* It is the same for every experiment, so that one picture always has one hash. Checkpoints record
  * those, so whatever changes them needs a migration. */
@@ -23,9 +23,8 @@ struct work {
     uint64_t *keys; /* of the digests that are fit to keep */
     int count;
     double deadline;
-    atomic_int next;
     atomic_size_t cost; /* in bytes read */
-    atomic_bool is_over;
+    struct image_tools tools[CREW_MOST_WORKERS];
 };
 
 enum status census_read(const struct source *source, const struct sample *sample,
@@ -64,15 +63,14 @@ static struct image_digest read_file(struct work *work, int index, struct image_
 
 /* In a random order if time may run out, so that any part is a fair sample; otherwise as they lie
  * on disk. What is in the cache takes no time. */
-static bool take_next(struct work *work, struct image_tools *tools)
+static enum status take_one(void *context, int at, int worker, struct error *err)
 {
-    int at = work->next++;
-    if (at >= work->count)
-        return false;
-    int index = isfinite(work->deadline) ? random_permute(0, 0, work->count, at) : at;
-    bool has_time = !work->is_over && clock_seconds() < work->deadline;
+    (void)err;
+    struct work *work = context;
+    bool has_time = clock_seconds() < work->deadline;
     if (!has_time && work->cache.bytes.length == 0)
-        return false;
+        return STATUS_OK;
+    int index = isfinite(work->deadline) ? random_permute(0, 0, work->count, at) : at;
     struct image_digest *digest = &work->census->digests[index];
     uint64_t key =
         census_cache_key(source_locate(work->source, &work->source->samples[index]).text);
@@ -81,36 +79,26 @@ static bool take_next(struct work *work, struct image_tools *tools)
         *digest = entry->digest;
         work->census->thumbnails[index] = entry->thumbnail;
     } else if (has_time) {
-        *digest = read_file(work, index, tools);
+        *digest = read_file(work, index, &work->tools[worker]);
     }
     if (digest->contents && (digest->status == STATUS_OK || digest->status == ERR_CORRUPT))
         work->keys[index] = key;
-    return true;
-}
-
-static void *take_the_rest(void *work)
-{
-    struct image_tools tools = {0};
-    for (bool goes_on = true; goes_on;)
-        goes_on = take_next(work, &tools);
-    image_tools_free(&tools);
-    return NULL;
+    return STATUS_OK;
 }
 
 static enum status take_all(struct work *work, const struct progress *progress, struct error *err)
 {
-    pthread_t workers[MOST_WORKERS];
+    struct crew_work all = {
+        take_one, work, work->count, MAX(system_usable_cores(), 2), progress, "reading the images"};
+    enum status status = crew_run(all, err);
+    if (status != STATUS_OK) { /* what the cache had is not to be lost */
+        work->deadline = -INFINITY;
+        all.progress = NULL;
+        crew_run(all, err);
+    }
+    for (int worker = 0; worker < CREW_MOST_WORKERS; worker++)
+        image_tools_free(&work->tools[worker]);
     struct image_tools tools = {0};
-    int count = 0, wanted = CLAMP(system_usable_cores() - 1, 1, MOST_WORKERS);
-    while (count < wanted && pthread_create(&workers[count], NULL, take_the_rest, work) == 0)
-        count++;
-    enum status status = STATUS_OK;
-    while (status == STATUS_OK && take_next(work, &tools))
-        status = progress_report(progress, "reading the images", MIN(work->next, work->count),
-                                 work->count, err);
-    work->is_over = status != STATUS_OK;
-    while (count > 0)
-        pthread_join(workers[--count], NULL);
     /* Large images may fit in memory only one at a time. */
     for (int i = 0; i < work->count && status == STATUS_OK; i++)
         if (work->census->digests[i].status == ERR_MEMORY)
