@@ -7,6 +7,7 @@
 #include "base/file.h"
 #include "data/fixes.h"
 #include "folder/fixes_copy.h"
+#include "tasks/tasks.h"
 #include "tests/support/support.h"
 
 static struct path table_of(const char *text)
@@ -184,6 +185,30 @@ TEST(decisions_never_go_to_a_copy)
                             cases[i][2]);
 }
 
+TEST(an_audit_needs_no_table_and_sees_what_is_kept)
+{
+    static const struct fix fixes[] = {{"train/0", FIX_DROP}, {"train/1", FIX_KEEP}};
+    struct path path = scratch_path("audited.csv");
+    for (size_t rows = 0; rows <= COUNT_OF(fixes); rows += COUNT_OF(fixes)) {
+        struct experiment *experiment = must_parse("{\"data\": {\"dataset\": \"shapes\", \"size\": "
+                                                   "8}, \"model\": {\"arch\": \"resnet20\"}}");
+        struct dataset *dataset;
+        struct error err;
+        assert_ok(experiment_set(experiment, (struct setting){"data.fixes", path.text}, &err));
+        assert_ok(tasks_open_data(
+            (struct dataset_options){&experiment->data, experiment->pool, .is_audited = true},
+            &dataset, &err));
+        struct dataset_image first = dataset_image_at(dataset, 0);
+        struct path name = dataset_image_name(dataset, first.split->source, first.sample);
+        assert_int_equal(dataset->fixes.count, rows);
+        assert_string_equal(name.text, rows ? "train/1" : "train/0");
+        assert_true(!rows || fixes_find(&dataset->fixes, name.text)->action == FIX_KEEP);
+        assert_ok(fixes_record(path.text, fixes, COUNT_OF(fixes), &err));
+        dataset_free(dataset);
+        experiment_free(experiment);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -194,6 +219,7 @@ int main(void)
         cmocka_unit_test(a_link_and_permissions_stay),
         cmocka_unit_test(processes_that_record_at_once_lose_nothing),
         cmocka_unit_test(decisions_never_go_to_a_copy),
+        cmocka_unit_test(an_audit_needs_no_table_and_sees_what_is_kept),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
