@@ -7,7 +7,7 @@
 
 #include "base/macros.h"
 
-enum { LANES = 4, STRIP = 16, MOST_TAPS = 16, MOST_STEPS = 6 };
+enum { LANES = 4, STRIP = 16, MOST_TAPS = 24, MOST_STEPS = 6 };
 typedef float lanes __attribute__((vector_size(LANES * sizeof(float)), aligned(sizeof(float))));
 
 /* What may explain a difference; and after those, the difference itself. */

@@ -28,13 +28,14 @@ static inline bool warp_is_mirrored(struct warp warp)
     return warp.across.scale < 0;
 }
 
+/* A cell is an average by the cubic B-spline, whose unit is `softness` cells. That may come to at
+ * most three of a square's pixels. */
 struct mesh {
-    int cells;      /* along a side: a multiple of 16 */
-    float softness; /* a cell is an average by the cubic B-spline, at this many times its scale */
+    int cells; /* along a side: a multiple of 16 */
+    float softness;
 };
 
-/* Writes the cells of what the warp, a slight one, takes from the square. A cell may be blurred
- * over no more than 16 by 16 of its pixels. */
+/* Writes the cells of what the warp, which has not strayed, takes from the square. */
 void alignment_sample(struct square square, struct warp warp, struct mesh mesh, float *out);
 
 /* In levels, over the cells that both pictures cover. */
