@@ -23,6 +23,7 @@ enum random_purpose {
     RANDOM_STAND_IN = 13,
     RANDOM_GALLERY = 14,
     RANDOM_GENERATE = 15,
+    RANDOM_BOOTSTRAP = 16,
 };
 
 /* `part` tells apart the users of one purpose: a layer, an augmentation, a class. */

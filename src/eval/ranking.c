@@ -125,6 +125,7 @@ static enum status score_query(struct ranking *ranking, int row, struct accumula
         accumulator->skipped++;
         return STATUS_OK;
     }
+    accumulator_begin_unit(accumulator, (uint64_t)row);
     accumulator->sums.samples++;
     accumulator->averaged++;
     for (int hits = 1, rank = 0; hits <= count; hits++) {

@@ -5,6 +5,8 @@
 #include "base/system.h"
 #include "comm/comm.h"
 
+enum { TEXT_STRETCHES = 100 };
+
 static const struct split *split_of(const struct scoring_options *options)
 {
     return &options->evaluation.dataset->splits[options->evaluation.split];
@@ -13,9 +15,10 @@ static const struct split *split_of(const struct scoring_options *options)
 static struct accumulator_options accumulator_options_of(const struct model *model,
                                                          const struct scoring_options *options)
 {
-    return (struct accumulator_options){split_of(options)->count, model->classes,
-                                        options->scorer->statistics, options->omitted,
-                                        options->thresholds};
+    return (struct accumulator_options){
+        split_of(options)->count, model->classes,      options->scorer->statistics,
+        options->omitted,         options->thresholds, loss_is_binary(&options->experiment->loss),
+        options->ledger};
 }
 
 size_t scoring_bytes(const struct model *model, const struct scoring_options *options)
@@ -72,10 +75,22 @@ static enum status begin(struct scoring *scoring, struct error *err)
     return options->scorer->begin ? options->scorer->begin(scoring, err) : STATUS_OK;
 }
 
+/* What a bootstrap draws whole. A text's tokens depend on those about them, so it is cut into long
+ * stretches. */
+static uint64_t unit_of(const struct scoring *scoring, int sample)
+{
+    const struct split *split = scoring->split;
+    int length = scoring->dataset->sequence_length;
+    if (length > 0)
+        return (uint64_t)(sample / MAX(length, howmany(split->count, TEXT_STRETCHES)));
+    return split->samples[sample].group ? split->samples[sample].group : (uint64_t)sample;
+}
+
 static enum status add(void *context, int sample, const struct answer *answer, struct error *err)
 {
     struct scoring *scoring = context;
     struct listener listener = scoring->options.listener;
+    accumulator_begin_unit(scoring->accumulator, unit_of(scoring, sample));
     if (answer)
         TRY(scoring->options.scorer->add(scoring, sample, answer, err));
     else

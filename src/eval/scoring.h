@@ -13,6 +13,7 @@ struct scoring_options {
     /* The rest may be left zero. */
     unsigned omitted;         /* statistics that nobody wants */
     const float *thresholds;  /* as in struct accumulator_options */
+    struct ledger *ledger;    /* likewise */
     float *best_thresholds;   /* as for accumulator_finish() */
     struct review *review;    /* which is replaced */
     const char *predictions;  /* a folder for what the task writes of each sample */

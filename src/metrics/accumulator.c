@@ -4,7 +4,7 @@
 #include <math.h>
 
 #include "kernels/math/loss.h"
-#include "metrics/class_rankings.h"
+#include "metrics/ledger.h"
 
 unsigned accumulator_can_keep(unsigned statistics, int classes)
 {
@@ -63,6 +63,12 @@ void accumulator_count_tops(struct accumulator *accumulator, const int *ks, int 
     }
 }
 
+void accumulator_begin_unit(struct accumulator *accumulator, uint64_t key)
+{
+    if (accumulator->options.ledger)
+        ledger_begin_unit(accumulator->options.ledger, accumulator, key);
+}
+
 void accumulator_add_rank(struct accumulator *accumulator, int ahead)
 {
     struct sample_sums *sums = &accumulator->sums;
@@ -78,6 +84,23 @@ static int classes_ahead(const float *logits, int classes, int label)
     return ahead;
 }
 
+static void count_class(struct accumulator *accumulator, int c, bool is_true, bool is_predicted)
+{
+    struct class_counts *own = &accumulator->by_class[c];
+    own->samples += is_true;
+    own->predicted += is_predicted;
+    own->right += is_true && is_predicted;
+    if (accumulator->options.ledger && (is_true || is_predicted))
+        ledger_add_class(accumulator->options.ledger, c, is_true, is_predicted);
+}
+
+/* The probability is one in `total`, by which a tie of three or five falls exactly on an edge. */
+static void count_confidence(struct accumulator *accumulator, double total, bool is_right)
+{
+    int bin = (int)fmax(ceil(ACCUMULATOR_CONFIDENCE_BINS / total) - 1, 0);
+    accumulator->overconfidence[bin] += 1 / total - is_right;
+}
+
 void accumulator_add_label(struct accumulator *accumulator, const float *logits, int label)
 {
     int classes = accumulator->options.classes, sample = accumulator->sums.samples++;
@@ -88,7 +111,10 @@ void accumulator_add_label(struct accumulator *accumulator, const float *logits,
     double log_total = largest + log(total);
     bool is_sound = isfinite(log_total);
     accumulator->sums.loss += log_total - (double)logits[label];
-    accumulator->by_class[label].samples++;
+    count_class(accumulator, label, true, is_sound && predicted == label);
+    count_confidence(accumulator,
+                     accumulator->options.is_binary && is_sound ? 1 + exp(-largest) : total,
+                     predicted == label);
     for (int c = 0; accumulator->rankings && c < classes; c++)
         class_rankings_put(accumulator->rankings, sample, c,
                            is_sound ? (float)((double)logits[c] - log_total) : -INFINITY,
@@ -96,8 +122,7 @@ void accumulator_add_label(struct accumulator *accumulator, const float *logits,
     if (!is_sound) /* such logits predict nothing, and the sample counts as wrong */
         return;
 
-    accumulator->by_class[predicted].predicted++;
-    accumulator->by_class[label].right += predicted == label;
+    count_class(accumulator, predicted, false, predicted != label);
     accumulator_add_rank(accumulator, classes_ahead(logits, classes, label));
     if (accumulator->confusion)
         accumulator->confusion[label * classes + predicted]++;
@@ -110,25 +135,25 @@ void accumulator_add_labels(struct accumulator *accumulator, const float *logits
     int classes = accumulator->options.classes, sample = accumulator->sums.samples++;
     int likeliest = -1; /* of its own classes */
     for (int c = 0; c < classes; c++) {
-        struct class_counts *own = &accumulator->by_class[c];
         double z = (double)logits[c];
         bool is_predicted = logits[c] >= (thresholds ? thresholds[c] : 0);
         accumulator->sums.loss += fmax(z, 0) - z * hot[c] + log1p(exp(-fabs(z)));
-        own->samples += hot[c];
-        own->predicted += is_predicted;
-        own->right += hot[c] && is_predicted;
+        count_class(accumulator, c, hot[c], is_predicted);
         if (accumulator->rankings)
             class_rankings_put(accumulator->rankings, sample, c, isnan(z) ? -INFINITY : logits[c],
                                hot[c]);
         if (hot[c] && !isnan(z) && (likeliest < 0 || logits[c] > logits[likeliest]))
             likeliest = c;
     }
+    int first = loss_argmax(logits, classes);
+    count_confidence(accumulator, 1 + exp(-(double)logits[first]), hot[first]);
     if (likeliest >= 0)
         accumulator_add_rank(accumulator, classes_ahead(logits, classes, likeliest));
 }
 
 void accumulator_finish(struct accumulator *accumulator, float *best_thresholds)
 {
+    accumulator_begin_unit(accumulator, 0); /* which ends the last */
     for (int c = 0; c < accumulator->options.classes; c++) {
         struct class_counts *own = &accumulator->by_class[c];
         struct class_summary summary = {(double)NAN};
@@ -136,6 +161,8 @@ void accumulator_finish(struct accumulator *accumulator, float *best_thresholds)
             summary = class_rankings_summarise(accumulator->rankings, c, accumulator->sums.samples);
             accumulator->average_precisions += summary.average_precision;
             accumulator->averaged++;
+            if (accumulator->options.ledger)
+                ledger_add_ranking(accumulator->options.ledger, summary.ranking, summary.length);
         }
         own->average_precision = summary.average_precision;
         if (best_thresholds)

@@ -2,6 +2,7 @@
  * keeps only those that it is asked for. One thread uses an accumulator. */
 #pragma once
 
+#include <math.h>
 #include <stdint.h>
 
 #include "base/error.h"
@@ -9,8 +10,9 @@
 
 enum statistic {
     STATISTIC_LOSS = 1 << 0,
-    STATISTIC_TOP = 1 << 1,        /* how often a sample's class is among the k likeliest */
-    STATISTIC_CMC = 1 << 2,        /* how often a query has a match among its k nearest */
+    STATISTIC_TOP = 1 << 1, /* how often a sample's class is among the k likeliest, and how sure the
+                               first answer was */
+    STATISTIC_CMC = 1 << 2, /* how often a query has a match among its k nearest */
     STATISTIC_CLASSES = 1 << 3,    /* each class's samples, predictions and hits */
     STATISTIC_THRESHOLDS = 1 << 4, /* those are decided for each class alone, by a threshold */
     STATISTIC_QUERY_AP = 1 << 5,   /* each query's average precision */
@@ -21,6 +23,7 @@ enum statistic {
 };
 
 enum { ACCUMULATOR_MOST_DETAILED_CLASSES = 2048, ACCUMULATOR_MOST_KS = 8 };
+enum { ACCUMULATOR_CONFIDENCE_BINS = 15 };
 
 /* What adds up over the samples. It is a plain value. */
 struct sample_sums {
@@ -34,6 +37,15 @@ struct sample_sums {
     } tops[1 + ACCUMULATOR_MOST_KS]; /* the first is for a k of 1 */
 };
 
+/* NaN if that k is not counted. */
+static inline double sample_sums_hits(const struct sample_sums *sums, int k)
+{
+    for (int i = 0; i < sums->top_count; i++)
+        if (sums->tops[i].k == k)
+            return sums->tops[i].hits;
+    return (double)NAN;
+}
+
 struct class_counts {
     int samples, predicted, right;
     double average_precision; /* once finished; NaN if it was not taken */
@@ -44,6 +56,8 @@ struct accumulator_options {
     unsigned statistics;     /* that the task has */
     unsigned omitted;        /* those of them that nobody wants */
     const float *thresholds; /* the logit from which each class is predicted; NULL means 0 */
+    bool is_binary;        /* the model's probabilities are sigmoids, even for one class a sample */
+    struct ledger *ledger; /* which is told what each unit adds; or NULL */
 };
 
 /* A zeroed one is closed. Metrics read it, and a task that has no classes adds to it by hand. */
@@ -55,6 +69,8 @@ struct accumulator {
     int skipped, gallery;      /* queries that have no match, and what they were sought among */
     double average_precisions; /* the sum of them, over the queries or the classes */
     int averaged;              /* how many those are */
+    /* The first answers' probabilities, less their hits. A bin has its upper edge. */
+    double overconfidence[ACCUMULATOR_CONFIDENCE_BINS];
     struct class_counts *by_class;
     int *confusion; /* [truth, prediction] */
     struct class_rankings *rankings;
@@ -66,13 +82,16 @@ unsigned accumulator_can_keep(unsigned statistics, int classes);
 
 size_t accumulator_bytes(struct accumulator_options options);
 
-/* Borrows the thresholds. Call accumulator_close() whatever the result. */
+/* Borrows the thresholds and the ledger. Call accumulator_close() whatever the result. */
 enum status accumulator_open(struct accumulator *accumulator, struct accumulator_options options,
                              struct error *err);
 void accumulator_close(struct accumulator *accumulator);
 
 /* Before any sample: counts the top k for each of these too, as it does for 1. */
 void accumulator_count_tops(struct accumulator *accumulator, const int *ks, int count);
+
+/* What is added from now on is of the unit that has this key, as in ledger.h. */
+void accumulator_begin_unit(struct accumulator *accumulator, uint64_t key);
 
 /* A sample of one class, whose logits go through a softmax. */
 void accumulator_add_label(struct accumulator *accumulator, const float *logits, int label);

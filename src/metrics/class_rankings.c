@@ -7,11 +7,6 @@
 
 #include "base/macros.h"
 
-struct ranked {
-    float score;
-    bool is_positive;
-};
-
 struct class_rankings {
     size_t samples;
     float *scores;         /* [class, sample] */
@@ -62,7 +57,8 @@ static struct ranked ranked_at(const struct class_rankings *rankings, int sample
 {
     size_t at = (size_t)c * rankings->samples + (size_t)sample;
     return (struct ranked){rankings->scores[at],
-                           rankings->positives[at / CHAR_BIT] >> at % CHAR_BIT & 1};
+                           (rankings->positives[at / CHAR_BIT] >> at % CHAR_BIT & 1) != 0,
+                           (unsigned)sample & INT_MAX};
 }
 
 static int highest_first(const void *a, const void *b)
@@ -106,9 +102,9 @@ static float threshold_between(float score, float next)
 struct class_summary class_rankings_summarise(struct class_rankings *rankings, int c, int samples)
 {
     const struct ranked *sorted = rankings->sorted;
-    struct class_summary summary = {0};
     double best_f1 = 0;
     int positives = 0, length = sort_class(rankings, c, samples, &positives);
+    struct class_summary summary = {.ranking = sorted, length};
     for (int i = 0, hits = 0, counted = 0; i < length; i++) {
         bool is_last = i + 1 == length;
         hits += sorted[i].is_positive;

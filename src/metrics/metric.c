@@ -91,6 +91,15 @@ static double f1(const struct accumulator *accumulator)
     return f1_of(pooled(accumulator));
 }
 
+/* The expected calibration error (Naeini, Cooper and Hauskrecht, 2015). */
+static double ece(const struct accumulator *accumulator)
+{
+    double sum = 0;
+    for (int bin = 0; bin < ACCUMULATOR_CONFIDENCE_BINS; bin++)
+        sum += fabs(accumulator->overconfidence[bin]);
+    return sum / accumulator->sums.samples;
+}
+
 static void write_per_class(const struct accumulator *accumulator, struct json_writer *writer)
 {
     const float *thresholds = accumulator->options.thresholds;
@@ -133,6 +142,7 @@ const struct metric metric_table[] = {
     {"precision", METRIC_SHARE, STATISTIC_THRESHOLDS, precision},
     {"recall", METRIC_SHARE, STATISTIC_THRESHOLDS, recall},
     {"f1", METRIC_SHARE, STATISTIC_THRESHOLDS, f1},
+    {"ece", METRIC_SHARE, STATISTIC_TOP, ece, .is_lower_better = true, .is_diagnostic = true},
     {"per_class", METRIC_TABLE, STATISTIC_CLASSES, .write_rows = write_per_class, .also = STATISTIC_CLASS_AP},
     {"confusion", METRIC_TABLE, STATISTIC_CONFUSION, .write_rows = write_confusion},
     {0},
@@ -166,7 +176,8 @@ struct formatted metric_name(int metric, int k)
 
 const char *metric_choice(int metric)
 {
-    return metric_table[metric].format == METRIC_TABLE ? NULL : metric_table[metric].name;
+    const struct metric *row = &metric_table[metric];
+    return row->format == METRIC_TABLE || row->is_diagnostic ? NULL : row->name;
 }
 
 int metric_named(const char *name)
@@ -187,10 +198,7 @@ double metric_compute(int metric, int k, const struct accumulator *accumulator)
     const struct sample_sums *sums = &accumulator->sums;
     if (!metric_table[metric].stem)
         return metric_table[metric].compute(accumulator);
-    for (int i = 0; i < sums->top_count; i++)
-        if (sums->tops[i].k == k)
-            return sums->tops[i].hits / ((double)sums->samples * sums->draws);
-    return (double)NAN;
+    return sample_sums_hits(sums, k) / ((double)sums->samples * sums->draws);
 }
 
 struct formatted metric_format(int metric, double value, int decimals)

@@ -21,21 +21,23 @@ struct metric {
 
     const char *label; /* in the title of the accuracy's chart, where NULL goes without saying */
     bool is_lower_better;
-    bool breaks_ties; /* every sample moves it a little; the first such decides a near tie */
-    bool is_derived;  /* from another alone, so a table of many models leaves it out if it can */
+    bool breaks_ties;   /* every sample moves it a little; the first such decides a near tie */
+    bool is_derived;    /* from another alone, so a table of many models leaves it out if it can */
+    bool is_diagnostic; /* it cannot choose among models, so runs do not record it */
     bool is_mean_of_samples; /* so that the sums alone give it, for any part of a split */
     bool is_mean_of_classes; /* where there are classes, so that a rare one's samples weigh more */
     unsigned also;           /* statistics that it shows if they can be had */
 };
 
-/* In the order in which they are shown, the tables last; and then a row with no name. */
+/* In the order in which they are shown, the diagnostics and the tables last; and then a row with no
+ * name. */
 extern const struct metric metric_table[];
 
 /* METRIC_NONE if there is no such name. `k` is 1 unless the name has another. */
 int metric_parse(const char *name, int *k);
 struct formatted metric_name(int metric, int k);
 
-/* One that can choose among models, which is any but a table, by its plain name; top1 for any other
+/* One that can choose among models, which is any but those, by its plain name; top1 for any other
  * string. And each of their names in turn, from 0 and until NULL. */
 int metric_named(const char *name);
 const char *metric_choice(int metric);

@@ -130,6 +130,13 @@ struct scores scores_read(const cJSON *object)
     return scores;
 }
 
+void scores_write_diagnostics(const struct accumulator *accumulator, struct json_writer *writer)
+{
+    for (const struct metric *metric = metric_table; metric->name; metric++)
+        if (metric->is_diagnostic && metric->from & accumulator->kept)
+            json_put_number(writer, metric->name, metric->compute(accumulator));
+}
+
 void scores_write_tables(const struct accumulator *accumulator, const char *const *names,
                          int name_count, struct json_writer *writer)
 {

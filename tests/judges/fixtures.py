@@ -2,7 +2,18 @@
 
 from pathlib import Path
 
-from judges import hubs, images, preparation, rankings, saving, schedules, scores, streams, training
+from judges import (
+    hubs,
+    images,
+    preparation,
+    rankings,
+    saving,
+    schedules,
+    scores,
+    streams,
+    training,
+    trust,
+)
 
 
 def write(folder, large):
@@ -17,6 +28,7 @@ def write(folder, large):
         scores,
         streams,
         training,
+        trust,
     ):
         judge.write(folder, large)
 

@@ -121,6 +121,7 @@ static enum status score(struct eval_command *command, const char *model, struct
     if (eval_is_of_many(arguments))
         eval_job_keep_decoded(&command->job);
     enum status status = comm_agree(comm_leads() ? begin_outputs(command, err) : STATUS_OK, err);
+    asked.ledger = command->report.ledger;
     if (status == STATUS_OK)
         status = eval_job_tune(&command->job, progress, err);
     if (status == STATUS_OK)

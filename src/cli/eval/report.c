@@ -5,6 +5,7 @@
 
 #include "base/format.h"
 #include "cli/eval/queue.h"
+#include "metrics/ledger.h"
 #include "tasks/tasks.h"
 #include "tensor/variant.h"
 
@@ -57,6 +58,7 @@ enum status eval_report_begin(struct eval_report *report, struct error *err)
 void eval_report_free(struct eval_report *report)
 {
     text_free(&report->header);
+    ledger_free(report->ledger);
 }
 
 /* Unless it is picked, the confusion is only in JSON. */
@@ -70,6 +72,38 @@ unsigned eval_report_omitted(const struct eval_report *report)
                                                    : STATISTIC_CONFUSION;
 }
 
+/* What the run went by, or else what the task does; but one of the picks, if there are any. */
+static struct score find_headline(const struct eval_report *report, const struct eval_job *job)
+{
+    struct score headline = {job->plan->eval.metric, 1};
+    if (headline.metric == UNSET ||
+        !(metric_table[headline.metric].from & job->task->scorer.statistics))
+        headline.metric = metric_named(job->task->metric);
+    if (!*report->picks || string_index(report->picks, metric_table[headline.metric].name) >= 0)
+        return headline;
+    for (const char *const *pick = report->picks; *pick; pick++)
+        if (metric_choice(headline.metric = metric_parse(*pick, &headline.k)))
+            return headline;
+    return (struct score){METRIC_NONE};
+}
+
+static enum status open_ledger(struct eval_report *report, const struct eval_job *job,
+                               struct error *err)
+{
+    const struct dataset *dataset = job->data.dataset;
+    ledger_free(report->ledger);
+    report->ledger = NULL;
+    report->headline = find_headline(report, job);
+    if (report->headline.metric == METRIC_NONE ||
+        (eval_is_of_many(report->arguments) && !report->arguments->given[OPTION_JSON]))
+        return STATUS_OK;
+    report->ledger = ledger_new(report->headline.metric, report->headline.k,
+                                (struct accumulator_options){dataset->splits[dataset->scored].count,
+                                                             job->saved.model->classes,
+                                                             job->task->scorer.statistics});
+    return report->ledger ? STATUS_OK : error_memory(err);
+}
+
 enum status eval_report_prepare(struct eval_report *report, const struct eval_job *job,
                                 struct error *err)
 {
@@ -80,7 +114,7 @@ enum status eval_report_prepare(struct eval_report *report, const struct eval_jo
         if (task_check_metric(job->task, metric_parse(*pick, &(int){0}), *pick,
                               job->saved.model->classes, err) != STATUS_OK)
             return error_prefix(err, "--metrics");
-    return STATUS_OK;
+    return open_ledger(report, job, err);
 }
 
 static struct formatted format_value(enum metric_format format, double value)
@@ -141,12 +175,26 @@ void eval_report_batch(struct eval_report *report, const struct accumulator *acc
     report->told_batches = batch;
 }
 
+static void write_interval(struct score headline, struct interval interval,
+                           struct json_writer *writer)
+{
+    json_put_string(writer, "metric", metric_name(headline.metric, headline.k).text);
+    if (isnan(interval.low))
+        json_put_null(writer, "interval");
+    else
+        json_put_numbers(writer, "interval", (const double[]){interval.low, interval.high}, 2);
+}
+
 /* Everything that is known, from which each form takes what it shows. */
-static enum status gather(const struct eval_job *job, const struct accumulator *accumulator,
-                          const struct scores *scores, cJSON **out, struct error *err)
+static enum status gather(const struct eval_report *report, const struct eval_job *job,
+                          const struct accumulator *accumulator, const struct scores *scores,
+                          cJSON **out, struct error *err)
 {
     const struct dataset *dataset = job->data.dataset;
     const char *prefix = job->saved.pretrained.prefix;
+    struct interval interval = {0};
+    if (report->ledger)
+        TRY(ledger_interval(accumulator, &interval, err));
     struct text json = {0};
     struct json_writer writer = {&json};
     json_begin_object(&writer, NULL);
@@ -162,6 +210,9 @@ static enum status gather(const struct eval_job *job, const struct accumulator *
     json_put_string(&writer, "computed_in",
                     precision_names[is_bf16 ? PRECISION_BF16 : PRECISION_F32]);
     scores_write(scores, &writer);
+    scores_write_diagnostics(accumulator, &writer);
+    if (report->ledger)
+        write_interval(report->headline, interval, &writer);
     if (accumulator->kept & STATISTIC_CLASSES) {
         json_put_integer(&writer, "unlabelled",
                          dataset->splits[dataset->scored].count - scores->samples -
@@ -215,7 +266,7 @@ static void write_row(struct eval_report *report, const cJSON *result, struct te
     for (const cJSON *member = result->child; member; member = member->next) {
         const struct metric *metric = tabled(report, result, member);
         if (!metric ||
-            (!*report->picks && metric->is_derived &&
+            (!*report->picks && (metric->is_derived || metric->is_diagnostic) &&
              !string_equal(metric->name, report->task->metric) &&
              !string_equal(metric->name, report->task->companion ? report->task->companion : "")))
             continue;
@@ -266,6 +317,19 @@ static void write_confusion(const cJSON *result, struct text *text)
     }
 }
 
+static void write_score(const cJSON *result, const cJSON *member, enum metric_format format,
+                        struct text *text)
+{
+    const cJSON *low = cJSON_GetArrayItem(json_member(result, "interval"), 0);
+    text_printf(text, "%-17s%s", member->string,
+                format_value(format, cJSON_GetNumberValue(member)).text);
+    if (low && string_equal(member->string, json_string(result, "metric", "")))
+        text_printf(text, "  (95%% interval: %s to %s)",
+                    format_value(format, low->valuedouble).text,
+                    format_value(format, low->next->valuedouble).text);
+    text_add(text, "\n");
+}
+
 static void write_words(const struct eval_report *report, const cJSON *result, struct text *text)
 {
     static const struct {
@@ -292,10 +356,7 @@ static void write_words(const struct eval_report *report, const cJSON *result, s
         return;
     for (const cJSON *member = result->child; member; member = member->next)
         if (tabled(report, result, member))
-            text_printf(
-                text, "%-17s%s\n", member->string,
-                format_value(tabled(report, result, member)->format, cJSON_GetNumberValue(member))
-                    .text);
+            write_score(result, member, metric_of(member->string)->format, text);
     int classes = cJSON_GetArraySize(json_member(result, "classes"));
     if (*report->picks ? is_wanted(report, "per_class") : classes > 0 && classes <= MOST_CLASS_ROWS)
         write_classes(result, text);
@@ -322,7 +383,7 @@ enum status eval_report_result(struct eval_report *report, const struct eval_job
     struct scores scores = scores_of(accumulator);
     struct text text = {0};
     cJSON *result = NULL;
-    TRY(gather(job, accumulator, &scores, &result, err));
+    TRY(gather(report, job, accumulator, &scores, &result, err));
     if (logs(report->arguments) && scores.samples > 0)
         log_final(report, result, &scores, batches);
     if (report->arguments->given[OPTION_JSON])

@@ -17,6 +17,8 @@ struct eval_report {
 
     /* Of the model in hand. */
     const struct task *task;
+    struct score headline;   /* its metric and k */
+    struct ledger *ledger;   /* for the interval of that; or NULL if none is shown */
     struct sample_sums told; /* at the last line */
     int told_batches;
 };
@@ -28,7 +30,7 @@ void eval_report_free(struct eval_report *report);
 /* The statistics that nothing which it prints comes from. */
 unsigned eval_report_omitted(const struct eval_report *report);
 
-/* Before each model: fails if a metric that was picked cannot be given. */
+/* Before each model. It makes the ledger, and fails if a metric that was picked cannot be given. */
 enum status eval_report_prepare(struct eval_report *report, const struct eval_job *job,
                                 struct error *err);
 
