@@ -291,6 +291,7 @@ enum status image_set_list(struct dataset *dataset, const struct data_spec *spec
 {
     struct source *source = &dataset->sources[SPLIT_TEST];
     dataset->batch_source = &batch_source_images;
+    dataset->scored = SPLIT_TEST;
     dataset->framing = framing_of(spec);
     dataset->skips_corrupt = dataset->skips_unreadable = true;
     TRY(folders_read_unlabelled(source, paths, count, progress, err));

@@ -276,6 +276,28 @@ enum status eval_job_open(struct eval_job *job, const struct eval_job_request *r
     return predictor_open(&job->predictor, &job->saved, size, taps, err);
 }
 
+enum status eval_job_open_image(struct eval_job *job, const struct eval_job_request *request,
+                                const char *name, struct error *err)
+{
+    TRY(open_model(job, request->model, err));
+    TRY(saved_model_require(&job->saved, MEDIUM_IMAGES, err));
+    if (!checkpoint_peek_state(&job->saved.pretrained.file, &(struct train_state){0}))
+        return error_set(err, ERR_INPUT, "%s: only a checkpoint says where its data is",
+                         job->saved.pretrained.file.name);
+    TRY(make_plan(job, request, err));
+    TRY(open_data(job, request, request->split, &job->data, err));
+    struct split *split = &job->data.dataset->splits[job->data.dataset->scored];
+    for (int i = 0; i < split->count; i++) {
+        if (string_equal(dataset_sample_name(split, i).text, name)) {
+            *split = (struct split){split->source, split->samples, 1};
+            split->samples[0] = split->samples[i];
+            return STATUS_OK;
+        }
+    }
+    return error_set(err, ERR_INPUT, "the %s split has no image \"%s\"; its first is \"%s\"",
+                     split_names[request->split], name, dataset_sample_name(split, 0).text);
+}
+
 void eval_job_close(struct eval_job *job)
 {
     close_model(job);

@@ -36,6 +36,11 @@ enum status eval_job_open(struct eval_job *job, const struct eval_job_request *r
                           struct error *err);
 void eval_job_close(struct eval_job *job);
 
+/* Opens only the model and the data, and leaves in the `scored` split only the image that
+ * dataset_sample_name() calls so. */
+enum status eval_job_open_image(struct eval_job *job, const struct eval_job_request *request,
+                                const char *name, struct error *err);
+
 /* For when there will be more models: keeps the images that this one reads, within
  * runtime.cache_mb. */
 void eval_job_keep_decoded(struct eval_job *job);

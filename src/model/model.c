@@ -27,6 +27,7 @@ static int build(struct net *net)
 {
     int classes = net->model->classes;
     net->first_node = net->graph->node_count;
+    net->has_learned = net->pass->passes_gradient;
     net->image = net_input(net);
     int y = net->model->design.architecture(net, net->image);
     struct tensor_desc desc = graph_desc(net->graph, y);

@@ -180,7 +180,8 @@ struct model_pass {
     const struct buffer *gradients;
     bool drops_statistics; /* the batch's do not go into the gradient arena */
     bool freezes_base;
-    const struct buffer *zeros; /* model_most_channels() floats, if any layer is frozen */
+    bool passes_gradient;       /* in evaluation mode: a gradient may be taken through any layer */
+    const struct buffer *zeros; /* model_most_channels() floats, for that or a frozen layer */
     int scalars;                /* the graph's value of struct step_scalars */
     uint64_t seed;
     int *features; /* may be given, to get the classifier's input: f32 [count, feature_count] */
