@@ -56,6 +56,10 @@ void dialog_draw_job(const struct app *app, struct area area)
 {
     enum { WIDEST = 130 };
     const struct job *job = &app->job;
+    const struct view *view = app->shown->view;
+    if (!job_is_running(job) && !job->has_failed && view->draw_result &&
+        view->draw_result(&app->context, job, area))
+        return;
     const char *line = text_string(&job->output);
     int count = count_lines(line), first = app->job_row;
     struct panel panel =

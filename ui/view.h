@@ -41,6 +41,9 @@ struct view {
     int (*count)(const struct context *context, const struct view *view); /* for its tab */
     const struct reviewer *reviewer; /* with which it has the keys of review/decisions.h too */
 
+    /* Draws the dialog of a job that has succeeded; or is false, to have its lines shown. */
+    bool (*draw_result)(const struct context *context, const struct job *job, struct area area);
+
     /* A command has been sent. It is told even while another view is shown. */
     void (*on_command)(struct context *context, const struct command *command);
 

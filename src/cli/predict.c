@@ -89,7 +89,7 @@ static enum status explain(struct prediction *prediction, int top, struct error 
         prediction->class = top;
     TRY(explanation_make(&prediction->explanation, &job->predictor, job->data.dataset,
                          prediction->layer, prediction->class, err));
-    if (explanation_is_blank(&prediction->explanation))
+    if (heat_is_blank(&prediction->explanation.map))
         cli_print_line(stderr, "stoker: warning: no place speaks for %s, so the map is blank",
                        job->saved.classes[prediction->class]);
     return string_equal(path, "-") ? STATUS_OK

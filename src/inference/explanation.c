@@ -53,15 +53,6 @@ void explanation_free(struct explanation *explanation)
     *explanation = (struct explanation){0};
 }
 
-bool explanation_is_blank(const struct explanation *explanation)
-{
-    const struct heat_map *map = &explanation->map;
-    for (int i = 0; i < map->height * map->width; i++)
-        if (map->values[i] > 0)
-            return false;
-    return true;
-}
-
 void explanation_write_map(const struct explanation *explanation, struct json_writer *writer)
 {
     const struct heat_map *map = &explanation->map;

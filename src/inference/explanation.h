@@ -19,8 +19,5 @@ enum status explanation_make(struct explanation *explanation, const struct predi
                              struct error *err);
 void explanation_free(struct explanation *explanation);
 
-/* Whether no place speaks for the class. */
-bool explanation_is_blank(const struct explanation *explanation);
-
 /* The member `map`: a list of its rows. */
 void explanation_write_map(const struct explanation *explanation, struct json_writer *writer);

@@ -14,13 +14,13 @@
 #include "base/strings.h"
 #include "base/system.h"
 
-enum { MOST_OUTPUT_BYTES = 1000000, MOST_SETTINGS = 27, MOST_OTHER_WORDS = 10 };
+enum { MOST_OUTPUT_BYTES = 1000000, MOST_SETTINGS = 27, MOST_OTHER_WORDS = 16 };
 
-/* The words end in NULL, and point into the request or into these three. */
+/* The words end in NULL, and point into the request or into the paths here. */
 struct command_line {
     char *words[2 * MOST_SETTINGS + MOST_OTHER_WORDS];
     int count;
-    struct path program, step, settings;
+    struct path program, step, settings, class;
 };
 
 #define ADD(line, ...) add_words(line, (const char *const[]){__VA_ARGS__, NULL})
@@ -45,13 +45,20 @@ static enum status add_training(struct command_line *line, const char *subcomman
 static enum status compose(const struct job_request *request, struct command_line *line,
                            struct error *err)
 {
+    const char *threads = request->spares_cores ? "runtime.threads=1" : "runtime.threads=0";
     line->program = system_program();
     line->step = path_format("%lld", (long long)request->step);
     ADD(line, line->program.text);
     switch (request->kind) {
     case JOB_EVALUATE:
-        ADD(line, "eval", "--split", split_names[request->split], "--set",
-            request->spares_cores ? "runtime.threads=1" : "runtime.threads=0");
+        ADD(line, "eval", "--split", split_names[request->split], "--set", threads);
+        break;
+    case JOB_EXPLAIN:
+        line->class = path_format("--class=%s", request->class);
+        ADD(line, "predict", "--explain", "-", "--json", line->class.text, "--variant",
+            request->variant, "--set", threads);
+        if (!strchr(request->image, '/')) /* it is no file; one that is needs no data opened */
+            ADD(line, "--from-split", split_names[request->split]);
         break;
     case JOB_EXPORT:
         ADD(line, "export", "-o", request->destination);
@@ -74,6 +81,8 @@ static enum status compose(const struct job_request *request, struct command_lin
     ADD(line, "--", request->subject.text);
     if (request->kind == JOB_LIST_BATCH)
         ADD(line, line->step.text);
+    if (request->kind == JOB_EXPLAIN)
+        ADD(line, request->image);
     return STATUS_OK;
 }
 

@@ -10,6 +10,7 @@
 enum job_kind {
     JOB_EVALUATE,   /* a checkpoint, on `split` */
     JOB_EXPORT,     /* a checkpoint, to `destination` */
+    JOB_EXPLAIN,    /* a checkpoint's map for an `image` of `split`, as JSON */
     JOB_LIST_BATCH, /* the files of a run's `step` */
     /* These three start a run, with `settings`, and leave it training. */
     JOB_TRAIN,  /* an experiment */
@@ -22,8 +23,9 @@ struct job_request {
     struct path subject; /* the checkpoint, the run or the experiment */
     int64_t step;
     enum split_kind split;
-    bool spares_cores; /* an evaluation then takes one thread */
+    bool spares_cores; /* a model then takes one thread */
     const char *destination;
+    const char *image, *class, *variant;
     const char *settings; /* KEY=VALUE each, with spaces between them */
 };
 

@@ -8,6 +8,7 @@
 #include "ui/panels/confusion.h"
 #include "ui/panels/sample.h"
 #include "ui/review/mistakes.h"
+#include "ui/review/reason.h"
 #include "ui/views/views.h"
 #include "ui/widgets/label.h"
 #include "ui/widgets/list.h"
@@ -20,6 +21,7 @@ struct eval_state {
     bool shows_cases; /* where there is no room for both those and the classes */
     int row;          /* among whichever of the two scroll */
     struct mistakes mistakes;
+    struct reason reason;
     bool is_held; /* the user is deciding on these cases, and no newer may take their place */
 };
 
@@ -133,6 +135,33 @@ static void go_to(struct context *context, int place)
     eval->row = place == UNSET ? mistakes_find_undecided(&eval->mistakes, eval->row) : place;
 }
 
+static void explain(struct context *context, uint32_t key)
+{
+    (void)key;
+    struct eval_state *eval = context->state;
+    if (scrolls_cases(eval))
+        reason_ask(&eval->reason, context, eval->document.root, eval->row);
+    else
+        board_notify(context->board, NOTICE_INFO, "m goes to the mistakes, where g explains one");
+}
+
+static const char *explain_footer(const struct context *context, const char *usual)
+{
+    const struct eval_state *eval = context->state;
+    return eval->shows_cases && class_count(eval->document.root) > 0 &&
+                   count_cases(eval->document.root) > 0
+               ? usual
+               : NULL;
+}
+
+static bool draw_result(const struct context *context, const struct job *job, struct area area)
+{
+    const struct eval_state *eval = context->state;
+    if (job->kind == JOB_EXPLAIN)
+        reason_draw(&eval->reason, &job->output, area);
+    return job->kind == JOB_EXPLAIN;
+}
+
 static void draw_classes(const cJSON *evaluation, int selected, struct area area)
 {
     static const char *const keys[] = {"precision", "recall", "f1"};
@@ -221,6 +250,7 @@ static void end_run(void *state)
 {
     struct eval_state *eval = state;
     mistakes_clear(&eval->mistakes);
+    reason_clear(&eval->reason);
     document_clear(&eval->document);
     eval->row = 0;
 }
@@ -229,6 +259,7 @@ static void end_run(void *state)
 static const struct action actions[] = {
     SCROLL_ACTION(scroll),
     {{'m'}, "m", "mistakes", "The mistakes, or the classes", turn_page, false, page_footer},
+    {{'g'}, "g", "why", "Show where the model looked", explain, false, explain_footer},
     {{PRESS_NONE}},
 };
 /* clang-format on */
@@ -239,6 +270,7 @@ const struct view eval_view = {
     .actions = actions,
     .draw = draw,
     .refresh = refresh,
+    .draw_result = draw_result,
     .reviewer = &(const struct reviewer){find_matter, go_to},
     .end_visit = end_visit,
     .end_run = end_run,

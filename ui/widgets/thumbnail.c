@@ -64,15 +64,22 @@ void thumbnail_draw_image(struct area area, const struct image *image)
     }
 }
 
-void thumbnail_draw(struct area area, const cJSON *picture)
+struct image thumbnail_read(const cJSON *picture)
 {
     struct source source = source_of(picture);
     struct image image = {{source.height, source.width, 3}};
     if (source.height == 0 || !(image.pixels = calloc(image_bytes(image.shape), 1)))
-        return;
+        return image;
     for (size_t i = 0; i < image_bytes(image.shape); i++)
         image.pixels[i] =
             (uint8_t)(16 * digit_of(source.hex[2 * i]) + digit_of(source.hex[2 * i + 1]));
-    thumbnail_draw_image(area, &image);
+    return image;
+}
+
+void thumbnail_draw(struct area area, const cJSON *picture)
+{
+    struct image image = thumbnail_read(picture);
+    if (image.pixels)
+        thumbnail_draw_image(area, &image);
     free(image.pixels);
 }

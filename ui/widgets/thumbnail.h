@@ -9,6 +9,9 @@
 /* Of a `picture` of eval/review.h, which may be NULL: its width over its height, or 1. */
 double thumbnail_aspect(const cJSON *picture);
 
+/* In RGB. The caller frees its pixels, which are NULL if there are none or memory ran out. */
+struct image thumbnail_read(const cJSON *picture);
+
 /* Fills the area. */
 void thumbnail_draw(struct area area, const cJSON *picture);
 

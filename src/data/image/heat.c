@@ -9,6 +9,14 @@ static const uint8_t colours[][3] = {{0, 0, 4},      {33, 12, 74},   {87, 16, 11
                                      {249, 142, 9},  {249, 203, 53}, {252, 255, 164}};
 static const double opacity = 0.55;
 
+bool heat_is_blank(const struct heat_map *map)
+{
+    for (int i = 0; i < map->height * map->width; i++)
+        if (map->values[i] > 0)
+            return false;
+    return true;
+}
+
 /* A place among some points, as the two that it lies between. */
 struct between {
     int before, after;

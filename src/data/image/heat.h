@@ -8,5 +8,7 @@ struct heat_map {
     float *values; /* from 0 to 1, a row after another */
 };
 
+bool heat_is_blank(const struct heat_map *map);
+
 /* The map is stretched over the whole of an RGB image. Hotter is lighter, whatever the hue. */
 void heat_draw(const struct heat_map *map, struct image *image);
