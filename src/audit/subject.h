@@ -2,20 +2,8 @@
  * it. Images go by their numbers: see dataset_image_at(). */
 #pragma once
 
-#include "eval/distances.h"
+#include "audit/neighbours.h"
 #include "findings/findings.h"
-
-enum { NEIGHBOUR_COUNT = 24 };
-
-struct neighbour {
-    int image;        /* UNSET where there are too few */
-    float similarity; /* the cosine of the two vectors */
-};
-
-/* The nearest first. The image itself is not among them. */
-struct neighbourhood {
-    struct neighbour items[NEIGHBOUR_COUNT];
-};
 
 struct subject {
     /* Its census has been taken, with thumbnails if its images are files. It may have no labeling.
@@ -23,6 +11,7 @@ struct subject {
     const struct dataset *dataset;
     int count;             /* of its images */
     struct matrix vectors; /* of length 1; or zeros, for an image that cannot be read */
+    const float *radii;    /* how far each lay from the mean of all, before it was scaled so */
     const struct neighbourhood *neighbourhoods; /* empty for such an image, which is in no other */
     int threads;
     const struct progress *progress;

@@ -119,13 +119,24 @@ enum status durable_commit(struct durable_file *file, struct error *err)
     return err->status;
 }
 
-enum status durable_save(const char *path, const struct text *contents, struct error *err)
+static enum status save(enum status (*begin)(struct durable_file *, const char *, struct error *),
+                        const char *path, const struct text *contents, struct error *err)
 {
     struct durable_file file;
     TRY(text_check(contents, err));
-    TRY(durable_begin(&file, path, err));
+    TRY(begin(&file, path, err));
     durable_write(&file, contents->data, contents->length);
     return durable_commit(&file, err);
+}
+
+enum status durable_save(const char *path, const struct text *contents, struct error *err)
+{
+    return save(durable_begin, path, contents, err);
+}
+
+enum status durable_save_shared(const char *path, const struct text *contents, struct error *err)
+{
+    return save(durable_begin_shared, path, contents, err);
 }
 
 static void write_block(void *file, const void *bytes, size_t count)

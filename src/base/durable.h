@@ -29,6 +29,7 @@ void durable_rewind(struct durable_file *file);
 
 /* All three at once. Fails if building `contents` ran out of memory. */
 enum status durable_save(const char *path, const struct text *contents, struct error *err);
+enum status durable_save_shared(const char *path, const struct text *contents, struct error *err);
 
 /* The bytes from `first` up to `end`, or to the file's own. */
 enum status durable_copy(const char *from, uint64_t first, uint64_t end, const char *to,

@@ -24,6 +24,7 @@ enum random_purpose {
     RANDOM_GALLERY = 14,
     RANDOM_GENERATE = 15,
     RANDOM_BOOTSTRAP = 16,
+    RANDOM_AUDIT = 17,
 };
 
 /* `part` tells apart the users of one purpose: a layer, an augmentation, a class. */

@@ -130,10 +130,8 @@ static enum status check_whole(const struct subcommand *subcommand,
 enum status arguments_parse(const struct subcommand *subcommand, char **words,
                             struct arguments *arguments, struct error *err)
 {
-    *arguments = (struct arguments){.operands = words,
-                                    .timeout = (double)INFINITY,
-                                    .variant = UNSET,
-                                    .deadline = (double)INFINITY};
+    *arguments = (struct arguments){subcommand->name, words, .timeout = (double)INFINITY,
+                                    .variant = UNSET, .deadline = (double)INFINITY};
     for (int id = 0; id < OPTION_COUNT; id++)
         arguments->counts[id] = UNSET;
     for (bool options_over = false; *words; words++) {

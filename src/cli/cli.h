@@ -15,6 +15,8 @@ enum option_id {
     OPTION_DEVICE,
     OPTION_BUDGET,
     OPTION_FROM_SCRATCH,
+    OPTION_WEIGHTS,
+    OPTION_FIX,
     OPTION_OUT,
     OPTION_RESUME,
     OPTION_STEP,
@@ -102,6 +104,7 @@ enum { MOST_SETTINGS = 256, CLI_KEY_BYTES = 32 };
 
 /* Its strings are the program's own arguments. */
 struct arguments {
+    const char *command; /* the subcommand's name */
     char **operands;
     int operand_count;
     const char *operand;                    /* the first, or what stands in for it; or NULL */
@@ -146,6 +149,20 @@ enum status arguments_parse(const struct subcommand *subcommand, char **words,
 enum status arguments_load_experiment(const struct arguments *arguments, const char *source,
                                       struct experiment **out, struct error *err);
 
+/* An experiment that has only its data, which the operand names as `key` of it, and the settings.
+ */
+enum status arguments_wrap_data(const struct arguments *arguments, const char *key,
+                                struct experiment **out, struct error *err);
+
+/* `dataset` if the operand is a public set's name, and otherwise `path`. */
+const char *arguments_data_key(const struct arguments *arguments);
+
+/* The last value that --set gives this key, or NULL. */
+const char *arguments_setting(const struct arguments *arguments, const char *key);
+
+/* The keys that say how to read a data set, ending in NULL. */
+extern const char *const cli_reading_keys[];
+
 /* For the MODEL operand, with --variant, --aux, --set and --device. The request points into `key`.
  */
 struct saved_model_request;
@@ -171,8 +188,7 @@ enum status cli_examine(const struct dataset *dataset, bool is_balanced,
 /* Warns of the corrupt images that have been met since the last time. */
 void cli_tell_corrupt(const struct dataset *dataset);
 
-/* operands.c: whether --set gives this key; and fixes_copy_warn(), on the terminal. */
-bool arguments_set(const struct arguments *arguments, const char *key);
+/* operands.c: fixes_copy_warn(), on the terminal. */
 void cli_warn_of_fixes(const struct experiment *experiment, const char *owner);
 
 /* train.c: trains `source` as `stoker train` would. `remark` may be NULL. */

@@ -26,43 +26,22 @@ struct init_job {
 
 static enum status make_experiment(struct init_job *job, struct error *err)
 {
-    static const char bare[] = "{\"data\": {}, \"model\": {\"layers\": [{\"type\": \"linear\"}]}}";
-    static const char *const keys[] = {"data.file",
-                                       "data.label",
-                                       "data.encoding",
-                                       "data.separator",
-                                       "data.prefer",
-                                       "data.layout",
-                                       "data.split_by",
-                                       "data.na",
-                                       "data.spellings",
-                                       "data.repeats",
-                                       "data.formats",
-                                       "data.levels",
-                                       "data.group",
-                                       "data.fixes",
-                                       "data.size",
-                                       "data.tokens",
-                                       "train.epochs",
-                                       "data.sequence_length",
-                                       NULL};
+    static const char *const keys[] = {
+        "data.group", "data.size", "data.tokens", "train.epochs", "data.sequence_length", NULL};
     const struct arguments *arguments = job->arguments;
-    struct path key = path_format("data.%s", job->key);
-    struct setting settings[MOST_SETTINGS + 1] = {{key.text, arguments->operand}};
     for (int i = 0; i < arguments->setting_count; i++) {
-        settings[i + 1] = arguments->settings[i];
-        if (string_index(keys, settings[i + 1].key) < 0)
+        const char *key = arguments->settings[i].key;
+        if (string_index(keys, key) < 0 && string_index(cli_reading_keys, key) < 0)
             return error_set(
                 err, ERR_INPUT,
                 "--set %s: init takes only data.fixes, data.group, data.size, "
                 "data.sequence_length, "
                 "train.epochs and the keys that say how to read the data, such as data.label; "
                 "change the rest in the file that it writes",
-                settings[i + 1].key);
+                key);
     }
     experiment_free(job->experiment);
-    return experiment_parse(bare, strlen(bare), "init", NULL, settings,
-                            arguments->setting_count + 1, &job->experiment, err);
+    return arguments_wrap_data(arguments, job->key, &job->experiment, err);
 }
 
 static enum status open_data(struct init_job *job, const char *key, struct error *err)
@@ -84,10 +63,10 @@ static enum status open_data(struct init_job *job, const char *key, struct error
 static enum status open_operand(struct init_job *job, struct error *err)
 {
     const char *operand = job->arguments->operand;
-    if (!path_exists(operand) && string_index(dataset_names, operand) >= 0)
+    if (string_equal(arguments_data_key(job->arguments), "dataset"))
         return open_data(job, "dataset", err);
-    if (arguments_set(job->arguments, "data.tokens") ||
-        arguments_set(job->arguments, "data.sequence_length"))
+    if (arguments_setting(job->arguments, "data.tokens") ||
+        arguments_setting(job->arguments, "data.sequence_length"))
         return open_data(job, "text", err);
     enum status status = open_data(job, "path", err);
     return status == ERR_INPUT && prose_is_likely(operand) ? open_data(job, "text", err) : status;
@@ -96,7 +75,7 @@ static enum status open_operand(struct init_job *job, struct error *err)
 /* A table that only lies here may be another data set's, whose names some of these share. */
 static enum status open_with_fixes(struct init_job *job, struct error *err)
 {
-    job->tries_fixes = !arguments_set(job->arguments, "data.fixes") &&
+    job->tries_fixes = !arguments_setting(job->arguments, "data.fixes") &&
                        fixes_recognise(FIXES_USUAL_FILE) && path_exists(FIXES_USUAL_FILE);
     enum status status = open_operand(job, err);
     if (!job->tries_fixes)
@@ -133,9 +112,9 @@ static struct plan_facts wishes_of(const struct init_job *job)
             job->opening_seconds + (read > 0 ? SECONDS_OF_READING * unread / read : 0),
         .budget = arguments->given[OPTION_BUDGET] ? arguments->budget : USUAL_BUDGET_SECONDS,
         .from_scratch = arguments->given[OPTION_FROM_SCRATCH] != NULL,
-        .size = arguments_set(arguments, "data.size") ? (struct extent){size[0], size[1]}
-                                                      : (struct extent){0},
-        .epochs = arguments_set(arguments, "train.epochs") ? job->experiment->train.epochs : 0};
+        .size = arguments_setting(arguments, "data.size") ? (struct extent){size[0], size[1]}
+                                                          : (struct extent){0},
+        .epochs = arguments_setting(arguments, "train.epochs") ? job->experiment->train.epochs : 0};
 }
 
 /* What is under the file's own folder is named from there, so that the two can move together. */

@@ -1,4 +1,6 @@
 /* Opens what the operands name, with the options that bear on it. */
+#include <string.h>
+
 #include "base/strings.h"
 #include "cli/cli.h"
 #include "data/source.h"
@@ -19,20 +21,12 @@ static enum status give_data(struct experiment *experiment, const char *path, st
                : STATUS_OK;
 }
 
-bool arguments_set(const struct arguments *arguments, const char *key)
-{
-    for (int i = 0; i < arguments->setting_count; i++)
-        if (string_equal(arguments->settings[i].key, key))
-            return true;
-    return false;
-}
-
 static enum status complete(const struct arguments *arguments, const char *source,
                             struct experiment *experiment, struct error *err)
 {
     const char *data = arguments->given[OPTION_DATA];
-    if (fixes_copy_is_beside(source) && !arguments_set(arguments, "data.fixes") &&
-        !arguments_set(arguments, "data"))
+    if (fixes_copy_is_beside(source) && !arguments_setting(arguments, "data.fixes") &&
+        !arguments_setting(arguments, "data"))
         TRY(fixes_copy_read(path_folder(source).text, experiment, err));
     return !data || give_data(experiment, data, err) == STATUS_OK ? STATUS_OK
                                                                   : error_prefix(err, "--data");
@@ -63,6 +57,39 @@ enum status arguments_load_experiment(const struct arguments *arguments, const c
         *out = NULL;
     }
     return status;
+}
+
+const char *const cli_reading_keys[] = {"data.file",      "data.label",
+                                        "data.encoding",  "data.separator",
+                                        "data.prefer",    "data.layout",
+                                        "data.split_by",  "data.na",
+                                        "data.spellings", "data.repeats",
+                                        "data.formats",   "data.levels",
+                                        "data.fixes",     NULL};
+
+enum status arguments_wrap_data(const struct arguments *arguments, const char *key,
+                                struct experiment **out, struct error *err)
+{
+    static const char bare[] = "{\"data\": {}, \"model\": {\"layers\": [{\"type\": \"linear\"}]}}";
+    struct path whole_key = path_format("data.%s", key);
+    struct setting settings[MOST_SETTINGS + 1] = {{whole_key.text, arguments->operand}};
+    memcpy(settings + 1, arguments->settings, sizeof arguments->settings);
+    return experiment_parse(bare, strlen(bare), arguments->command, NULL, settings,
+                            arguments->setting_count + 1, out, err);
+}
+
+const char *arguments_data_key(const struct arguments *arguments)
+{
+    const char *operand = arguments->operand;
+    return !path_exists(operand) && string_index(dataset_names, operand) >= 0 ? "dataset" : "path";
+}
+
+const char *arguments_setting(const struct arguments *arguments, const char *key)
+{
+    for (int i = arguments->setting_count; i-- > 0;)
+        if (string_equal(arguments->settings[i].key, key))
+            return arguments->settings[i].value;
+    return NULL;
 }
 
 enum status arguments_request_model(const struct arguments *arguments, char key[CLI_KEY_BYTES],

@@ -11,6 +11,8 @@
 #include "data/image/framing.h"
 #include "data/labeling.h"
 
+enum { DATASET_MOST_AUDITED = 2000000 };
+
 struct split {
     const struct source *source;
     struct sample *samples; /* images, labelled by the data set's classes */

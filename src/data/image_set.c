@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "base/dictionary.h"
+#include "base/format.h"
 #include "base/strings.h"
 #include "data/batch_source.h"
 #include "data/doctor.h"
@@ -49,9 +50,10 @@ static enum status adopt(struct dataset *dataset, enum split_kind kind,
     return STATUS_OK;
 }
 
-static enum status take_classes(struct dataset *dataset, const struct dataset_purpose *purpose,
+static enum status take_classes(struct dataset *dataset, struct dataset_options options,
                                 struct error *err)
 {
+    const struct dataset_purpose *purpose = options.purpose;
     const struct source *train = &dataset->sources[SPLIT_TRAIN];
     if (purpose && !dataset->labeling->is_open_set) {
         const char **names =
@@ -65,7 +67,7 @@ static enum status take_classes(struct dataset *dataset, const struct dataset_pu
     }
     dataset->classes = train->classes;
     dataset->class_count = (int)train->class_count;
-    if (dataset->class_count < 2 && !purpose)
+    if (dataset->class_count < 2 && !purpose && !options.is_audited)
         return error_set(err, ERR_INPUT,
                          "%s: it has only one class, \"%s\"; training needs two or more",
                          train->path, train->classes[0]);
@@ -172,6 +174,8 @@ static enum status open_sources(struct dataset *dataset, struct dataset_options 
         spec, options.progress,
         options.reid && options.reid->enabled ? options.reid->frames : SPEC_USUAL_FRAMES,
         options.purpose != NULL, options.purpose && options.purpose->takes_all};
+    source_options.keeps_unlabelled |= options.is_audited && spec->path &&
+                                       path_is_folder(spec->path) && folders_count(spec->path) == 0;
     source_options.has_begun = options.has_begun || options.saved_split;
     if (options.purpose)
         source_options.known =
@@ -249,10 +253,6 @@ static enum status make_splits(struct dataset *dataset, struct dataset_options o
     const struct data_spec *spec = options.spec;
     TRY(dataset_group(dataset, spec->group, err));
     TRY(take_censuses(dataset, options, err));
-    for (int split = 0; options.is_audited && split < SPLIT_COUNT; split++)
-        TRY(dataset_limit(dataset, spec, &dataset->splits[split], err));
-    if (options.is_audited)
-        return STATUS_OK;
     if (!dataset->sources[SPLIT_VAL].path && spec->val_fraction > 0)
         TRY(dataset_hold_out(dataset, options, err));
     if (spec->group && !options.purpose)
@@ -271,6 +271,21 @@ static enum status make_splits(struct dataset *dataset, struct dataset_options o
     return check_splits(dataset, options, err);
 }
 
+static enum status keep_splits_whole(struct dataset *dataset, struct dataset_options options,
+                                     struct error *err)
+{
+    for (int split = 0; split < SPLIT_COUNT; split++)
+        TRY(dataset_limit(dataset, options.spec, &dataset->splits[split], err));
+    if (dataset_image_count(dataset) > DATASET_MOST_AUDITED)
+        return error_set(err, ERR_INPUT,
+                         "%s: it has %s images, and the limit for an audit is %s; --set "
+                         "data.limit=N takes a sample",
+                         dataset->sources[SPLIT_TRAIN].path,
+                         format_count(dataset_image_count(dataset)).text,
+                         format_count(DATASET_MOST_AUDITED).text);
+    return take_censuses(dataset, options, err);
+}
+
 static enum status assemble(struct dataset *dataset, struct dataset_options options,
                             labeling_chooser *choose, struct error *err)
 {
@@ -278,9 +293,9 @@ static enum status assemble(struct dataset *dataset, struct dataset_options opti
     dataset->batch_source = &batch_source_images;
     dataset->skips_corrupt = spec->on_corrupt == CORRUPT_SKIP;
     TRY(open_sources(dataset, options, choose, err));
-    TRY(take_classes(dataset, options.purpose, err));
+    TRY(take_classes(dataset, options, err));
     TRY(match_classes(dataset, err));
-    TRY(make_splits(dataset, options, err));
+    TRY((options.is_audited ? keep_splits_whole : make_splits)(dataset, options, err));
     TRY(dataset_begin_reading(dataset, err));
     return dataset_survey(dataset, options, err);
 }

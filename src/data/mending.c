@@ -219,7 +219,7 @@ static enum status forget_emptied(struct mender *mender, const bool *had, struct
     train->class_count = (size_t)kept;
     for (size_t i = 0; i < train->sample_count; i++) {
         struct sample *sample = &train->samples[i];
-        sample->label = places[sample->label];
+        sample->label = sample->label == UNSET ? UNSET : places[sample->label];
         if (sample->labels)
             sample->labels[0] = sample->label;
     }

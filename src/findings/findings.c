@@ -4,6 +4,14 @@
 
 const char *const finding_kind_names[] = {"label", "duplicate", "leak", "outlier", "quality", NULL};
 
+const char *const finding_kind_words[FINDING_KINDS][2] = {
+    [FINDING_LABEL] = {"doubtful label", "doubtful labels"},
+    [FINDING_DUPLICATE] = {"duplicate", "duplicates"},
+    [FINDING_LEAK] = {"leak", "leaks"},
+    [FINDING_OUTLIER] = {"outlier", "outliers"},
+    [FINDING_QUALITY] = {"poor image", "poor images"},
+};
+
 struct finding finding_of(enum finding_kind kind, int image, double score)
 {
     struct finding finding = {kind, image, score, .suggested = UNSET, .of = UNSET};
@@ -49,6 +57,12 @@ void findings_free(struct findings *findings)
     *findings = (struct findings){0};
 }
 
+struct path findings_name(const struct findings *findings, int image)
+{
+    struct dataset_image found = dataset_image_at(findings->dataset, image);
+    return dataset_image_name(findings->dataset, found.split->source, found.sample);
+}
+
 const char *findings_label(const struct findings *findings, int image)
 {
     const struct dataset *dataset = findings->dataset;
@@ -67,7 +81,5 @@ struct path findings_describe(const struct findings *findings, const struct find
                            dataset->classes[finding->suggested]);
     if (finding->of == UNSET)
         return path_format("%s", finding->detail ? finding->detail : "unlike any class");
-    struct dataset_image original = dataset_image_at(dataset, finding->of);
-    return path_format("%s copy of %s", finding->detail,
-                       dataset_image_name(dataset, original.split->source, original.sample).text);
+    return path_format("%s copy of %s", finding->detail, findings_name(findings, finding->of).text);
 }

@@ -16,6 +16,9 @@ enum finding_kind {
 /* The spellings of those, ending in NULL. */
 extern const char *const finding_kind_names[];
 
+/* For people: of one, and of several. */
+extern const char *const finding_kind_words[FINDING_KINDS][2];
+
 enum { FINDING_NEIGHBOURS = 4 };
 
 /* Images go by their numbers: see dataset_image_at(). */
@@ -39,9 +42,12 @@ struct leak_cost {
     double with, without;
 };
 
-/* Set the data set, which is borrowed, and leave the rest zero. */
+/* Set the first two members, and leave the rest zero. The data set is borrowed. */
 struct findings {
     const struct dataset *dataset;
+    struct path weights;   /* of the backbone, with no secret */
+    int64_t embedded;      /* the images whose features were not in the cache */
+    int judged, agreed;    /* labels; and those of them that the probe would have given too */
     struct finding *items; /* once sorted: by kind, and the surest first */
     size_t count, capacity;
     struct leak_cost leak_costs[SPLIT_COUNT];
@@ -54,6 +60,9 @@ enum status findings_add(struct findings *findings, struct finding finding, stru
 void findings_sort(struct findings *findings);
 int findings_count(const struct findings *findings, enum finding_kind kind);
 void findings_free(struct findings *findings);
+
+/* By dataset_image_name(). */
+struct path findings_name(const struct findings *findings, int image);
 
 /* Its class's name; NULL unless the data gives it exactly one. */
 const char *findings_label(const struct findings *findings, int image);

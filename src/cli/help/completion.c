@@ -44,6 +44,7 @@ static const struct placeholder {
     {"EXP", "files", add_experiments},
     {"MODEL", "files"},
     {"DATA", "files"},
+    {"DATA|EXP", "files"},
     {"IMAGE", "files"},
     {"PATH", "files"},
     {"FILE", "files"},

@@ -46,10 +46,7 @@ static enum status write_file(const struct arguments *arguments, struct study *s
     TRY(study_look(study, err));
     format->write(study, contents);
     TRY(text_check(contents, err));
-    struct durable_file file;
-    TRY(durable_begin_shared(&file, path, err));
-    durable_write(&file, contents->data, contents->length);
-    return durable_commit(&file, err);
+    return durable_save_shared(path, contents, err);
 }
 
 int cli_export_trials(const struct arguments *arguments)

@@ -97,7 +97,8 @@ bool image_is_foreign(const char *path, unsigned skipped_formats);
 
 void image_tools_free(struct image_tools *tools);
 
-/* png.c: replaces no file but one that it wrote. */
+/* png.c. The first replaces what `bytes` held, and the second no file but one that it wrote. */
+enum status image_encode_png(const struct image *image, struct text *bytes, struct error *err);
 enum status image_write_png(const char *path, const struct image *image, struct error *err);
 
 /* read.c: the versions of the libraries that decide what pixels a file has. */

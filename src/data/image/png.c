@@ -146,26 +146,33 @@ static enum status check_output(const char *path, struct error *err)
     return file_check_replaceable(path, file_has_at(path, MARK_AT, mark, sizeof mark - 1), err);
 }
 
-enum status image_write_png(const char *path, const struct image *image, struct error *err)
+enum status image_encode_png(const struct image *image, struct text *bytes, struct error *err)
 {
-    TRY(check_output(path, err));
     png_image png = {.version = PNG_IMAGE_VERSION,
                      (png_uint_32)image->shape.width,
                      (png_uint_32)image->shape.height,
                      image->shape.channels == 1 ? PNG_FORMAT_GRAY : PNG_FORMAT_RGB};
-    png_alloc_size_t bytes = PNG_IMAGE_PNG_SIZE_MAX(png);
-    char *encoded = malloc(bytes);
-    struct durable_file file;
-    enum status status =
-        encoded && png_image_write_to_memory(&png, encoded, &bytes, 0, image->pixels, 0, NULL)
-            ? durable_begin_shared(&file, path, err)
-            : error_memory(err);
-    if (status == STATUS_OK) {
-        durable_write(&file, encoded, MARK_AT);
-        durable_write(&file, mark, sizeof mark - 1);
-        durable_write(&file, encoded + MARK_AT, bytes - MARK_AT);
-        status = durable_commit(&file, err);
+    png_alloc_size_t count = PNG_IMAGE_PNG_SIZE_MAX(png);
+    char *encoded = malloc(count);
+    bool is_made =
+        encoded && png_image_write_to_memory(&png, encoded, &count, 0, image->pixels, 0, NULL);
+    text_clear(bytes);
+    if (is_made) {
+        text_append(bytes, encoded, MARK_AT);
+        text_append(bytes, mark, sizeof mark - 1);
+        text_append(bytes, encoded + MARK_AT, count - MARK_AT);
     }
     free(encoded);
+    return is_made ? text_check(bytes, err) : error_memory(err);
+}
+
+enum status image_write_png(const char *path, const struct image *image, struct error *err)
+{
+    TRY(check_output(path, err));
+    struct text bytes = {0};
+    enum status status = image_encode_png(image, &bytes, err);
+    if (status == STATUS_OK)
+        status = durable_save_shared(path, &bytes, err);
+    text_free(&bytes);
     return status;
 }

@@ -1,0 +1,177 @@
+#include <unistd.h>
+
+#include "audit/audit.h"
+#include "base/file.h"
+#include "base/format.h"
+#include "base/json.h"
+#include "base/strings.h"
+#include "cli/cli.h"
+#include "experiment/shipped.h"
+#include "findings/decide.h"
+#include "findings/listing.h"
+
+enum { LISTED_OF_A_KIND = 10 };
+
+struct audit_job {
+    const struct arguments *arguments;
+    struct experiment *experiment;
+    struct audit audit;
+    struct text output;
+};
+
+static enum status check_settings(const struct arguments *arguments, struct error *err)
+{
+    static const char *const keys[] = {"data.size",        "data.limit",
+                                       "data.split_seed",  "data.background",
+                                       "data.orientation", "runtime.device",
+                                       "runtime.threads",  "runtime.precision",
+                                       "runtime.cache_mb", NULL};
+    for (int i = 0; i < arguments->setting_count; i++) {
+        const char *key = arguments->settings[i].key;
+        if (string_index(keys, key) < 0 && string_index(cli_reading_keys, key) < 0)
+            return error_set(err, ERR_INPUT,
+                             "--set %s: audit takes only data.size, data.limit, data.fixes, "
+                             "runtime.threads, runtime.precision and the keys that say how to "
+                             "read the data, such as data.label",
+                             key);
+    }
+    return STATUS_OK;
+}
+
+/* A slip must not come to light only after an hour's work. */
+static enum status check_outputs(const struct arguments *arguments, struct error *err)
+{
+    const char *report = arguments->given[OPTION_OUTPUT], *table = arguments->given[OPTION_FIX];
+    if (report && !string_ends_with(report, ".html") && !string_ends_with(report, ".htm"))
+        return error_set(err, ERR_INPUT, "-o %s: the report's name must end in .html", report);
+    if (report && table &&
+        string_equal(path_resolve(NULL, report).text, path_resolve(NULL, table).text))
+        return error_set(err, ERR_INPUT, "-o and --fix both name %s", report);
+    for (int i = 0; i < 2; i++) {
+        const char *path = i ? table : report;
+        if (path && access(path_folder(path).text, W_OK) != 0)
+            return error_system(err, ERR_INPUT, "%s: its folder cannot be written to", path);
+    }
+    struct fixes fixes = {0};
+    enum status status = table ? fixes_read(table, &fixes, err) : STATUS_OK;
+    fixes_free(&fixes);
+    return status == STATUS_OK && report ? findings_check_report(report, err) : status;
+}
+
+/* Multi-label data is JSON too, but has no model. What is neither gets an experiment's error. */
+static bool names_experiment(const char *operand)
+{
+    enum { LARGEST_EXPERIMENT = 1000000 };
+    if (!path_exists(operand))
+        return shipped_find(operand) && string_index(dataset_names, operand) < 0;
+    if (path_is_folder(operand) || !string_ends_with(operand, ".json"))
+        return false;
+    cJSON *document = NULL;
+    struct text contents = {0};
+    struct error err;
+    bool is_one = file_read(operand, LARGEST_EXPERIMENT, &contents, &err) == STATUS_OK &&
+                  (json_parse(text_string(&contents), contents.length, JSON_RELAXED, &document,
+                              &err) != STATUS_OK ||
+                   json_member(document, "model") || cJSON_IsObject(json_member(document, "data")));
+    cJSON_Delete(document);
+    text_free(&contents);
+    return is_one;
+}
+
+static enum status open_audit(struct audit_job *job, struct error *err)
+{
+    const struct arguments *arguments = job->arguments;
+    const char *operand = arguments->operand;
+    TRY(check_settings(arguments, err));
+    TRY(check_outputs(arguments, err));
+    TRY(names_experiment(operand)
+            ? arguments_load_experiment(arguments, operand, &job->experiment, err)
+            : arguments_wrap_data(arguments, arguments_data_key(arguments), &job->experiment, err));
+    return audit_open(&job->audit,
+                      (struct audit_request){job->experiment, arguments->given[OPTION_WEIGHTS],
+                                             arguments_setting(arguments, "data.size"),
+                                             &cli_progress},
+                      err);
+}
+
+static enum status write_fixes(struct audit_job *job, const char *path, struct text *lines,
+                               struct error *err)
+{
+    const char *named = job->experiment->data.fixes;
+    int counts[FIX_NONE] = {0};
+    TRY(findings_decide(&job->audit.findings, &job->audit.dataset->fixes, path, counts, err));
+    text_add_line(lines, "%s now relabels %s more image(s), and drops %s more.", path,
+                  format_count(counts[FIX_RELABEL]).text, format_count(counts[FIX_DROP]).text);
+    if (!named || !file_is_same(named, path))
+        text_add_line(lines, "To use it: stoker train --set data.fixes=%s",
+                      path_for_shell(path).text);
+    return STATUS_OK;
+}
+
+static enum status write_files(struct audit_job *job, struct text *lines, struct error *err)
+{
+    const char *report = job->arguments->given[OPTION_OUTPUT];
+    const char *table = job->arguments->given[OPTION_FIX];
+    if (report) {
+        TRY(findings_write_report(&job->audit.findings, report, &cli_progress, err));
+        text_add_line(lines, "%s shows them with their pictures.", report);
+    }
+    return table ? write_fixes(job, table, lines, err) : STATUS_OK;
+}
+
+static enum status present(struct audit_job *job, struct error *err)
+{
+    const char *const *given = job->arguments->given;
+    const struct findings *findings = &job->audit.findings;
+    if (given[OPTION_JSON]) {
+        struct text lines = {0};
+        enum status status = write_files(job, &lines, err);
+        cli_tell(&lines);
+        text_free(&lines);
+        findings_write_json(findings, &job->output);
+        return status;
+    }
+    if (!given[OPTION_OUTPUT] && !given[OPTION_FIX] && findings->count > 0) {
+        findings_write_list(findings, LISTED_OF_A_KIND, &job->output);
+        text_add(&job->output, "\n");
+    }
+    findings_write_summary(findings, &job->output);
+    return write_files(job, &job->output, err);
+}
+
+static void tell_warnings(const struct audit_job *job)
+{
+    cli_warn(&job->audit.dataset->warnings);
+    text_clear(&job->audit.dataset->warnings);
+}
+
+static enum status conduct(struct audit_job *job, struct error *err)
+{
+    TRY(open_audit(job, err));
+    tell_warnings(job);
+    TRY(audit_run(&job->audit, &cli_progress, err));
+    tell_warnings(job);
+    return present(job, err);
+}
+
+static int run(const struct arguments *arguments)
+{
+    struct audit_job job = {arguments};
+    struct error err;
+    enum status status = conduct(&job, &err);
+    int exit_status = cli_emit(&job.output, EXIT_DONE);
+    audit_close(&job.audit);
+    experiment_free(job.experiment);
+    return status == STATUS_OK ? exit_status : cli_fail(&err);
+}
+
+const struct subcommand subcommand_audit = {
+    .name = "audit",
+    .operand = "DATA|EXP",
+    .summary = "Find wrong labels, duplicates, leaks and poor images",
+    .details = "On a terminal it opens its [findings](audit.md) for review. `-o` writes them as a "
+               "page of HTML. It never changes the images or their tables.",
+    .options = OPTION_BIT(SET) | OPTION_BIT(DEVICE) | OPTION_BIT(WEIGHTS) | OPTION_BIT(FIX) |
+               OPTION_BIT(OUTPUT) | OPTION_BIT(JSON),
+    .run = run,
+};
