@@ -77,6 +77,12 @@ struct path path_resolve(const char *base, const char *path)
                                                      : whole;
 }
 
+struct path path_from_here(const char *path)
+{
+    const char *inside = string_after(path, path_join(path_resolve(NULL, ".").text, "").text);
+    return path_format("%s", inside ? inside : path);
+}
+
 struct path path_in_cache(const char *name)
 {
     const char *cache = getenv("XDG_CACHE_HOME");

@@ -26,6 +26,9 @@ struct path path_stem(const char *path);
  * or from the working folder if that is NULL. The file need not exist. */
 struct path path_resolve(const char *base, const char *path);
 
+/* For the eye: from the working folder, if it lies there. */
+struct path path_from_here(const char *path);
+
 /* `name` in the user's folder of caches. */
 struct path path_in_cache(const char *name);
 

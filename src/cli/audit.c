@@ -5,7 +5,7 @@
 #include "base/format.h"
 #include "base/json.h"
 #include "base/strings.h"
-#include "cli/cli.h"
+#include "cli/reviewing.h"
 #include "experiment/shipped.h"
 #include "findings/decide.h"
 #include "findings/listing.h"
@@ -16,6 +16,7 @@ struct audit_job {
     const struct arguments *arguments;
     struct experiment *experiment;
     struct audit audit;
+    struct reviewing reviewing;
     struct text output;
 };
 
@@ -84,6 +85,7 @@ static enum status open_audit(struct audit_job *job, struct error *err)
     const char *operand = arguments->operand;
     TRY(check_settings(arguments, err));
     TRY(check_outputs(arguments, err));
+    TRY(reviewing_begin(&job->reviewing, arguments, err));
     TRY(names_experiment(operand)
             ? arguments_load_experiment(arguments, operand, &job->experiment, err)
             : arguments_wrap_data(arguments, arguments_data_key(arguments), &job->experiment, err));
@@ -119,6 +121,17 @@ static enum status write_files(struct audit_job *job, struct text *lines, struct
     return table ? write_fixes(job, table, lines, err) : STATUS_OK;
 }
 
+static enum status review(struct audit_job *job, struct error *err)
+{
+    const char *operand = job->arguments->operand, *named = job->experiment->data.fixes;
+    struct path table = path_from_here(named ? named : FIXES_USUAL_FILE);
+    struct reviewed reviewed = {&job->audit.findings, operand, names_experiment(operand),
+                                table.text,
+                                named && !arguments_setting(job->arguments, "data.fixes")};
+    findings_write_summary(reviewed.findings, &job->output);
+    return reviewing_run(&job->reviewing, reviewed, &job->output, err);
+}
+
 static enum status present(struct audit_job *job, struct error *err)
 {
     const char *const *given = job->arguments->given;
@@ -151,7 +164,7 @@ static enum status conduct(struct audit_job *job, struct error *err)
     tell_warnings(job);
     TRY(audit_run(&job->audit, &cli_progress, err));
     tell_warnings(job);
-    return present(job, err);
+    return job->reviewing.is_wanted ? review(job, err) : present(job, err);
 }
 
 static int run(const struct arguments *arguments)
@@ -160,6 +173,7 @@ static int run(const struct arguments *arguments)
     struct error err;
     enum status status = conduct(&job, &err);
     int exit_status = cli_emit(&job.output, EXIT_DONE);
+    reviewing_end(&job.reviewing);
     audit_close(&job.audit);
     experiment_free(job.experiment);
     return status == STATUS_OK ? exit_status : cli_fail(&err);
@@ -169,9 +183,10 @@ const struct subcommand subcommand_audit = {
     .name = "audit",
     .operand = "DATA|EXP",
     .summary = "Find wrong labels, duplicates, leaks and poor images",
-    .details = "On a terminal it opens its [findings](audit.md) for review. `-o` writes them as a "
+    .details = "On a terminal it opens its [findings](audit.md) for [review](review.md). `-o` "
+               "writes them as a "
                "page of HTML. It never changes the images or their tables.",
     .options = OPTION_BIT(SET) | OPTION_BIT(DEVICE) | OPTION_BIT(WEIGHTS) | OPTION_BIT(FIX) |
-               OPTION_BIT(OUTPUT) | OPTION_BIT(JSON),
+               OPTION_BIT(OUTPUT) | OPTION_BIT(JSON) | OPTION_BIT(HEADLESS) | OPTION_BIT(SCRIPT),
     .run = run,
 };

@@ -30,7 +30,7 @@ void finding_draw_header(const struct context *context, struct area area)
     pen_write(&pen, STYLE_FAINT, " → ");
     pen_write_fitted(
         &pen, STYLE_FAINT,
-        label_ellipsize(label_from_here(docket->desk.table.text).text, pen_room(&pen)).text);
+        label_ellipsize(path_from_here(docket->desk.table.text).text, pen_room(&pen)).text);
 }
 
 /* Some words, each in its style, in the middle of a row. The last is the first to be cut. */

@@ -5,7 +5,6 @@
 #include "base/file.h"
 #include "folder/fixes_copy.h"
 #include "folder/folder.h"
-#include "ui/widgets/label.h"
 
 static const char *image_of(const struct mistakes *mistakes, int row)
 {
@@ -82,7 +81,7 @@ int mistakes_find_undecided(const struct mistakes *mistakes, int row)
 void mistakes_draw_advice(const struct mistakes *mistakes, struct area area)
 {
     enum { LEGEND_WIDTH = 14 };
-    struct path table = label_from_here(mistakes->desk.table.text);
+    struct path table = path_from_here(mistakes->desk.table.text);
     struct rect edge = {1, area.rect.height - 1, area.rect.width - 1 - LEGEND_WIDTH, 1};
     pen_write_fitted(
         &(struct pen){area_within(area, edge)}, STYLE_WARNING,

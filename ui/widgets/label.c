@@ -26,12 +26,6 @@ struct path label_shorten(const char *words, int width)
     return path_format("%.*s%s", (int)(end - words), words, strlen(end) > 1 ? "…" : end);
 }
 
-struct path label_from_here(const char *path)
-{
-    const char *inside = string_after(path, path_join(path_resolve(NULL, ".").text, "").text);
-    return path_format("%s", inside ? inside : path);
-}
-
 struct formatted label_share(double share)
 {
     struct formatted score = {"-"};

@@ -12,9 +12,6 @@ struct path label_ellipsize(const char *name, int width);
 /* Other words keep their start. */
 struct path label_shorten(const char *words, int width);
 
-/* A file's name from the working folder, if it lies there. */
-struct path label_from_here(const char *path);
-
 /* In percent, and at most six columns; or a dash. The second is in the metric's own format. */
 struct formatted label_share(double share);
 struct formatted label_score(int metric, double value);
