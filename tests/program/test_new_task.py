@@ -27,7 +27,7 @@ def test_it_is_described_and_given_a_recipe(stoker):
     stoker("init", "photos", "-o", "own.json")
     assert "// odd or even" in (stoker.folder / "own.json").read_text()
     refusal = stoker("check", "tiny.json", *DATA, *sets("eval.metric=map"), status=2).stderr
-    assert "which has loss, perplexity, topK\n" in refusal
+    assert "which has loss, perplexity, topK, ece\n" in refusal
 
 
 def test_it_is_trained_resumed_scored_and_shown(stoker):
