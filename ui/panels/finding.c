@@ -146,8 +146,18 @@ static void write_others(const struct findings *findings, const struct finding *
                                       findings_describe(findings, other).text)
                               .text);
     if (others.length > 0)
-        pen_write_fitted(&pen, STYLE_WARNING, path_format(" also %s ", others.data).text);
+        pen_write_fitted(&pen, STYLE_WARNING, path_format(" also: %s ", others.data).text);
     text_free(&others);
+}
+
+/* Over the right half, if the title leaves room. */
+static void write_side_title(const struct panel *panel, const char *words)
+{
+    struct area whole = panel->whole;
+    int width = paint_width(whole.theme, words);
+    int column = MAX(whole.rect.width * 3 / 4 - width / 2, panel->title.column + 2 * GAP);
+    if (column + width < whole.rect.width - 1)
+        pen_write(&(struct pen){whole, column}, STYLE_FAINT, words);
 }
 
 void finding_draw(struct docket *docket, int place, struct area area)
@@ -162,6 +172,8 @@ void finding_draw(struct docket *docket, int place, struct area area)
     pen_field(&panel.title, "  score ", STYLE_PLAIN, "%.2f", finding->score);
     draw_pictures(docket, finding, panel.inside);
     panel_end(&panel, position.text);
+    if (finding->of == UNSET && finding->neighbours[0] != UNSET)
+        write_side_title(&panel, " its nearest ");
     int room = area.rect.width - MARGINS - paint_width(area.theme, position.text);
     write_others(docket->findings, finding,
                  (struct pen){area_within(area, (struct rect){1, area.rect.height - 1, room, 1})});

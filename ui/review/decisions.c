@@ -218,7 +218,7 @@ const struct action decision_actions[] = {
     {{'r'}, "r", "relabel", "Relabel it; type a class", ask_for_class, false, relabel_footer},
     {{'x'}, "x", "drop", "Drop the image", decision_drop, false, footer_if_any},
     {{'s'}, "s", "keep", "Keep it: it stays as it is", keep, false, footer_if_any},
-    {{'u'}, "u", "undo", "Undo; Backspace clears this one", undo, false, footer_if_any},
+    {{'u'}, "u", "undo", "Undo; Backspace clears one", undo, false, footer_if_any},
     {{PRESS_BACKSPACE, PRESS_DELETE}, "Backspace", NULL, NULL, take_back},
     {{PRESS_NONE}},
 };
