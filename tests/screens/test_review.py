@@ -51,7 +51,7 @@ def test_its_screens(stoker, data, size):
         header, tabs, rest = (stoker.folder / f"{name}.txt").read_text().split("\n", 2)
         assert re.fullmatch(r" stoker  data → fixes.csv .* decided", header)
         assert "  2 Duplicates 1  3 Leaks 0  " in tabs
-        whole += f"--- {name}\n{rest}"
+        whole += f"--- {name}\n" + re.sub("; all are decided", "", rest)
     expected = EXPECTED / f"review-{size}.txt"
     if os.environ.get("STOKER_WRITE_SCREENS"):
         expected.write_text(whole)

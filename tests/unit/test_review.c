@@ -160,6 +160,7 @@ TEST(each_key_records_and_moves_on_to_what_is_undecided)
                  "dog/3.png,drop,\n");
     type("a");
     assert_contains(screen(), "all 7 decided");
+    assert_contains(screen(), "relabelled cat; all are decided");
 }
 
 TEST(a_review_goes_on_where_it_was_left)
@@ -190,7 +191,7 @@ TEST(undo_goes_back_through_every_change)
 TEST(keeping_a_copy_leaves_its_new_label)
 {
     type("j");
-    assert_contains(screen(), "also mirrored copy of cat/2.png");
+    assert_contains(screen(), "also: mirrored copy of cat/2.png");
     type("a2");
     assert_contains(screen(), "● relabelled dog");
     type("s");

@@ -32,12 +32,14 @@ static void show(struct context *context, int place)
         context_show(context, view);
 }
 
-/* Stays if there is none. */
-static void show_undecided(struct context *context, int from)
+/* If there is none it stays, and says so after the `news`. */
+static void show_undecided(struct context *context, int from, const char *news)
 {
     int place = docket_find_undecided(context->audit, from);
     if (place != UNSET)
         show(context, place);
+    else
+        board_notify(context->board, NOTICE_INFO, "%s%sall are decided", news, *news ? "; " : "");
 }
 
 void finding_views_open(struct context *context)
@@ -55,7 +57,8 @@ static void go_to(struct context *context, int place)
 {
     docket_recount(context->audit);
     if (place == UNSET)
-        show_undecided(context, place_of_cursor(context));
+        show_undecided(context, place_of_cursor(context),
+                       path_format("%s", context->board->message.notice.text).text);
     else
         show(context, place);
 }
@@ -89,7 +92,7 @@ static void scroll(struct context *context, uint32_t key)
 static void skip(struct context *context, uint32_t key)
 {
     (void)key;
-    show_undecided(context, place_of_cursor(context) + (count(context, context->view) > 0));
+    show_undecided(context, place_of_cursor(context) + (count(context, context->view) > 0), "");
 }
 
 static const char *footer_if_any(const struct context *context, const char *usual)
