@@ -105,7 +105,7 @@ static void add_bash_subcommand(struct text *script, const struct subcommand *su
     text_add(script, "' operands=(");
     struct operand operand = {0};
     for (const char *list = subcommand->operand; next_operand(&list, &operand);)
-        text_printf(script, " %.*s", operand.length, operand.name);
+        text_printf(script, " '%.*s'", operand.length, operand.name);
     text_printf(script, " ) more='%.*s' ;;\n", operand.repeats ? operand.length : 0,
                 operand.repeats ? operand.name : "");
 }
