@@ -11,6 +11,7 @@ import zlib
 
 import pytest
 
+from auditing import WEIGHTS, pictures
 from harness import (
     PROGRAM,
     ROOT,
@@ -138,10 +139,13 @@ def test_an_experiment_or_a_part_of_one_is_sound(stoker, text):
 
 
 def test_the_scripts_run(stoker):
-    (_, of_run), (_, of_study) = EXAMPLES["scripts"]
+    (_, of_run), (_, of_study), (_, of_audit) = EXAMPLES["scripts"]
     assert stoker.train(*sets("train.epochs=6"), script=of_run).summary["state"] == "done"
     study = Study(stoker).run(*RATES, "--jobs", 1, *sets("train.epochs=100"), script=of_study)
     assert study.results()["state"] == "done"
+    pictures(stoker.folder / "data")
+    shutil.copy(stoker.folder / "data/bars/0.png", stoker.folder / "data/bars/twin.png")
+    stoker("audit", "data", *WEIGHTS, script=of_audit)
 
 
 def test_each_dev_command_exists():
