@@ -5,7 +5,7 @@ from pathlib import Path
 
 from harness import HUBS, Stoker, write_rows
 
-WEIGHTS = ("--weights", HUBS / "timm_vit", "--device", "cpu")
+WEIGHTS = ("--weights", HUBS / "resnet", "--device", "cpu")
 SIDE = 32
 LOOKS = {
     "bars": lambda x, y: x // 2 % 2,

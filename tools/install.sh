@@ -22,9 +22,9 @@ slurm_packages=(iproute2 munge slurm-wlm)
 pngsuite_packages=(libjxl-testdata libsixel-examples) # see tests/judges/images.py
 lint_packages=(clang-format clang-tidy libomp-dev shellcheck)
 lint_wheels=(mypy==2.5.0 ruff==0.17.8)
-judge_wheels=(torch==2.10.0 torchvision==0.25.0 jsonschema onnx onnxruntime opencv-python-headless
-    openvino optuna==5.1.0 peft==0.22.0 pillow pypng pytest pytest-xdist safetensors scikit-learn
-    tensorboard tifffile timm transformers==5.27.1)
+judge_wheels=(torch==2.10.0 torchvision==0.25.0 cleanlab==2.9.0 jsonschema onnx onnxruntime
+    opencv-python-headless openvino optuna==5.1.0 peft==0.22.0 pillow pypng pytest pytest-xdist
+    safetensors scikit-learn tensorboard tifffile timm transformers==5.27.1)
 
 cache=${XDG_CACHE_HOME:-$HOME/.cache}/stoker-dev
 system_python=/usr/bin/python3 # the one that Debian's packages serve

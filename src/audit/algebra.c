@@ -1,10 +1,10 @@
 #include "audit/algebra.h"
 
 #include <math.h>
-#include <omp.h>
-#include <oneapi/dnnl/dnnl.h>
 #include <stdlib.h>
 #include <string.h>
+
+#include "backends/cpu/plain_product.h"
 
 /* Loops over this many at a time become vector code, with no sum reordered. */
 enum { LANES = 8 };
@@ -23,36 +23,24 @@ struct matrix matrix_gather(struct matrix matrix, const int *rows, struct matrix
     return out;
 }
 
-/* The letters are BLAS's: T for a matrix that is to be transposed, and otherwise N. */
-static enum status multiply(const char *letters, struct matrix a, struct matrix b, float kept,
-                            float *out, struct error *err)
+static struct plain_factor factor_of(struct matrix matrix, bool is_transposed)
 {
-    int rows = letters[0] == 'T' ? a.columns : a.rows,
-        depth = letters[0] == 'T' ? a.rows : a.columns;
-    int columns = letters[1] == 'T' ? b.rows : b.columns, threads = omp_get_max_threads();
-    omp_set_num_threads(1);
-    dnnl_status_t status = dnnl_sgemm(letters[0], letters[1], rows, columns, depth, 1, a.values,
-                                      a.columns, b.values, b.columns, kept, out, columns);
-    omp_set_num_threads(threads);
-    return status == dnnl_success ? STATUS_OK
-           : status == dnnl_out_of_memory
-               ? error_memory(err)
-               : error_set(err, ERR_BACKEND, "oneDNN could not multiply two matrices");
+    return (struct plain_factor){matrix.values, matrix.rows, matrix.columns, is_transposed};
 }
 
 enum status matrix_multiply(struct matrix a, struct matrix b, float *out, struct error *err)
 {
-    return multiply("NN", a, b, 0, out, err);
+    return plain_product(factor_of(a, false), factor_of(b, false), false, out, err);
 }
 
 enum status matrix_dot_rows(struct matrix a, struct matrix b, float *out, struct error *err)
 {
-    return multiply("NT", a, b, 0, out, err);
+    return plain_product(factor_of(a, false), factor_of(b, true), false, out, err);
 }
 
 enum status matrix_add_scatter(struct matrix a, float *out, struct error *err)
 {
-    return multiply("TN", a, a, 1, out, err);
+    return plain_product(factor_of(a, true), factor_of(a, false), true, out, err);
 }
 
 /* Gram and Schmidt's method, twice over, since once leaves rounding that grows from row to row. */

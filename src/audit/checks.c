@@ -7,9 +7,9 @@
 #include "audit/outliers.h"
 #include "audit/pixels.h"
 
-/* A label is listed if it is more likely wrong than right, and changed unseen if one other class
- * has most of the probability. */
-static const float listed_doubt = 0.5f, sure_probability = 0.7f;
+/* A list has its best F1 when it takes each label whose doubt is about half of that F1. A label is
+ * changed unseen if one other class has most of the probability. */
+static const float listed_doubt = 0.4f, sure_probability = 0.7f;
 
 struct checks {
     const struct subject *subject;

@@ -6,8 +6,9 @@
 
 enum { BLOCK_ROWS = 256 };
 
-/* This share of the mean variance is added to each direction's, and at least that much. */
-static const float shrinkage = 0.2f, least_ridge = 1e-6f;
+/* A share of the mean variance is added to each direction's: the first, and the second for each
+ * dimension that there is to an example. */
+static const float shrinkage = 0.1f, scarcity_shrinkage = 2, least_ridge = 1e-6f;
 
 struct fit {
     struct examples examples;
@@ -67,8 +68,10 @@ static enum status solve(const struct fit *fit, struct discriminant *discriminan
 {
     struct matrix covariance = fit->covariance;
     int width = covariance.rows;
-    TRY(find_covariance(fit, find_means(fit), err));
-    float ridge = fmaxf(shrinkage * trace_of(covariance) / (float)width, least_ridge);
+    double total = find_means(fit);
+    TRY(find_covariance(fit, total, err));
+    float share = shrinkage + scarcity_shrinkage * (float)(width / fmax(total, 1));
+    float ridge = fmaxf(share * trace_of(covariance) / (float)width, least_ridge);
     for (int i = 0; i < width; i++)
         matrix_row(covariance, i)[i] += ridge;
     matrix_invert(covariance);

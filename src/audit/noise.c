@@ -5,17 +5,17 @@
 
 #include "base/memory.h"
 
-enum { ITERATIONS = 24 };
+enum { ITERATIONS = 20 };
 
 /* Each class's row of the table is drawn towards mistakes at random, as if by so many images. */
-static const double prior_images = 10;
+static const double prior_images = 4;
 static const double first_rate = 0.1, longest_step = 0.5;
 
 /* A cell of the table: one true class with one label. Only those that are candidates are kept. */
 struct cell {
     int class;
     bool is_right;
-    double images, share; /* the latter of the class's images */
+    double images, counted; /* in the last pass, and so far in this one */
 };
 
 struct noise {
@@ -24,7 +24,9 @@ struct noise {
     int (*cells_of)[MOST_CANDIDATES]; /* for each inquiry */
     struct cell *cells;
     size_t cell_count, cell_capacity;
-    double *log_priors, *sizes; /* of each class */
+    double *log_priors, *sizes;       /* of each class */
+    double randomness, random_images; /* the share of those that follow no table; their count */
+    double rate;                      /* of wrong labels */
     double weights[CLUE_KINDS], units[CLUE_KINDS];
 
     /* Of the log-likelihood, by the weights. */
@@ -94,7 +96,7 @@ static void choose_units(struct noise *noise)
             for (int i = 1; i < at->count; i++, terms++)
                 sum += (double)fabsf(at->candidates[i].clues[kind] - at->candidates->clues[kind]);
         noise->units[kind] = sum > 0 ? sum / terms / 4 : 1;
-        noise->weights[kind] = 0.5;
+        noise->weights[kind] = 1;
     }
 }
 
@@ -117,6 +119,21 @@ static void learn_from(struct noise *noise, int count, double (*clues)[CLUE_KIND
     }
 }
 
+static double share_at_random(const struct noise *noise, const struct cell *cell)
+{
+    return cell->is_right ? 1 - noise->rate : noise->rate / (noise->classes - 1);
+}
+
+/* How often a class is given this label, judged without the image in question, whose last
+ * probability is `own`. Otherwise each doubt in a small set would be its own evidence. */
+static double share_of(const struct noise *noise, const struct cell *cell, double own)
+{
+    double at_random = share_at_random(noise, cell);
+    double counted = (fmax(cell->images - own, 0) + prior_images * at_random) /
+                     (fmax(noise->sizes[cell->class] - own, 0) + prior_images);
+    return noise->randomness * at_random + (1 - noise->randomness) * counted;
+}
+
 static void expect(struct noise *noise, struct inquiry *inquiry, const int *cells)
 {
     double clues[MOST_CANDIDATES][CLUE_KINDS], before[MOST_CANDIDATES], after[MOST_CANDIDATES];
@@ -132,13 +149,17 @@ static void expect(struct noise *noise, struct inquiry *inquiry, const int *cell
     }
     for (int i = 0; i < count; i++) {
         sum_before += before[i] = exp(before[i] - highest);
-        sum_after += after[i] = before[i] * noise->cells[cells[i]].share;
+        sum_after += after[i] = before[i] * share_of(noise, &noise->cells[cells[i]],
+                                                     (double)inquiry->candidates[i].probability);
     }
     for (int i = 0; i < count; i++) {
+        if (i > 0)
+            noise->random_images += before[i] * noise->randomness *
+                                    share_at_random(noise, &noise->cells[cells[i]]) / sum_after;
         before[i] /= sum_before;
         after[i] /= sum_after;
         inquiry->candidates[i].probability = (float)after[i];
-        noise->cells[cells[i]].images += after[i];
+        noise->cells[cells[i]].counted += after[i];
     }
     learn_from(noise, count, clues, before, after);
 }
@@ -172,18 +193,16 @@ static void improve_table(struct noise *noise)
     double images = 1, wrong = first_rate;
     for (int c = 0; c < noise->classes; c++)
         noise->sizes[c] = 0;
-    for (const struct cell *cell = noise->cells; cell < end; cell++) {
+    for (struct cell *cell = noise->cells; cell < end; cell++) {
+        cell->images = cell->counted;
+        cell->counted = 0;
         noise->sizes[cell->class] += cell->images;
         images += cell->images;
         wrong += cell->is_right ? 0 : cell->images;
     }
-    for (struct cell *cell = noise->cells; cell < end; cell++) {
-        double at_random =
-            cell->is_right ? 1 - wrong / images : wrong / images / (noise->classes - 1);
-        cell->share =
-            (cell->images + prior_images * at_random) / (noise->sizes[cell->class] + prior_images);
-        cell->images = 0;
-    }
+    noise->rate = wrong / images;
+    noise->randomness = (noise->random_images + 0.5) / (wrong + 1);
+    noise->random_images = 0;
 }
 
 enum status noise_infer(struct inquiry *inquiries, int count, int classes, struct error *err)

@@ -1,8 +1,8 @@
 /* From the evidence on each image to the probability of its true class.
  *
  * The model: an image's true class follows a softmax of its clues, each kind with its own weight;
- * and its label then follows from the true class alone, by a table of how often each class is given
- * each label. Weights and table are fitted to the data set by expectation-maximisation. So a set
+ * and its label then follows from the true class alone. Some mistakes are at random, and the rest
+ * follow a table of how often each class is given each label. Weights, rates and table are fitted to the data set by expectation-maximisation. So a set
  * whose labels are sound gets few doubts, and one in which cats are often called dogs has that
  * mistake believed more readily than others. */
 #pragma once

@@ -1,24 +1,31 @@
 #include "findings/decide.h"
 
+#include "base/strings.h"
+
 struct decisions {
     const struct findings *findings;
     struct fixes table;
     struct fix *items;
     int count;
-    bool *is_decided; /* for each image */
+    struct dictionary decided;
     struct pool pool;
 };
 
-/* A copy stays if the user has dropped its twin, or else the picture would be lost. */
-static bool is_open(const struct decisions *decisions, const struct finding *finding)
+/* No picture may be lost, as it would be if the user has dropped the twin, or if the twin is the
+ * same file in another row. */
+static bool has_twin_left(const struct decisions *decisions, const struct finding *finding,
+                          const char *file)
 {
-    const struct findings *findings = decisions->findings;
-    const struct fix *of_twin =
-        finding->of == UNSET
-            ? NULL
-            : fixes_find(&decisions->table, findings_name(findings, finding->of).text);
-    return !decisions->is_decided[finding->image] && !(of_twin && of_twin->action == FIX_DROP) &&
-           !fixes_find(&decisions->table, findings_name(findings, finding->image).text);
+    struct path twin = findings_name(decisions->findings, finding->of);
+    const struct fix *fix = fixes_find(&decisions->table, twin.text);
+    return !string_equal(twin.text, file) && !(fix && fix->action == FIX_DROP);
+}
+
+static bool is_open(const struct decisions *decisions, const struct finding *finding,
+                    const char *file)
+{
+    return !fixes_find(&decisions->table, file) && dictionary_find(&decisions->decided, file) < 0 &&
+           (finding->of == UNSET || has_twin_left(decisions, finding, file));
 }
 
 /* Labels are the first kind. They are taken last, since an image that is dropped needs none. */
@@ -28,17 +35,17 @@ static enum status take_sure(struct decisions *decisions, int counts[FIX_NONE], 
     size_t labels = (size_t)findings_count(findings, FINDING_LABEL);
     for (size_t i = 0; i < findings->count; i++) {
         const struct finding *finding = &findings->items[(labels + i) % findings->count];
-        if (!finding->is_sure || !is_open(decisions, finding))
+        struct path file = findings_name(findings, finding->image);
+        if (!finding->is_sure || !is_open(decisions, finding, file.text))
             continue;
-        struct fix fix = {
-            pool_string(&decisions->pool, findings_name(findings, finding->image).text), FIX_DROP};
+        struct fix fix = {pool_string(&decisions->pool, file.text), FIX_DROP};
         if (!fix.file)
             return error_memory(err);
         if (finding->suggested != UNSET)
             fix =
                 (struct fix){fix.file, FIX_RELABEL, findings->dataset->classes[finding->suggested]};
         decisions->items[decisions->count++] = fix;
-        decisions->is_decided[finding->image] = true;
+        TRY(dictionary_add(&decisions->decided, fix.file, 0, err));
         counts[fix.action]++;
     }
     return STATUS_OK;
@@ -50,9 +57,7 @@ static enum status decide(struct decisions *decisions, const struct fixes *appli
     const struct findings *findings = decisions->findings;
     decisions->items = pool_alloc(&decisions->pool, applied->count + findings->count + 1,
                                   sizeof *decisions->items);
-    decisions->is_decided =
-        pool_alloc(&decisions->pool, (size_t)dataset_image_count(findings->dataset), sizeof(bool));
-    if (!decisions->items || !decisions->is_decided)
+    if (!decisions->items)
         return error_memory(err);
     TRY(fixes_read(path, &decisions->table, err));
     for (size_t i = 0; i < applied->count; i++)
@@ -68,6 +73,7 @@ enum status findings_decide(const struct findings *findings, const struct fixes 
     struct decisions decisions = {findings};
     enum status status = decide(&decisions, applied, path, counts, err);
     fixes_free(&decisions.table);
+    dictionary_free(&decisions.decided);
     pool_free(&decisions.pool);
     return status;
 }

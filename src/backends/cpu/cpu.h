@@ -1,5 +1,6 @@
 /* The CPU backend: kernels/cpu, and oneDNN for convolutions in groups and some in bf16.
- * The thread that opens it becomes the only one that may enter OpenMP or oneDNN. */
+ * The thread that opens it becomes the only one that may enter OpenMP or oneDNN, but by
+ * plain_product.h. */
 #pragma once
 
 #include "kernels/cpu/kernels.h"
