@@ -117,6 +117,32 @@ def test_noise_and_exposure_do_not_hide_a_copy(data):
     }
 
 
+def write_tinted(path, rows, tint):
+    """A BMP. `tint` is added to its red, and taken from its blue."""
+    planes = [levels(changed(rows, lambda level, by=by: level + by)) for by in (-tint, 0, tint)]
+    pixels = b"".join(bytes(pixel) for row in zip(*planes) for pixel in zip(*row))
+    header = struct.pack("<I4xIIiiHH24x", 54 + len(pixels), 54, 40, len(rows[0]), -len(rows), 1, 24)
+    path.write_bytes(b"BM" + header + pixels)
+
+
+def test_one_shape_in_another_colour_is_no_copy(data):
+    write(data, crowd())
+    write_tinted(data / "a/red.bmp", picture(0), 20)
+    write_tinted(data / "a/small.bmp", halved(picture(0)), 20)
+    write_tinted(data / "a/blue.bmp", picture(0), -20)
+    assert copies(data) == {"a/small.bmp": ("duplicate", "resized", "a/red.bmp")}
+
+
+def test_no_finding_depends_on_the_threads(data):
+    write(data, crowd() | crowd("noisy-", make=lambda seed: noisy(picture(seed), seed)))
+    one, many = (
+        [f for f in audit(data, "--set", f"runtime.threads={count}")["findings"] if f.get("of")]
+        for count in (1, 5)
+    )
+    assert len(one) == 20
+    assert one == many
+
+
 def test_a_group_has_one_original_which_is_in_its_earliest_split(data):
     group = {
         "train/a/small": halved(picture(0, 64, (0.05, 0.05, 1, 1))),

@@ -9,9 +9,12 @@ static const struct mesh broad = {16, 1.5F};
 static const float most_broadly = 0.2F, most_finely = 0.55F;
 static const float harmless_apart = 0.7F; /* in levels, where there is little detail */
 
-/* As in similarity.c. A change of contrast is allowed, but counts against a pair: two garments of
+/* A change of contrast is allowed, but counts against a pair: two garments of
  * one cut often differ in little else. At `usual_gain`, it doubles the square of the misfit. */
 static const float most_gain = 0.34F, usual_gain = 0.05F;
+
+/* A picture that is blurred by more than halving it would do is like too many. */
+static const float most_blur = 0.8F;
 
 /* Compression and resampling spread their errors, while a thing that has moved is in one place. */
 static const float most_worst = 7, harmless_worst = 5;
@@ -30,7 +33,7 @@ struct likeness likeness_of(const struct glance *first, const struct glance *sec
     struct alignment found =
         alignment_find(glance_square(first), glance_square(second), warp, broad);
     bool is_alike = !found.has_strayed && found.apart < most_broadly * found.detail &&
-                    fabsf(found.gain) < most_gain;
+                    fabsf(found.gain) < most_gain && fabsf(found.blur) < most_blur;
     return (struct likeness){
         found, is_alike ? found.apart * sqrtf(1 + fabsf(found.gain) / usual_gain) : INFINITY};
 }
