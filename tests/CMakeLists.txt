@@ -4,7 +4,7 @@ stoker_library(cmocka cmocka.h cmocka)
 
 file(GLOB support_sources CONFIGURE_DEPENDS support/*.c)
 add_library(support STATIC ${support_sources})
-target_link_libraries(support PUBLIC ui engine inference cmocka cjson ZLIB::ZLIB m)
+target_link_libraries(support PUBLIC ui engine inference audit cmocka cjson ZLIB::ZLIB m)
 target_compile_definitions(support PRIVATE FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures")
 
 file(GLOB programs CONFIGURE_DEPENDS unit/test_*.c conformance/test_*.c faults/test_*.c)
@@ -18,7 +18,6 @@ foreach(source ${programs})
 endforeach()
 
 target_link_libraries(test_images PRIVATE JPEG::JPEG)
-target_link_libraries(test_likeness PRIVATE audit)
 target_sources(test_ops PRIVATE conformance/judge.c conformance/products.c conformance/sequences.c
     conformance/steps.c)
 target_link_options(test_allocation PRIVATE
@@ -32,11 +31,11 @@ foreach(call malloc calloc reallocarray strndup posix_memalign pread write fsync
 endforeach()
 target_link_libraries(test_sabotage PRIVATE saboteur)
 add_executable(stoker-sabotaged $<TARGET_OBJECTS:cli>)
-target_link_libraries(stoker-sabotaged PRIVATE saboteur ui engine inference)
+target_link_libraries(stoker-sabotaged PRIVATE saboteur ui engine inference audit)
 
 # The whole program again, whose table of tasks is this file's.
 add_executable(stoker-parity $<TARGET_OBJECTS:cli> tasks/parity.c)
-target_link_libraries(stoker-parity PRIVATE ui engine inference)
+target_link_libraries(stoker-parity PRIVATE ui engine inference audit)
 
 # The TPE by itself, to set beside Optuna's.
 add_executable(stoker-sampler bench/sampler.c)

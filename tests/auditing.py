@@ -20,7 +20,10 @@ def picture(path, look, seed):
     pattern = LOOKS[look]
     blots = [[draws.randrange(40) for _ in range(8)] for _ in range(8)]
     rows = [
-        bytes(30 + 140 * pattern(x, y) + blots[y // 4][x // 4] + draws.randrange(40) for x in range(SIDE))
+        bytes(
+            30 + 140 * pattern(x, y) + blots[y // 4][x // 4] + draws.randrange(40)
+            for x in range(SIDE)
+        )
         for y in range(SIDE)
     ]
     write_rows(Path(path), rows)

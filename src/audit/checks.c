@@ -46,7 +46,9 @@ static struct finding finding_of_label(const struct checks *checks, int image,
 {
     struct finding finding = finding_of(FINDING_LABEL, image, fmin((double)verdict.doubt, 1));
     finding.suggested = verdict.alternative;
-    finding.is_sure = verdict.probability >= sure_probability && !checks->is_odd[image] &&
+    finding.is_sure = verdict.probability >= sure_probability &&
+                      findings_agreement(checks->findings) >= FINDINGS_LEAST_AGREEMENT &&
+                      !checks->is_odd[image] &&
                       dataset_image_at(checks->subject->dataset, image).kind == SPLIT_TRAIN;
     return finding;
 }
@@ -62,9 +64,10 @@ static enum status check_labels(struct checks *checks, struct error *err)
     for (int image = 0; image < subject->count; image++) {
         findings->judged += verdicts[image].alternative != UNSET;
         findings->agreed += verdicts[image].is_agreed;
+    }
+    for (int image = 0; image < subject->count; image++)
         if (verdicts[image].doubt > listed_doubt)
             TRY(findings_add(findings, finding_of_label(checks, image, verdicts[image]), err));
-    }
     return leak_cost_find(subject, checks->labels, findings, err);
 }
 

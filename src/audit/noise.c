@@ -5,11 +5,15 @@
 
 #include "base/memory.h"
 
-enum { ITERATIONS = 20 };
+/* The weights settle first, under the usual rate of mistakes. Where the clues say little, any rate
+ * fits about as well, and weights that began too high would drive it up for good. */
+enum { SETTLING_ITERATIONS = 6, ITERATIONS = 24 };
 
 /* Each class's row of the table is drawn towards mistakes at random, as if by so many images. */
 static const double prior_images = 4;
-static const double first_rate = 0.1, longest_step = 0.5;
+
+/* And the rate of mistakes towards a usual one. */
+static const double usual_rate = 0.1, usual_rate_images = 20, longest_step = 0.5;
 
 /* A cell of the table: one true class with one label. Only those that are candidates are kept. */
 struct cell {
@@ -186,11 +190,11 @@ static void improve_weights(struct noise *noise)
     }
 }
 
-/* With no images counted yet, the table is of mistakes at random, at the first rate. */
+/* With no images counted yet, the table is of mistakes at random, at the usual rate. */
 static void improve_table(struct noise *noise)
 {
     const struct cell *end = noise->cells + noise->cell_count;
-    double images = 1, wrong = first_rate;
+    double images = usual_rate_images, wrong = usual_rate * usual_rate_images;
     for (int c = 0; c < noise->classes; c++)
         noise->sizes[c] = 0;
     for (struct cell *cell = noise->cells; cell < end; cell++) {
@@ -201,7 +205,14 @@ static void improve_table(struct noise *noise)
         wrong += cell->is_right ? 0 : cell->images;
     }
     noise->rate = wrong / images;
-    noise->randomness = (noise->random_images + 0.5) / (wrong + 1);
+    noise->randomness = (noise->random_images + usual_rate * usual_rate_images / 2) / wrong;
+    noise->random_images = 0;
+}
+
+static void forget_counts(struct noise *noise)
+{
+    for (size_t i = 0; i < noise->cell_count; i++)
+        noise->cells[i].counted = 0;
     noise->random_images = 0;
 }
 
@@ -211,6 +222,8 @@ enum status noise_infer(struct inquiry *inquiries, int count, int classes, struc
     enum status status = make_table(&noise, err);
     choose_units(&noise);
     for (int round = 0; round < ITERATIONS && status == STATUS_OK && noise.cells; round++) {
+        if (round < SETTLING_ITERATIONS)
+            forget_counts(&noise);
         improve_table(&noise);
         for (int i = 0; i < count; i++)
             expect(&noise, &inquiries[i], noise.cells_of[i]);

@@ -177,7 +177,8 @@ static enum split_kind find_remnant(const struct dataset *dataset, const char *c
     for (enum split_kind kind = SPLIT_VAL; kind < SPLIT_COUNT; kind++) {
         const struct source *source = &dataset->sources[kind];
         for (size_t i = 0; i < source->sample_count; i++)
-            if (string_equal(source->classes[source->samples[i].label], class))
+            if (source->samples[i].label != UNSET &&
+                string_equal(source->classes[source->samples[i].label], class))
                 return kind;
     }
     return SPLIT_COUNT;

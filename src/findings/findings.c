@@ -1,5 +1,6 @@
 #include "findings/findings.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 const char *const finding_kind_names[] = {"label", "duplicate", "leak", "outlier", "quality", NULL};
@@ -55,6 +56,11 @@ void findings_free(struct findings *findings)
 {
     free(findings->items);
     *findings = (struct findings){0};
+}
+
+double findings_agreement(const struct findings *findings)
+{
+    return findings->judged ? (double)findings->agreed / findings->judged : (double)NAN;
 }
 
 struct path findings_name(const struct findings *findings, int image)

@@ -61,6 +61,11 @@ void findings_sort(struct findings *findings);
 int findings_count(const struct findings *findings, enum finding_kind kind);
 void findings_free(struct findings *findings);
 
+/* The share of the judged labels that the probe would have given too; NaN if none was judged. Below
+ * the least, a change that it is sure of is about as likely to harm as to help. */
+double findings_agreement(const struct findings *findings);
+#define FINDINGS_LEAST_AGREEMENT 0.55
+
 /* By dataset_image_name(). */
 struct path findings_name(const struct findings *findings, int image);
 

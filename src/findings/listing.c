@@ -1,7 +1,5 @@
 #include "findings/listing.h"
 
-#include <math.h>
-
 #include "base/format.h"
 #include "base/json_writer.h"
 
@@ -54,8 +52,7 @@ void findings_write_json(const struct findings *findings, struct text *text)
     json_put_printable(&writer, "weights", findings->weights.text);
     json_put_numbers(&writer, "size", (const double[]){shape.height, shape.width}, 2);
     json_put_integer(&writer, "labels_judged", findings->judged);
-    json_put_number(&writer, "agreement",
-                    findings->judged ? (double)findings->agreed / findings->judged : (double)NAN);
+    json_put_number(&writer, "agreement", findings_agreement(findings));
     json_begin_object(&writer, "counts");
     json_flatten(&writer);
     for (enum finding_kind kind = 0; kind < FINDING_KINDS; kind++)
@@ -72,22 +69,21 @@ void findings_write_json(const struct findings *findings, struct text *text)
 
 static void tell_of_labels(const struct findings *findings, struct text *text)
 {
-    const double least_agreement = 0.6;
     int unjudged = dataset_image_count(findings->dataset) - findings->judged;
     if (findings->judged == 0) {
         text_add(text, "Labels were not checked. That takes one label an image, and two classes "
                        "of five or more images.\n");
         return;
     }
-    double agreement = (double)findings->agreed / findings->judged;
+    double agreement = findings_agreement(findings);
     text_printf(text,
                 "A probe that has not seen an image agrees with its label %.1f%% of the time.",
                 100 * agreement);
     if (unjudged > 0)
         text_printf(text, " %s image(s) could not be judged.", format_count(unjudged).text);
-    text_add(text, agreement < least_agreement
-                       ? "\nThat is too seldom to catch most wrong labels; other --weights may "
-                         "suit these images better.\n"
+    text_add(text, agreement < FINDINGS_LEAST_AGREEMENT
+                       ? "\nThat is too seldom for --fix to change any; other --weights may suit "
+                         "these images better.\n"
                        : "\n");
 }
 

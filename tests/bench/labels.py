@@ -24,7 +24,8 @@ from sklearn.preprocessing import normalize
 # What each class is mistaken for, where the changes are between similar classes.
 SIMILAR = {
     "airplane": "ship", "ship": "airplane", "automobile": "truck", "truck": "automobile",
-    "cat": "dog", "dog": "cat", "deer": "horse", "horse": "deer", "bird": "airplane", "frog": "bird",
+    "cat": "dog", "dog": "cat", "deer": "horse", "horse": "deer", "bird": "airplane",
+    "frog": "bird",
     "tshirt": "shirt", "shirt": "tshirt", "pullover": "coat", "coat": "pullover", "dress": "coat",
     "trouser": "dress", "sandal": "sneaker", "sneaker": "boot", "boot": "sneaker", "bag": "sandal",
 }  # fmt: skip
@@ -38,7 +39,9 @@ def change(truth, classes, how, seed):
     if how == "similar":
         labels[chosen] = [classes.index(SIMILAR[classes[label]]) for label in truth[chosen]]
     else:
-        labels[chosen] = (truth[chosen] + draw.integers(1, len(classes), len(chosen))) % len(classes)
+        labels[chosen] = (truth[chosen] + draw.integers(1, len(classes), len(chosen))) % len(
+            classes
+        )
     return labels
 
 
@@ -83,7 +86,9 @@ class Bench:
         if not path.exists():
             settings = [*WHOLE_IMAGE, f"data.size={audit['size']}"]
             words = [word for setting in settings for word in ("--set", setting)]
-            self.stoker("predict", audit["weights"], *self.files, "--features", "pooled", "-o", path, *words)
+            self.stoker(
+                "predict", audit["weights"], *self.files, "--features", "pooled", "-o", path, *words
+            )
         return np.load(path)
 
     def top1(self, data, seed, *settings):

@@ -13,6 +13,7 @@ import zlib
 
 import pytest
 
+from auditing import WEIGHTS
 from harness import (
     ENDLESS,
     PATIENCE,
@@ -544,6 +545,14 @@ def test_a_studys_journal(stoker, refuses):
     stoker(*STUDY, "--seeds", 2, *sets("train.epochs=1"))
     put(stoker.folder / "study/journal.jsonl", 1_000_000_001)
     refuses("journal.jsonl: .*larger than", "compare", "study")
+
+
+@limit("images in an [audit](audit.md)")
+def test_an_audit(stoker, refuses):
+    count = 2_000_001
+    (stoker.folder / "a-images-idx3").write_bytes(idx(count, 1, 1) + bytes(count))
+    (stoker.folder / "a-labels-idx1").write_bytes(idx(count) + bytes(count))
+    refuses("limit for an audit", "audit", "a-images-idx3", *WEIGHTS)
 
 
 # These take a simulated GPU, or gigabytes of weights.

@@ -77,6 +77,8 @@ def provide(stoker, script):
         stoker.provide_for("finetune")
         for path in (folder / "photos").glob("*/*.png"):
             write_png(path, zlib.crc32(str(path.relative_to(folder)).encode()) % 200, side=50)
+    if "stoker audit" in script:
+        stoker.provide_for("probe")
     write_json(folder / "earlier.json", TINY | {"data": {"path": "photos"}})
     for name in {"a", "birds", "photos", "mine"} & set(re.findall(r"runs/(\w+)-1", script)):
         if f"stoker init {name}" not in script and "init ~/photos" not in script:

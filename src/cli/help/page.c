@@ -102,7 +102,10 @@ void page_entry(struct page *page, const char *term, const char *meaning)
         add_roff_line(text, ".TP\n", term);
         add_roff_line(text, "", meaning);
     } else if (page->markup == MARKUP_MARKDOWN) {
-        text_printf(text, "| %s | %s |\n", term, meaning);
+        text_add(text, "| ");
+        for (; *term; term++)
+            text_printf(text, "%s%c", *term == '|' ? "\\" : "", *term);
+        text_printf(text, " | %s |\n", meaning);
     } else {
         size_t start = text->length;
         text_add(text, "  ");
