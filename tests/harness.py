@@ -179,6 +179,10 @@ def write_json(path, document):
     path.write_text(json.dumps(document))
 
 
+def contents_of(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
 def read_tensors(path):
     """Each one's bytes in a safetensors file, by its name."""
     contents = path.read_bytes()

@@ -7,9 +7,8 @@
 #include "audit/outliers.h"
 #include "audit/pixels.h"
 
-/* A list has its best F1 when it takes each label whose doubt is about half of that F1. A label is
- * changed unseen if one other class has most of the probability. */
-static const float listed_doubt = 0.4f, sure_probability = 0.7f;
+/* A list has its best F1 when it takes each label whose doubt is about half of that F1. */
+static const float listed_doubt = 0.4f;
 
 struct checks {
     const struct subject *subject;
@@ -42,11 +41,12 @@ static enum status check_outliers(struct checks *checks, struct error *err)
 
 /* To mend the labels that a model is scored by, by a model's opinion, would flatter every score. */
 static struct finding finding_of_label(const struct checks *checks, int image,
-                                       struct verdict verdict)
+                                       struct opinion opinion)
 {
-    struct finding finding = finding_of(FINDING_LABEL, image, fmin((double)verdict.doubt, 1));
-    finding.suggested = verdict.alternative;
-    finding.is_sure = verdict.probability >= sure_probability &&
+    struct finding finding = finding_of(FINDING_LABEL, image, fmin((double)opinion.doubt, 1));
+    finding.suggested = opinion.alternative;
+    finding.probability = (double)opinion.probability;
+    finding.is_sure = finding.score >= FINDING_SURE_PROBABILITY &&
                       findings_agreement(checks->findings) >= FINDINGS_LEAST_AGREEMENT &&
                       !checks->is_odd[image] &&
                       dataset_image_at(checks->subject->dataset, image).kind == SPLIT_TRAIN;
@@ -57,17 +57,17 @@ static enum status check_labels(struct checks *checks, struct error *err)
 {
     const struct subject *subject = checks->subject;
     struct findings *findings = checks->findings;
-    struct verdict *verdicts = pool_alloc(&checks->pool, (size_t)subject->count, sizeof *verdicts);
-    if (!verdicts)
+    struct opinion *opinions = pool_alloc(&checks->pool, (size_t)subject->count, sizeof *opinions);
+    if (!opinions)
         return error_memory(err);
-    TRY(labels_judge(checks->labelled, verdicts, err));
+    TRY(labels_judge(checks->labelled, opinions, err));
     for (int image = 0; image < subject->count; image++) {
-        findings->judged += verdicts[image].alternative != UNSET;
-        findings->agreed += verdicts[image].is_agreed;
+        findings->judged += opinions[image].alternative != UNSET;
+        findings->agreed += opinions[image].is_agreed;
     }
     for (int image = 0; image < subject->count; image++)
-        if (verdicts[image].doubt > listed_doubt)
-            TRY(findings_add(findings, finding_of_label(checks, image, verdicts[image]), err));
+        if (opinions[image].doubt > listed_doubt)
+            TRY(findings_add(findings, finding_of_label(checks, image, opinions[image]), err));
     return leak_cost_find(subject, checks->labels, findings, err);
 }
 
@@ -81,12 +81,13 @@ static void name_neighbours(const struct checks *checks, struct finding *finding
             finding->neighbours[count++] = near[n].image;
 }
 
-/* The user has seen the image and kept it, or has given it this very label. */
+/* The user has seen the image and kept it, or has given it this very label. A leak makes a score
+ * untrue all the same. */
 static bool is_settled(const struct findings *findings, const struct finding *finding)
 {
-    const struct fix *fix =
-        fixes_find(&findings->dataset->fixes, findings_name(findings, finding->image).text);
-    return fix && (fix->action == FIX_KEEP || finding->kind == FINDING_LABEL);
+    const struct fix *fix = findings_fix(findings, &findings->dataset->fixes, finding->image);
+    return fix && finding->kind != FINDING_LEAK &&
+           (fix->action == FIX_KEEP || finding->kind == FINDING_LABEL);
 }
 
 static void take_labels(struct checks *checks)
@@ -117,6 +118,7 @@ static enum status run_all(struct checks *checks, struct error *err)
             findings->items[kept] = findings->items[i];
             name_neighbours(checks, &findings->items[kept++]);
         }
+    findings->settled = (int)(findings->count - kept);
     findings->count = kept;
     findings_sort(findings);
     return STATUS_OK;

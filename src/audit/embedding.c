@@ -83,12 +83,22 @@ static enum status fetch(const struct embedder *embedder, int first, bool is_sam
                          struct matrix out, struct error *err)
 {
     struct embedding_request request = embedder->request;
-    int views[BLOCK_ROWS];
+    int views[BLOCK_ROWS] = {0};
     for (int i = 0; i < out.rows; i++)
         views[i] = view_of(request.images[is_sample ? random_permute(random_key(0, RANDOM_AUDIT, 2),
                                                                      0, request.count, first + i)
                                                     : first + i]);
-    return probe_fetch(embedder->probe, 0, views, out.rows, out.values, err);
+    TRY(probe_fetch(embedder->probe, 0, views, out.rows, out.values, err));
+    for (int i = 0; i < out.rows; i++) {
+        struct dataset_image image = dataset_image_at(request.dataset, views[i] / 2);
+        if (!isfinite(vector_dot(matrix_row(out, i), matrix_row(out, i), out.columns)))
+            return error_set(err, ERR_INPUT,
+                             "%s: its features of %s are not finite, so the weights are damaged or "
+                             "have diverged",
+                             request.pretrained->file.name,
+                             source_locate(image.split->source, image.sample).text);
+    }
+    return STATUS_OK;
 }
 
 static enum status find_components(struct embedder *embedder, struct error *err)

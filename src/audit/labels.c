@@ -23,7 +23,7 @@ static const float least_belief = 1e-3f;
 struct trial {
     struct labelled set;
     struct inquiry *inquiries;
-    struct verdict *verdicts;
+    struct opinion *opinions;
     int *folds;     /* of each image */
     int *pictures;  /* in each class, with copies counted once */
     float *beliefs; /* in each label; 0 where there is none */
@@ -43,20 +43,20 @@ static void deal_folds(const struct trial *trial)
 }
 
 /* Its label, and then the classes that the probe likes best. */
-static void name_candidates(const struct trial *trial, int label, const float *logits,
+static void name_hypotheses(const struct trial *trial, int label, const float *logits,
                             struct inquiry *inquiry)
 {
-    struct candidate *candidates = inquiry->candidates;
+    struct hypothesis *hypotheses = inquiry->hypotheses;
     *inquiry = (struct inquiry){1, {{label, {logits[label]}}}};
     for (int c = 0; c < trial->set.classes; c++) {
-        bool is_full = inquiry->count == MOST_CANDIDATES;
+        bool is_full = inquiry->count == MOST_HYPOTHESES;
         if (c == label || trial->pictures[c] < FEWEST_PICTURES ||
-            (is_full && logits[c] <= candidates[MOST_CANDIDATES - 1].clues[CLUE_PROBE]))
+            (is_full && logits[c] <= hypotheses[MOST_HYPOTHESES - 1].clues[CLUE_PROBE]))
             continue;
-        int at = is_full ? MOST_CANDIDATES - 1 : inquiry->count++;
-        for (; at > 1 && candidates[at - 1].clues[CLUE_PROBE] < logits[c]; at--)
-            candidates[at] = candidates[at - 1];
-        candidates[at] = (struct candidate){c, {logits[c]}};
+        int at = is_full ? MOST_HYPOTHESES - 1 : inquiry->count++;
+        for (; at > 1 && hypotheses[at - 1].clues[CLUE_PROBE] < logits[c]; at--)
+            hypotheses[at] = hypotheses[at - 1];
+        hypotheses[at] = (struct hypothesis){c, {logits[c]}};
     }
 }
 
@@ -64,7 +64,7 @@ static void count_votes(const struct trial *trial, int image, struct inquiry *in
 {
     const struct labelled *set = &trial->set;
     const struct neighbour *neighbours = set->neighbourhoods[image].items;
-    float votes[MOST_CANDIDATES] = {0}, total = 0;
+    float votes[MOST_HYPOTHESES] = {0}, total = 0;
     for (int n = 0; n < NEIGHBOUR_COUNT && neighbours[n].image != UNSET; n++) {
         int voter = neighbours[n].image;
         if (set->labels[voter] == UNSET || set->originals[voter] == set->originals[image])
@@ -72,11 +72,11 @@ static void count_votes(const struct trial *trial, int image, struct inquiry *in
         float vote = expf(neighbours[n].similarity / vote_reach);
         total += vote;
         for (int i = 0; i < inquiry->count; i++)
-            if (inquiry->candidates[i].class == set->labels[voter])
+            if (inquiry->hypotheses[i].class == set->labels[voter])
                 votes[i] += vote * trial->beliefs[voter];
     }
     for (int i = 0; i < inquiry->count; i++)
-        inquiry->candidates[i].clues[CLUE_VOTES] =
+        inquiry->hypotheses[i].clues[CLUE_VOTES] =
             logf((total > 0 ? votes[i] / total : 0) + least_vote);
 }
 
@@ -84,7 +84,7 @@ static void gather_clues(void *context, int image, const float *logits)
 {
     const struct trial *trial = context;
     struct inquiry *inquiry = &trial->inquiries[image];
-    name_candidates(trial, trial->set.labels[image], logits, inquiry);
+    name_hypotheses(trial, trial->set.labels[image], logits, inquiry);
     count_votes(trial, image, inquiry);
 }
 
@@ -115,19 +115,19 @@ static enum status hear_fold(void *context, int fold, int worker, struct error *
     return status;
 }
 
-static struct verdict verdict_of(const struct inquiry *inquiry)
+static struct opinion opinion_of(const struct inquiry *inquiry)
 {
-    const struct candidate *own = inquiry->candidates;
-    struct verdict verdict = {.alternative = UNSET};
-    for (const struct candidate *other = own + 1; other < own + inquiry->count; other++) {
-        verdict.doubt += other->probability;
-        if (verdict.alternative == UNSET || other->probability > verdict.probability) {
-            verdict.alternative = other->class;
-            verdict.probability = other->probability;
+    const struct hypothesis *own = inquiry->hypotheses;
+    struct opinion opinion = {.alternative = UNSET};
+    for (const struct hypothesis *other = own + 1; other < own + inquiry->count; other++) {
+        opinion.doubt += other->probability;
+        if (opinion.alternative == UNSET || other->probability > opinion.probability) {
+            opinion.alternative = other->class;
+            opinion.probability = other->probability;
         }
     }
-    verdict.is_agreed = inquiry->count > 1 && own->clues[CLUE_PROBE] >= own[1].clues[CLUE_PROBE];
-    return verdict;
+    opinion.is_agreed = inquiry->count > 1 && own->clues[CLUE_PROBE] >= own[1].clues[CLUE_PROBE];
+    return opinion;
 }
 
 static enum status hold_trial(struct trial *trial, struct error *err)
@@ -141,20 +141,20 @@ static enum status hold_trial(struct trial *trial, struct error *err)
         for (int i = 0; i < set->vectors.rows; i++)
             if (trial->inquiries[i].count > 0)
                 trial->beliefs[i] =
-                    fmaxf(trial->inquiries[i].candidates->probability, least_belief);
+                    fmaxf(trial->inquiries[i].hypotheses->probability, least_belief);
     }
     for (int i = 0; i < set->vectors.rows; i++)
-        trial->verdicts[i] = verdict_of(&trial->inquiries[i]);
+        trial->opinions[i] = opinion_of(&trial->inquiries[i]);
     return STATUS_OK;
 }
 
-enum status labels_judge(struct labelled set, struct verdict *verdicts, struct error *err)
+enum status labels_judge(struct labelled set, struct opinion *opinions, struct error *err)
 {
     struct pool pool = {0};
     size_t count = (size_t)set.vectors.rows;
     struct trial trial = {set,
                           pool_alloc(&pool, count, sizeof *trial.inquiries),
-                          verdicts,
+                          opinions,
                           pool_alloc(&pool, count, sizeof *trial.folds),
                           pool_alloc(&pool, (size_t)set.classes, sizeof *trial.pictures),
                           pool_alloc(&pool, count, sizeof *trial.beliefs)};

@@ -3,7 +3,7 @@
 
 #include "audit/labelled.h"
 
-struct verdict {
+struct opinion {
     float doubt;     /* the probability that the label is wrong; 0 if it is not judged */
     int alternative; /* the likeliest other class, or UNSET */
     float probability;
@@ -11,4 +11,4 @@ struct verdict {
 };
 
 /* Writes one for each row. An image is not judged if its class has only a few. */
-enum status labels_judge(struct labelled set, struct verdict *verdicts, struct error *err);
+enum status labels_judge(struct labelled set, struct opinion *opinions, struct error *err);

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "audit/discriminant.h"
+#include "kernels/math/loss.h"
 
 struct tally {
     const struct subject *subject;
@@ -19,13 +20,10 @@ static void hear(void *context, int image, const float *logits)
 {
     struct tally *tally = context;
     const struct dataset *dataset = tally->subject->dataset;
-    int top = 0;
-    for (int c = 1; c < dataset->class_count; c++)
-        top = logits[c] > logits[top] ? c : top;
     struct count *count =
         &tally->counts[dataset_image_at(dataset, image).kind][tally->is_leaked[image]];
     count->images++;
-    count->right += top == tally->labels[image];
+    count->right += loss_argmax(logits, dataset->class_count) == tally->labels[image];
 }
 
 static enum status score(struct tally *tally, const struct findings *findings, struct error *err)

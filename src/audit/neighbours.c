@@ -15,13 +15,13 @@
 enum { TREES = 12, LARGEST_LEAF = 1536, BLOCK_ROWS = 384, CUT_SAMPLES = 255 };
 
 /* Of a tree's order. */
-struct stretch {
+struct portion {
     int first, count;
 };
 
 /* Some images, and those that they are to be compared with. */
 struct block {
-    struct stretch rows, leaf;
+    struct portion rows, leaf;
 };
 
 struct tree {
@@ -90,10 +90,10 @@ static int halve(struct cut cut, int *images)
             images[below++] = image;
         }
     }
-    return below;
+    return CLAMP(below, 1, cut.count - 1);
 }
 
-static enum status add_leaf(struct tree *tree, struct stretch leaf, struct error *err)
+static enum status add_leaf(struct tree *tree, struct portion leaf, struct error *err)
 {
     for (int done = 0; done < leaf.count; done += BLOCK_ROWS) {
         if (!memory_reserve(&tree->blocks, &tree->block_capacity, tree->block_count + 1,
@@ -105,16 +105,16 @@ static enum status add_leaf(struct tree *tree, struct stretch leaf, struct error
     return STATUS_OK;
 }
 
-static enum status grow(struct tree *tree, struct cut cut, struct stretch stretch, int largest_leaf,
+static enum status grow(struct tree *tree, struct cut cut, struct portion portion, int largest_leaf,
                         struct error *err)
 {
-    if (stretch.count <= largest_leaf)
-        return add_leaf(tree, stretch, err);
-    cut.images = tree->order + stretch.first;
-    cut.count = stretch.count;
-    int below = halve(cut, tree->order + stretch.first);
-    TRY(grow(tree, cut, (struct stretch){stretch.first, below}, largest_leaf, err));
-    return grow(tree, cut, (struct stretch){stretch.first + below, stretch.count - below},
+    if (portion.count <= largest_leaf)
+        return add_leaf(tree, portion, err);
+    cut.images = tree->order + portion.first;
+    cut.count = portion.count;
+    int below = halve(cut, tree->order + portion.first);
+    TRY(grow(tree, cut, (struct portion){portion.first, below}, largest_leaf, err));
+    return grow(tree, cut, (struct portion){portion.first + below, portion.count - below},
                 largest_leaf, err);
 }
 
@@ -143,7 +143,7 @@ static enum status plant(void *context, int number, int worker, struct error *er
     memcpy(tree->order, search->images, (size_t)search->count * sizeof *tree->order);
     struct cut cut = {search->vectors, .random = &random, matrix_row(workspace, 0),
                       matrix_row(workspace, 1)};
-    return grow(tree, cut, (struct stretch){0, search->count},
+    return grow(tree, cut, (struct portion){0, search->count},
                 search->count <= NEIGHBOURS_MOST_EXACT ? search->count : LARGEST_LEAF, err);
 }
 

@@ -15,7 +15,8 @@ static const double prior_images = 4;
 /* And the rate of mistakes towards a usual one. */
 static const double usual_rate = 0.1, usual_rate_images = 20, longest_step = 0.5;
 
-/* A cell of the table: one true class with one label. Only those that are candidates are kept. */
+/* A cell of the table: one true class with one label. Only those that some image may be of are
+ * kept. */
 struct cell {
     int class;
     bool is_right;
@@ -25,7 +26,7 @@ struct cell {
 struct noise {
     struct inquiry *inquiries;
     int count, classes;
-    int (*cells_of)[MOST_CANDIDATES]; /* for each inquiry */
+    int (*cells_of)[MOST_HYPOTHESES]; /* for each inquiry */
     struct cell *cells;
     size_t cell_count, cell_capacity;
     double *log_priors, *sizes;       /* of each class */
@@ -40,7 +41,7 @@ struct noise {
 
 static int label_of(const struct inquiry *inquiry)
 {
-    return inquiry->candidates->class;
+    return inquiry->hypotheses->class;
 }
 
 /* The cells of one label are made together, so `latest` has them for each class, from `first`. */
@@ -48,7 +49,7 @@ static enum status find_cells(struct noise *noise, int inquiry, size_t first, si
                               struct error *err)
 {
     for (int i = 0; i < noise->inquiries[inquiry].count; i++) {
-        int class = noise->inquiries[inquiry].candidates[i].class;
+        int class = noise->inquiries[inquiry].hypotheses[i].class;
         if (latest[class] <= first) {
             if (!memory_reserve(&noise->cells, &noise->cell_capacity, noise->cell_count + 1,
                                 sizeof *noise->cells))
@@ -98,7 +99,7 @@ static void choose_units(struct noise *noise)
         for (const struct inquiry *at = noise->inquiries; at < noise->inquiries + noise->count;
              at++)
             for (int i = 1; i < at->count; i++, terms++)
-                sum += (double)fabsf(at->candidates[i].clues[kind] - at->candidates->clues[kind]);
+                sum += (double)fabsf(at->hypotheses[i].clues[kind] - at->hypotheses->clues[kind]);
         noise->units[kind] = sum > 0 ? sum / terms / 4 : 1;
         noise->weights[kind] = 1;
     }
@@ -140,13 +141,13 @@ static double share_of(const struct noise *noise, const struct cell *cell, doubl
 
 static void expect(struct noise *noise, struct inquiry *inquiry, const int *cells)
 {
-    double clues[MOST_CANDIDATES][CLUE_KINDS], before[MOST_CANDIDATES], after[MOST_CANDIDATES];
+    double clues[MOST_HYPOTHESES][CLUE_KINDS], before[MOST_HYPOTHESES], after[MOST_HYPOTHESES];
     double highest = -(double)INFINITY, sum_before = 0, sum_after = 0;
     int count = inquiry->count;
     for (int i = 0; i < count; i++) {
-        before[i] = noise->log_priors[inquiry->candidates[i].class];
+        before[i] = noise->log_priors[inquiry->hypotheses[i].class];
         for (int k = 0; k < CLUE_KINDS; k++) {
-            clues[i][k] = (double)inquiry->candidates[i].clues[k] / noise->units[k];
+            clues[i][k] = (double)inquiry->hypotheses[i].clues[k] / noise->units[k];
             before[i] += noise->weights[k] * clues[i][k];
         }
         highest = MAX(highest, before[i]);
@@ -154,7 +155,7 @@ static void expect(struct noise *noise, struct inquiry *inquiry, const int *cell
     for (int i = 0; i < count; i++) {
         sum_before += before[i] = exp(before[i] - highest);
         sum_after += after[i] = before[i] * share_of(noise, &noise->cells[cells[i]],
-                                                     (double)inquiry->candidates[i].probability);
+                                                     (double)inquiry->hypotheses[i].probability);
     }
     for (int i = 0; i < count; i++) {
         if (i > 0)
@@ -162,7 +163,7 @@ static void expect(struct noise *noise, struct inquiry *inquiry, const int *cell
                                     share_at_random(noise, &noise->cells[cells[i]]) / sum_after;
         before[i] /= sum_before;
         after[i] /= sum_after;
-        inquiry->candidates[i].probability = (float)after[i];
+        inquiry->hypotheses[i].probability = (float)after[i];
         noise->cells[cells[i]].counted += after[i];
     }
     learn_from(noise, count, clues, before, after);

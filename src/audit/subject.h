@@ -6,8 +6,7 @@
 #include "findings/findings.h"
 
 struct subject {
-    /* Its census has been taken, with thumbnails if its images are files. It may have no labeling.
-     */
+    /* Its census has been taken, with thumbnails if its images are files. */
     const struct dataset *dataset;
     int count;             /* of its images */
     struct matrix vectors; /* of length 1; or zeros, for an image that cannot be read */

@@ -17,6 +17,7 @@ struct audit_job {
     struct experiment *experiment;
     struct audit audit;
     struct reviewing reviewing;
+    struct path table; /* that takes the decisions */
     struct text output;
 };
 
@@ -96,40 +97,59 @@ static enum status open_audit(struct audit_job *job, struct error *err)
                       err);
 }
 
-static enum status write_fixes(struct audit_job *job, const char *path, struct text *lines,
-                               struct error *err)
+static bool is_applied(const struct audit_job *job)
 {
     const char *named = job->experiment->data.fixes;
+    return named && (file_is_same(named, job->table.text) ||
+                     string_equal(named, path_resolve(NULL, job->table.text).text));
+}
+
+static enum status choose_table(struct audit_job *job, struct error *err)
+{
+    const char *given = job->arguments->given[OPTION_FIX], *named = job->experiment->data.fixes;
+    job->table =
+        given ? path_format("%s", given) : path_from_here(named ? named : FIXES_USUAL_FILE);
+    if (!(given || job->reviewing.is_wanted) || is_applied(job) ||
+        dataset_fit_table(job->audit.dataset, &job->audit.experiment->data, job->table.text, err) ==
+            STATUS_OK)
+        return STATUS_OK;
+    return given ? err->status
+                 : error_prefix(err, "name a table for your decisions with --set data.fixes=FILE, "
+                                     "since the usual one will not do");
+}
+
+static struct reviewed subject_of(const struct audit_job *job)
+{
+    const char *operand = job->arguments->operand;
+    return (struct reviewed){&job->audit.findings, operand, names_experiment(operand),
+                             job->table.text,
+                             is_applied(job) && !arguments_setting(job->arguments, "data.fixes")};
+}
+
+static enum status write_fixes(struct audit_job *job, struct text *lines, struct error *err)
+{
     int counts[FIX_NONE] = {0};
-    TRY(findings_decide(&job->audit.findings, &job->audit.dataset->fixes, path, counts, err));
-    text_add_line(lines, "%s now relabels %s more image(s), and drops %s more.", path,
+    TRY(findings_decide(&job->audit.findings, job->table.text, counts, err));
+    text_add_line(lines, "%s now relabels %s more image(s), and drops %s more.", job->table.text,
                   format_count(counts[FIX_RELABEL]).text, format_count(counts[FIX_DROP]).text);
-    if (!named || !file_is_same(named, path))
-        text_add_line(lines, "To use it: stoker train --set data.fixes=%s",
-                      path_for_shell(path).text);
+    reviewing_advise(subject_of(job), lines);
     return STATUS_OK;
 }
 
 static enum status write_files(struct audit_job *job, struct text *lines, struct error *err)
 {
     const char *report = job->arguments->given[OPTION_OUTPUT];
-    const char *table = job->arguments->given[OPTION_FIX];
     if (report) {
         TRY(findings_write_report(&job->audit.findings, report, &cli_progress, err));
         text_add_line(lines, "%s shows them with their pictures.", report);
     }
-    return table ? write_fixes(job, table, lines, err) : STATUS_OK;
+    return job->arguments->given[OPTION_FIX] ? write_fixes(job, lines, err) : STATUS_OK;
 }
 
 static enum status review(struct audit_job *job, struct error *err)
 {
-    const char *operand = job->arguments->operand, *named = job->experiment->data.fixes;
-    struct path table = path_from_here(named ? named : FIXES_USUAL_FILE);
-    struct reviewed reviewed = {&job->audit.findings, operand, names_experiment(operand),
-                                table.text,
-                                named && !arguments_setting(job->arguments, "data.fixes")};
-    findings_write_summary(reviewed.findings, &job->output);
-    return reviewing_run(&job->reviewing, reviewed, &job->output, err);
+    findings_write_summary(&job->audit.findings, &job->output);
+    return reviewing_run(&job->reviewing, subject_of(job), &job->output, err);
 }
 
 static enum status present(struct audit_job *job, struct error *err)
@@ -161,6 +181,7 @@ static void tell_warnings(const struct audit_job *job)
 static enum status conduct(struct audit_job *job, struct error *err)
 {
     TRY(open_audit(job, err));
+    TRY(choose_table(job, err));
     tell_warnings(job);
     TRY(audit_run(&job->audit, &cli_progress, err));
     tell_warnings(job);

@@ -80,7 +80,7 @@ static enum status open_with_fixes(struct init_job *job, struct error *err)
     enum status status = open_operand(job, err);
     if (!job->tries_fixes)
         return status;
-    if (status == STATUS_OK && 2 * (size_t)job->dataset->mending.gone > job->dataset->fixes.count)
+    if (status == STATUS_OK && fixes_are_foreign(&job->dataset->fixes, job->dataset->mending.gone))
         text_add(&job->warnings, FIXES_USUAL_FILE " is not used, since most of its rows name no "
                                                   "image of this data\n");
     else if (status == ERR_INPUT && string_after(err->message, "data.fixes: "))

@@ -37,7 +37,7 @@ static struct path tally(const struct fixes *fixes, const char *table)
                        format_count(counts[FIX_DROP]).text, format_count(counts[FIX_KEEP]).text);
 }
 
-static void advise(struct reviewed reviewed, struct text *lines)
+void reviewing_advise(struct reviewed reviewed, struct text *lines)
 {
     const char *file = reviewed.is_experiment ? reviewed.name : CLI_USUAL_EXPERIMENT;
     struct path train = string_equal(file, CLI_USUAL_EXPERIMENT)
@@ -61,7 +61,7 @@ static enum status report(struct reviewed reviewed, int undecided, struct text *
     if (status == STATUS_OK && fixes.count > 0) {
         text_add_line(lines, "%s%s.", tally(&fixes, reviewed.table).text,
                       undecided > 0 ? rest.text : "");
-        advise(reviewed, lines);
+        reviewing_advise(reviewed, lines);
     } else if (status == STATUS_OK && undecided > 0) {
         text_add_line(lines, "Nothing was decided.");
     }

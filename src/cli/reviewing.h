@@ -24,6 +24,9 @@ struct reviewed {
     bool is_named_in_file; /* that table is, in the experiment's */
 };
 
+/* Adds a line on how to train with the table. */
+void reviewing_advise(struct reviewed reviewed, struct text *lines);
+
 /* Shows the findings until the user leaves. `lines` gets what is decided, and how to use it. */
 enum status reviewing_run(struct reviewing *reviewing, struct reviewed reviewed, struct text *lines,
                           struct error *err);

@@ -185,6 +185,18 @@ static inline struct sighting dataset_sighting(const struct split *split, int po
 struct path dataset_image_name(const struct dataset *dataset, const struct source *source,
                                const struct sample *sample);
 
+/* A table may spell that name in other ways. These give the row that concerns an image, or NULL;
+ * and the name under which a new decision on it takes the place of any earlier one. */
+const struct fix *dataset_find_fix(const struct dataset *dataset, const struct fixes *fixes,
+                                   const struct source *source, const struct sample *sample);
+struct path dataset_row_name(const struct dataset *dataset, const struct fixes *fixes,
+                             const struct source *source, const struct sample *sample);
+
+/* For a table that is to take decisions, and is not applied: has the images named from the folder
+ * that its rows are, and fails if it seems to be another data set's. */
+enum status dataset_fit_table(struct dataset *dataset, const struct data_spec *spec,
+                              const char *path, struct error *err);
+
 /* mending.c. The first sets `fixes_text`, if the spec names a table that is yet to be read, as
  * opening the data does. The second says in words what the table has changed. */
 enum status dataset_load_fixes(struct data_spec *spec, struct pool *pool, struct error *err);

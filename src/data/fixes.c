@@ -299,7 +299,8 @@ bool fixes_recognise(const char *path)
     bool is = table.sheet.row_count == 0
                   ? string_equal(path_name(path), FIXES_USUAL_FILE)
                   : table.columns[FIXES_FILE] >= 0 && table.columns[FIXES_ACTION] >= 0 &&
-                        (strcasestr(path_name(path), "fix") ||
+                        (string_equal(path_name(path), FIXES_USUAL_FILE) ||
+                         (fixes.count > 0 && strcasestr(path_name(path), "fix")) ||
                          (is_sound && table.columns[FIXES_LABEL] >= 0 &&
                           (fixes.count > 0 || table.sheet.row_count == table.header + 1)));
     sheet_free(&table.sheet);

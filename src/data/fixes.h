@@ -41,6 +41,12 @@ bool fixes_recognise(const char *path);
 /* Or NULL. */
 const struct fix *fixes_find(const struct fixes *fixes, const char *file);
 
+/* Whether it is likely another data set's, if so many of its rows name no file that is there. */
+static inline bool fixes_are_foreign(const struct fixes *fixes, int gone)
+{
+    return 2 * (size_t)gone > fixes->count;
+}
+
 /* In all but their files. */
 bool fixes_agree(const struct fix *a, const struct fix *b);
 

@@ -42,31 +42,6 @@ struct path dataset_image_name(const struct dataset *dataset, const struct sourc
                : path_join(dataset->home_name, name.text);
 }
 
-struct matching {
-    struct dataset *dataset;
-    const struct fix ***rows;
-    bool *is_used; /* by row */
-    int used;
-    const struct fix *first_gone;
-};
-
-static enum status offer(struct matching *work, const char *name, const struct fix **chosen,
-                         struct error *err)
-{
-    const struct fixes *fixes = &work->dataset->fixes;
-    const struct fix *row = fixes_find(fixes, name);
-    if (!row)
-        return STATUS_OK;
-    if (*chosen && !fixes_agree(*chosen, row))
-        return error_set(err, ERR_INPUT,
-                         "line %zu: it disagrees with line %zu about %s; delete one of them",
-                         row->line, (*chosen)->line, name);
-    work->used += !work->is_used[row - fixes->items];
-    work->is_used[row - fixes->items] = true;
-    *chosen = row;
-    return STATUS_OK;
-}
-
 static bool is_ascii(const char *name)
 {
     while (*name && !(*name & 0x80))
@@ -74,40 +49,91 @@ static bool is_ascii(const char *name)
     return !*name;
 }
 
+enum { SPELLING_TRACKLET = 4, SPELLINGS };
+
 /* A row may give a file's whole path, as predictions do, or spell its accents as another system
  * does. One for a tracklet is for each frame that has none of its own. */
-static enum status find_row(struct matching *work, const struct source *source,
-                            const struct sample *sample, const struct fix **row, struct error *err)
+static void find_rows(const struct dataset *dataset, const struct fixes *fixes,
+                      const struct source *source, const struct sample *sample,
+                      const struct fix *rows[SPELLINGS])
 {
-    struct path name = dataset_image_name(work->dataset, source, sample);
-    const struct fix *of_tracklet = NULL;
-    *row = NULL;
-    TRY(offer(work, name.text, row, err));
-    if (!*row && !is_ascii(name.text)) {
-        TRY(offer(work, unicode_normalise(name.text, UNICODE_COMPOSED).text, row, err));
-        TRY(offer(work, unicode_normalise(name.text, UNICODE_DECOMPOSED).text, row, err));
+    struct path name = dataset_image_name(dataset, source, sample);
+    rows[0] = fixes_find(fixes, name.text);
+    bool has_accents = !rows[0] && !is_ascii(name.text);
+    rows[1] =
+        has_accents ? fixes_find(fixes, unicode_normalise(name.text, UNICODE_COMPOSED).text) : NULL;
+    rows[2] = has_accents ? fixes_find(fixes, unicode_normalise(name.text, UNICODE_DECOMPOSED).text)
+                          : NULL;
+    rows[3] = sample->name ? fixes_find(fixes, source_locate(source, sample).text) : NULL;
+    rows[SPELLING_TRACKLET] =
+        source->sightings ? fixes_find(fixes, path_folder(name.text).text) : NULL;
+}
+
+const struct fix *dataset_find_fix(const struct dataset *dataset, const struct fixes *fixes,
+                                   const struct source *source, const struct sample *sample)
+{
+    const struct fix *rows[SPELLINGS];
+    find_rows(dataset, fixes, source, sample, rows);
+    for (int i = 0; i < SPELLINGS; i++)
+        if (rows[i])
+            return rows[i];
+    return NULL;
+}
+
+struct path dataset_row_name(const struct dataset *dataset, const struct fixes *fixes,
+                             const struct source *source, const struct sample *sample)
+{
+    const struct fix *rows[SPELLINGS];
+    find_rows(dataset, fixes, source, sample, rows);
+    for (int i = 0; i < SPELLING_TRACKLET; i++)
+        if (rows[i])
+            return path_format("%s", rows[i]->file);
+    return dataset_image_name(dataset, source, sample);
+}
+
+struct matching {
+    struct dataset *dataset;
+    const struct fixes *fixes;
+    const struct fix ***rows; /* or NULL */
+    bool *is_used;            /* by row */
+    int used, unused, gone;
+    const struct fix *first_gone;
+};
+
+static enum status choose_row(struct matching *work, const struct source *source,
+                              const struct sample *sample, const struct fix **chosen,
+                              struct error *err)
+{
+    const struct fix *rows[SPELLINGS];
+    find_rows(work->dataset, work->fixes, source, sample, rows);
+    *chosen = NULL;
+    for (int i = 0; i < SPELLINGS; i++) {
+        if (!rows[i])
+            continue;
+        if (*chosen && i != SPELLING_TRACKLET && !fixes_agree(*chosen, rows[i]))
+            return error_set(err, ERR_INPUT,
+                             "line %zu: it disagrees with line %zu about %s; delete one of them",
+                             rows[i]->line, (*chosen)->line, rows[i]->file);
+        work->used += !work->is_used[rows[i] - work->fixes->items];
+        work->is_used[rows[i] - work->fixes->items] = true;
+        *chosen = *chosen ? *chosen : rows[i];
     }
-    if (sample->name)
-        TRY(offer(work, source_locate(source, sample).text, row, err));
-    if (source->sightings)
-        TRY(offer(work, path_folder(name.text).text, &of_tracklet, err));
-    *row = *row ? *row : of_tracklet;
     return STATUS_OK;
 }
 
 static void count_strays(struct matching *work)
 {
-    struct dataset *dataset = work->dataset;
-    dataset->mending.unused = dataset->mending.gone = 0;
-    for (size_t i = 0; i < dataset->fixes.count; i++) {
-        const struct fix *row = &dataset->fixes.items[i];
+    const struct dataset *dataset = work->dataset;
+    work->unused = work->gone = 0;
+    for (size_t i = 0; i < work->fixes->count; i++) {
+        const struct fix *row = &work->fixes->items[i];
         if (work->is_used[i])
             continue;
         struct path path =
             path_join(*row->file == '/' || !dataset->home ? "" : dataset->home, row->file);
         if (dataset->home && path_exists(path.text) && !path_is_folder(path.text))
-            dataset->mending.unused++;
-        else if (dataset->mending.gone++ == 0)
+            work->unused++;
+        else if (work->gone++ == 0)
             work->first_gone = row;
     }
 }
@@ -120,10 +146,11 @@ static enum status match_from(struct matching *work, const char *home, const cha
     dataset->home_name = pool_string(&dataset->pool, home_name);
     if ((*home && !dataset->home) || !dataset->home_name)
         return error_memory(err);
-    for (int kind = 0; kind < SPLIT_COUNT && dataset->fixes.count > 0; kind++) {
+    for (int kind = 0; kind < SPLIT_COUNT && work->fixes->count > 0; kind++) {
         const struct source *source = &dataset->sources[kind];
         for (size_t i = 0; i < source->sample_count; i++)
-            TRY(find_row(work, source, &source->samples[i], &work->rows[kind][i], err));
+            TRY(choose_row(work, source, &source->samples[i],
+                           work->rows ? &work->rows[kind][i] : &(const struct fix *){NULL}, err));
     }
     count_strays(work);
     return STATUS_OK;
@@ -145,20 +172,19 @@ static struct path find_shared_folder(const struct fixes *fixes)
  * split alone; or that split, where it is the only one, may have had another name. */
 static enum status match(struct matching *work, const struct data_spec *spec, struct error *err)
 {
-    const struct dataset *dataset = work->dataset;
     const char *train = spec->splits[SPLIT_TRAIN];
     struct path home = experiment_data_folder(spec);
     TRY(match_from(work, home.text, "", err));
-    if (dataset->fixes.count == 0 || work->used > 0 || !*home.text ||
-        (dataset->mending.unused > 0 && dataset->mending.gone == 0))
+    if (work->fixes->count == 0 || work->used > 0 || !*home.text ||
+        (work->unused > 0 && work->gone == 0))
         return STATUS_OK;
     TRY(match_from(work, path_folder(home.text).text, "", err));
     bool has_folder = train && path_is_folder(train);
     if (work->used == 0 && has_folder)
         TRY(match_from(work, train, "", err));
     if (work->used == 0 && has_folder && !spec->splits[SPLIT_VAL] && !spec->splits[SPLIT_TEST] &&
-        !path_exists(path_join(home.text, find_shared_folder(&dataset->fixes).text).text))
-        TRY(match_from(work, train, find_shared_folder(&dataset->fixes).text, err));
+        !path_exists(path_join(home.text, find_shared_folder(work->fixes).text).text))
+        TRY(match_from(work, train, find_shared_folder(work->fixes).text, err));
     return work->used > 0 ? STATUS_OK : match_from(work, home.text, "", err);
 }
 
@@ -176,7 +202,7 @@ enum status dataset_match_fixes(struct dataset *dataset, struct dataset_options 
                                 struct pool *pool, const struct fix **rows[SPLIT_COUNT],
                                 struct error *err)
 {
-    struct matching work = {dataset, rows,
+    struct matching work = {dataset, &dataset->fixes, rows,
                             pool_alloc(pool, dataset->fixes.count, sizeof *work.is_used)};
     for (int kind = 0; kind < SPLIT_COUNT && dataset->fixes.count > 0; kind++) {
         rows[kind] = pool_alloc(pool, dataset->sources[kind].sample_count, sizeof(void *));
@@ -184,7 +210,9 @@ enum status dataset_match_fixes(struct dataset *dataset, struct dataset_options 
             return error_memory(err);
     }
     TRY(match(&work, options.spec, err));
-    const struct mending *mending = &dataset->mending;
+    struct mending *mending = &dataset->mending;
+    mending->unused = work.unused;
+    mending->gone = work.gone;
     if (mending->gone == 0)
         return STATUS_OK;
     if (work.used == 0 && mending->unused == 0 && !options.has_begun && !options.saved_split &&
@@ -197,4 +225,37 @@ enum status dataset_match_fixes(struct dataset *dataset, struct dataset_options 
                   "%s: %s row(s) name no image that is there, such as line %zu: %s", mending->table,
                   format_count(mending->gone).text, work.first_gone->line, work.first_gone->file);
     return STATUS_OK;
+}
+
+/* A table that is applied has settled the names, and has taken out the images that it drops. */
+static enum status check_fit(struct matching *work, const struct data_spec *spec, struct error *err)
+{
+    const struct dataset *dataset = work->dataset;
+    const struct fixes *fixes = work->fixes;
+    for (size_t i = 0; i < fixes->count; i++)
+        work->is_used[i] = fixes_find(&dataset->fixes, fixes->items[i].file) != NULL;
+    TRY(dataset->fixes.count > 0
+            ? match_from(work, dataset->home ? dataset->home : "", dataset->home_name, err)
+            : match(work, spec, err));
+    if (!fixes_are_foreign(fixes, work->gone))
+        return STATUS_OK;
+    return error_set(err, ERR_INPUT,
+                     "most of its rows name no image of this data, so it may be another data set's "
+                     "table: line %zu has %.300s, and the images have such names as %.300s",
+                     work->first_gone->line, work->first_gone->file, name_any(dataset).text);
+}
+
+enum status dataset_fit_table(struct dataset *dataset, const struct data_spec *spec,
+                              const char *path, struct error *err)
+{
+    struct fixes fixes = {0};
+    enum status status = fixes_read(path, &fixes, err);
+    struct matching work = {dataset, &fixes, NULL,
+                            pool_alloc(&fixes.pool, fixes.count + 1, sizeof(bool))};
+    if (status == STATUS_OK && !work.is_used)
+        status = error_memory(err);
+    if (status == STATUS_OK && check_fit(&work, spec, err) != STATUS_OK)
+        status = error_prefix(err, "%s", path);
+    fixes_free(&fixes);
+    return status;
 }

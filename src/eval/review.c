@@ -61,8 +61,8 @@ void review_write_sample(struct review_writer *writer, int position)
 static void write_image_name(struct review_writer *writer, int position)
 {
     const struct split *split = writer->review->split;
-    struct path name =
-        dataset_image_name(writer->review->dataset, split->source, &split->samples[position]);
+    struct path name = dataset_row_name(writer->review->dataset, &writer->review->dataset->fixes,
+                                        split->source, &split->samples[position]);
     const char *at = name.text;
     for (int length; *at && (length = utf8_decode(at, &(uint32_t){0})) > 0;)
         at += length;

@@ -5,7 +5,7 @@
 #include "findings/findings.h"
 
 /* Adds a decision to the table at `path` for each image that has a sure finding, and counts those
- * by their actions. What the table says already stands. `applied` are the fixes that the data was
- * opened with, which are added too, since the new ones build on them. */
-enum status findings_decide(const struct findings *findings, const struct fixes *applied,
-                            const char *path, int counts[FIX_NONE], struct error *err);
+ * by their actions. What the table says already stands. The fixes that the data was
+ * opened with are added too, since the new ones build on them. */
+enum status findings_decide(const struct findings *findings, const char *path, int counts[FIX_NONE],
+                            struct error *err);

@@ -69,11 +69,24 @@ struct path findings_name(const struct findings *findings, int image)
     return dataset_image_name(findings->dataset, found.split->source, found.sample);
 }
 
+struct path findings_row_name(const struct findings *findings, const struct fixes *fixes, int image)
+{
+    struct dataset_image found = dataset_image_at(findings->dataset, image);
+    return dataset_row_name(findings->dataset, fixes, found.split->source, found.sample);
+}
+
+const struct fix *findings_fix(const struct findings *findings, const struct fixes *fixes,
+                               int image)
+{
+    struct dataset_image found = dataset_image_at(findings->dataset, image);
+    return dataset_find_fix(findings->dataset, fixes, found.split->source, found.sample);
+}
+
 const char *findings_label(const struct findings *findings, int image)
 {
     const struct dataset *dataset = findings->dataset;
     const struct sample *sample = dataset_image_at(dataset, image).sample;
-    return dataset->labeling && dataset->labeling->is_exclusive && sample->label != UNSET
+    return dataset->labeling->is_exclusive && sample->label != UNSET
                ? dataset->classes[sample->label]
                : NULL;
 }

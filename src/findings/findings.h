@@ -21,6 +21,10 @@ extern const char *const finding_kind_words[FINDING_KINDS][2];
 
 enum { FINDING_NEIGHBOURS = 4 };
 
+/* A label that is so likely wrong is acted on unseen. It is changed if the suggestion is as likely
+ * right, and otherwise its image is dropped, which costs a model far less than a wrong label. */
+#define FINDING_SURE_PROBABILITY 0.7
+
 /* Images go by their numbers: see dataset_image_at(). */
 struct finding {
     enum finding_kind kind;
@@ -32,6 +36,7 @@ struct finding {
      * "dark"; otherwise NULL. */
     const char *detail;
     int suggested;                      /* the class, for a label; otherwise UNSET */
+    double probability;                 /* of that class */
     int of;                             /* for a copy, the image that is to stay; otherwise UNSET */
     int neighbours[FINDING_NEIGHBOURS]; /* the nearest first, and then UNSET */
 };
@@ -47,6 +52,7 @@ struct findings {
     const struct dataset *dataset;
     struct path weights;   /* of the backbone, with no secret */
     int64_t embedded;      /* the images whose features were not in the cache */
+    int settled;           /* findings that are left out, since data.fixes has a decision on them */
     int judged, agreed;    /* labels; and those of them that the probe would have given too */
     struct finding *items; /* once sorted: by kind, and the surest first */
     size_t count, capacity;
@@ -66,8 +72,12 @@ void findings_free(struct findings *findings);
 double findings_agreement(const struct findings *findings);
 #define FINDINGS_LEAST_AGREEMENT 0.55
 
-/* By dataset_image_name(). */
+/* As dataset_image_name(), dataset_row_name() and dataset_find_fix(). */
 struct path findings_name(const struct findings *findings, int image);
+struct path findings_row_name(const struct findings *findings, const struct fixes *fixes,
+                              int image);
+const struct fix *findings_fix(const struct findings *findings, const struct fixes *fixes,
+                               int image);
 
 /* Its class's name; NULL unless the data gives it exactly one. */
 const char *findings_label(const struct findings *findings, int image);

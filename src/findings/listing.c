@@ -14,8 +14,10 @@ static void write_finding(const struct findings *findings, const struct finding 
     json_put_string(writer, "split", split_names[dataset_image_at(dataset, finding->image).kind]);
     json_put_string(writer, "label", findings_label(findings, finding->image));
     json_put_float(writer, "score", (float)finding->score);
-    if (finding->suggested != UNSET)
+    if (finding->suggested != UNSET) {
         json_put_string(writer, "suggested", dataset->classes[finding->suggested]);
+        json_put_float(writer, "probability", (float)finding->probability);
+    }
     if (finding->of != UNSET)
         json_put_printable(writer, "of", findings_name(findings, finding->of).text);
     if (finding->detail)
@@ -117,6 +119,9 @@ void findings_write_summary(const struct findings *findings, struct text *text)
                 counts.length ? counts.data : "nothing that is worth a look");
     text->failed |= counts.failed;
     text_free(&counts);
+    if (findings->settled > 0)
+        text_printf(text, "%s more are left out, since data.fixes has your decision on them.\n",
+                    format_count(findings->settled).text);
     tell_of_labels(findings, text);
     for (enum split_kind kind = 0; kind < SPLIT_COUNT; kind++)
         if (findings->leak_costs[kind].leaked > 0)

@@ -9,15 +9,15 @@
 
 struct class_rankings {
     size_t samples;
-    float *scores;         /* [class, sample] */
-    uint8_t *positives;    /* a bit for each of those */
-    struct ranked *sorted; /* one class's */
+    float *scores;               /* [class, sample] */
+    uint8_t *positives;          /* a bit for each of those */
+    struct ranked_label *sorted; /* one class's */
 };
 
 size_t class_rankings_bytes(int samples, int classes)
 {
     size_t count = (size_t)samples * (size_t)classes;
-    return count * sizeof(float) + count / CHAR_BIT + (size_t)samples * sizeof(struct ranked);
+    return count * sizeof(float) + count / CHAR_BIT + (size_t)samples * sizeof(struct ranked_label);
 }
 
 struct class_rankings *class_rankings_new(int samples, int classes)
@@ -28,7 +28,7 @@ struct class_rankings *class_rankings_new(int samples, int classes)
         return NULL;
     *rankings = (struct class_rankings){(size_t)samples, calloc(count + 1, sizeof(float)),
                                         calloc(count / CHAR_BIT + 1, 1),
-                                        calloc((size_t)samples + 1, sizeof(struct ranked))};
+                                        calloc((size_t)samples + 1, sizeof(struct ranked_label))};
     if (rankings->scores && rankings->positives && rankings->sorted)
         return rankings;
     class_rankings_free(rankings);
@@ -53,17 +53,18 @@ void class_rankings_put(struct class_rankings *rankings, int sample, int c, floa
     rankings->positives[at / CHAR_BIT] |= (uint8_t)(is_positive << at % CHAR_BIT);
 }
 
-static struct ranked ranked_at(const struct class_rankings *rankings, int sample, int c)
+static struct ranked_label ranked_at(const struct class_rankings *rankings, int sample, int c)
 {
     size_t at = (size_t)c * rankings->samples + (size_t)sample;
-    return (struct ranked){rankings->scores[at],
-                           (rankings->positives[at / CHAR_BIT] >> at % CHAR_BIT & 1) != 0,
-                           (unsigned)sample & INT_MAX};
+    return (struct ranked_label){rankings->scores[at],
+                                 (rankings->positives[at / CHAR_BIT] >> at % CHAR_BIT & 1) != 0,
+                                 (unsigned)sample & INT_MAX};
 }
 
 static int highest_first(const void *a, const void *b)
 {
-    float first = ((const struct ranked *)a)->score, second = ((const struct ranked *)b)->score;
+    float first = ((const struct ranked_label *)a)->score,
+          second = ((const struct ranked_label *)b)->score;
     return (first < second) - (first > second);
 }
 
@@ -74,12 +75,12 @@ static int sort_class(struct class_rankings *rankings, int c, int samples, int *
     float lowest = INFINITY, next = NAN;
     int length = 0;
     for (int i = 0; i < samples; i++) {
-        struct ranked sample = ranked_at(rankings, i, c);
+        struct ranked_label sample = ranked_at(rankings, i, c);
         *positives += sample.is_positive;
         lowest = sample.is_positive ? MIN(lowest, sample.score) : lowest;
     }
     for (int i = 0; i < samples; i++) {
-        struct ranked sample = ranked_at(rankings, i, c);
+        struct ranked_label sample = ranked_at(rankings, i, c);
         if (sample.score >= lowest)
             rankings->sorted[length++] = sample;
         else if (!(sample.score <= next))
@@ -87,7 +88,7 @@ static int sort_class(struct class_rankings *rankings, int c, int samples, int *
     }
     qsort(rankings->sorted, (size_t)length, sizeof *rankings->sorted, highest_first);
     if (length < samples)
-        rankings->sorted[length++] = (struct ranked){next};
+        rankings->sorted[length++] = (struct ranked_label){next};
     return length;
 }
 
@@ -101,7 +102,7 @@ static float threshold_between(float score, float next)
 /* Of thresholds with an equal F1, it takes the highest. */
 struct class_summary class_rankings_summarise(struct class_rankings *rankings, int c, int samples)
 {
-    const struct ranked *sorted = rankings->sorted;
+    const struct ranked_label *sorted = rankings->sorted;
     double best_f1 = 0;
     int positives = 0, length = sort_class(rankings, c, samples, &positives);
     struct class_summary summary = {.ranking = sorted, length};

@@ -17,15 +17,16 @@ void class_rankings_free(struct class_rankings *rankings);
 void class_rankings_put(struct class_rankings *rankings, int sample, int c, float score,
                         bool is_positive);
 
-struct ranked {
+struct ranked_label {
     float score;
     unsigned is_positive : 1, sample : 31;
 };
 
 struct class_summary {
-    double average_precision;     /* tied scores form one threshold, as in scikit-learn */
-    float best_threshold;         /* for F1 */
-    const struct ranked *ranking; /* the highest first, to the last positive; lent until the next */
+    double average_precision; /* tied scores form one threshold, as in scikit-learn */
+    float best_threshold;     /* for F1 */
+    const struct ranked_label
+        *ranking; /* the highest first, to the last positive; lent until the next */
     int length;
 };
 

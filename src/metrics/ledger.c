@@ -125,7 +125,7 @@ void ledger_add_class(struct ledger *ledger, int c, bool is_true, bool is_predic
 /* Keeps the positives, and the first negatives: four for each positive, and a few more. The later
  * ones are held still. They are so many that their count would hardly vary: it makes at most a
  * sixteenth of the variance that the positives' does. */
-void ledger_add_ranking(struct ledger *ledger, const struct ranked *ranking, int length)
+void ledger_add_ranking(struct ledger *ledger, const struct ranked_label *ranking, int length)
 {
     if (!ledger->sample_lots || ledger->has_failed)
         return;

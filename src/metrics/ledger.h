@@ -22,7 +22,7 @@ void ledger_free(struct ledger *ledger);
  * the last unit. The second is of one sample, and the third of each class that has a positive. */
 void ledger_begin_unit(struct ledger *ledger, const struct accumulator *accumulator, uint64_t key);
 void ledger_add_class(struct ledger *ledger, int c, bool is_true, bool is_predicted);
-void ledger_add_ranking(struct ledger *ledger, const struct ranked *ranking, int length);
+void ledger_add_ranking(struct ledger *ledger, const struct ranked_label *ranking, int length);
 
 /* Of an accumulator that has a ledger, and is finished. */
 enum status ledger_interval(const struct accumulator *accumulator, struct interval *interval,

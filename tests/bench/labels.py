@@ -8,6 +8,7 @@ unreviewed fixes. It must have a `data.test` of its own, which is what is scored
 """
 
 import argparse
+import csv
 import json
 import shutil
 import subprocess
@@ -105,16 +106,21 @@ class Bench:
         lay_out(data, self.files, self.classes, labels)
         fixes.unlink(missing_ok=True)
         audit = json.loads(self.stoker("audit", data, "--fix", fixes, *self.audit_options))
-        doubts = {int(Path(f["file"]).stem): f for f in audit["findings"] if f["kind"] == "label"}
-        listed, wrong = np.isin(np.arange(len(labels)), list(doubts)), labels != self.truth
-        sure = {number: f["suggested"] for number, f in doubts.items() if f["sure"]}
-        figures = {"listed": listed.sum(), "F1": f1(listed, wrong), "changed unseen": len(sure)}
-        figures["rightly"] = sum(self.classes[self.truth[n]] == name for n, name in sure.items())
+        doubts = [int(Path(f["file"]).stem) for f in audit["findings"] if f["kind"] == "label"]
+        listed, wrong = np.isin(np.arange(len(labels)), doubts), labels != self.truth
+        with fixes.open() as file:
+            fixed = {int(Path(row["file"]).stem): row["label"] for row in csv.DictReader(file)}
+        now = [fixed.get(number, self.classes[label]) for number, label in enumerate(labels)]
+        figures = {"listed": listed.sum(), "F1": f1(listed, wrong), "fixes": len(fixed)}
+        figures["wrong after"] = sum(
+            name not in ("", self.classes[t]) for name, t in zip(now, self.truth)
+        )
         if not self.options.alone:
             for name, found in cleanlab_lists(self.features(audit), labels).items():
                 figures[f"cleanlab {name}"] = found.sum() if how == "clean" else f1(found, wrong)
         if self.options.train:
             figures["top1"] = self.top1(data, seed)
+        if self.options.train and how != "clean":
             figures["top1 fixed"] = self.top1(data, seed, f"data.fixes={fixes}")
         return figures
 

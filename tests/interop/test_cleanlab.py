@@ -1,16 +1,15 @@
 """The audit's list of wrong labels beside cleanlab's, on Fashion-MNIST and the same features."""
 
-import gzip
 from pathlib import Path
 
 import numpy as np
 from PIL import Image
 
 from bench import labels
+from bench.audit_scale import read
 from harness import sets
 from judges import hubs
 
-FASHION = Path("/usr/share/datasets/fashion-mnist")
 NAMES = [
     "tshirt",
     "trouser",
@@ -24,10 +23,6 @@ NAMES = [
     "boot",
 ]
 COUNT = 1500
-
-
-def read(name, offset):
-    return np.frombuffer(gzip.decompress((FASHION / name).read_bytes()), np.uint8, offset=offset)
 
 
 def test_its_list_has_a_better_f1_than_any_of_cleanlabs(stoker):

@@ -11,7 +11,17 @@ import struct
 import pytest
 
 from auditing import LOOKS, WEIGHTS, audit, picture, pictures
-from harness import RECURRENT, sets, write_json, write_people, write_prose
+from harness import (
+    RECURRENT,
+    contents_of,
+    read_tensors,
+    sets,
+    write_json,
+    write_people,
+    write_png,
+    write_prose,
+    write_rows,
+)
 
 
 @pytest.fixture
@@ -35,10 +45,6 @@ def doubts(result):
 
 def rows_of(path):
     return list(csv.reader(path.read_text().splitlines()))[1:]
-
-
-def contents_of(folder):
-    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
 
 def test_it_names_the_wrong_labels_and_is_sure_only_of_training_ones(data):
@@ -114,6 +120,15 @@ def test_fix_writes_the_surest_and_leaves_the_data_and_earlier_decisions(stoker,
     assert rows_of(stoker.folder / "more.csv") == rows_of(table)
 
 
+def test_fix_drops_a_wrong_label_if_two_classes_are_as_likely_right(stoker, data):
+    for number in range(30, 50):
+        picture(data / f"train/stripes/{number}.png", "bars", number)
+    result = audit(data, "--fix", stoker.folder / "f.csv")
+    wrong = next(f for f in result["findings"] if f["file"] == "train/rungs/wrong.png")
+    assert wrong["probability"] < 0.7 < wrong["score"]
+    assert ["train/rungs/wrong.png", "drop", ""] in rows_of(stoker.folder / "f.csv")
+
+
 def test_fix_does_not_drop_a_file_that_two_rows_name(stoker, data):
     rows = [
         f"{path.relative_to(data)},{path.parent.name}"
@@ -140,10 +155,57 @@ def test_it_says_what_the_score_is_without_the_leaks(stoker, data):
 
 
 def test_an_image_of_no_class_is_an_outlier(stoker, data):
-    (data / "train/bars/stray.png").write_bytes(colour_bitmap(bytes([250, 0, 0, 0, 0, 250] * 40)))
+    squares = [bytes(255 * ((x // 8 + y // 8) % 2) for x in range(32)) for y in range(32)]
+    write_rows(data / "train/bars/stray.png", squares)
     stray = [f for f in audit(data)["findings"] if f["file"] == "train/bars/stray.png"]
-    assert {"outlier", "quality"} & {f["kind"] for f in stray}
+    assert "outlier" in [f["kind"] for f in stray]
     assert not any(f["sure"] for f in stray)
+
+
+def test_a_class_of_blank_images_is_no_fault(stoker, data):
+    for number in range(8):
+        write_png(data / f"train/empty/{number}.png", 20 * number + 40, side=32)
+    write_png(data / "train/bars/blank.png", 210, side=32)
+    assert [f["file"] for f in of_kind(audit(data), "quality")] == ["train/bars/blank.png"]
+
+
+@pytest.mark.parametrize("spelling", ["train/rungs/e\u0301.png", "{data}/train/rungs/\u00e9.png"])
+def test_a_decision_stands_however_its_file_is_spelled(stoker, data, spelling):
+    (data / "train/rungs/wrong.png").rename(data / "train/rungs/\u00e9.png")
+    table, row = stoker.folder / "fixes.csv", [spelling.format(data=data), "keep", ""]
+    table.write_text(f"file,action,label\n{','.join(row)}\n")
+    audit(data, "--fix", table)
+    assert rows_of(table) == [row]
+    assert list(doubts(audit(data, *sets("data.fixes=fixes.csv")))) == ["val/bars/wrong.png"]
+
+
+def test_new_rows_are_named_from_the_folder_that_the_old_ones_are(stoker, data):
+    table = stoker.folder / "fixes.csv"
+    table.write_text("file,action,label\ndata/train/bars/0.png,keep,\n")
+    audit(data, "--fix", table)
+    assert rows_of(table)[1:] == [["data/train/rungs/wrong.png", "relabel", "bars"]]
+
+
+def test_a_leak_that_is_kept_is_still_listed(stoker, data):
+    shutil.copy(data / "train/bars/0.png", data / "val/bars/leak.png")
+    rows = "val/bars/leak.png,keep,\nval/bars/wrong.png,keep,\n"
+    (stoker.folder / "fixes.csv").write_text("file,action,label\n" + rows)
+    printed = stoker("audit", data, *WEIGHTS, *sets("data.fixes=fixes.csv")).stdout
+    assert "val/bars/leak.png: exact copy" in printed
+    assert "val/bars/wrong.png" not in printed
+    assert "1 more are left out" in printed
+
+
+def test_features_that_overflow_are_refused(stoker, data):
+    weights = shutil.copytree(WEIGHTS[1], stoker.folder / "weights")
+    file = weights / "model.safetensors"
+    contents = file.read_bytes()
+    for name, values in read_tensors(file).items():
+        if name.endswith("convolution.weight"):  # these bytes are a large number in any type
+            contents = contents.replace(values, b"\x7b" * len(values))
+    file.write_bytes(contents)
+    refusal = stoker("audit", data, "--weights", weights, status=2).stderr
+    assert re.search(r"its features of .*\.png are not finite", refusal)
 
 
 class Page(html.parser.HTMLParser):
@@ -215,6 +277,13 @@ def test_images_that_are_no_files_go_by_their_numbers(stoker):
     assert all(f["file"].split("/")[1].isdigit() for f in result["findings"])
 
 
+def test_a_table_of_labels_with_actions_for_classes_is_no_table_of_fixes(stoker):
+    write_flat(stoker.folder / "data")
+    rows = [f"{number}.png,{['run', 'sit'][number % 2]}" for number in range(6)]
+    (stoker.folder / "data/labels_fixed.csv").write_text("\n".join(["file,action", *rows]))
+    assert "2 classes" in stoker("init", "data", "--budget", "1s").stdout
+
+
 @pytest.mark.parametrize("count", [1, 2])
 def test_a_set_of_next_to_nothing(stoker, count):
     for look in list(LOOKS)[:count]:
@@ -237,6 +306,7 @@ def test_people_are_audited_but_for_their_labels(stoker):
         (["data", "-o", "mine.html"], "mine.html: "),
         (["data", "-o", "no/report.html"], "no/report.html: its folder cannot be written to"),
         (["data", "--fix", "labels.csv"], "labels.csv: "),
+        (["data", "--fix", "theirs.csv"], "theirs.csv: most of its rows name no image"),
         (["data", "--set", "optimizer.lr=1"], "--set optimizer.lr: audit takes only"),
         (["data", "--weights", "mine.html"], "--weights: "),
         (["broken.json"], "broken.json: .*line 1"),
@@ -247,6 +317,7 @@ def test_slips_are_refused_before_any_work(stoker, data, words, message):
     mine = {
         "mine.html": "<p>mine",
         "labels.csv": "file,label\na.png,cat\n",
+        "theirs.csv": "file,action,label\ncat/1.jpg,drop,\n",
         "broken.json": '{"data" {',
     }
     for name, text in mine.items():

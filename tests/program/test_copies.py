@@ -199,11 +199,11 @@ def test_large_pictures_that_differ_in_one_small_place_are_no_copies(data):
 def test_many_equal_images_are_one_group_and_blanks_are_none(data):
     same, blank = picture(0), changed(picture(0), lambda _: 0)
     write(data, crowd() | {f"a/same{n:03}": same for n in range(200)})
-    write(data, {f"b/blank{n}": blank for n in range(200)})
+    write(data, {f"a/blank{n}": blank for n in range(200)})
     assert copies(data) == {
         f"a/same{n:03}": ("duplicate", "exact", "a/same000") for n in range(1, 200)
     }
-    assert faults(data) == {f"b/blank{n}": "blank" for n in range(200)}
+    assert faults(data) == {f"a/blank{n}": "blank" for n in range(200)}
 
 
 def test_the_frames_of_a_tracklet_are_no_duplicates(data):

@@ -44,7 +44,7 @@ def test_the_headline_has_an_interval(stoker, untouched):
     assert stoker.json("eval", untouched.path, "--batch-size", 7)["interval"] == result["interval"]
     low, high, ece = (f"{100 * value:.3f}%" for value in (*result["interval"], result["ece"]))
     said = stoker("eval", untouched.path).stdout
-    assert re.search(rf"^top1 +\S+  \(95% interval: {low} to {high}\)$", said, re.M)
+    assert re.search(rf"^top1 +\S+\n  95% interval +{low} to {high}$", said, re.M)
     assert re.search(rf"^ece +{ece}$", said, re.M)
     assert stoker.json("eval", untouched.path, "--limit", 1)["interval"] is None
 

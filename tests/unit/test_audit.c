@@ -15,7 +15,7 @@ struct clouds {
     struct labelled set;
     int *truth, *labels, *originals;
     struct neighbourhood *neighbourhoods;
-    struct verdict *verdicts;
+    struct opinion *opinions;
 };
 
 static void fill_normal(struct random *random, double scale, float *vector, int length)
@@ -31,7 +31,7 @@ static struct clouds clouds_of(int count, int classes, double spread)
                             must_allocate(rows * sizeof(int)),
                             must_allocate(rows * sizeof(int)),
                             must_allocate(rows * sizeof(struct neighbourhood)),
-                            must_allocate(rows * sizeof(struct verdict))};
+                            must_allocate(rows * sizeof(struct opinion))};
     struct matrix vectors = matrix_new(count, WIDTH), centres = matrix_new(classes, WIDTH);
     struct random random = test_random((uint64_t)count);
     fill_normal(&random, 1, centres.values, classes * WIDTH);
@@ -55,7 +55,7 @@ static void clouds_free(struct clouds clouds)
     free(clouds.labels);
     free(clouds.originals);
     free(clouds.neighbourhoods);
-    free(clouds.verdicts);
+    free(clouds.opinions);
 }
 
 static void find_neighbours(struct clouds clouds, int threads)
@@ -73,7 +73,7 @@ static void judge(struct clouds clouds)
 {
     struct error err;
     find_neighbours(clouds, 2);
-    assert_ok(labels_judge(clouds.set, clouds.verdicts, &err));
+    assert_ok(labels_judge(clouds.set, clouds.opinions, &err));
 }
 
 /* Of every hundredth image's neighbours, the share that are among its true ones. */
@@ -194,8 +194,8 @@ TEST(doubts_are_probabilities)
         judge(clouds);
         double doubts[2] = {0}, wrong[2] = {0};
         for (int i = 0; i < count; i++) {
-            bool is_listed = clouds.verdicts[i].doubt > 0.5f;
-            doubts[is_listed] += (double)clouds.verdicts[i].doubt;
+            bool is_listed = clouds.opinions[i].doubt > 0.5f;
+            doubts[is_listed] += (double)clouds.opinions[i].doubt;
             wrong[is_listed] += clouds.labels[i] != clouds.truth[i];
         }
         assert_true(wrong[true] > 3 * wrong[false]);
@@ -214,7 +214,7 @@ TEST(sound_labels_are_seldom_doubted)
         int doubted = 0;
         judge(clouds);
         for (int i = 0; i < 1000; i++)
-            doubted += !(clouds.verdicts[i].doubt < 0.4f);
+            doubted += !(clouds.opinions[i].doubt < 0.4f);
         assert_in_range(doubted, 0, 20);
         clouds_free(clouds);
     }
@@ -232,7 +232,7 @@ TEST(copies_do_not_vouch_for_each_other)
     }
     judge(clouds);
     for (int i = 0; i < COPIES; i++)
-        assert_true(clouds.verdicts[i].doubt > 0.9f && clouds.verdicts[i].alternative == 0);
+        assert_true(clouds.opinions[i].doubt > 0.9f && clouds.opinions[i].alternative == 0);
     clouds_free(clouds);
 }
 
@@ -244,8 +244,8 @@ TEST(a_small_class_is_not_taken_for_a_large_one_and_a_tiny_one_is_not_judged)
             clouds.labels[i] = UNSET;
     judge(clouds);
     for (int i = 0; i < 900; i++) {
-        assert_true(clouds.verdicts[i].doubt < 0.4f);
-        assert_int_equal(clouds.verdicts[i].alternative != UNSET,
+        assert_true(clouds.opinions[i].doubt < 0.4f);
+        assert_int_equal(clouds.opinions[i].alternative != UNSET,
                          clouds.labels[i] != UNSET && i % 3 < 2);
     }
     clouds_free(clouds);

@@ -272,7 +272,7 @@ TEST(the_best_of_a_thousand_names_come_first_and_any_can_be_reached)
     assert_null(choices_at(&choices, "cat", 5));
     context_ask(&bench.app->context, &(struct question){"class: ", "", .choices = choices});
     assert_contains(screen(), ">n500   bobcat");
-    assert_contains(screen(), "99");
+    assert_contains(screen(), " more");
     key_push(PRESS_UP);
     app_take_keys(bench.app);
     assert_contains(screen(), ">n999");

@@ -54,7 +54,7 @@ static void write_centred(struct area area, int row, const struct phrase *phrase
 /* It stands on its caption, so that captions stay where they are from one finding to the next. */
 static void draw_picture(struct docket *docket, int image, int caption_rows, struct area area)
 {
-    const struct page *page = album_page(&docket->album, image);
+    const struct album_page *page = album_page(&docket->album, image);
     int height = MAX(area.rect.height - caption_rows, 0);
     struct rect rect = album_fit(page, area.rect.width, height);
     rect.x = (area.rect.width - rect.width) / 2;
@@ -66,7 +66,7 @@ static void draw_picture(struct docket *docket, int image, int caption_rows, str
 static void draw_portrait(struct docket *docket, int image, const char *proposal, struct area area)
 {
     const char *label = findings_label(docket->findings, image);
-    struct path name = docket_image_name(docket, image), size = {""};
+    struct path name = docket_row_name(docket, image), size = {""};
     struct fix fix = desk_find(&docket->desk, name.text);
     struct image_shape shape = album_page(&docket->album, image)->stored;
     struct path verdict = path_format("● %s", decision_describe(fix, label).text);
@@ -93,7 +93,7 @@ static void draw_neighbour(struct docket *docket, const struct finding *finding,
                            struct area area)
 {
     const struct findings *findings = docket->findings;
-    struct path name = docket_image_name(docket, image);
+    struct path name = docket_row_name(docket, image);
     struct fix fix = desk_find(&docket->desk, name.text);
     const char *label = fix.label ? fix.label : findings_label(findings, image);
     bool agrees = label && finding->suggested != UNSET &&

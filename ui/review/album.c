@@ -15,7 +15,7 @@ static enum status stretch(struct album *album, const struct image *image, int h
     return framing_apply(&framing, image, &album->tools, out->pixels, err);
 }
 
-static enum status read_page(struct album *album, struct page *page, struct error *err)
+static enum status read_page(struct album *album, struct album_page *page, struct error *err)
 {
     struct dataset_image image = dataset_image_at(album->dataset, page->image);
     struct framing framing = {{LONGEST_SIDE / 2, LONGEST_SIDE / 2, 3},
@@ -29,10 +29,10 @@ static enum status read_page(struct album *album, struct page *page, struct erro
                    MAX((int)lround(scale * stored.width), 1), &page->small, err);
 }
 
-const struct page *album_page(struct album *album, int image)
+const struct album_page *album_page(struct album *album, int image)
 {
-    struct page *oldest = album->pages;
-    for (struct page *page = album->pages; page < album->pages + ALBUM_PAGES; page++) {
+    struct album_page *oldest = album->pages;
+    for (struct album_page *page = album->pages; page < album->pages + ALBUM_PAGES; page++) {
         if (page->seen_at > 0 && page->image == image) {
             page->seen_at = ++album->clock;
             return page;
@@ -40,13 +40,13 @@ const struct page *album_page(struct album *album, int image)
         if (page->seen_at < oldest->seen_at)
             oldest = page;
     }
-    *oldest = (struct page){image, ++album->clock, .small = oldest->small};
+    *oldest = (struct album_page){image, ++album->clock, .small = oldest->small};
     read_page(album, oldest, &oldest->failure);
     return oldest;
 }
 
 /* A cell is twice as tall as it is wide. */
-struct rect album_fit(const struct page *page, int width, int height)
+struct rect album_fit(const struct album_page *page, int width, int height)
 {
     if (page->failure.status != STATUS_OK)
         return (struct rect){0, 0, width, height};
@@ -55,7 +55,7 @@ struct rect album_fit(const struct page *page, int width, int height)
                          (int)fmin(fmax(round(width / across), 1), height)};
 }
 
-void album_draw(struct album *album, const struct page *page, struct area area)
+void album_draw(struct album *album, const struct album_page *page, struct area area)
 {
     struct error err = page->failure;
     if (area.rect.width == 0 || area.rect.height == 0)

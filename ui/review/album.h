@@ -9,7 +9,7 @@ enum { ALBUM_PAGES = 16 };
 
 struct album {
     const struct dataset *dataset;
-    struct page {
+    struct album_page {
         int image;
         int64_t seen_at;           /* 0 if it is empty */
         struct image_shape stored; /* the image's own */
@@ -22,12 +22,12 @@ struct album {
 };
 
 /* It lasts until ALBUM_PAGES others have been asked for. */
-const struct page *album_page(struct album *album, int image);
+const struct album_page *album_page(struct album *album, int image);
 
 /* The most cells that it can take of a box, in its own aspect. */
-struct rect album_fit(const struct page *page, int width, int height);
+struct rect album_fit(const struct album_page *page, int width, int height);
 
 /* Fills the area; or says there why the image cannot be read. */
-void album_draw(struct album *album, const struct page *page, struct area area);
+void album_draw(struct album *album, const struct album_page *page, struct area area);
 
 void album_free(struct album *album);

@@ -2,11 +2,9 @@
 
 #include <stdlib.h>
 
-struct path docket_image_name(const struct docket *docket, int image)
+struct path docket_row_name(const struct docket *docket, int image)
 {
-    const struct dataset *dataset = docket->findings->dataset;
-    struct dataset_image found = dataset_image_at(dataset, image);
-    return dataset_image_name(dataset, found.split->source, found.sample);
+    return findings_row_name(docket->findings, &docket->desk.fixes, image);
 }
 
 static enum status name_files(struct docket *docket, struct error *err)
@@ -15,7 +13,7 @@ static enum status name_files(struct docket *docket, struct error *err)
     if (!(docket->files = pool_alloc(&docket->pool, findings->count + 1, sizeof *docket->files)))
         return error_memory(err);
     for (size_t i = 0; i < findings->count; i++) {
-        struct path name = docket_image_name(docket, findings->items[i].image);
+        struct path name = docket_row_name(docket, findings->items[i].image);
         if (!(docket->files[i] = pool_string(&docket->pool, name.text)))
             return error_memory(err);
     }
@@ -31,11 +29,11 @@ enum status docket_new(const struct ui_audit *audit, struct docket **out, struct
     docket->findings = audit->findings;
     docket->name = audit->name;
     docket->album.dataset = audit->findings->dataset;
+    desk_open(&docket->desk, audit->fixes, audit->fixes, &docket->complaint);
     if (name_files(docket, err) != STATUS_OK) {
         docket_free(docket);
         return err->status;
     }
-    desk_open(&docket->desk, audit->fixes, audit->fixes, &docket->complaint);
     for (int kind = 0, first = 0; kind < FINDING_KINDS; first += docket->shelves[kind++].count) {
         struct shelf *shelf = &docket->shelves[kind];
         *shelf = (struct shelf){first, findings_count(audit->findings, (enum finding_kind)kind)};
@@ -92,7 +90,7 @@ bool docket_is_last_copy(const struct docket *docket, int image)
         int twin = pair->image == image ? pair->of : pair->of == image ? pair->image : UNSET;
         if (twin == UNSET)
             continue;
-        if (desk_find(&docket->desk, docket_image_name(docket, twin).text).action != FIX_DROP)
+        if (desk_find(&docket->desk, docket_row_name(docket, twin).text).action != FIX_DROP)
             return false;
         has_twin = true;
     }

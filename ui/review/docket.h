@@ -25,7 +25,8 @@ struct docket {
 enum status docket_new(const struct ui_audit *audit, struct docket **out, struct error *err);
 void docket_free(struct docket *docket);
 
-struct path docket_image_name(const struct docket *docket, int image);
+/* As the table spells it. */
+struct path docket_row_name(const struct docket *docket, int image);
 
 /* What has been decided about the image of the finding there. */
 static inline struct fix docket_decision(const struct docket *docket, int place)

@@ -7,8 +7,8 @@
 #include "ui/panels/cases.h"
 #include "ui/panels/confusion.h"
 #include "ui/panels/sample.h"
+#include "ui/review/explanation.h"
 #include "ui/review/mistakes.h"
-#include "ui/review/reason.h"
 #include "ui/views/views.h"
 #include "ui/widgets/label.h"
 #include "ui/widgets/list.h"
@@ -21,7 +21,7 @@ struct eval_state {
     bool shows_cases; /* where there is no room for both those and the classes */
     int row;          /* among whichever of the two scroll */
     struct mistakes mistakes;
-    struct reason reason;
+    struct explanation explanation;
     bool is_held; /* the user is deciding on these cases, and no newer may take their place */
 };
 
@@ -140,7 +140,7 @@ static void explain(struct context *context, uint32_t key)
     (void)key;
     struct eval_state *eval = context->state;
     if (scrolls_cases(eval))
-        reason_ask(&eval->reason, context, eval->document.root, eval->row);
+        explanation_ask(&eval->explanation, context, eval->document.root, eval->row);
     else
         board_notify(context->board, NOTICE_INFO, "m goes to the mistakes, where g explains one");
 }
@@ -158,7 +158,7 @@ static bool draw_result(const struct context *context, const struct job *job, st
 {
     const struct eval_state *eval = context->state;
     if (job->kind == JOB_EXPLAIN)
-        reason_draw(&eval->reason, &job->output, area);
+        explanation_draw(&eval->explanation, &job->output, area);
     return job->kind == JOB_EXPLAIN;
 }
 
@@ -250,7 +250,7 @@ static void end_run(void *state)
 {
     struct eval_state *eval = state;
     mistakes_clear(&eval->mistakes);
-    reason_clear(&eval->reason);
+    explanation_clear(&eval->explanation);
     document_clear(&eval->document);
     eval->row = 0;
 }

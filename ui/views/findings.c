@@ -76,10 +76,10 @@ static const char *find_matter(const struct context *context, struct matter *mat
     matter->suggests_drop = finding->suggested == UNSET;
     matter->suggested = matter->suggests_drop ? NULL : dataset->classes[finding->suggested];
     matter->is_last_copy = docket_is_last_copy(docket, finding->image);
-    if (dataset->labeling && dataset->labeling->is_exclusive)
+    if (dataset->labeling->is_exclusive)
         matter->classes = (struct choices){dataset->classes, dataset->class_count};
     if (finding->of != UNSET)
-        matter->twin = docket_image_name(docket, finding->of);
+        matter->twin = docket_row_name(docket, finding->of);
     return NULL;
 }
 

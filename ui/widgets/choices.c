@@ -1,5 +1,6 @@
 #include "ui/widgets/choices.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/format.h"
@@ -48,17 +49,27 @@ bool choices_move(const struct choices *choices, const char *typed, uint32_t key
     return true;
 }
 
+/* Those that fit, the best first, and then NULL. The caller frees them. */
+static const char **rank(const struct choices *choices, const char *typed)
+{
+    const char **names = calloc((size_t)choices->count + 1, sizeof *names), **end = names;
+    for (enum fit fit = FIT_EXACT; names && fit < FIT_NONE; fit++)
+        for (int i = 0; i < choices->count; i++)
+            if (fit_of(choices, choices->names[i], typed) == fit)
+                *end++ = choices->names[i];
+    return names;
+}
+
 /* Returns the place of the first that it has no room for. The first is cut to fit. */
-static int write_from(const struct choices *choices, const char *typed, int first, int picked,
-                      struct pen pen)
+static int write_from(const char *const *names, int first, int picked, struct pen pen)
 {
     int place = first;
-    for (const char *name; (name = choices_at(choices, typed, place)); place++, pen.column += 2) {
-        if (place > first && paint_width(pen.area.theme, name) + 1 > pen_room(&pen))
+    for (; names[place]; place++, pen.column += 2) {
+        if (place > first && paint_width(pen.area.theme, names[place]) + 1 > pen_room(&pen))
             break;
         enum style style = place == picked ? STYLE_SELECTED : STYLE_PLAIN;
         pen_write(&pen, style, place == picked ? ">" : " ");
-        pen_write_fitted(&pen, style, name);
+        pen_write_fitted(&pen, style, names[place]);
     }
     return place;
 }
@@ -67,15 +78,19 @@ void choices_draw(const struct choices *choices, const char *typed, int picked, 
 {
     enum { MORE_WIDTH = 12 };
     int count = count_fitting(choices, typed), first = 0, end;
-    struct area names = area_within(area, (struct rect){0, 0, area.rect.width - MORE_WIDTH, 1});
-    if (count == 0) {
-        pen_write(&(struct pen){area}, STYLE_WARNING, "no name has that in it");
+    struct area line = area_within(area, (struct rect){0, 0, area.rect.width - MORE_WIDTH, 1});
+    const char **names = count > 0 ? rank(choices, typed) : NULL;
+    if (!names) {
+        pen_write(&(struct pen){area}, STYLE_WARNING,
+                  count > 0 ? "out of memory" : "no name has that in it");
         return;
     }
-    while ((end = write_from(choices, typed, first, picked, (struct pen){names, 0, -1})) <= picked)
+    while ((end = write_from(names, first, picked, (struct pen){line, 0, -1})) <= picked &&
+           end < count)
         first = end;
-    write_from(choices, typed, first, picked, (struct pen){names});
+    write_from(names, first, picked, (struct pen){line});
     if (end < count)
-        pen_printf(&(struct pen){area, names.rect.width + 1}, STYLE_FAINT, "%s more",
+        pen_printf(&(struct pen){area, line.rect.width + 1}, STYLE_FAINT, "%s more",
                    format_count(count - end).text);
+    free((void *)names);
 }

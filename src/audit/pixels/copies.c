@@ -79,7 +79,7 @@ static bool has_labels_of(const struct dataset *dataset, struct dataset_image fi
 static bool is_spare(const struct dataset *dataset, struct dataset_image copy,
                      struct dataset_image original)
 {
-    if (dataset->labeling && dataset->labeling->is_open_set && copy.split != original.split)
+    if (dataset->labeling->is_open_set && copy.split != original.split)
         return false; /* each split numbers its own labels */
     return has_labels_of(dataset, copy, original) && has_labels_of(dataset, original, copy) &&
            strcmp(dataset_image_name(dataset, copy.split->source, copy.sample).text,

@@ -9,7 +9,7 @@ enum { MOST_VIEW = 224, LEVELS = 256 }; /* few models see more of an image */
 struct work {
     const struct subject *subject;
     struct glance *glances;
-    int view; /* the side at which virtues are measured */
+    int view; /* the side at which measures are measured */
     struct image_tools tools[CREW_MOST_WORKERS];
 };
 
@@ -43,7 +43,7 @@ enum status glance_again(const struct subject *subject, int image, int side,
 }
 
 /* Its contrast is the range of its levels, and its light the level that a hundredth reach. */
-static void measure_levels(const uint8_t *levels, int count, float virtues[VIRTUES])
+static void measure_levels(const uint8_t *levels, int count, float measures[MEASURES])
 {
     int counts[LEVELS] = {0}, least = 0, most = LEVELS - 1;
     for (int i = 0; i < count; i++)
@@ -55,8 +55,8 @@ static void measure_levels(const uint8_t *levels, int count, float virtues[VIRTU
     int light = most;
     for (int above = counts[most]; 100 * above < count;)
         above += counts[--light];
-    virtues[VIRTUE_CONTRAST] = (float)(most - least);
-    virtues[VIRTUE_LIGHT] = (float)light;
+    measures[MEASURE_CONTRAST] = (float)(most - least);
+    measures[MEASURE_LIGHT] = (float)light;
 }
 
 /* How much its levels bend, for how much they slope. Fourth powers leave that to the strongest
@@ -78,16 +78,16 @@ static float sharpness_of(const uint8_t *levels, int height, int width)
     return slopes > 0 ? sqrtf(sqrtf((float)bends / (float)slopes)) : 1;
 }
 
-static enum status take_virtues(const struct work *work, struct image_tools *tools,
-                                float virtues[VIRTUES], struct error *err)
+static enum status take_measures(const struct work *work, struct image_tools *tools,
+                                 float measures[MEASURES], struct error *err)
 {
     uint8_t levels[MOST_VIEW * MOST_VIEW];
     struct image_shape own = tools->stored;
     struct image_shape view = {MIN(own.height, work->view), MIN(own.width, work->view), 1};
     TRY(shrink(work->subject, view, tools, levels, err));
-    measure_levels(levels, view.height * view.width, virtues);
-    virtues[VIRTUE_SIZE] = MIN(sqrtf((float)own.height * (float)own.width), MOST_VIEW);
-    virtues[VIRTUE_SHARPNESS] = sharpness_of(levels, view.height, view.width);
+    measure_levels(levels, view.height * view.width, measures);
+    measures[MEASURE_SIZE] = MIN(sqrtf((float)own.height * (float)own.width), MOST_VIEW);
+    measures[MEASURE_SHARPNESS] = sharpness_of(levels, view.height, view.width);
     return STATUS_OK;
 }
 
@@ -119,7 +119,7 @@ static enum status take(void *context, int image, int worker, struct error *err)
     TRY(shrink(subject, (struct image_shape){GLANCE_SIDE, GLANCE_SIDE, 1}, tools, glance->levels,
                err));
     TRY(take_tints(subject, tools, glance, err));
-    return take_virtues(work, tools, glance->virtues, err);
+    return take_measures(work, tools, glance->measures, err);
 }
 
 /* The median of the images' longer sides, up to MOST_VIEW. */

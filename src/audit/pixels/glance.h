@@ -7,13 +7,13 @@
 enum { GLANCE_SIDE = 32, GLANCE_TINT_SIDE = 8, GLANCE_TINTS = 2 };
 
 /* Too little of any of these is a fault. They are measured at the size of a usual image. */
-enum virtue { VIRTUE_CONTRAST, VIRTUE_SIZE, VIRTUE_LIGHT, VIRTUE_SHARPNESS, VIRTUES };
+enum measure { MEASURE_CONTRAST, MEASURE_SIZE, MEASURE_LIGHT, MEASURE_SHARPNESS, MEASURES };
 
 struct glance {
     uint8_t levels[GLANCE_SIDE * GLANCE_SIDE];
     /* How much bluer than that it is, and how much redder, in halves of a level from 128. */
     uint8_t tints[GLANCE_TINTS][GLANCE_TINT_SIDE * GLANCE_TINT_SIDE];
-    float virtues[VIRTUES];
+    float measures[MEASURES];
     int height, width; /* its own; 0 if it cannot be read */
     int file_bytes;    /* 0 if it is no file */
 };

@@ -59,7 +59,8 @@ static void gather(const struct work *work)
     }
     for (int image = 0; image < subject->count; image++) {
         const struct links *links = &work->links[image];
-        for (const struct link *link = links->items; link < links->items + links->count; link++) {
+        for (const struct near_link *link = links->items; link < links->items + links->count;
+             link++) {
             int group = group_of(members, image);
             members[group_of(members, link->image)].group = group;
             members[link->image].is_cropped |= link->cropping > 0;

@@ -63,7 +63,7 @@ static enum status link_one(void *context, int image, int worker, struct error *
     for (const struct match *match = matches; match < matches + MIN(count, LINKS_MOST); match++)
         if (match->likeness.misfit < links->bar)
             links->items[links->count++] =
-                (struct link){match->image, likeness_cropping(match->likeness.alignment.warp)};
+                (struct near_link){match->image, likeness_cropping(match->likeness.alignment.warp)};
     return STATUS_OK;
 }
 

@@ -8,7 +8,7 @@ enum { LINKS_MOST = 6 };
 struct links {
     float bar; /* see likeness_bar() */
     int count;
-    struct link {
+    struct near_link {
         int image;
         int cropping; /* see likeness_cropping() */
     } items[LINKS_MOST];

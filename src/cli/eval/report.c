@@ -321,13 +321,12 @@ static void write_score(const cJSON *result, const cJSON *member, enum metric_fo
                         struct text *text)
 {
     const cJSON *low = cJSON_GetArrayItem(json_member(result, "interval"), 0);
-    text_printf(text, "%-17s%s", member->string,
+    text_printf(text, "%-17s%s\n", member->string,
                 format_value(format, cJSON_GetNumberValue(member)).text);
     if (low && string_equal(member->string, json_string(result, "metric", "")))
-        text_printf(text, "  (95%% interval: %s to %s)",
+        text_printf(text, "%-17s%s to %s\n", "  95% interval",
                     format_value(format, low->valuedouble).text,
                     format_value(format, low->next->valuedouble).text);
-    text_add(text, "\n");
 }
 
 static void write_words(const struct eval_report *report, const cJSON *result, struct text *text)

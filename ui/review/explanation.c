@@ -1,4 +1,4 @@
-#include "ui/review/reason.h"
+#include "ui/review/explanation.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -31,7 +31,8 @@ static const char *class_of(const cJSON *mistake)
     return json_string(mistake, "predicted", json_string(mistake, "truth", ""));
 }
 
-void reason_ask(struct reason *reason, struct context *context, const cJSON *evaluation, int row)
+void explanation_ask(struct explanation *explanation, struct context *context,
+                     const cJSON *evaluation, int row)
 {
     struct board *board = context->board;
     const cJSON *cases = json_member(evaluation, "cases");
@@ -48,9 +49,10 @@ void reason_ask(struct reason *reason, struct context *context, const cJSON *eva
         board_notify(board, NOTICE_INFO, "%s", why_not);
         return;
     }
-    reason_clear(reason);
-    *reason = (struct reason){cJSON_Duplicate(mistake, true), made_at, step};
-    string_copy(reason->variant, sizeof reason->variant, json_string(evaluation, "variant", "raw"));
+    explanation_clear(explanation);
+    *explanation = (struct explanation){cJSON_Duplicate(mistake, true), made_at, step};
+    string_copy(explanation->variant, sizeof explanation->variant,
+                json_string(evaluation, "variant", "raw"));
     struct job_request request = {
         .kind = JOB_EXPLAIN,
         .subject = checkpoint_folder_path(board->run.folder.text, step),
@@ -58,15 +60,15 @@ void reason_ask(struct reason *reason, struct context *context, const cJSON *eva
         .spares_cores = !board->finished,
         .image = json_string(mistake, "file", ""),
         .class = class_of(mistake),
-        .variant = reason->variant,
+        .variant = explanation->variant,
     };
     context_start_job(context, "Grad-CAM", &request);
 }
 
-void reason_clear(struct reason *reason)
+void explanation_clear(struct explanation *explanation)
 {
-    cJSON_Delete(reason->mistake);
-    *reason = (struct reason){0};
+    cJSON_Delete(explanation->mistake);
+    *explanation = (struct explanation){0};
 }
 
 /* It has no values if there are none, or no memory for them. */
@@ -95,22 +97,22 @@ static void draw_map(const cJSON *picture, const struct heat_map *map, struct ar
     free(image.pixels);
 }
 
-static void draw_words(const struct reason *reason, const cJSON *answer, bool is_blank,
+static void draw_words(const struct explanation *explanation, const cJSON *answer, bool is_blank,
                        struct area area)
 {
-    const char *truth = json_string(reason->mistake, "truth", NULL);
+    const char *truth = json_string(explanation->mistake, "truth", NULL);
     struct pen pen = {area};
     pen_write(&pen, STYLE_FAINT,
               is_blank                   ? "No place speaks for "
               : area.theme->has_pictures ? "Yellow places speak for "
                                          : "Inked places speak for ");
-    pen_write_fitted(&pen, STYLE_BAD, class_of(reason->mistake));
-    if (truth && json_string(reason->mistake, "predicted", NULL))
+    pen_write_fitted(&pen, STYLE_BAD, class_of(explanation->mistake));
+    if (truth && json_string(explanation->mistake, "predicted", NULL))
         pen_field(&pen, "; the truth is ", STYLE_GOOD, "%s", truth);
     pen = (struct pen){area, 0, 1};
-    pen_printf(&pen, STYLE_FAINT, "The %s weights of step %s", reason->variant,
-               format_count(reason->step).text);
-    if (reason->step == reason->made_at) {
+    pen_printf(&pen, STYLE_FAINT, "The %s weights of step %s", explanation->variant,
+               format_count(explanation->step).text);
+    if (explanation->step == explanation->made_at) {
         pen_write(&pen, STYLE_FAINT, ", which made the mistake.");
         return;
     }
@@ -118,12 +120,13 @@ static void draw_words(const struct reason *reason, const cJSON *answer, bool is
                      path_format(", which say %s.", json_string(answer, "label", "")).text);
     pen_printf(&(struct pen){area, 0, 2}, STYLE_WARNING,
                "Those of step %s made the mistake, and have no checkpoint.",
-               format_count(reason->made_at).text);
+               format_count(explanation->made_at).text);
 }
 
-void reason_draw(const struct reason *reason, const struct text *output, struct area area)
+void explanation_draw(const struct explanation *explanation, const struct text *output,
+                      struct area area)
 {
-    const cJSON *picture = json_member(reason->mistake, "picture");
+    const cJSON *picture = json_member(explanation->mistake, "picture");
     cJSON *answer = NULL;
     json_parse(text_string(output), output->length, JSON_STRICT, &answer, &(struct error){0});
     struct heat_map map = read_map(json_member(json_member(answer, "explanation"), "map"));
@@ -142,7 +145,7 @@ void reason_draw(const struct reason *reason, const struct text *output, struct 
     thumbnail_draw(area_within(inside, (struct rect){left, 0, width, height}), picture);
     draw_map(picture, &map,
              area_within(inside, (struct rect){left + width + GAP, 0, width, height}));
-    draw_words(reason, answer, is_blank,
+    draw_words(explanation, answer, is_blank,
                area_within(inside, (struct rect){0, height, inside.rect.width, WORDS_HEIGHT}));
     free(map.values);
     cJSON_Delete(answer);
