@@ -8,6 +8,7 @@
 #include "folder/checkpoint.h"
 #include "folder/checkpoint_folder.h"
 #include "folder/fixes_copy.h"
+#include "folder/lineage.h"
 #include "folder/overview.h"
 #include "folder/public_copy.h"
 #include "protocol/records.h"
@@ -108,12 +109,8 @@ static enum status fill(struct fork_options options, struct train_state state, s
         TRY(public_copy_records(records.path.text, (uint64_t)records.offset,
                                 folder_file(child, FOLDER_METRICS).text, err));
 
-    struct text origin = {0};
-    text_add_line(&origin, "forked from %s at step %" PRId64,
-                  path_resolve(NULL, options.parent).text, state.step);
-    enum status status = durable_save(folder_file(child, FOLDER_LOG).text, &origin, err);
-    text_free(&origin);
-    TRY(status);
+    TRY(lineage_write(child->path.text,
+                      &(struct lineage){path_resolve(NULL, options.parent), state.step}, err));
     while (options.experiment->steering.count > 0 &&
            options.experiment->steering.items[options.experiment->steering.count - 1].step >
                state.step)
@@ -135,6 +132,7 @@ enum status fork_create(struct fork_options options, struct folder *child, struc
     struct train_state state;
     TRY(find_start(options, &state, err));
     TRY(expect_lacking(options.out, FOLDER_LOG, err));
+    TRY(expect_lacking(options.out, FOLDER_LINEAGE, err));
     if (options.experiment->data.fixes)
         TRY(expect_lacking(options.out, FOLDER_FIXES, err));
     TRY(folder_create(child, options.out, options.experiment->name, err));
@@ -148,7 +146,8 @@ enum status fork_create(struct fork_options options, struct folder *child, struc
 void fork_remove(struct folder *child, const struct experiment *experiment)
 {
     static const char *const names[] = {FOLDER_EXPERIMENT, FOLDER_METRICS, FOLDER_SPLIT,
-                                        FOLDER_SEEN,       FOLDER_LOG,     FOLDER_LOCK};
+                                        FOLDER_SEEN,       FOLDER_LOG,     FOLDER_LINEAGE,
+                                        FOLDER_LOCK};
     checkpoint_folder_empty(child->path.text);
     for (int i = 0; i < COUNT_OF(names); i++)
         unlink(folder_file(child, names[i]).text);

@@ -1,0 +1,22 @@
+/* Which run a run was forked from. A run that is no fork has no lineage.json. Reading needs no
+ * lock, so any thread of any process may do it. */
+#pragma once
+
+#include "base/json.h"
+#include "base/path.h"
+
+#define FOLDER_LINEAGE "lineage.json"
+
+struct lineage {
+    struct path parent; /* absolute, and where it was then: it may have moved, or gone */
+    int64_t step;       /* the parent's */
+    /* A branch has its parent's past, up to that step. A sequel is a fork on changed data, which
+     * takes the parent's model and counts its own steps from 0. */
+    bool is_sequel;
+};
+
+/* False if the run is not known to be a fork. */
+bool lineage_read(const char *run, struct lineage *lineage);
+
+/* Durably. It also begins the run's log with a line that says the same. */
+enum status lineage_write(const char *run, const struct lineage *lineage, struct error *err);
