@@ -6,6 +6,7 @@
 #include "audit/leak_cost.h"
 #include "audit/outliers.h"
 #include "audit/pixels.h"
+#include "base/strings.h"
 
 /* A list has its best F1 when it takes each label whose doubt is about half of that F1. */
 static const float listed_doubt = 0.4f;
@@ -53,6 +54,26 @@ static struct finding finding_of_label(const struct checks *checks, int image,
     return finding;
 }
 
+/* Of two copies with different labels, the one to stay is the one whose label is believed. */
+static void favour_right_labels(struct checks *checks, const struct opinion *opinions)
+{
+    struct findings *findings = checks->findings;
+    for (struct finding *pair = findings->items; pair < findings->items + findings->count; pair++) {
+        if (pair->kind != FINDING_DUPLICATE)
+            continue;
+        int copy = pair->image, original = pair->of;
+        if (checks->labels[copy] == checks->labels[original])
+            continue;
+        if (opinions[original].doubt > fmaxf(opinions[copy].doubt, listed_doubt)) {
+            pair->image = original;
+            pair->of = copy;
+        }
+        pair->is_sure = string_equal(pair->detail, "exact") &&
+                        opinions[pair->image].alternative == checks->labels[pair->of] &&
+                        finding_of_label(checks, pair->image, opinions[pair->image]).is_sure;
+    }
+}
+
 static enum status check_labels(struct checks *checks, struct error *err)
 {
     const struct subject *subject = checks->subject;
@@ -65,6 +86,7 @@ static enum status check_labels(struct checks *checks, struct error *err)
         findings->judged += opinions[image].alternative != UNSET;
         findings->agreed += opinions[image].is_agreed;
     }
+    favour_right_labels(checks, opinions);
     for (int image = 0; image < subject->count; image++)
         if (opinions[image].doubt > listed_doubt)
             TRY(findings_add(findings, finding_of_label(checks, image, opinions[image]), err));

@@ -9,11 +9,14 @@
 #include "experiment/shipped.h"
 #include "findings/decide.h"
 #include "findings/listing.h"
+#include "folder/fixes_copy.h"
+#include "folder/folder.h"
 
 enum { LISTED_OF_A_KIND = 10 };
 
 struct audit_job {
     const struct arguments *arguments;
+    struct path subject; /* the operand; or if that is a run, its experiment */
     struct experiment *experiment;
     struct audit audit;
     struct reviewing reviewing;
@@ -80,15 +83,35 @@ static bool names_experiment(const char *operand)
     return is_one;
 }
 
+/* A run keeps to its own copy of the table, but an audit goes by what the user has decided since.
+ */
+static enum status load_experiment(struct audit_job *job, struct error *err)
+{
+    const char *file = job->subject.text;
+    TRY(arguments_load_experiment(job->arguments, file, &job->experiment, err));
+    struct data_spec *data = &job->experiment->data;
+    if (!data->fixes_text || !fixes_copy_is_beside(file))
+        return STATUS_OK;
+    struct path own = fixes_copy_find_original(path_folder(file).text);
+    if (!(data->fixes = pool_string(job->experiment->pool, own.text)))
+        return error_memory(err);
+    if (path_exists(own.text))
+        data->fixes_text = NULL;
+    return STATUS_OK;
+}
+
 static enum status open_audit(struct audit_job *job, struct error *err)
 {
     const struct arguments *arguments = job->arguments;
-    const char *operand = arguments->operand;
+    job->subject = folder_is_run(arguments->operand) &&
+                           path_exists(path_join(arguments->operand, FOLDER_METRICS).text)
+                       ? path_join(arguments->operand, FOLDER_EXPERIMENT)
+                       : path_format("%s", arguments->operand);
     TRY(check_settings(arguments, err));
     TRY(check_outputs(arguments, err));
     TRY(reviewing_begin(&job->reviewing, arguments, err));
-    TRY(names_experiment(operand)
-            ? arguments_load_experiment(arguments, operand, &job->experiment, err)
+    TRY(names_experiment(job->subject.text)
+            ? load_experiment(job, err)
             : arguments_wrap_data(arguments, arguments_data_key(arguments), &job->experiment, err));
     return audit_open(&job->audit,
                       (struct audit_request){job->experiment, arguments->given[OPTION_WEIGHTS],
@@ -109,29 +132,35 @@ static enum status choose_table(struct audit_job *job, struct error *err)
     const char *given = job->arguments->given[OPTION_FIX], *named = job->experiment->data.fixes;
     job->table =
         given ? path_format("%s", given) : path_from_here(named ? named : FIXES_USUAL_FILE);
-    if (!(given || job->reviewing.is_wanted) || is_applied(job) ||
-        dataset_fit_table(job->audit.dataset, &job->audit.experiment->data, job->table.text, err) ==
-            STATUS_OK)
+    if (!given && !job->reviewing.is_wanted)
         return STATUS_OK;
-    return given ? err->status
-                 : error_prefix(err, "name a table for your decisions with --set data.fixes=FILE, "
-                                     "since the usual one will not do");
+    if (fixes_copy_is_one(job->table.text))
+        return error_set(err, ERR_INPUT,
+                         "%s: that is the copy by which its run replays; name your own table",
+                         job->table.text);
+    if (is_applied(job) || dataset_fit_table(job->audit.dataset, &job->audit.experiment->data,
+                                             job->table.text, err) == STATUS_OK)
+        return STATUS_OK;
+    struct error cause = *err;
+    return error_set(err, cause.status, "%.800s%s", cause.message,
+                     given ? "" : "; mend it, or name another table with --set data.fixes=FILE");
 }
 
 static struct reviewed subject_of(const struct audit_job *job)
 {
-    const char *operand = job->arguments->operand;
-    return (struct reviewed){&job->audit.findings, operand, names_experiment(operand),
-                             job->table.text,
-                             is_applied(job) && !arguments_setting(job->arguments, "data.fixes")};
+    const char *name = job->subject.text;
+    return (struct reviewed){&job->audit.findings, name, names_experiment(name), job->table.text,
+                             is_applied(job) && !fixes_copy_is_beside(name) &&
+                                 !arguments_setting(job->arguments, "data.fixes")};
 }
 
 static enum status write_fixes(struct audit_job *job, struct text *lines, struct error *err)
 {
     int counts[FIX_NONE] = {0};
     TRY(findings_decide(&job->audit.findings, job->table.text, counts, err));
-    text_add_line(lines, "%s now relabels %s more image(s), and drops %s more.", job->table.text,
-                  format_count(counts[FIX_RELABEL]).text, format_count(counts[FIX_DROP]).text);
+    text_add_line(lines, "%s now relabels %s more image%s, and drops %s more.", job->table.text,
+                  format_count(counts[FIX_RELABEL]).text, counts[FIX_RELABEL] == 1 ? "" : "s",
+                  format_count(counts[FIX_DROP]).text);
     reviewing_advise(subject_of(job), lines);
     return STATUS_OK;
 }

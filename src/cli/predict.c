@@ -147,6 +147,8 @@ static enum status prepare_explanation(struct prediction *prediction, struct err
     if (file_is_same(path, dataset_sample_name(split, 0).text))
         return error_set(err, ERR_INPUT, "--explain: %s is the image itself; choose another name",
                          path);
+    if (!string_equal(path, "-") && !string_ends_with(path, ".png"))
+        return error_set(err, ERR_INPUT, "--explain %s: the picture's name must end in .png", path);
     if (grad_cam_find_layer(prediction->job.saved.model, &prediction->layer, err) != STATUS_OK)
         return error_prefix(err, "--explain");
     return given[OPTION_CLASS] ? find_class(prediction, given[OPTION_CLASS], err) : STATUS_OK;

@@ -40,13 +40,15 @@ static struct path tally(const struct fixes *fixes, const char *table)
 void reviewing_advise(struct reviewed reviewed, struct text *lines)
 {
     const char *file = reviewed.is_experiment ? reviewed.name : CLI_USUAL_EXPERIMENT;
-    struct path train = string_equal(file, CLI_USUAL_EXPERIMENT)
-                            ? path_format("stoker train")
-                            : path_format("stoker train %s", path_for_shell(file).text);
+    struct path command = !reviewed.is_experiment && !path_exists(file)
+                              ? path_format("stoker init %s", path_for_shell(reviewed.name).text)
+                          : string_equal(file, CLI_USUAL_EXPERIMENT)
+                              ? path_format("stoker train")
+                              : path_format("stoker train %s", path_for_shell(file).text);
     if (reviewed.is_named_in_file)
         text_add_line(lines, "%s names that table, so its next run uses it.", file);
     else
-        text_add_line(lines, "To use it: %s --set %s", train.text,
+        text_add_line(lines, "To use it: %s --set %s", command.text,
                       path_for_shell(path_format("data.fixes=%s", reviewed.table).text).text);
 }
 

@@ -245,6 +245,23 @@ static enum status check_fit(struct matching *work, const struct data_spec *spec
                      work->first_gone->line, work->first_gone->file, name_any(dataset).text);
 }
 
+/* As applying it would, so that a slip does not pass for a decision. */
+static enum status check_labels(const struct matching *work, struct error *err)
+{
+    const struct dataset *dataset = work->dataset;
+    struct known_classes known = {dataset->classes, dataset->class_count};
+    for (size_t i = 0; dataset->labeling->is_exclusive && i < work->fixes->count; i++) {
+        const struct fix *fix = &work->fixes->items[i];
+        bool is_known = !work->is_used[i] || !fix->label;
+        for (int c = 0; !is_known && c < known.count; c++)
+            is_known = string_equal(known.names[c], fix->label);
+        if (!is_known && classes_find_alike(known, fix->label) == UNSET)
+            return error_set(err, ERR_INPUT, "line %zu: there is no class \"%s\"", fix->line,
+                             fix->label);
+    }
+    return STATUS_OK;
+}
+
 enum status dataset_fit_table(struct dataset *dataset, const struct data_spec *spec,
                               const char *path, struct error *err)
 {
@@ -254,7 +271,8 @@ enum status dataset_fit_table(struct dataset *dataset, const struct data_spec *s
                             pool_alloc(&fixes.pool, fixes.count + 1, sizeof(bool))};
     if (status == STATUS_OK && !work.is_used)
         status = error_memory(err);
-    if (status == STATUS_OK && check_fit(&work, spec, err) != STATUS_OK)
+    if (status == STATUS_OK &&
+        (check_fit(&work, spec, err) != STATUS_OK || check_labels(&work, err) != STATUS_OK))
         status = error_prefix(err, "%s", path);
     fixes_free(&fixes);
     return status;

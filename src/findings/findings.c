@@ -3,6 +3,8 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "base/strings.h"
+
 const char *const finding_kind_names[] = {"label", "duplicate", "leak", "outlier", "quality", NULL};
 
 const char *const finding_kind_words[FINDING_KINDS][2] = {
@@ -100,5 +102,10 @@ struct path findings_describe(const struct findings *findings, const struct find
                            dataset->classes[finding->suggested]);
     if (finding->of == UNSET)
         return path_format("%s", finding->detail ? finding->detail : "unlike any class");
-    return path_format("%s copy of %s", finding->detail, findings_name(findings, finding->of).text);
+    const char *label = findings_label(findings, finding->image);
+    const char *twins = findings_label(findings, finding->of);
+    bool differs = label && twins && !dataset->labeling->is_open_set && !string_equal(label, twins);
+    return path_format("%s copy of %s%s", finding->detail,
+                       findings_name(findings, finding->of).text,
+                       differs ? ", with another label" : "");
 }

@@ -91,16 +91,14 @@ static void tell_of_labels(const struct findings *findings, struct text *text)
 
 static void tell_of_leaks(struct leak_cost cost, enum split_kind kind, struct text *text)
 {
-    double share = (double)cost.leaked / cost.images;
     if (cost.leaked == cost.images)
         text_printf(text, "Every %s image is a leak, so no true score can be had from them.\n",
                     split_names[kind]);
     else
-        text_printf(text,
-                    "A probe scores %.1f%% on %s, and %.1f%% without its %s leak(s). Had it "
-                    "learned those by heart, it would show %.1f%%.\n",
+        text_printf(text, "A probe scores %.1f%% on %s, and %.1f%% without its %s %s.\n",
                     100 * cost.with, split_names[kind], 100 * cost.without,
-                    format_count(cost.leaked).text, 100 * (share + (1 - share) * cost.without));
+                    format_count(cost.leaked).text,
+                    finding_kind_words[FINDING_LEAK][cost.leaked > 1]);
 }
 
 void findings_write_summary(const struct findings *findings, struct text *text)

@@ -87,6 +87,11 @@ static struct path named_by(const char *folder)
     return table;
 }
 
+bool fixes_copy_is_one(const char *table)
+{
+    return string_equal(path_name(table), FOLDER_FIXES) && *named_by(path_folder(table).text).text;
+}
+
 /* One run may have been given another's copy. On another machine, there may be no such folder. */
 struct path fixes_copy_find_original(const char *run)
 {
@@ -94,10 +99,9 @@ struct path fixes_copy_find_original(const char *run)
     for (int hops = 0; hops < MOST_HOPS; hops++) {
         if (!*table.text || !path_is_folder(path_folder(table.text).text))
             table = usual;
-        struct path folder = path_folder(table.text);
-        if (!string_equal(path_name(table.text), FOLDER_FIXES) || !*named_by(folder.text).text)
+        if (!fixes_copy_is_one(table.text))
             return table;
-        table = named_by(folder.text);
+        table = named_by(path_folder(table.text).text);
     }
     return path_resolve(NULL, "new-" FIXES_USUAL_FILE);
 }

@@ -12,6 +12,9 @@ enum status fixes_copy_read(const char *folder, struct experiment *experiment, s
 /* Whether this is the experiment file of a run or of a study. */
 bool fixes_copy_is_beside(const char *file);
 
+/* Whether this table is the copy of a run or of a study, which nothing may change. */
+bool fixes_copy_is_one(const char *table);
+
 /* Adds a line if the user's table says other things than the copy. `owner` is "run" or "study". */
 void fixes_copy_warn(const struct data_spec *data, const char *owner, struct text *warnings);
 

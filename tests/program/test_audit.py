@@ -13,6 +13,7 @@ import pytest
 from auditing import LOOKS, WEIGHTS, audit, picture, pictures
 from harness import (
     RECURRENT,
+    TINY,
     contents_of,
     read_tensors,
     sets,
@@ -111,7 +112,8 @@ def test_fix_writes_the_surest_and_leaves_the_data_and_earlier_decisions(stoker,
         ["train/bars/copy.png", "drop", ""],
         ["train/rungs/wrong.png", "relabel", "bars"],
     ]
-    assert "relabels 1 more image(s), and drops 1 more" in done.stdout
+    assert "relabels 1 more image, and drops 1 more" in done.stdout
+    assert "To use it: stoker init " in done.stdout
     assert contents_of(data) == before
 
     again = audit(data, *sets("data.fixes=fixes.csv"), "--fix", "more.csv")
@@ -127,6 +129,40 @@ def test_fix_drops_a_wrong_label_if_two_classes_are_as_likely_right(stoker, data
     wrong = next(f for f in result["findings"] if f["file"] == "train/rungs/wrong.png")
     assert wrong["probability"] < 0.7 < wrong["score"]
     assert ["train/rungs/wrong.png", "drop", ""] in rows_of(stoker.folder / "f.csv")
+
+
+@pytest.mark.parametrize(("right", "wrong"), [("rungs", "bars"), ("bars", "rungs")])
+def test_of_twins_with_two_labels_the_rightly_labelled_one_stays(stoker, data, right, wrong):
+    shutil.copy(data / f"train/{right}/3.png", data / f"train/{wrong}/x.png")
+    (pair,) = of_kind(audit(data, "--fix", stoker.folder / "f.csv"), "duplicate")
+    assert (pair["file"], pair["of"]) == (f"train/{wrong}/x.png", f"train/{right}/3.png")
+    assert [pair["file"], "drop", ""] in rows_of(stoker.folder / "f.csv")
+    assert "3.png, with another label" in stoker("audit", data, *WEIGHTS).stdout
+
+
+def test_a_run_is_audited_by_the_users_table_and_its_copy_is_left_alone(stoker, data):
+    table = stoker.folder / "mine.csv"
+    table.write_text("file,action,label\ntrain/bars/0.png,keep,\n")
+    write_json(stoker.folder / "a.json", TINY | {"data": {"path": "data", "fixes": "mine.csv"}})
+    stoker("train", "a.json", "--out", "run", "--stop-at", 1)
+    copy = table.read_text()
+    said = stoker("audit", "run", *WEIGHTS, script="key a").stdout
+    assert "To use it: stoker train run/experiment.json --set data.fixes=mine.csv" in said
+    assert len(doubts(audit(stoker.folder / "run"))) == 1
+    refusal = stoker("audit", data, *WEIGHTS, "--fix", "run/fixes.csv", status=2).stderr
+    assert "the copy by which its run replays" in refusal
+    assert (stoker.folder / "run/fixes.csv").read_text() == copy
+
+
+@pytest.mark.parametrize(
+    ("key", "rows"), [("s", []), ("o", [["train/rungs/wrong.png", "drop", ""]])]
+)
+def test_keeping_a_copy_approves_of_no_label_unseen(stoker, data, key, rows):
+    (data / "val/bars/wrong.png").unlink()
+    shutil.copy(data / "train/rungs/wrong.png", data / "train/rungs/x.png")
+    script = f'key 2\nkey {key}\nexpect "looks like bars"\nkey a'
+    stoker("audit", data, *WEIGHTS, script=script)
+    assert rows_of(stoker.folder / "fixes.csv") == [*rows, ["train/rungs/x.png", "relabel", "bars"]]
 
 
 def test_fix_does_not_drop_a_file_that_two_rows_name(stoker, data):
@@ -150,7 +186,7 @@ def test_it_says_what_the_score_is_without_the_leaks(stoker, data):
         "val": {"images": 20, "leaked": 4, "top1": 19 / 20, "top1_without_leaks": 15 / 16}
     }
     printed = stoker("audit", data, *WEIGHTS).stdout
-    assert "95.0% on val, and 93.8% without its 4 leak(s)" in printed
+    assert "95.0% on val, and 93.8% without its 4 leaks" in printed
     assert "val/bars/leak0.png: exact copy of train/bars/0.png" in printed
 
 
@@ -307,6 +343,7 @@ def test_people_are_audited_but_for_their_labels(stoker):
         (["data", "-o", "no/report.html"], "no/report.html: its folder cannot be written to"),
         (["data", "--fix", "labels.csv"], "labels.csv: "),
         (["data", "--fix", "theirs.csv"], "theirs.csv: most of its rows name no image"),
+        (["data", "--fix", "slip.csv"], 'slip.csv: line 2: there is no class "brs"'),
         (["data", "--set", "optimizer.lr=1"], "--set optimizer.lr: audit takes only"),
         (["data", "--weights", "mine.html"], "--weights: "),
         (["broken.json"], "broken.json: .*line 1"),
@@ -318,6 +355,7 @@ def test_slips_are_refused_before_any_work(stoker, data, words, message):
         "mine.html": "<p>mine",
         "labels.csv": "file,label\na.png,cat\n",
         "theirs.csv": "file,action,label\ncat/1.jpg,drop,\n",
+        "slip.csv": "file,action,label\ntrain/rungs/wrong.png,relabel,brs\n",
         "broken.json": '{"data" {',
     }
     for name, text in mine.items():

@@ -90,6 +90,11 @@ static void keep(struct context *context, uint32_t key)
     struct matter matter;
     if (!take_up(context, &matter))
         return;
+    if (matter.is_doubted) {
+        board_notify(context->board, NOTICE_INFO, "its label is in doubt too; decide on that");
+        context->view->reviewer->go_to(context, matter.doubt_place);
+        return;
+    }
     struct fix fix = keeping(&matter);
     decide(context, &matter, &fix, 1);
 }
@@ -113,10 +118,14 @@ void decision_drop_twin(struct context *context, uint32_t key)
     struct matter matter;
     if (!take_up(context, &matter))
         return;
-    if (*matter.twin.text)
-        decide(context, &matter, (struct fix[]){{matter.twin.text, FIX_DROP}, keeping(&matter)}, 2);
-    else
+    if (!*matter.twin.text) {
         board_notify(context->board, NOTICE_INFO, "this is no pair; x drops the image");
+        return;
+    }
+    decide(context, &matter, (struct fix[]){{matter.twin.text, FIX_DROP}, keeping(&matter)},
+           matter.is_doubted ? 1 : 2);
+    if (matter.is_doubted)
+        context->view->reviewer->go_to(context, matter.doubt_place);
 }
 
 static void accept(struct context *context, uint32_t key)

@@ -16,6 +16,9 @@ struct matter {
     struct choices classes; /* none if it cannot be relabelled */
     struct path twin;       /* of which it is a copy, or empty */
     bool is_last_copy;      /* it has copies or an original, and they are all dropped */
+    /* Its label is undecided at another place. A row that keeps it would approve of that unseen. */
+    bool is_doubted;
+    int doubt_place;
 };
 
 /* What a view that has these keys provides. */

@@ -81,6 +81,16 @@ int docket_find_undecided(const struct docket *docket, int place)
     return UNSET;
 }
 
+int docket_find_doubt(const struct docket *docket, int image)
+{
+    const struct shelf *labels = &docket->shelves[FINDING_LABEL];
+    for (int place = labels->first; place < labels->first + labels->count; place++)
+        if (docket->findings->items[place].image == image &&
+            docket_decision(docket, place).action == FIX_NONE)
+            return place;
+    return UNSET;
+}
+
 bool docket_is_last_copy(const struct docket *docket, int image)
 {
     const struct findings *findings = docket->findings;

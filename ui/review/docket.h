@@ -41,5 +41,8 @@ int docket_count_undecided(const struct docket *docket);
 /* The first at `place` or after it, going round; UNSET if all are decided. */
 int docket_find_undecided(const struct docket *docket, int place);
 
+/* The place of the finding on the image's label, if that is undecided; or else UNSET. */
+int docket_find_doubt(const struct docket *docket, int image);
+
 /* Whether it is one of a pair, and every image that it is paired with is dropped. */
 bool docket_is_last_copy(const struct docket *docket, int image);

@@ -76,6 +76,8 @@ static const char *find_matter(const struct context *context, struct matter *mat
     matter->suggests_drop = finding->suggested == UNSET;
     matter->suggested = matter->suggests_drop ? NULL : dataset->classes[finding->suggested];
     matter->is_last_copy = docket_is_last_copy(docket, finding->image);
+    matter->doubt_place = docket_find_doubt(docket, finding->image);
+    matter->is_doubted = matter->doubt_place != UNSET && matter->doubt_place != matter->place;
     if (dataset->labeling->is_exclusive)
         matter->classes = (struct choices){dataset->classes, dataset->class_count};
     if (finding->of != UNSET)
