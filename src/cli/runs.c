@@ -32,7 +32,8 @@ static void write_table(const struct overviews *runs, bool is_numbered, struct t
                 .text,
             score_of(run, run->plan.best.step > 0 ? run->plan.best.value : (double)NAN).text,
             run->plan.best.step > 0 ? format_count(run->plan.best.step).text : "-",
-            score_of(run, run->test).text, width, metric_table[run->plan.metric].name,
+            score_of(run, run->scores[SPLIT_TEST].value).text, width,
+            metric_table[run->plan.metric].name,
             format_time_of_day(run->modified, "%Y-%m-%d %H:%M").text, run->run.folder.text);
     }
 }

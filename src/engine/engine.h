@@ -16,6 +16,7 @@ struct engine_options {
     const struct setting *settings; /* steering to add on resuming */
     int setting_count;
     const char *remark; /* to pass on as a warning, or NULL */
+    const char *note;   /* to take the place of the run's, or NULL */
 
     int64_t stop_at;  /* or UNSET */
     int stop_percent; /* above 0, in its place: so much of the run, where it is also scored */

@@ -174,8 +174,10 @@ static void idle(struct run *run)
         run_emit(run, &(struct event){EVENT_SETTLED, .ticket = run->gate.holder,
                                       .wait_came_true = wait_is_over(run)});
     }
+    double start = clock_seconds();
     channel_await(run->channel, run_servable(run),
-                  CLAMP(run->options.deadline - clock_seconds(), 0, LONGEST_SLEEP));
+                  CLAMP(run->options.deadline - start, 0, LONGEST_SLEEP));
+    run->working_since += clock_seconds() - start;
 }
 
 /* However short the time limit, a session makes one step, so that a requeued job gets somewhere. */

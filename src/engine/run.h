@@ -43,7 +43,8 @@ struct run {
     struct pool steering_pool; /* holds the list of entries, once one has been added */
     struct pool live_pool;     /* holds what the steering has changed in `live` */
     struct workload workload;
-    struct trainer *trainer; /* the workload's */
+    struct trainer *trainer;                      /* the workload's */
+    struct hash_text samples_hashes[SPLIT_COUNT]; /* of those that are scored */
 
     enum run_state state;
     bool paused, pause_lasts; /* the second, even when nobody is watching */
@@ -68,6 +69,8 @@ struct run {
         struct review review;
     } eval_view;
 
+    /* By clock_seconds(): when it would have begun, had it worked without a break since. */
+    double working_since;
     struct eta eta;
     struct {
         double seconds; /* that it has taken since the last step */

@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "engine/run.h"
 #include "folder/checkpoint_folder.h"
+#include "metrics/ledger.h"
 #include "train/selection.h"
 
 /* Scores of one or both sets of weights, and the accumulator of the better. */
@@ -11,6 +12,7 @@ struct scored {
     struct event event;
     bool is_taken;
     struct accumulator accumulator;
+    struct ledger *ledger; /* that accumulator's */
     struct eval_result result;
     struct review review;
 };
@@ -19,7 +21,31 @@ static struct scored scored_of(const struct run *run, enum split_kind split, boo
 {
     return (struct scored){
         {EVENT_EVAL, .eval = {split, run->live.eval.metric, .weights_step = run_step(run),
-                              .by_hand = by_hand}}};
+                              .by_hand = by_hand, .samples_hash = run->samples_hashes[split]}}};
+}
+
+static void scored_free(struct scored *scored)
+{
+    accumulator_close(&scored->accumulator);
+    ledger_free(scored->ledger);
+    scored->ledger = NULL;
+}
+
+/* Training does not depend on an interval, so it goes on if there is no memory for one. */
+static struct ledger *new_ledger(const struct run *run, const struct eval_event *eval)
+{
+    return ledger_new(eval->metric, 1,
+                      (struct accumulator_options){run->workload.dataset->splits[eval->split].count,
+                                                   run->workload.models[eval->learner]->classes,
+                                                   run->trainer->parts.scorer->statistics});
+}
+
+static void add_interval(const struct scored *scored, struct eval_result *result)
+{
+    result->has_interval =
+        scored->ledger &&
+        ledger_interval(&scored->accumulator, &result->interval, &(struct error){0}) == STATUS_OK &&
+        isfinite(result->interval.low) && isfinite(result->interval.high);
 }
 
 static enum status score(struct run *run, enum variant variant, struct scored *scored,
@@ -33,11 +59,13 @@ static enum status score(struct run *run, enum variant variant, struct scored *s
     struct review review;
     struct resolution resolution;
     TRY(selection_resolve(run->workload.dataset, eval->split, eval->metric, &resolution, err));
-    if (trainer_evaluate(
-            run->trainer,
-            (struct trainer_evaluation){eval->learner, eval->split, variant, &progress, &review},
-            &accumulator, err) != STATUS_OK) {
+    struct ledger *ledger = new_ledger(run, eval);
+    if (trainer_evaluate(run->trainer,
+                         (struct trainer_evaluation){eval->learner, eval->split, variant, &progress,
+                                                     &review, .ledger = ledger},
+                         &accumulator, err) != STATUS_OK) {
         accumulator_close(&accumulator);
+        ledger_free(ledger);
         return err->status;
     }
     run_report_corrupt(run);
@@ -45,17 +73,19 @@ static enum status score(struct run *run, enum variant variant, struct scored *s
     run->eta.scoring_seconds =
         (clock_seconds() - start) / run->workload.dataset->splits[eval->split].count;
 
-    struct eval_result result = {eval->weights_step,
-                                 trainer_epoch(run->trainer, eval->weights_step), variant,
-                                 .scores = eval->scores[variant]};
+    struct eval_result result = {
+        eval->weights_step, trainer_epoch(run->trainer, eval->weights_step), variant,
+        .scores = eval->scores[variant], .samples_hash = eval->samples_hash};
     selection_rate(&result, eval->metric, resolution);
     if (scored->is_taken && !selection_prefers(eval->metric, &result, &scored->result)) {
         accumulator_close(&accumulator);
+        ledger_free(ledger);
         return STATUS_OK;
     }
-    accumulator_close(&scored->accumulator);
+    scored_free(scored);
     scored->is_taken = true;
     scored->accumulator = accumulator;
+    scored->ledger = ledger;
     scored->result = result;
     scored->review = review;
     eval->variant = variant;
@@ -101,6 +131,8 @@ static void consider_for_best(struct run *run, struct scored *scored)
     run_check_best(run);
     scored->event.eval.is_best = !compression_state_is_pending(&state->compressed) &&
                                  selection_take_latest(run->live.eval.metric, state);
+    if (scored->event.eval.is_best)
+        add_interval(scored, &state->best);
 }
 
 static enum status score_both(struct run *run, struct scored *scored, struct error *err)
@@ -127,10 +159,10 @@ enum status run_validate(struct run *run, bool by_hand, struct error *err)
         run_offer_eval_view(run, &shown->event.eval, &shown->accumulator, &shown->review);
     if (status == STATUS_OK && test.is_taken)
         run_emit(run, &test.event);
-    accumulator_close(&test.accumulator);
+    scored_free(&test);
     if (status == STATUS_OK && scored.is_taken)
         run_emit(run, &scored.event);
-    accumulator_close(&scored.accumulator);
+    scored_free(&scored);
     run_set_state(run, before);
     return status;
 }
@@ -186,11 +218,12 @@ enum status run_test(struct run *run, struct error *err)
     run_set_state(run, STATE_EVALUATING);
     enum status status = score_chosen(run, &scored, err);
     if (status == STATUS_OK) {
+        add_interval(&scored, &scored.result);
         run->outcome.test = conclude(run, &scored, &run->test);
         run_offer_eval_view(run, &scored.event.eval, &scored.accumulator, &scored.review);
         run_emit(run, &scored.event);
     }
-    accumulator_close(&scored.accumulator);
+    scored_free(&scored);
     return status;
 }
 
@@ -200,7 +233,7 @@ static enum status score_peer(struct run *run, int learner, enum split_kind spli
     struct scored scored = scored_of(run, split, false);
     scored.event.eval.learner = learner;
     TRY(score(run, VARIANT_RAW, &scored, err));
-    accumulator_close(&scored.accumulator);
+    scored_free(&scored);
     run_emit(run, &scored.event);
     json_begin_object(writer, split_names[split]);
     scores_write(&scored.event.eval.scores[VARIANT_RAW], writer);

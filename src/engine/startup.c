@@ -2,8 +2,11 @@
 #include "base/clock.h"
 #include "base/durable.h"
 #include "base/strings.h"
+#include "data/sample_key.h"
 #include "engine/run.h"
 #include "folder/fixes_copy.h"
+#include "folder/note.h"
+#include "folder/overview.h"
 #include "workload/lint.h"
 #include "workload/steering.h"
 
@@ -97,6 +100,7 @@ static enum status start(struct run *run, struct error *err)
 {
     struct experiment *experiment = run->options.experiment;
     bool resuming = run->folder->is_open;
+    run->working_since = clock_seconds() - (resuming ? overview_find_seconds(run_path(run)) : 0);
     run->recorded = *experiment;
     experiment->runtime = run->options.runtime;
 
@@ -113,6 +117,9 @@ static enum status start(struct run *run, struct error *err)
                          wanted);
     if (run->workload.dataset->type->check)
         TRY(run->workload.dataset->type->check(run->workload.dataset, err));
+    for (enum split_kind split = SPLIT_VAL; split < SPLIT_COUNT; split++)
+        run->samples_hashes[split] =
+            sample_keys_hash(run->workload.dataset, &run->workload.dataset->splits[split]);
     TRY(steering_check(experiment, run->trainer, err));
     TRY(resuming ? start_again(run, err) : start_new(run, err));
 
@@ -125,6 +132,9 @@ static enum status start(struct run *run, struct error *err)
     run_report_plan(run);
     TRY(run_apply_given_settings(run, err));
     TRY(run_begin_pass(run, err));
+    struct error unwritten;
+    if (run->options.note && note_write(run_path(run), run->options.note, &unwritten) != STATUS_OK)
+        run_notice(run, NOTICE_WARNING, "%s", unwritten.message);
     report_warnings(run);
 
     run->outcome.started = true;

@@ -20,6 +20,7 @@ static void write_summary(const struct run *run, struct text *text)
     json_put_integer(&writer, "step", outcome->step);
     json_put_integer(&writer, "epoch", trainer_epoch(run->trainer, outcome->step));
     json_put_integer(&writer, "total_steps", outcome->total_steps);
+    json_put_number(&writer, "seconds", round((clock_seconds() - run->working_since) * 1e3) / 1e3);
     json_put_integer(&writer, "steps_per_epoch", run->trainer->steps_per_epoch);
     json_put_integer(&writer, "batch_size", run->trainer->batch_size);
     json_put_integer(&writer, "parameters", (int64_t)run->workload.models[0]->parameter_count);

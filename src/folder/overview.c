@@ -1,9 +1,13 @@
 #include "folder/overview.h"
 
+#include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "folder/environment.h"
+#include "folder/lineage.h"
+#include "folder/note.h"
 #include "protocol/command.h"
 #include "protocol/records.h"
 
@@ -33,7 +37,6 @@ static void read_summary(const cJSON *summary, struct overview *overview)
                 json_string(summary, "weights_hash", ""));
     string_copy(overview->error, sizeof overview->error, json_string(summary, "error", ""));
     overview->step = json_integer(summary, "step", 0);
-    overview->test = json_number(json_member(summary, "test"), "value", (double)NAN);
     string_copy(run->device, sizeof run->device, json_string(summary, "device", ""));
     string_copy(run->precision, sizeof run->precision, json_string(summary, "precision", ""));
     run->threads = (int)json_integer(summary, "threads", 0);
@@ -48,6 +51,50 @@ static void read_summary(const cJSON *summary, struct overview *overview)
     plan->steps_per_epoch = MAX(json_integer(summary, "steps_per_epoch", 1), 1);
     plan->epochs = (int)(plan->total_steps / plan->steps_per_epoch);
     plan->best = eval_result_read(json_member(summary, "best"));
+}
+
+/* Wilson's, at 95%. */
+static struct interval interval_of_share(double share, int count)
+{
+    const double z = 1.959964, extra = z * z / count;
+    double middle = (share + extra / 2) / (1 + extra),
+           reach = z * sqrt((share * (1 - share) + extra / 4) / count) / (1 + extra);
+    return (struct interval){fmax(middle - reach, 0), fmin(middle + reach, 1)};
+}
+
+/* Where the data changed on the way, an old score may be of either; then it matches only itself. */
+static struct fingerprint find_fingerprint(const cJSON *summary, const char *folder)
+{
+    struct environment environment;
+    struct fingerprint found;
+    environment_read(summary, &environment);
+    if (*environment.items[ENVIRONMENT_DATA] && !strstr(environment.changes, "data_fingerprint"))
+        string_copy(found.text, sizeof found.text, environment.items[ENVIRONMENT_DATA]);
+    else
+        string_format(found.text, sizeof found.text, "%016" PRIx64,
+                      hash_of_string(path_resolve(NULL, folder).text));
+    return found;
+}
+
+/* A share of independent images has an interval in closed form. That serves a run that stored none,
+ * and one with no mistake, for which every resample is the same. */
+static struct overview_score read_score(const cJSON *summary, enum split_kind split,
+                                        bool is_independent, const struct overview *overview)
+{
+    const cJSON *stored = json_member(summary, split == SPLIT_VAL ? "best" : "test");
+    struct eval_result result = eval_result_read(stored);
+    struct overview_score score = {json_number(stored, "value", (double)NAN),
+                                   {(double)NAN, (double)NAN},
+                                   {overview->plan.metric, overview->run.medium, split,
+                                    result.scores.samples, result.scores.gallery,
+                                    result.samples_hash,
+                                    find_fingerprint(summary, overview->run.folder.text)}};
+    if (result.has_interval && result.interval.low < result.interval.high)
+        score.interval = result.interval;
+    else if (is_independent && metric_table[overview->plan.metric].stem &&
+             result.scores.samples > 0 && score.value >= 0 && score.value <= 1)
+        score.interval = interval_of_share(score.value, result.scores.samples);
+    return score;
 }
 
 static void read_experiment(struct experiment *experiment, int64_t step, struct overview *overview)
@@ -99,28 +146,91 @@ void overview_read(const char *folder, struct overview *overview)
     if (folder_read_experiment(folder, &experiment, &(struct error){0}) == STATUS_OK)
         read_experiment(experiment, step, overview);
     read_summary(summary, overview);
+    bool is_independent =
+        experiment && !experiment->data.group && media[experiment->data.medium].has_pixels;
+    for (enum split_kind split = SPLIT_VAL; split < SPLIT_COUNT; split++)
+        overview->scores[split] = read_score(summary, split, is_independent, overview);
     overview->step = step;
     overview->modified = file_modified(metrics.text);
     experiment_free(experiment);
     cJSON_Delete(summary);
 }
 
+struct step_times {
+    int64_t after;
+    double seconds;
+};
+
+static bool add_step_time(void *context, const struct event *event)
+{
+    struct step_times *times = context;
+    if (event->type == EVENT_STEP && event->step > times->after)
+        times->seconds += (double)event->update.seconds;
+    return true;
+}
+
+double overview_find_seconds(const char *folder)
+{
+    cJSON *summary = NULL;
+    folder_read_summary(folder, &summary, &(struct error){0});
+    double seconds = json_number(summary, "seconds", -1);
+    cJSON_Delete(summary);
+    if (seconds >= 0)
+        return seconds;
+    struct lineage lineage;
+    struct step_times times = {lineage_read(folder, &lineage) && !lineage.is_sequel ? lineage.step
+                                                                                    : 0};
+    records_read(&(struct records){path_join(folder, FOLDER_METRICS)}, INT64_MAX, add_step_time,
+                 &times, &(struct error){0});
+    return round(times.seconds * 1e3) / 1e3;
+}
+
+static void write_unless_empty(struct json_writer *writer, const char *key, const char *bytes)
+{
+    if (*bytes)
+        json_put_printable(writer, key, bytes);
+    else
+        json_put_null(writer, key);
+}
+
+static void write_score(const struct overview_score *score, const char *name,
+                        struct json_writer *writer)
+{
+    const struct footing *footing = &score->footing;
+    struct path interval = path_format("%s_interval", name);
+    json_put_number(writer, name, score->value);
+    if (isnan(score->interval.low))
+        json_put_null(writer, interval.text);
+    else
+        json_put_numbers(writer, interval.text,
+                         (const double[]){score->interval.low, score->interval.high}, 2);
+    json_put_number(writer, path_format("%s_samples", name).text,
+                    footing->samples > 0 ? footing->samples : (double)NAN);
+    write_unless_empty(writer, path_format("%s_samples_hash", name).text, footing->hash.text);
+}
+
 void overview_write(const struct overview *overview, struct json_writer *writer)
 {
-    json_put_printable(writer, "run", overview->run.folder.text);
+    const char *folder = overview->run.folder.text;
+    struct lineage lineage;
+    json_put_printable(writer, "run", folder);
     json_put_string(writer, "state", state_names[overview->state]);
     json_put_flag(writer, "live", overview->is_live);
     json_put_integer(writer, "step", overview->step);
     json_put_integer(writer, "total_steps", overview->plan.total_steps);
     json_put_string(writer, "model", overview->run.model);
     json_put_string(writer, "metric", metric_table[overview->plan.metric].name);
-    json_put_number(writer, "best",
-                    overview->plan.best.step > 0 ? overview->plan.best.value : (double)NAN);
+    write_score(&overview->scores[SPLIT_VAL], "best", writer);
     json_put_number(writer, "best_step",
                     overview->plan.best.step > 0 ? (double)overview->plan.best.step : (double)NAN);
-    json_put_number(writer, "test", overview->test);
+    write_score(&overview->scores[SPLIT_TEST], "test", writer);
     json_put_string(writer, "weights_hash", overview->weights_hash);
     json_put_number(writer, "time", round(overview->modified));
+    json_put_number(writer, "seconds", overview_find_seconds(folder));
+    bool is_fork = lineage_read(folder, &lineage);
+    write_unless_empty(writer, "parent", lineage.parent.text);
+    json_put_number(writer, "parent_step", is_fork ? (double)lineage.step : (double)NAN);
+    write_unless_empty(writer, "note", note_read(folder).text);
 }
 
 /* By name, so that rows keep their places while runs go on. */

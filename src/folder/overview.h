@@ -4,23 +4,35 @@
 
 #include "base/file.h"
 #include "folder/folder.h"
+#include "folder/footing.h"
 #include "protocol/event.h"
+
+/* Of the plan's metric. What is not known is NaN. */
+struct overview_score {
+    double value;
+    struct interval interval;
+    struct footing footing;
+};
 
 struct overview {
     enum run_state state; /* a run that was killed is `stopped`, whatever its summary says */
     bool is_live;         /* or may be, on another machine */
     int64_t step;
-    double modified;          /* Unix */
-    struct started_event run; /* with its folder */
-    struct plan_event plan;   /* with no rates ahead */
-    double test;              /* of the plan's metric, or NaN */
+    double modified;                           /* Unix */
+    struct started_event run;                  /* with its folder */
+    struct plan_event plan;                    /* with no rates ahead */
+    struct overview_score scores[SPLIT_COUNT]; /* the best validation, and the test */
     char weights_hash[32], error[400];
 };
 
 /* What cannot be read is left zero. */
 void overview_read(const char *folder, struct overview *overview);
 
-/* As members of the object that is being written. */
+/* The time for which the run has worked, in all its sessions and as of its last summary. If that
+ * does not say, it is the time of its own steps, which takes a reading of all its records. */
+double overview_find_seconds(const char *folder);
+
+/* As members of the object that is being written, with its time, its parent and its note. */
 void overview_write(const struct overview *overview, struct json_writer *writer);
 
 /* The state of a run with this summary, which may be NULL. */

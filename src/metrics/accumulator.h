@@ -58,6 +58,9 @@ struct accumulator_options {
     const float *thresholds; /* the logit from which each class is predicted; NULL means 0 */
     bool is_binary;        /* the model's probabilities are sigmoids, even for one class a sample */
     struct ledger *ledger; /* which is told what each unit adds; or NULL */
+    /* A class that has no samples is in no mean, even if it was predicted; so a model that knows
+     * more classes has its mean taken over the same ones. */
+    bool skips_absent;
 };
 
 /* A zeroed one is closed. Metrics read it, and a task that has no classes adds to it by hand. */

@@ -158,7 +158,9 @@ void ledger_add_ranking(struct ledger *ledger, const struct ranked_label *rankin
 struct resample {
     const struct ledger *ledger;
     struct accumulator accumulator;
-    int weights[MOST_LOTS];
+    int unit_count;
+    uint16_t units[MOST_LOTS]; /* the lots that have samples */
+    int weights[MOST_LOTS];    /* by lot */
 };
 
 static void count_classes(struct resample *resample)
@@ -199,16 +201,16 @@ static void average_precisions(struct resample *resample)
     resample->accumulator.averaged = classes;
 }
 
-/* The weights are of the lots that have samples. */
 static double score_resample(void *context, const int *weights)
 {
     struct resample *resample = context;
     const struct ledger *ledger = resample->ledger;
     struct accumulator *accumulator = &resample->accumulator;
     struct lot all = {0};
-    for (int lot = 0; lot < ledger->lot_count; lot++)
-        if (ledger->lots[lot].samples > 0)
-            add_lot(&all, ledger->lots[lot], resample->weights[lot] = *weights++);
+    for (int unit = 0; unit < resample->unit_count; unit++) {
+        int lot = resample->units[unit];
+        add_lot(&all, ledger->lots[lot], resample->weights[lot] = weights[unit]);
+    }
     accumulator->sums = (struct sample_sums){
         all.samples, all.loss, accumulator->sums.draws, 1, {{ledger->k, all.hits}}};
     accumulator->average_precisions = all.average_precisions;
@@ -220,25 +222,55 @@ static double score_resample(void *context, const int *weights)
     return metric_compute(ledger->metric, ledger->k, accumulator);
 }
 
+/* Free its accumulator's `by_class` whatever the result. */
+static enum status resample_begin(struct resample *resample, const struct accumulator *accumulator,
+                                  struct error *err)
+{
+    const struct ledger *ledger = accumulator->options.ledger;
+    bool was_taken = metric_table[ledger->metric].from & accumulator->kept;
+    *resample = (struct resample){ledger, {accumulator->options, .sums = accumulator->sums}};
+    for (int lot = 0; was_taken && lot < ledger->lot_count; lot++)
+        if (ledger->lots[lot].samples > 0)
+            resample->units[resample->unit_count++] = (uint16_t)lot;
+    resample->accumulator.by_class =
+        calloc((size_t)ledger->classes + 1, sizeof(struct class_counts));
+    return ledger->has_failed || !resample->accumulator.by_class ? error_memory(err) : STATUS_OK;
+}
+
 enum status ledger_interval(const struct accumulator *accumulator, struct interval *interval,
                             struct error *err)
 {
-    const struct ledger *ledger = accumulator->options.ledger;
-    const struct metric *metric = &metric_table[ledger->metric];
-    struct resample resample = {ledger, {accumulator->options, .sums = accumulator->sums}};
-    int units = 0;
-    for (int lot = 0; metric->from & accumulator->kept && lot < ledger->lot_count; lot++)
-        units += ledger->lots[lot].samples > 0;
-    resample.accumulator.by_class =
-        calloc((size_t)ledger->classes + 1, sizeof(struct class_counts));
-    enum status status = ledger->has_failed || !resample.accumulator.by_class
-                             ? error_memory(err)
-                             : bootstrap_interval(units, score_resample, &resample, interval, err);
+    struct resample resample;
+    enum status status = resample_begin(&resample, accumulator, err);
+    if (status == STATUS_OK)
+        status = bootstrap_interval(resample.unit_count, score_resample, &resample, interval, err);
     free(resample.accumulator.by_class);
     TRY(status);
     if (interval->low < 0)
         interval->low = 0;
-    if (interval->high > 1 && metric->format == METRIC_SHARE)
+    if (interval->high > 1 && metric_table[resample.ledger->metric].format == METRIC_SHARE)
         interval->high = 1;
     return STATUS_OK;
+}
+
+static double score_difference(void *context, const int *weights)
+{
+    struct resample *pair = context;
+    return score_resample(&pair[0], weights) - score_resample(&pair[1], weights);
+}
+
+enum status ledger_interval_of_difference(const struct accumulator *first,
+                                          const struct accumulator *second,
+                                          struct interval *interval, struct error *err)
+{
+    struct resample pair[2] = {{0}};
+    enum status status = resample_begin(&pair[0], first, err);
+    if (status == STATUS_OK)
+        status = resample_begin(&pair[1], second, err);
+    int units = pair[0].unit_count == pair[1].unit_count ? pair[0].unit_count : 0;
+    if (status == STATUS_OK)
+        status = bootstrap_interval(units, score_difference, pair, interval, err);
+    free(pair[0].accumulator.by_class);
+    free(pair[1].accumulator.by_class);
+    return status;
 }

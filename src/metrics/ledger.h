@@ -24,6 +24,13 @@ void ledger_begin_unit(struct ledger *ledger, const struct accumulator *accumula
 void ledger_add_class(struct ledger *ledger, int c, bool is_true, bool is_predicted);
 void ledger_add_ranking(struct ledger *ledger, const struct ranked_label *ranking, int length);
 
-/* Of an accumulator that has a ledger, and is finished. */
+/* Of an accumulator that has a ledger, and is finished. Only its options, its sums and what it has
+ * kept are read. */
 enum status ledger_interval(const struct accumulator *accumulator, struct interval *interval,
                             struct error *err);
+
+/* For the first's score less the second's. They must be of the same units, and their ledgers made
+ * alike: each resample then scores both, so what the two get right or wrong together cancels. */
+enum status ledger_interval_of_difference(const struct accumulator *first,
+                                          const struct accumulator *second,
+                                          struct interval *interval, struct error *err);

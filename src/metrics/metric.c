@@ -66,7 +66,7 @@ static double mean_class_top1(const struct accumulator *accumulator)
 
 static double macro_f1(const struct accumulator *accumulator)
 {
-    return mean_of_classes(accumulator, f1_of, true);
+    return mean_of_classes(accumulator, f1_of, !accumulator->options.skips_absent);
 }
 
 static double mean_average_precision(const struct accumulator *accumulator)

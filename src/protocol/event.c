@@ -82,6 +82,8 @@ static void write_eval(const struct event *event, struct json_writer *writer)
     json_put_flag(writer, "by_hand", eval->by_hand);
     if (eval->is_interim)
         json_put_flag(writer, "interim", true);
+    if (*eval->samples_hash.text)
+        json_put_string(writer, "samples_hash", eval->samples_hash.text);
     scores_write(&eval->scores[eval->variant], writer);
     for (int variant = 0; variant < VARIANT_COUNT; variant++) {
         if (eval->scores[variant].samples == 0)
@@ -104,6 +106,8 @@ static void read_eval(const cJSON *record, struct event *event)
         .learner = read_count(record, "aux", 0),
         .is_interim = json_flag(record, "interim"),
     };
+    string_copy(event->eval.samples_hash.text, sizeof event->eval.samples_hash.text,
+                json_string(record, "samples_hash", ""));
     for (int variant = 0; variant < VARIANT_COUNT; variant++)
         event->eval.scores[variant] = scores_read(json_member(record, variant_names[variant]));
 }

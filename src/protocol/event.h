@@ -67,7 +67,8 @@ struct eval_event {
     int64_t weights_step;                /* for a test, it may be earlier than the event's */
     bool is_best, by_hand;
     int learner;
-    bool is_interim; /* a test that eval.show_test asked for */
+    bool is_interim;               /* a test that eval.show_test asked for */
+    struct hash_text samples_hash; /* as in struct eval_result */
 };
 
 struct checkpoint_event {

@@ -1,5 +1,7 @@
 #include "state/state.h"
 
+#include "base/strings.h"
+
 void train_state_forget_scores(struct train_state *state)
 {
     state->best = (struct eval_result){0};
@@ -16,6 +18,11 @@ void eval_result_write(const struct eval_result *result, struct json_writer *wri
     json_put_integer(writer, "epoch", result->epoch);
     json_put_string(writer, "variant", variant_names[result->variant]);
     json_put_number(writer, "value", result->value);
+    if (result->has_interval)
+        json_put_numbers(writer, "interval",
+                         (const double[]){result->interval.low, result->interval.high}, 2);
+    if (*result->samples_hash.text)
+        json_put_string(writer, "samples_hash", result->samples_hash.text);
     scores_write(&result->scores, writer);
 }
 
@@ -69,10 +76,18 @@ void train_state_write(const struct train_state *state, struct json_writer *writ
 
 struct eval_result eval_result_read(const cJSON *object)
 {
-    return (struct eval_result){json_integer(object, "step", 0),
-                                (int)json_integer(object, "epoch", 0),
-                                (enum variant)json_choice(object, "variant", variant_names),
-                                json_number(object, "value", 0), scores_read(object)};
+    struct eval_result result = {json_integer(object, "step", 0),
+                                 (int)json_integer(object, "epoch", 0),
+                                 (enum variant)json_choice(object, "variant", variant_names),
+                                 json_number(object, "value", 0), scores_read(object)};
+    const cJSON *ends = json_member(object, "interval"), *low = cJSON_GetArrayItem(ends, 0),
+                *high = cJSON_GetArrayItem(ends, 1);
+    result.has_interval = cJSON_IsNumber(low) && cJSON_IsNumber(high);
+    if (result.has_interval)
+        result.interval = (struct interval){low->valuedouble, high->valuedouble};
+    string_copy(result.samples_hash.text, sizeof result.samples_hash.text,
+                json_string(object, "samples_hash", ""));
+    return result;
 }
 
 /* What 1.0.0 did not save, here and below, is the best model's. */

@@ -3,6 +3,7 @@
 
 #include "base/hash.h"
 #include "experiment/spec.h"
+#include "metrics/bootstrap.h"
 #include "metrics/scores.h"
 #include "state/compression_state.h"
 #include "tensor/variant.h"
@@ -15,6 +16,9 @@ struct eval_result {
     double value; /* eval.metric, to four decimals */
     struct scores scores;
     double margin; /* of noise, which counts only at its own step; see train/selection.h */
+    struct hash_text samples_hash; /* as in data/sample_key.h; empty if it was not recorded */
+    bool has_interval;             /* only the best and the test are given one */
+    struct interval interval;
 };
 
 /* What there is to beat, for a plateau or for patience. */

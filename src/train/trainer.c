@@ -275,8 +275,11 @@ enum status trainer_evaluate(struct trainer *trainer, struct trainer_evaluation 
         .is_early = asked.is_early,
     };
     struct scoring_options options = {
-        trainer->parts.scorer, trainer->parts.experiment, evaluation,
+        trainer->parts.scorer,
+        trainer->parts.experiment,
+        evaluation,
         .omitted = asked.review ? trainer->omitted : scoring_unneeded(trainer->parts.experiment),
+        .ledger = asked.ledger,
         .review = asked.review};
     return scoring_run(trainer->evaluators[asked.learner], &options, accumulator, err);
 }

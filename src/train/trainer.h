@@ -97,6 +97,7 @@ struct trainer_evaluation {
     struct review
         *review;   /* which is replaced; without one, nobody will see the large statistics */
     bool is_early; /* as in struct evaluation */
+    struct ledger *ledger; /* as in struct scoring_options */
 };
 
 /* Changes no state. `accumulator` is as for scoring_run(). */

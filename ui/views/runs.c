@@ -53,7 +53,8 @@ static void draw_run(const struct context *context, const struct overview *run, 
     pen_printf(
         pen, STYLE_VALIDATION, " %7s",
         label_score(plan->metric, plan->best.step > 0 ? plan->best.value : (double)NAN).text);
-    pen_printf(pen, STYLE_PLAIN, " %7s ", label_score(plan->metric, run->test).text);
+    pen_printf(pen, STYLE_PLAIN, " %7s ",
+               label_score(plan->metric, run->scores[SPLIT_TEST].value).text);
     list_cell(pen, STYLE_FAINT, 5, metric_table[plan->metric].name);
     pen_field(pen, " ", STYLE_FAINT, "%s", board_date(context->board, run->modified).text);
     pen_field(pen, "  ", STYLE_FAINT, "%s", run->run.model);
