@@ -6,6 +6,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "base/caches.h"
 #include "base/clock.h"
 #include "base/durable.h"
 #include "base/file.h"
@@ -30,7 +31,7 @@ uint64_t census_cache_key(const char *path)
 static struct path path_of(const struct source *source)
 {
     struct path name = path_format("%s %d", path_resolve(NULL, source->path).text, source->kind);
-    return path_in_cache(path_format("stoker/census/%016" PRIx64, hash_of_string(name.text)).text);
+    return path_in_cache(path_format(CACHE_CENSUS "/%016" PRIx64, hash_of_string(name.text)).text);
 }
 
 /* Another release, or other libraries, may find other pixels. */

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "base/address.h"
+#include "base/caches.h"
 #include "base/durable.h"
 #include "base/strings.h"
 #include "fetch/download.h"
@@ -133,7 +134,7 @@ static enum status get_in_turn(enum named_dataset dataset, struct download downl
 
 static struct path cached_folder(enum named_dataset dataset)
 {
-    return path_join(path_in_cache("stoker/datasets").text, dataset_names[dataset]);
+    return path_join(path_in_cache(CACHE_DATASETS).text, dataset_names[dataset]);
 }
 
 static bool find_here(enum named_dataset dataset, struct path *folder)

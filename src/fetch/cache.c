@@ -5,17 +5,16 @@
 #include <unistd.h>
 
 #include "base/address.h"
+#include "base/caches.h"
 #include "base/file.h"
 #include "base/hash.h"
 #include "base/strings.h"
 #include "fetch/download.h"
 #include "fetch/shards.h"
 
-static const char downloads[] = "stoker/downloads";
-
 struct path download_place(const char *url)
 {
-    return path_format("%s/%016" PRIx64 "-%.100s", path_in_cache(downloads).text,
+    return path_format("%s/%016" PRIx64 "-%.100s", path_in_cache(CACHE_DOWNLOADS).text,
                        hash_of_string(url), path_name(address_for_logs(url).text));
 }
 
@@ -23,7 +22,7 @@ void download_discard(const char *path)
 {
     struct path real;
     if (realpath(path, real.text) &&
-        file_is_same(path_folder(real.text).text, path_in_cache(downloads).text))
+        file_is_same(path_folder(real.text).text, path_in_cache(CACHE_DOWNLOADS).text))
         unlink(real.text);
 }
 

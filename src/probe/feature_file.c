@@ -10,6 +10,7 @@
 #include <sys/statvfs.h>
 #include <unistd.h>
 
+#include "base/caches.h"
 #include "base/durable.h"
 #include "base/file.h"
 #include "base/format.h"
@@ -25,7 +26,7 @@ enum { LOCK_IN_USE, LOCK_APPENDING, LOCK_CLAIMS };
 
 struct path feature_folder(void)
 {
-    return path_in_cache("stoker/features");
+    return path_in_cache(CACHE_FEATURES);
 }
 
 enum status feature_folder_limit(double *bytes, struct error *err)
@@ -131,6 +132,20 @@ static bool delete_if_idle(const char *path)
     if (fd >= 0)
         close(fd);
     return is_deleted;
+}
+
+enum status feature_folder_empty(struct error *err)
+{
+    struct listing listing;
+    enum status status = listing_read(feature_folder().text, &listing, err);
+    for (size_t i = 0; i < listing.count; i++) {
+        struct path path = path_join(feature_folder().text, listing.entries[i].name);
+        if (string_ends_with(path.text, SUFFIX) && !delete_if_idle(path.text))
+            status =
+                error_set(err, ERR_IO, "%s: it stays, since it is in use or protected", path.text);
+    }
+    listing_free(&listing);
+    return status;
 }
 
 static int oldest_first(const void *a, const void *b)

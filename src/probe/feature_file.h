@@ -14,6 +14,9 @@
 
 struct path feature_folder(void);
 
+/* Deletes the files that no process has open, and fails if that leaves any. */
+enum status feature_folder_empty(struct error *err);
+
 /* The bytes that the folder may hold. */
 enum status feature_folder_limit(double *bytes, struct error *err);
 
