@@ -229,6 +229,12 @@ const struct action audit_actions[] = {
     {{PRESS_NONE}},
 };
 
+const struct action guesses_actions[] = {
+    {{'?', PRESS_F1}, "?", "help", "This help", show_help},
+    {{'q'}, "q", "quit", "Quit; all is saved already", ask_to_quit},
+    {{PRESS_NONE}},
+};
+
 const struct action global_actions[] = {
     {{PRESS_CTRL('L')}, "Ctrl-L", NULL, NULL, redraw},
     {{PRESS_CTRL('C')}, "Ctrl-C", NULL, NULL, interrupt},

@@ -3,9 +3,10 @@
 
 #include "ui/view.h"
 
-/* Those of a run's views, of a study's, of an audit's, and those that work in dialogs too. Each
- * ends in a zeroed row. */
-extern const struct action run_actions[], study_actions[], audit_actions[], global_actions[];
+/* Those of a run's views, of a study's, of an audit's, of a sorted folder's, and those that work in
+ * dialogs too. Each ends in a zeroed row. */
+extern const struct action run_actions[], study_actions[], audit_actions[], guesses_actions[],
+    global_actions[];
 
 /* The command that c, e, f, g or t stands for. */
 void action_send(struct context *context, uint32_t key);

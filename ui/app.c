@@ -6,6 +6,7 @@
 #include "folder/folder.h"
 #include "ui/dialogs.h"
 #include "ui/review/docket.h"
+#include "ui/review/guesswork.h"
 #include "ui/views/views.h"
 
 enum { MOST_WARNING_BYTES = 4000 };
@@ -48,11 +49,22 @@ static enum status open_audit(struct app *app, const struct ui_audit *audit, str
     return STATUS_OK;
 }
 
+static enum status open_guesses(struct app *app, const struct ui_guesses *guesses,
+                                struct error *err)
+{
+    TRY(guesswork_new(guesses, &app->context.guesses, err));
+    app->tabs = TABS_OF_GUESSES;
+    context_show_home(&app->context);
+    return STATUS_OK;
+}
+
 static enum status open_first(struct app *app, struct ui_options options, struct error *err)
 {
     const char *folder = options.run;
     if (options.audit)
         return open_audit(app, options.audit, err);
+    if (options.guesses)
+        return open_guesses(app, options.guesses, err);
     if (folder && folder_is_study(folder))
         return app_open_study(app, folder, err);
     if (folder)
@@ -96,6 +108,7 @@ void app_free(struct app *app)
     if (app->context.audit)
         app->result->undecided = docket_count_undecided(app->context.audit);
     docket_free(app->context.audit);
+    guesswork_free(app->context.guesses);
     link_close(app->link);
     app_close_study(app);
     job_end(&app->job);

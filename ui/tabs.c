@@ -2,6 +2,7 @@
 
 #include "ui/actions.h"
 #include "ui/panels/finding.h"
+#include "ui/panels/guess.h"
 #include "ui/panels/heading.h"
 #include "ui/panels/standing.h"
 #include "ui/widgets/prompt.h"
@@ -19,6 +20,11 @@ static const char *study_state(const struct context *context)
 static const char *audit_state(const struct context *context)
 {
     return docket_count_undecided(context->audit) > 0 ? "in review" : "reviewed";
+}
+
+static const char *guesses_state(const struct context *context)
+{
+    return guesswork_find_undecided(context->guesses, 0) != UNSET ? "in review" : "reviewed";
 }
 
 static int draw_commands(struct prompt_commands commands, int width, struct area area)
@@ -54,9 +60,20 @@ static int draw_audit_help(struct area area)
                          "command brings you back to the first finding that is undecided.");
 }
 
+static int draw_guesses_help(struct area area)
+{
+    return paint_wrapped(area, STYLE_PLAIN,
+                         "The unsure come first, and then the least sure of the rest. Each "
+                         "decision moves the image's link at once, and the image itself is never "
+                         "changed. Leave when the guesses are good enough: one that is undecided "
+                         "stands, unless it is unsure. The same command brings you back.");
+}
+
 const struct tab_set tab_sets[TABS_COUNT] = {
     [TABS_OF_RUN] = {run_actions, heading_draw, run_state, draw_run_help},
     [TABS_OF_STUDY] = {study_actions, standing_draw_header, study_state, draw_study_help,
                        standing_draw_progress},
     [TABS_OF_AUDIT] = {audit_actions, finding_draw_header, audit_state, draw_audit_help},
+    [TABS_OF_GUESSES] = {guesses_actions, guess_draw_header, guesses_state, draw_guesses_help,
+                         guess_draw_unsure},
 };

@@ -1,6 +1,7 @@
 /* The workbench. It learns of a run through events and its folder, and of a study through its
- * folder, and acts on either only through commands. It also shows an audit's findings. The
- * only file of the user's that it writes is their table of fixes. One thread uses it, which is the
+ * folder, and acts on either only through commands. It also shows an audit's findings, and a
+ * sorted folder's guesses. All that it changes of the user's is their table of fixes, and such a
+ * folder's links. One thread uses it, which is the
  * only one that enters curses. */
 #pragma once
 
@@ -35,6 +36,12 @@ struct ui_audit {
     const char *fixes;               /* the table that takes the decisions */
 };
 
+struct ui_guesses {
+    struct sorted *sorted;           /* which is open, and has images */
+    const int *order;                /* in which to show them */
+    const struct dataset *originals; /* by the same numbers */
+};
+
 struct ui_options {
     struct channel *channel; /* which signals wake */
     bool has_engine;         /* behind that channel */
@@ -42,7 +49,8 @@ struct ui_options {
     /* `run` may be a study. With this, a worker has been started for it, which is stopped when the
      * workbench ends unless the result is `detached`. */
     bool has_worker;
-    const struct ui_audit *audit; /* to review, in place of all that; or NULL */
+    const struct ui_audit *audit;     /* to review, in place of all that; or NULL */
+    const struct ui_guesses *guesses; /* likewise */
 };
 
 /* Whether standard input and output are a terminal that the workbench can use. */

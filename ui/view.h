@@ -55,7 +55,7 @@ struct view {
 };
 
 /* Whose tabs they are. See tabs.h. */
-enum tabs { TABS_OF_RUN, TABS_OF_STUDY, TABS_OF_AUDIT, TABS_COUNT };
+enum tabs { TABS_OF_RUN, TABS_OF_STUDY, TABS_OF_AUDIT, TABS_OF_GUESSES, TABS_COUNT };
 
 /* A row of the table of views. */
 struct view_row {

@@ -5,6 +5,7 @@
 #include "base/format.h"
 #include "base/json.h"
 #include "base/strings.h"
+#include "cli/guesses.h"
 #include "cli/reviewing.h"
 #include "experiment/shipped.h"
 #include "findings/decide.h"
@@ -107,7 +108,6 @@ static enum status open_audit(struct audit_job *job, struct error *err)
                            path_exists(path_join(arguments->operand, FOLDER_METRICS).text)
                        ? path_join(arguments->operand, FOLDER_EXPERIMENT)
                        : path_format("%s", arguments->operand);
-    TRY(check_settings(arguments, err));
     TRY(check_outputs(arguments, err));
     TRY(reviewing_begin(&job->reviewing, arguments, err));
     TRY(names_experiment(job->subject.text)
@@ -221,6 +221,10 @@ static int run(const struct arguments *arguments)
 {
     struct audit_job job = {arguments};
     struct error err;
+    if (check_settings(arguments, &err) != STATUS_OK)
+        return cli_fail(&err);
+    if (guesses_are_meant(arguments))
+        return guesses_run(arguments);
     enum status status = conduct(&job, &err);
     int exit_status = cli_emit(&job.output, EXIT_DONE);
     reviewing_end(&job.reviewing);
@@ -233,10 +237,13 @@ const struct subcommand subcommand_audit = {
     .name = "audit",
     .operand = "DATA|EXP",
     .summary = "Find wrong labels, duplicates, leaks and poor images",
-    .details = "On a terminal it opens its [findings](audit.md) for [review](review.md). `-o` "
-               "writes them as a "
-               "page of HTML. It never changes the images or their tables.",
+    .details =
+        "On a terminal it opens its [findings](audit.md) for [review](review.md). `-o` "
+        "writes them as a "
+        "page of HTML. It never changes the images or their tables. For a folder that "
+        "`predict` has sorted into, it opens the [guesses](predicting.md#correcting-the-guesses).",
     .options = OPTION_BIT(SET) | OPTION_BIT(DEVICE) | OPTION_BIT(WEIGHTS) | OPTION_BIT(FIX) |
-               OPTION_BIT(OUTPUT) | OPTION_BIT(JSON) | OPTION_BIT(HEADLESS) | OPTION_BIT(SCRIPT),
+               OPTION_BIT(ADD_TO) | OPTION_BIT(OUTPUT) | OPTION_BIT(JSON) | OPTION_BIT(HEADLESS) |
+               OPTION_BIT(SCRIPT),
     .run = run,
 };

@@ -17,6 +17,7 @@ enum option_id {
     OPTION_FROM_SCRATCH,
     OPTION_WEIGHTS,
     OPTION_FIX,
+    OPTION_ADD_TO,
     OPTION_OUT,
     OPTION_RESUME,
     OPTION_STEP,
@@ -48,6 +49,9 @@ enum option_id {
     OPTION_LENGTH,
     OPTION_TEMPERATURE,
     OPTION_SEED,
+    OPTION_LIKELIEST,
+    OPTION_SORT_INTO,
+    OPTION_UNSURE,
     OPTION_LOGITS,
     OPTION_EXPLAIN,
     OPTION_CLASS,
@@ -121,6 +125,7 @@ struct arguments {
     double timeout;               /* in seconds, or INFINITY */
     double budget;                /* in seconds, if it is given */
     double temperature;           /* if it is given */
+    double unsure;                /* likewise */
     int variant;                  /* an enum variant, or UNSET */
     int mode;                     /* an enum search_mode */
     double deadline;              /* by clock_seconds(), or INFINITY */
@@ -203,6 +208,9 @@ void cli_warn(const struct text *lines);
 
 /* Puts notes and percentages on standard error; unless that is a terminal, few of the latter. */
 extern const struct progress cli_progress;
+
+/* The same, for work that goes image by image: it gives their count, and the time that is left. */
+extern const struct progress cli_counting;
 
 /* Prints the error, and returns the exit status for its kind. */
 int cli_fail(const struct error *err);

@@ -79,6 +79,14 @@ static enum status take_temperature(struct arguments *arguments, char *value, st
                : error_set(err, ERR_INPUT, "\"%s\" is not a number from 0", value);
 }
 
+static enum status take_unsure(struct arguments *arguments, char *value, struct error *err)
+{
+    double *unsure = &arguments->unsure;
+    return string_to_number(value, unsure) && *unsure >= 0 && *unsure <= 1
+               ? STATUS_OK
+               : error_set(err, ERR_INPUT, "\"%s\" is not a probability from 0 to 1", value);
+}
+
 static enum status take_stop(struct arguments *arguments, char *value, struct error *err)
 {
     int64_t number;
@@ -137,6 +145,9 @@ const struct option options[OPTION_COUNT] = {
     [OPTION_FROM_SCRATCH] = {"--from-scratch", NULL, "Use no pretrained weights, and so no network"},
     [OPTION_WEIGHTS] = {"--weights", "MODEL", "Embed the images with these weights"},
     [OPTION_FIX] = {"--fix", "FILE", "Add the surest decisions to this table, without asking"},
+    [OPTION_ADD_TO] = {"--add-to", "DIR", "Copy a sorted folder's labelled images to this data",
+        .details = "No file there is [changed](predicting.md#adding-them-to-your-data).",
+        .excludes = OPTION_BIT(WEIGHTS) | OPTION_BIT(FIX) | OPTION_BIT(OUTPUT) | OPTION_BIT(JSON) | OPTION_BIT(SCRIPT)},
     [OPTION_OUT] = {"--out", "DIR", "The new folder, in place of runs/ or studies/NAME-N",
         .details = "A run is never overwritten."},
     [OPTION_RESUME] = {"--resume", NULL, "Start the run at --out, or go on if it is there",
@@ -192,6 +203,12 @@ const struct option options[OPTION_COUNT] = {
     [OPTION_LENGTH] = {"--length", "N", "Write this many tokens, in place of 500", .count = FROM_ZERO},
     [OPTION_TEMPERATURE] = {"--temperature", "T", "Divide the logits by this, not by 1; 0 is greedy", take_temperature},
     [OPTION_SEED] = {"--seed", "S", "Choose other random draws than seed 0 gives", .count = FROM_ZERO},
+    [OPTION_LIKELIEST] = {"--topk", "K", "Give each image's K likeliest classes", .count = FROM_ONE},
+    [OPTION_SORT_INTO] = {"--sort-into", "DIR", "Link each image into DIR/CLASS, or DIR/unsure",
+        .details = "`stoker audit DIR` then [corrects the guesses](predicting.md#labelling-new-photos).",
+        .excludes = OPTION_BIT(FROM_SPLIT)},
+    [OPTION_UNSURE] = {"--unsure", "P", "A guess is unsure below this probability, not 0.8", take_unsure,
+        .needs = OPTION_BIT(SORT_INTO)},
     [OPTION_LOGITS] = {"--logits", NULL, "Also print the logits"},
     [OPTION_EXPLAIN] = {"--explain", "OUT.png", "Draw where in one image the model found its class",
         .details = "It is [Grad-CAM](trust.md#where-the-model-looked). With `--json`, `-` gives only the map.",

@@ -4,6 +4,7 @@
 
 #include "base/address.h"
 #include "base/clock.h"
+#include "base/format.h"
 #include "base/path.h"
 #include "cli/cli.h"
 
@@ -17,21 +18,49 @@ static void wipe_percentage(void)
     shown_columns = 0;
 }
 
-static bool show_percentage(void *context, const char *activity, int done, int total)
+/* The seconds that the activity has taken; or less than 0, if it is too soon to show it again. */
+static double take_turn(const char *activity)
 {
     static const char *shown;
-    static double shown_at;
-    (void)context;
+    static double begun_at, shown_at;
     bool is_terminal = isatty(STDERR_FILENO), is_new = activity != shown;
     double now = clock_seconds();
     if (!is_new && now - shown_at < (is_terminal ? 0.1 : 5))
-        return true;
+        return -1;
     shown = activity;
     shown_at = now;
-    if (is_terminal)
-        shown_columns = fprintf(stderr, "%-24s %3.0f%%\r", activity, 100.0 * done / total);
-    else if (!is_new)
-        fprintf(stderr, "stoker: %s, %.0f%%\n", activity, 100.0 * done / total);
+    begun_at = is_new ? now : begun_at;
+    return is_new && !is_terminal ? -1 : now - begun_at;
+}
+
+static void show_state(const char *activity, const char *state)
+{
+    if (isatty(STDERR_FILENO))
+        shown_columns = fprintf(stderr, "%-*s\r", MAX(shown_columns - 1, 0),
+                                path_format("%-24s %4s", activity, state).text);
+    else
+        fprintf(stderr, "stoker: %s, %s\n", activity, state);
+}
+
+static bool show_percentage(void *context, const char *activity, int done, int total)
+{
+    (void)context;
+    if (take_turn(activity) >= 0)
+        show_state(activity, path_format("%.0f%%", 100.0 * done / total).text);
+    return true;
+}
+
+static bool show_count(void *context, const char *activity, int done, int total)
+{
+    (void)context;
+    double taken = take_turn(activity);
+    if (taken < 0)
+        return true;
+    struct path state = path_format("%s of %s", format_count(done).text, format_count(total).text);
+    if (done > 0)
+        state = path_format("%s, %s left", state.text,
+                            format_duration(taken * (total - done) / done).text);
+    show_state(activity, state.text);
     return true;
 }
 
@@ -42,6 +71,7 @@ static void show_note(void *context, const char *line)
 }
 
 const struct progress cli_progress = {show_percentage, NULL, show_note};
+const struct progress cli_counting = {show_count, NULL, show_note};
 
 void cli_print_line(FILE *stream, const char *format, ...)
 {

@@ -9,10 +9,8 @@
 
 enum { GAP = 2, CAPTION_ROWS = 2 };
 
-void finding_draw_header(const struct context *context, struct area area)
+struct pen finding_begin_header(struct area area, int decided, int count)
 {
-    const struct docket *docket = context->audit;
-    int count = (int)docket->findings->count, decided = count - docket_count_undecided(docket);
     struct path tally = decided == count
                             ? path_format(" all %s decided", format_count(count).text)
                             : path_format(" %s of %s decided", format_count(decided).text,
@@ -26,6 +24,14 @@ void finding_draw_header(const struct context *context, struct area area)
     }
     struct pen pen = {area_within(area, (struct rect){0, 0, width - GAP, 1})};
     pen_write(&pen, STYLE_LOSS, "stoker  ");
+    return pen;
+}
+
+void finding_draw_header(const struct context *context, struct area area)
+{
+    const struct docket *docket = context->audit;
+    int count = (int)docket->findings->count;
+    struct pen pen = finding_begin_header(area, count - docket_count_undecided(docket), count);
     pen_write_fitted(&pen, STYLE_STRONG, label_ellipsize(docket->name, pen_room(&pen) / 2).text);
     pen_write(&pen, STYLE_FAINT, " → ");
     pen_write_fitted(

@@ -4,6 +4,9 @@
 #include "ui/context.h"
 #include "ui/review/docket.h"
 
+/* Any review's top line, with how far it has come. The pen is for what is reviewed. */
+struct pen finding_begin_header(struct area area, int decided, int count);
+
 void finding_draw_header(const struct context *context, struct area area);
 
 /* The image beside its twin, or else beside its nearest neighbours. */

@@ -141,6 +141,13 @@ static void accept(struct context *context, uint32_t key)
         board_notify(context->board, NOTICE_INFO, "nothing is suggested; x drops it, s keeps it");
 }
 
+void decision_relabel(struct context *context, const char *label)
+{
+    struct matter matter;
+    if (take_up(context, &matter))
+        relabel(context, &matter, label);
+}
+
 static void take_class(struct context *context, const char *line, struct job_request *request)
 {
     (void)request;
@@ -149,6 +156,8 @@ static void take_class(struct context *context, const char *line, struct job_req
         return;
     if (is_same(choices_at(&matter.classes, line, 0), line))
         relabel(context, &matter, line);
+    else if (context->view->reviewer->ask_for_new_class)
+        context->view->reviewer->ask_for_new_class(context, line);
     else
         board_notify(context->board, NOTICE_WARNING, "there is no class \"%s\"", line);
 }
@@ -166,7 +175,7 @@ static void ask_for_class(struct context *context, uint32_t key)
         return;
     }
     classes->likely =
-        matter.suggested
+        matter.suggested && !is_same(matter.suggested, matter.label)
             ? matter.suggested
             : classes->names[classes->count > 1 && is_same(classes->names[0], matter.label)];
     context_ask(context,

@@ -1,5 +1,5 @@
 /* The keys that decide on an image, and what they do, for any view that puts images up for that: an
- * audit's findings, and a run's mistakes. */
+ * audit's findings, a run's mistakes, and a sorted folder's guesses. */
 #pragma once
 
 #include "ui/review/desk.h"
@@ -29,6 +29,9 @@ struct reviewer {
     /* The table has changed. With UNSET, go on to the next that is undecided; else to that place.
      */
     void (*go_to)(struct context *context, int place);
+
+    /* Offers to make a class of a name that fits none. NULL where no class can be added. */
+    void (*ask_for_new_class)(struct context *context, const char *name);
 };
 
 /* It ends in a zeroed row. */
@@ -38,6 +41,9 @@ extern const struct action decision_actions[];
  */
 void decision_drop_twin(struct context *context, uint32_t key);
 void decision_drop(struct context *context, uint32_t key);
+
+/* As `r` does, once it has its answer. */
+void decision_relabel(struct context *context, const char *label);
 
 /* "relabelled dog", "dropped", "kept" or "undecided", of an image that is shown under `label`. */
 struct path decision_describe(struct fix fix, const char *label);

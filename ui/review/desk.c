@@ -46,6 +46,8 @@ struct fix desk_keeping(const struct desk *desk, const char *file, const char *l
 
 static enum status save(struct desk *desk, const struct fix *fixes, int count, struct error *err)
 {
+    for (int i = 0; desk->enact && i < count; i++)
+        TRY(desk->enact(desk->subject, fixes[i], err));
     TRY(fixes_record(desk->table.text, fixes, count, err));
     return desk_read(desk, err);
 }

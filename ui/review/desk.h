@@ -19,6 +19,10 @@ struct desk {
     } * undoings;
     size_t undoing_count, undoing_capacity;
     struct pool pool;
+
+    /* Carries out a decision, before the table is written. It may be NULL. */
+    enum status (*enact)(void *subject, struct fix fix, struct error *err);
+    void *subject;
 };
 
 /* Neither file need be there. After a failure it is open still, with no decisions. */

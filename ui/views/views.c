@@ -21,6 +21,7 @@ const struct view_row views[] = {
     {&finding_views[FINDING_LEAK],      '3', "Leak", TABS_OF_AUDIT},
     {&finding_views[FINDING_OUTLIER],   '4', "Out",  TABS_OF_AUDIT},
     {&finding_views[FINDING_QUALITY],   '5', "Qual", TABS_OF_AUDIT},
+    {&guesses_view,     '1', "Guesses", TABS_OF_GUESSES},
     {NULL},
 };
 /* clang-format on */

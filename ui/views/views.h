@@ -6,7 +6,7 @@
 
 extern const struct view train_view, zoom_view, eval_view, finder_view, checkpoints_view,
     model_view, runs_view, overlay_view, log_view, trials_view, curves_view, keys_view;
-extern const struct view finding_views[FINDING_KINDS];
+extern const struct view finding_views[FINDING_KINDS], guesses_view;
 
 /* In the order of the tabs. It ends in a zeroed row. */
 extern const struct view_row views[];

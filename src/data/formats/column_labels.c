@@ -167,13 +167,21 @@ static enum status check_rival(const struct manifest *manifest, const struct col
         err);
 }
 
+/* label_2 before probability_2 is a model's second guess, as `predict` writes it. */
+static bool is_runner_up(const struct columns *columns, int column)
+{
+    const char *number = heading_after(columns_heading(columns, column + 1), "probability");
+    return is_numbered(columns, column) && number &&
+           string_equal(number, heading_after(columns_heading(columns, column), "label"));
+}
+
 static enum status take_headed(const struct manifest *manifest, struct columns *columns, int headed,
                                struct error *err)
 {
     columns->labels[columns->label_count++] = headed;
     for (int column = 0, rivals = 0; column < columns->count && rivals < COLUMNS_SEARCHED;
          column++) {
-        if (column == headed || column == columns->group ||
+        if (column == headed || column == columns->group || is_runner_up(columns, column) ||
             !(heading_is_among(columns_heading(columns, column), columns_label_headings) ||
               is_numbered(columns, column)))
             continue;

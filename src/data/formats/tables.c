@@ -111,6 +111,14 @@ static enum status declare_flags(struct table *table, struct error *err)
     return STATUS_OK;
 }
 
+/* `predict` puts a quote before a class that a spreadsheet would take for a formula. */
+static const char *label_at(const struct columns *columns, size_t row, int column)
+{
+    const char *cell = sheet_cell(columns->sheet, row, column);
+    return cell + (cell[0] == '\'' && cell[1] && strchr("=+-@", cell[1]) &&
+                   heading_is(columns_heading(columns, column + 1), "probability"));
+}
+
 static enum status take_row(const struct table *table, size_t row, struct error *err)
 {
     struct manifest *manifest = table->manifest;
@@ -122,7 +130,7 @@ static enum status take_row(const struct table *table, size_t row, struct error 
     if (columns_read_flag(sheet_cell(sheet, row, table->unlabelled)) && !manifest->keeps_unlabelled)
         return STATUS_OK;
     for (int i = 0; i < columns_count_labels(columns, row) && !is_denied; i++) {
-        const char *cell = sheet_cell(sheet, row, columns->labels[i]),
+        const char *cell = label_at(columns, row, columns->labels[i]),
                    *heading = columns_heading(columns, columns->labels[i]);
         if (!columns->are_flags && cells_take(&table->cells, cell, heading, err) != STATUS_OK)
             return error_prefix(err, "line %zu", line);

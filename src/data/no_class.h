@@ -1,0 +1,5 @@
+/* A folder that holds a file of this name is left out where it stands among class folders. The mark
+ * is inside the folder so that it goes wherever that is copied. */
+#pragma once
+
+#define NO_CLASS_MARK ".stoker-no-class"
