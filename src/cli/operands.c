@@ -59,13 +59,11 @@ enum status arguments_load_experiment(const struct arguments *arguments, const c
     return status;
 }
 
-const char *const cli_reading_keys[] = {"data.file",      "data.label",
-                                        "data.encoding",  "data.separator",
-                                        "data.prefer",    "data.layout",
-                                        "data.split_by",  "data.na",
-                                        "data.spellings", "data.repeats",
-                                        "data.formats",   "data.levels",
-                                        "data.fixes",     NULL};
+const char *const cli_reading_keys[] = {
+    "data.file",      "data.label",   "data.encoding", "data.separator",
+    "data.prefer",    "data.layout",  "data.split_by", "data.na",
+    "data.spellings", "data.repeats", "data.formats",  "data.levels",
+    "data.fixes",     "data.merge",   "data.exclude",  NULL};
 
 enum status arguments_wrap_data(const struct arguments *arguments, const char *key,
                                 struct experiment **out, struct error *err)

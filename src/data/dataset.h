@@ -5,6 +5,7 @@
  * reading.c, which know only the struct and its sources. */
 #pragma once
 
+#include "base/json_writer.h"
 #include "data/census.h"
 #include "data/exposure.h"
 #include "data/fixes.h"
@@ -52,6 +53,19 @@ struct dataset {
         int relabelled, dropped;
         int unused, gone; /* rows, of files that are not among the data; of none that is there */
     } mending;
+    struct tidying {
+        int merged;         /* classes, by data.merge */
+        int files, folders; /* by data.exclude, which does not look into a folder that it names */
+    } tidying;
+    /* Those that the run or the model does not know. */
+    struct unknown_classes {
+        struct unknown_class {
+            const char *name;
+            int images;
+        } * items;
+        int count;
+        int images; /* that are left out, since they have no other class */
+    } unknown;
     struct fingerprint fingerprint;
     struct exposure exposure; /* of a model that has trained on this, from the options' */
     struct text warnings;     /* a line each */
@@ -83,6 +97,8 @@ struct dataset_options {
         *exposure;   /* of the weights that training starts from, or that are scored */
     bool has_begun;  /* a run has read this data, as with a saved split, and so nothing is asked */
     bool is_audited; /* nothing is held out, or left out as seen; and the thumbnails are kept */
+    bool takes_any_class;  /* as an audit, and a class need not be in the training split: see mess.h
+                            */
     double census_seconds; /* above 0, it makes do with the images that it can read in that time */
 };
 
@@ -201,6 +217,12 @@ enum status dataset_fit_table(struct dataset *dataset, const struct data_spec *s
  * opening the data does. The second says in words what the table has changed. */
 enum status dataset_load_fixes(struct data_spec *spec, struct pool *pool, struct error *err);
 struct path dataset_describe_mending(const struct dataset *dataset);
+
+/* tidying.c: what data.merge and data.exclude have changed, in words; or nothing. */
+struct path dataset_describe_tidying(const struct dataset *dataset);
+
+/* unknown_classes.c: as members of the object that is being written, if there are any. */
+void dataset_write_unknown(const struct dataset *dataset, struct json_writer *writer);
 
 /* reading.c */
 

@@ -43,7 +43,7 @@ enum status detection_read_optional(struct detection detection, const char *path
     TRY(read_split(detection, path, kind, err));
     if (source->sample_count > 0)
         return STATUS_OK;
-    if (!source->shares_file)
+    if (!source->shares_file && !source->is_sifted)
         text_add_line(&detection.sources[SPLIT_TRAIN].warnings,
                       "%s: left out, since it has no labels", path);
     source_free(source);
@@ -54,6 +54,8 @@ enum status detection_read_required(struct detection detection, const char *path
                                     enum split_kind kind, struct error *err)
 {
     TRY(read_split(detection, path, kind, err));
+    if (detection.sources[kind].sample_count == 0 && detection.sources[kind].is_sifted)
+        return error_set(err, ERR_INPUT, "%s: data.exclude leaves it no images", path);
     if (detection.sources[kind].sample_count == 0)
         return error_set(err, ERR_INPUT, "%s: it names no labelled images%s%s", path,
                          detection.sources[kind].shares_file ? " for " : "",

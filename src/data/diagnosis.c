@@ -177,6 +177,8 @@ void diagnosis_describe(const struct diagnosis *diagnosis, struct text *text)
         describe_classes(diagnosis, text);
     text_add(text, "\n");
     diagnosis_describe_splits(diagnosis, text);
+    if (*dataset_describe_tidying(dataset).text)
+        text_add_line(text, "tidied      %s", dataset_describe_tidying(dataset).text);
     if (dataset->mending.table)
         text_add_line(text, "fixes       %s", dataset_describe_mending(dataset).text);
     if (median.width == 0)

@@ -18,12 +18,10 @@ static enum status refuse_class(const struct dataset *dataset, const struct sour
     struct nearest nearest = {name};
     for (int i = 0; i < dataset->class_count; i++)
         nearest_offer(&nearest, dataset->classes[i]);
-    return error_set(err, ERR_INPUT, "%s: its class \"%s\" is not %s, whose nearest is \"%s\"",
-                     source->path, name,
-                     dataset->classes == dataset->sources[SPLIT_TRAIN].classes
-                         ? "in the training split"
-                         : "known to the model",
-                     nearest.best);
+    return error_set(err, ERR_INPUT,
+                     "%s: its class \"%s\" is not in the training split, whose nearest is \"%s\"; "
+                     "see data.merge and data.exclude",
+                     source->path, name, nearest.best);
 }
 
 /* Makes a split of a source's samples, labelled by the data set's classes. */
@@ -50,21 +48,45 @@ static enum status adopt(struct dataset *dataset, enum split_kind kind,
     return STATUS_OK;
 }
 
+/* The training split's first. */
+static enum status take_all_classes(struct dataset *dataset, struct error *err)
+{
+    struct source *sources = dataset->sources;
+    struct dictionary seen = {0};
+    size_t most = 0;
+    for (int kind = 0; kind < SPLIT_COUNT; kind++)
+        most += sources[kind].class_count;
+    const char **names = pool_alloc(&dataset->pool, most, sizeof *names);
+    enum status status = (dataset->classes = names) ? STATUS_OK : error_memory(err);
+    for (int kind = 0; kind < SPLIT_COUNT; kind++) {
+        for (size_t c = 0; c < sources[kind].class_count && status == STATUS_OK; c++) {
+            if (dictionary_find(&seen, sources[kind].classes[c]) >= 0)
+                continue;
+            names[dataset->class_count++] = sources[kind].classes[c];
+            status = dictionary_add(&seen, sources[kind].classes[c], 0, err);
+        }
+    }
+    dictionary_free(&seen);
+    return status;
+}
+
 static enum status take_classes(struct dataset *dataset, struct dataset_options options,
                                 struct error *err)
 {
     const struct dataset_purpose *purpose = options.purpose;
     const struct source *train = &dataset->sources[SPLIT_TRAIN];
-    if (purpose && !dataset->labeling->is_open_set) {
-        const char **names =
-            pool_alloc(&dataset->pool, (size_t)purpose->class_count, sizeof *names);
-        for (int i = 0; i < purpose->class_count; i++)
-            if (!names || !(names[i] = pool_string(&dataset->pool, purpose->classes[i])))
+    struct known_classes known = dataset_known_classes(options);
+    if (known.count > 0 && !dataset->labeling->is_open_set) {
+        const char **names = pool_alloc(&dataset->pool, (size_t)known.count, sizeof *names);
+        for (int i = 0; i < known.count; i++)
+            if (!names || !(names[i] = pool_string(&dataset->pool, known.names[i])))
                 return error_memory(err);
         dataset->classes = names;
-        dataset->class_count = purpose->class_count;
+        dataset->class_count = known.count;
         return STATUS_OK;
     }
+    if (options.takes_any_class && !dataset->labeling->is_open_set)
+        return take_all_classes(dataset, err);
     dataset->classes = train->classes;
     dataset->class_count = (int)train->class_count;
     if (dataset->class_count < 2 && !purpose && !options.is_audited)
@@ -166,8 +188,8 @@ static enum status choose_scored(struct dataset *dataset, struct dataset_options
     return STATUS_OK;
 }
 
-static enum status open_sources(struct dataset *dataset, struct dataset_options options,
-                                labeling_chooser *choose, struct error *err)
+static enum status read_sources(struct dataset *dataset, struct dataset_options options,
+                                labeling_chooser *choose, struct sieve *sieve, struct error *err)
 {
     struct data_spec *spec = options.spec;
     struct source_options source_options = {
@@ -176,6 +198,7 @@ static enum status open_sources(struct dataset *dataset, struct dataset_options 
         options.purpose != NULL, options.purpose && options.purpose->takes_all};
     source_options.keeps_unlabelled |= options.is_audited && spec->path &&
                                        path_is_folder(spec->path) && folders_count(spec->path) == 0;
+    source_options.sieve = sieve;
     source_options.has_begun = options.has_begun || options.saved_split;
     if (options.purpose)
         source_options.known =
@@ -192,12 +215,53 @@ static enum status open_sources(struct dataset *dataset, struct dataset_options 
          source++)
         text_add(&dataset->warnings, text_string(&source->warnings));
     dataset->labeling = choose(dataset->sources);
-    TRY(dataset_mend(dataset, options, err));
+    TRY(dataset_tidy(dataset, options, sieve, err));
+    TRY(dataset_mend(dataset, options, &sieve->merges, err));
+    sieve_warn(sieve, dataset_name_any(dataset).text, &dataset->warnings);
     if (dataset->labeling->settle)
         TRY(dataset->labeling->settle(spec, err));
     if (isnan(spec->val_fraction))
         spec->val_fraction = dataset->labeling->val_fraction;
-    return options.purpose ? choose_scored(dataset, options, err) : STATUS_OK;
+    if (options.purpose)
+        TRY(choose_scored(dataset, options, err));
+    return dataset_pass_over_unknown(dataset, options, sieve, err);
+}
+
+/* Which images are of a new class is known only after merges and fixes. A run that has some reads
+ * its data again without them, which alone gives the fingerprint that it had. */
+static enum status read_until_known(struct dataset *dataset, struct dataset_options options,
+                                    labeling_chooser *choose, struct sieve *sieve,
+                                    struct error *err)
+{
+    struct data_spec given = *options.spec;
+    TRY(read_sources(dataset, options, choose, sieve, err));
+    if (sieve->strangers.count == 0)
+        return STATUS_OK;
+    struct progress quiet = options.progress ? *options.progress : (struct progress){0};
+    quiet.note = NULL;
+    options.progress = &quiet;
+    given.fixes_text = options.spec->fixes_text;
+    *options.spec = given;
+    for (int kind = 0; kind < SPLIT_COUNT; kind++)
+        source_free(&dataset->sources[kind]);
+    fixes_free(&dataset->fixes);
+    text_clear(&dataset->warnings);
+    dataset->mending = (struct mending){0};
+    sieve->files = sieve->folders = 0;
+    return read_sources(dataset, options, choose, sieve, err);
+}
+
+static enum status open_sources(struct dataset *dataset, struct dataset_options options,
+                                labeling_chooser *choose, struct error *err)
+{
+    struct sieve sieve;
+    enum status status = sieve_open(&sieve, options.spec, err);
+    if (status == STATUS_OK)
+        status = read_until_known(dataset, options, choose, &sieve, err);
+    sieve_close(&sieve);
+    TRY(status);
+    dataset_warn_of_unknown(dataset, options);
+    return STATUS_OK;
 }
 
 /* Each source gets its share of the time. To score a model of which nothing is known on a split

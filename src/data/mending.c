@@ -10,6 +10,7 @@
 struct mender {
     struct dataset *dataset;
     struct dataset_options options;
+    const struct merges *merges;
     const struct fix **rows[SPLIT_COUNT]; /* for each sample */
     struct known_classes known;
     struct dictionary spellings; /* to the known classes */
@@ -49,7 +50,8 @@ static enum status find_class(struct mender *mender, struct source *source, cons
     if (known < 0) {
         struct text printable = {0}; /* as a class's name is kept */
         text_add_printable(&printable, label);
-        known = classes_find_alike(mender->known, text_string(&printable));
+        known = classes_find_alike(mender->known,
+                                   merges_apply(mender->merges, text_string(&printable)));
         const char *key = printable.failed ? NULL : pool_string(&mender->pool, label);
         text_free(&printable);
         TRY(!key             ? error_memory(err)
@@ -151,11 +153,8 @@ static enum status mend_source(struct mender *mender, struct source *source, str
             note_change(source, &was, &sample);
             mending->relabelled++;
         }
-        sample.skipped = (int)(i - kept);
-        sample.index -= sample.skipped;
-        if (source->sightings)
-            source->sightings[kept] = source->sightings[i];
-        source->samples[kept++] = sample;
+        source->samples[i] = sample;
+        source_keep(source, i, &kept);
     }
     source->sample_count = kept;
     return STATUS_OK;
@@ -273,7 +272,8 @@ enum status dataset_load_fixes(struct data_spec *spec, struct pool *pool, struct
                : error_prefix(err, "data.fixes");
 }
 
-enum status dataset_mend(struct dataset *dataset, struct dataset_options options, struct error *err)
+enum status dataset_mend(struct dataset *dataset, struct dataset_options options,
+                         const struct merges *merges, struct error *err)
 {
     struct data_spec *spec = options.spec;
     if (spec->fixes && (spec->fixes_text || !options.is_audited || path_exists(spec->fixes))) {
@@ -281,7 +281,7 @@ enum status dataset_mend(struct dataset *dataset, struct dataset_options options
         if (!(dataset->mending.table = pool_string(&dataset->pool, spec->fixes)))
             return error_memory(err);
     }
-    struct mender mender = {dataset, options};
+    struct mender mender = {dataset, options, merges};
     enum status status = mend(&mender, err);
     dictionary_free(&mender.spellings);
     pool_free(&mender.pool);

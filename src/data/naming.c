@@ -1,5 +1,4 @@
 /* What images are called in an audit and in a table of fixes, and which row is about which. */
-#include <stdlib.h>
 #include <string.h>
 
 #include "base/format.h"
@@ -8,19 +7,6 @@
 #include "data/formats/formats.h"
 #include "data/opening.h"
 #include "experiment/experiment.h"
-
-/* The way from a folder to a file, which are both absolute. */
-static struct path relate(const char *folder, const char *file)
-{
-    struct path from = path_format("%s", folder), climb = {""};
-    if (!string_after(file, path_join(folder, "").text) && !realpath(folder, from.text))
-        return path_format("%s", file);
-    while (!string_after(file, path_join(from.text, "").text)) {
-        from = path_folder(from.text);
-        climb = path_join(climb.text, "..");
-    }
-    return path_join(climb.text, string_after(file, path_join(from.text, "").text));
-}
 
 static struct path locate(const struct source *source, const struct sample *sample)
 {
@@ -36,7 +22,7 @@ struct path dataset_image_name(const struct dataset *dataset, const struct sourc
     struct path whole = locate(source, sample);
     if (!dataset->home || *whole.text != '/')
         return whole;
-    struct path name = relate(dataset->home, whole.text);
+    struct path name = source_relate(dataset->home, whole.text);
     return *sample->name == '/' && string_after(name.text, "../")
                ? whole
                : path_join(dataset->home_name, name.text);
@@ -188,7 +174,7 @@ static enum status match(struct matching *work, const struct data_spec *spec, st
     return work->used > 0 ? STATUS_OK : match_from(work, home.text, "", err);
 }
 
-static struct path name_any(const struct dataset *dataset)
+struct path dataset_name_any(const struct dataset *dataset)
 {
     for (const struct source *source = dataset->sources; source < dataset->sources + SPLIT_COUNT;
          source++)
@@ -220,7 +206,8 @@ enum status dataset_match_fixes(struct dataset *dataset, struct dataset_options 
         return error_set(err, ERR_INPUT,
                          "no row names an image of this data, so it is another data set's table: "
                          "line %zu has %.300s, and the images have such names as %.300s",
-                         work.first_gone->line, work.first_gone->file, name_any(dataset).text);
+                         work.first_gone->line, work.first_gone->file,
+                         dataset_name_any(dataset).text);
     text_add_line(&dataset->warnings,
                   "%s: %s row(s) name no image that is there, such as line %zu: %s", mending->table,
                   format_count(mending->gone).text, work.first_gone->line, work.first_gone->file);
@@ -242,7 +229,8 @@ static enum status check_fit(struct matching *work, const struct data_spec *spec
     return error_set(err, ERR_INPUT,
                      "most of its rows name no image of this data, so it may be another data set's "
                      "table: line %zu has %.300s, and the images have such names as %.300s",
-                     work->first_gone->line, work->first_gone->file, name_any(dataset).text);
+                     work->first_gone->line, work->first_gone->file,
+                     dataset_name_any(dataset).text);
 }
 
 /* As applying it would, so that a slip does not pass for a decision. */

@@ -1,8 +1,9 @@
 /* The stages of dataset_open(), shared among the files that do them. Nothing else includes this.
  * image_set.c runs them, and hold_out.c calls some of those below it here. No other stage calls a
- * stage, except that mending.c calls naming.c, and survey.c reads images. */
+ * stage, except that tidying.c and mending.c call naming.c, and survey.c reads images. */
 #pragma once
 
+#include "data/formats/sieve.h"
 #include "data/hold_out.h"
 
 /* image_set.c, and text/text_set.c */
@@ -17,9 +18,24 @@ enum status dataset_match_fixes(struct dataset *dataset, struct dataset_options 
                                 struct pool *pool, const struct fix **rows[SPLIT_COUNT],
                                 struct error *err);
 
+struct path dataset_name_any(const struct dataset *dataset); /* as an example of names */
+
+/* tidying.c: completes data.exclude, which the sieve has applied to files, and applies data.merge.
+ */
+enum status dataset_tidy(struct dataset *dataset, struct dataset_options options,
+                         struct sieve *sieve, struct error *err);
+
+/* unknown_classes.c. The first gives the model's classes, or those of a run that has begun; or
+ * none. The second takes all others out of the sources. For a run it names their files to the
+ * sieve, and fails if one of its own is gone. */
+struct known_classes dataset_known_classes(struct dataset_options options);
+enum status dataset_pass_over_unknown(struct dataset *dataset, struct dataset_options options,
+                                      struct sieve *sieve, struct error *err);
+void dataset_warn_of_unknown(struct dataset *dataset, struct dataset_options options);
+
 /* mending.c: reads data.fixes, and changes the sources as it says. */
 enum status dataset_mend(struct dataset *dataset, struct dataset_options options,
-                         struct error *err);
+                         const struct merges *merges, struct error *err);
 
 /* hold_out.c: makes a validation split of part of the training one. */
 enum status dataset_hold_out(struct dataset *dataset, struct dataset_options options,

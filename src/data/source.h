@@ -19,7 +19,7 @@ struct sample {
     /* In multi-label data all of them, by the source's own classes, and then UNSET. */
     int *labels;
     uint64_t group; /* related samples share it; or 0 */
-    int skipped;    /* how many before it in the source data.fixes has dropped */
+    int skipped;    /* how many before it in the source have been taken out since it was read */
 };
 
 /* What an image that is no file goes by. */
@@ -50,6 +50,7 @@ struct source {
     size_t sample_count, sample_capacity, class_count, class_capacity;
     struct hash_text contents; /* of what names and labels leave out: files' sizes, or the pixels */
     bool is_multi_label;
+    bool is_sifted;             /* the sieve has kept something out of it */
     bool has_tokens;            /* and so no samples here: see text/corpus.h */
     bool has_groups;            /* from a table's column */
     bool has_repeats;           /* some file is named more than once */
@@ -81,11 +82,30 @@ enum status source_read(const struct source *source, const struct sample *sample
 /* The sample's file; or for messages, its place in the source. */
 struct path source_locate(const struct source *source, const struct sample *sample);
 
+/* The way from a folder to a file, which are both absolute. */
+struct path source_relate(const char *folder, const char *file);
+
 /* `name` is copied, and may be NULL. */
 enum status source_add_sample(struct source *source, const char *name, int label,
                               struct error *err);
 enum status source_add_class(struct source *source, const char *name, struct error *err);
 void source_free(struct source *source);
+
+/* For a loop that takes samples out: moves one that stays to place `*kept`, and counts it. */
+void source_keep(struct source *source, size_t position, size_t *kept);
+
+/* `places` gives each class its new number. Two may share one, and UNSET takes a label away. */
+void sample_relabel(struct sample *sample, const int *places);
+
+/* Of a source whose samples have `labels`. Each image stands for the rarest of those, so that rare
+ * ones are dealt out evenly. */
+enum status source_choose_labels(struct source *source, struct error *err);
+
+/* `is_kept` may be NULL; a class that it does not mark must have no images, and goes. */
+enum status source_sort_classes(struct source *source, int (*compare)(const char *, const char *),
+                                const bool *is_kept, struct error *err);
+
+struct sieve;
 
 /* What a format is told, beside the path. */
 struct source_options {
@@ -101,6 +121,7 @@ struct source_options {
         int count;
     } known;
     const struct source *train; /* once it is read */
+    struct sieve *sieve;        /* or NULL */
 };
 
 static inline bool source_keeps_unlabelled(struct source_options options,

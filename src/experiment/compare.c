@@ -125,6 +125,21 @@ static enum status pin_like(cJSON *given, const char *whole, const char *recorde
     return cJSON_SetValuestring(given, pinned.text) ? STATUS_OK : error_memory(err);
 }
 
+/* These are written only where they are given, and two documents must have one shape. */
+static bool find_omission(const cJSON *is, const cJSON *was, struct text *change)
+{
+    static const char *const keys[] = {"fixes", "merge", "exclude"};
+    for (int i = 0; i < COUNT_OF(keys); i++) {
+        bool is_given = json_member(json_member(is, "data"), keys[i]) != NULL;
+        if (is_given != (json_member(json_member(was, "data"), keys[i]) != NULL)) {
+            text_printf(change, "data.%s is %s and was %s", keys[i], is_given ? "given" : "null",
+                        is_given ? "null" : "given");
+            return true;
+        }
+    }
+    return false;
+}
+
 static enum status compare(const struct experiment *now, const struct experiment *then,
                            bool weights_count, struct text *change, struct error *err)
 {
@@ -138,11 +153,7 @@ static enum status compare(const struct experiment *now, const struct experiment
         if (status == STATUS_OK && ours && theirs)
             status = pin_like(weights_in(is, i), weights_count ? ours : theirs, theirs, err);
     }
-    /* It is written only where it is given, and the two must have one shape. */
-    if (status == STATUS_OK && !now->data.fixes != !then->data.fixes)
-        text_printf(change, "data.fixes is %s and was %s", now->data.fixes ? "given" : "null",
-                    then->data.fixes ? "given" : "null");
-    else if (status == STATUS_OK)
+    if (status == STATUS_OK && !find_omission(is, was, change))
         find_difference(is, was, "", change);
     cJSON_Delete(is);
     cJSON_Delete(was);

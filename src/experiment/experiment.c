@@ -283,6 +283,7 @@ static enum status change(struct experiment *experiment, struct setting setting,
     if (after.ema.enabled && !before.ema.enabled && only_steerable)
         return error_set(err, ERR_INPUT, "%s: this run has no EMA", setting.key);
     after.steering = experiment->steering;
+    after.data.begun = experiment->data.begun;
     if (!string_equal(setting.key, "data.fixes") && !string_equal(setting.key, "data"))
         after.data.fixes_text = before.data.fixes_text;
     *experiment = after;

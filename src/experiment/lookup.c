@@ -116,6 +116,7 @@ void schema_describe(const struct field *field, struct text *text)
         [FIELD_CHOICE] = "one of",
         [FIELD_SECTION] = "an object",
         [FIELD_ALIASES] = "an object of paths",
+        [FIELD_RENAMINGS] = "an object of names",
         [FIELD_JSON] = "an object or a list",
     };
     if (field->most_items)

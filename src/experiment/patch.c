@@ -126,14 +126,16 @@ static enum status patch_section(struct patch *patch, const struct section *sect
 
     if (!patch->rest)
         return patch_member(patch, section, field, object, err);
-    if (!field->section && !field->most_items && field->type != FIELD_ALIASES)
+    bool takes_any_key = field->type == FIELD_ALIASES || field->type == FIELD_RENAMINGS;
+    if (!field->section && !field->most_items && !takes_any_key)
         return error_set(err, ERR_INPUT, "\"%s\" has no keys inside it", key);
 
     cJSON *member;
     TRY(open_member(patch, field, object, &member, err));
-    if (field->type == FIELD_ALIASES) {
+    if (takes_any_key) {
+        struct field inner = {.type = field->type == FIELD_ALIASES ? FIELD_PATH : FIELD_STRING};
         cJSON *target;
-        TRY(parse_value(&(struct field){.type = FIELD_PATH}, patch->value, &target, err));
+        TRY(parse_value(&inner, patch->value, &target, err));
         patch->stored = target;
         return replace_member(member, patch->rest, target, err);
     }

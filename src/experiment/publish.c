@@ -38,9 +38,9 @@ static void put_keyword(struct json_writer *writer, const char *keyword, const c
 static void put_item_schema(struct json_writer *writer, const char *key, const struct field *field)
 {
     static const char *const types[] = {
-        [FIELD_FLAG] = "boolean",   [FIELD_INTEGER] = "integer", [FIELD_NUMBER] = "number",
-        [FIELD_STRING] = "string",  [FIELD_PATH] = "string",     [FIELD_CHOICE] = "string",
-        [FIELD_ALIASES] = "object",
+        [FIELD_FLAG] = "boolean",   [FIELD_INTEGER] = "integer",  [FIELD_NUMBER] = "number",
+        [FIELD_STRING] = "string",  [FIELD_PATH] = "string",      [FIELD_CHOICE] = "string",
+        [FIELD_ALIASES] = "object", [FIELD_RENAMINGS] = "object",
     };
     json_begin_object(writer, key);
     json_flatten(writer);
@@ -57,7 +57,7 @@ static void put_item_schema(struct json_writer *writer, const char *key, const s
         json_put_number(writer, field->above_min ? "exclusiveMinimum" : "minimum", field->min);
         json_put_number(writer, field->below_max ? "exclusiveMaximum" : "maximum", field->max);
     }
-    if (field->type == FIELD_ALIASES)
+    if (field->type == FIELD_ALIASES || field->type == FIELD_RENAMINGS)
         json_put_raw(writer, "additionalProperties", "{\"type\": \"string\"}");
     if (field_choice(field, 0)) {
         json_begin_array(writer, "enum");

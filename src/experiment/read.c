@@ -98,6 +98,26 @@ static enum status read_aliases(const struct reader *reader, const struct field 
     return STATUS_OK;
 }
 
+static enum status read_renamings(const struct reader *reader, const cJSON *object,
+                                  struct renamings *to, struct error *err)
+{
+    const struct field name = {.type = FIELD_STRING};
+    struct renaming *item =
+        pool_alloc(reader->pool, (size_t)cJSON_GetArraySize(object), sizeof *item);
+    if (!(to->items = item))
+        return error_memory(err);
+    for (const cJSON *member = object->child; member; member = member->next, item++, to->count++) {
+        if (!*member->string || !cJSON_IsString(member) || !*member->valuestring)
+            return error_set(err, ERR_INPUT,
+                             "\"%s\": each class takes the name that it is to have, in quotes, as "
+                             "in {\"Dog\": \"dog\"}",
+                             member->string);
+        TRY(read_string(reader, &name, member->string, &item->from, err));
+        TRY(read_string(reader, &name, member->valuestring, &item->to, err));
+    }
+    return STATUS_OK;
+}
+
 static enum status read_json(const struct reader *reader, const cJSON *value, const char **to,
                              struct error *err)
 {
@@ -131,6 +151,8 @@ static enum status read_item(struct reader *reader, const struct field *field, c
         return read_json(reader, value, to, err);
     else if (type == FIELD_ALIASES && cJSON_IsObject(value))
         return read_aliases(reader, field, value, to, err);
+    else if (type == FIELD_RENAMINGS && cJSON_IsObject(value))
+        return read_renamings(reader, value, to, err);
     else if (type == FIELD_SECTION &&
              (cJSON_IsObject(value) || (field->section->switchable && cJSON_IsBool(value))))
         return read_section(reader, field->section, value, to, err);

@@ -15,9 +15,10 @@ enum field_type {
     FIELD_NUMBER,
     FIELD_STRING,
     FIELD_PATH,
-    FIELD_ALIASES, /* a struct path_aliases */
-    FIELD_JSON,    /* any object or list, kept as its text */
-    FIELD_CHOICE,  /* stored as the position in `choices` */
+    FIELD_ALIASES,   /* a struct path_aliases */
+    FIELD_RENAMINGS, /* a struct renamings */
+    FIELD_JSON,      /* any object or list, kept as its text */
+    FIELD_CHOICE,    /* stored as the position in `choices` */
     FIELD_SECTION,
 };
 

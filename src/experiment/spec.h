@@ -103,10 +103,27 @@ enum merge_choice { MERGE_AUTO, MERGE_ALWAYS, MERGE_NEVER };
 
 enum token_kind { TOKENS_CHARACTERS, TOKENS_BYTES, TOKENS_WORDS, TOKENS_COUNT };
 
+struct renaming {
+    const char *from, *to;
+};
+
+struct renamings {
+    const struct renaming *items;
+    int count;
+};
+
+/* A run that has begun keeps to its classes, whatever others its data has gained. */
+struct begun_run {
+    const char *run; /* its folder, for messages; or NULL */
+    LIST_OF(char *const) classes;
+};
+
 struct data_spec {
     enum medium_kind medium; /* no key: it follows from which key names the data */
     int dataset;             /* an enum named_dataset, or UNSET */
     const char *root, *path, *splits[SPLIT_COUNT], *fixes;
+    struct renamings merge;
+    LIST_OF(char *const) exclude;
     LIST_OF(int) size;
     int channels;
     LIST_OF(double) mean, std;
@@ -132,6 +149,9 @@ struct data_spec {
     struct levels levels_of_weights;
     /* No key: the table of fixes, once it has been read from that file or from a run's copy. */
     const char *fixes_text;
+    /* No key: the folder from which `exclude` names files, if it is not the data's own. */
+    const char *exclude_home;
+    struct begun_run begun; /* no key; zeroed for a new run */
 };
 
 static inline int spec_choice(int choice)

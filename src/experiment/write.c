@@ -33,6 +33,8 @@ bool schema_is_open(const struct field *field, const void *from)
 {
     if (field->most_items)
         return load_list(from).items == NULL;
+    if (field->type == FIELD_RENAMINGS)
+        return ((const struct renamings *)from)->items == NULL;
     if (field_is_integral(field))
         return load_integer(field, from) == UNSET;
     if (field->type == FIELD_STRING || field->type == FIELD_PATH || field->type == FIELD_JSON)
@@ -53,6 +55,15 @@ static void write_aliases(struct output output, const char *key, const struct pa
         if (output.keeps_secrets || !address_has_secrets(aliases->items[i].prefix))
             write_path(output, aliases->items[i].prefix, aliases->items[i].target);
     json_end_object(output.writer);
+}
+
+static void write_renamings(struct json_writer *writer, const char *key,
+                            const struct renamings *renamings)
+{
+    json_begin_object(writer, key);
+    for (int i = 0; i < renamings->count; i++)
+        json_put_string(writer, renamings->items[i].from, renamings->items[i].to);
+    json_end_object(writer);
 }
 
 static void write_item(struct output output, const char *key, const struct field *field,
@@ -80,6 +91,9 @@ static void write_item(struct output output, const char *key, const struct field
         break;
     case FIELD_ALIASES:
         write_aliases(output, key, from);
+        break;
+    case FIELD_RENAMINGS:
+        write_renamings(writer, key, from);
         break;
     case FIELD_CHOICE:
         json_put_string(writer, key, field_choice(field, (int)load_integer(field, from)));

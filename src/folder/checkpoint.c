@@ -124,8 +124,9 @@ enum status checkpoint_check_classes(const struct checkpoint *checkpoint,
         const char *is = i < dataset->class_count ? dataset->classes[i] : NULL;
         if (!class || !was || !is || !unicode_equal(was, is))
             return error_set(err, ERR_INPUT,
-                             "the data's classes have changed: class %d was %s and is %s", i,
-                             was ? was : "not there", is ? is : "gone");
+                             "the data's classes have changed: class %d was %s and is %s; `stoker "
+                             "fork RUN --data DIR` goes on with the new ones",
+                             i, was ? was : "not there", is ? is : "gone");
     }
     return STATUS_OK;
 }

@@ -104,12 +104,34 @@ static enum status plan_fixes(struct eval_job *job, const struct eval_job_reques
     return STATUS_OK;
 }
 
+/* The run's data.exclude goes with its fixes. Its names start from the run's data, of which the
+ * data that is given may be a part; and this gives that folder then, or else nothing. */
+static struct path plan_exclusions(struct eval_job *job, const struct eval_job_request *request)
+{
+    struct data_spec *data = &job->plan->data;
+    struct path home = experiment_data_folder(data);
+    bool is_the_runs = request->data && data->exclude.count > 0;
+    for (int i = 0; i < request->model.setting_count; i++)
+        is_the_runs &= !string_equal(request->model.settings[i].key, "data.exclude");
+    if (is_the_runs && !suits_fixes(data, request)) {
+        progress_note(
+            request->model.progress,
+            "the run's data.exclude is not applied to other data; if it is a copy, add --split");
+        data->exclude.count = 0;
+    }
+    return is_the_runs && string_after(path_resolve(NULL, request->data).text,
+                                       path_join(home.text, "").text)
+               ? home
+               : (struct path){""};
+}
+
 static enum status make_plan(struct eval_job *job, const struct eval_job_request *request,
                              struct error *err)
 {
     TRY(read_plan(job, err));
     TRY(plan_fixes(job, request, err));
     struct data_spec *data = &job->plan->data;
+    struct path exclude_home = plan_exclusions(job, request);
     if (request->data) {
         bool is_named = data->dataset != UNSET && data->dataset != DATASET_SHAPES;
         data->limit = UNSET;
@@ -127,6 +149,9 @@ static enum status make_plan(struct eval_job *job, const struct eval_job_request
         return error_set(err, ERR_INPUT,
                          "%s: only a checkpoint says where its data is; give --data PATH",
                          job->saved.pretrained.file.name);
+    if (*exclude_home.text &&
+        !(data->exclude_home = pool_string(job->plan->pool, exclude_home.text)))
+        return error_memory(err);
     const struct data_spec *prepared = &job->saved.experiment->data;
     data->size = prepared->size;
     data->channels = prepared->channels;

@@ -3,6 +3,7 @@
 #include "base/strings.h"
 #include "comm/comm.h"
 #include "experiment/experiment.h"
+#include "folder/run_classes.h"
 #include "train/workers.h"
 
 enum status ranks_check_data(const struct dataset *dataset, struct error *err)
@@ -27,12 +28,13 @@ enum status ranks_join(struct workload *workload, enum status status, struct err
 
 enum status ranks_enlist(struct workload *workload, struct error *err)
 {
-    struct text experiment = {0}, rows = {0}, seen = {0}, fixes = {0};
+    struct text experiment = {0}, rows = {0}, seen = {0}, fixes = {0}, classes = {0};
     experiment_write(workload->experiment, false, &experiment);
     workload->dataset->type->write_split(workload->dataset, &rows);
     exposure_write(&workload->dataset->exposure, &seen);
     if (workload->experiment->data.fixes_text)
         text_add(&fixes, workload->experiment->data.fixes_text);
+    run_classes_write(workload->experiment, &classes);
     workers_broadcast(&(struct work){WORK_OPEN});
     enum status status = comm_broadcast_text(&experiment, err);
     if (status == STATUS_OK)
@@ -41,6 +43,9 @@ enum status ranks_enlist(struct workload *workload, struct error *err)
         status = comm_broadcast_text(&seen, err);
     if (status == STATUS_OK)
         status = comm_broadcast_text(&fixes, err);
+    if (status == STATUS_OK)
+        status = comm_broadcast_text(&classes, err);
+    text_free(&classes);
     text_free(&fixes);
     text_free(&seen);
     text_free(&experiment);

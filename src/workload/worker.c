@@ -4,11 +4,12 @@
 
 #include "comm/comm.h"
 #include "experiment/experiment.h"
+#include "folder/run_classes.h"
 #include "train/worker.h"
 #include "workload/ranks.h"
 
 struct worker {
-    struct text json, rows, seen, fixes, corrupt;
+    struct text json, rows, seen, fixes, classes, corrupt;
     struct experiment *experiment;
     struct workload workload;
 };
@@ -20,6 +21,7 @@ static enum status open_workload(struct worker *worker, struct error *err)
     TRY(comm_broadcast_text(&worker->rows, err));
     TRY(comm_broadcast_text(&worker->seen, err));
     TRY(comm_broadcast_text(&worker->fixes, err));
+    TRY(comm_broadcast_text(&worker->classes, err));
     struct exposure exposure = {0};
     enum status status =
         experiment_parse(text_string(&worker->json), worker->json.length, "the experiment", NULL,
@@ -28,6 +30,8 @@ static enum status open_workload(struct worker *worker, struct error *err)
         worker->experiment->data.fixes_text = text_string(&worker->fixes);
         status = exposure_read(text_string(&worker->seen), &exposure, err);
     }
+    if (status == STATUS_OK)
+        status = run_classes_read(text_string(&worker->classes), NULL, worker->experiment, err);
     if (status == STATUS_OK)
         status = workload_follow(&worker->workload, worker->experiment, worker->rows.data,
                                  &exposure, err);
@@ -64,6 +68,7 @@ enum status worker_run(const struct progress *progress, struct error *err)
     text_free(&worker.rows);
     text_free(&worker.seen);
     text_free(&worker.fixes);
+    text_free(&worker.classes);
     text_free(&worker.corrupt);
     return STATUS_OK;
 }

@@ -128,8 +128,8 @@ def test_classes_go_by_name(stoker, photos):
         6,
     ]
     write_png(stoker.folder / "photos/drak/0.png", 0)
-    said = stoker("eval", "run", "--data", "photos", status=2).stderr
-    assert '"drak" is not known to the model, whose nearest is "dark"' in said
+    said = stoker("eval", "run", "--data", "photos").stderr
+    assert 'does not know the class "drak"' in said and 'if that is "dark"' in said
 
 
 @pytest.mark.parametrize(

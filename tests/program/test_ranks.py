@@ -109,6 +109,16 @@ def test_every_rank_goes_by_the_runs_copy_of_the_fixes(stoker):
     assert stoker.json("eval", "run")["samples"] == 160
 
 
+def test_every_rank_passes_over_a_new_class(stoker):
+    write_photos(stoker.folder / "photos")
+    write_json(stoker.folder / "tiny.json", TINY | {"data": {"path": "photos"}})
+    whole = on(stoker, 2).train("--stop-at", 3, out="whole")
+    run = stoker.train("--stop-at", 1)
+    write_photos(stoker.folder / "photos/amber", 2, shift=1)
+    stoker("resume", "run", "--stop-at", 3)
+    assert run.hash == whole.hash
+
+
 def test_a_probe_on_two_ranks_resumes_exactly(stoker):
     whole = on(stoker, 2).train("--set", "model.tune=head", "--stop-at", 14, out="whole")
     run = stoker.train("--set", "model.tune=head", "--stop-at", 3)

@@ -210,6 +210,7 @@ static enum status gather(const struct eval_report *report, const struct eval_jo
     json_put_string(&writer, "computed_in",
                     precision_names[is_bf16 ? PRECISION_BF16 : PRECISION_F32]);
     scores_write(scores, &writer);
+    dataset_write_unknown(dataset, &writer);
     scores_write_diagnostics(accumulator, &writer);
     if (report->ledger)
         write_interval(report->headline, interval, &writer);
@@ -336,6 +337,7 @@ static void write_words(const struct eval_report *report, const cJSON *result, s
     } counts[] = {{"gallery", "in the gallery"},
                   {"skipped", "more have no match, and are skipped"},
                   {"unlabelled", "more have no label"},
+                  {"left_out", "more are of classes that the model does not know"},
                   {"unreadable", "more cannot be read"}};
     text_printf(text, "\nmodel            %s", json_string(result, "model", ""));
     if (json_member(result, "step"))

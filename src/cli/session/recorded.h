@@ -11,7 +11,8 @@ struct recorded {
     struct runtime_spec runtime;   /* of its last session */
 };
 
-/* Call recorded_free() whatever the result. */
+/* Call recorded_free() whatever the result. It sets `data.begun`, so the data opens with this run's
+ * classes alone; a caller that wants the new ones too zeroes that. */
 enum status recorded_read(const struct arguments *arguments, const char *folder,
                           struct recorded *recorded, struct error *err);
 void recorded_free(struct recorded *recorded);

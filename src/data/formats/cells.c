@@ -7,18 +7,6 @@
 
 static const char digits[] = "0123456789";
 
-bool cells_has_thousands(const char *cell)
-{
-    size_t first = strspn(cell, digits);
-    char mark = cell[first];
-    if (first == 0 || first > 3 || *cell == '0' || !mark || !strchr(",. ", mark))
-        return false;
-    cell += first;
-    while (*cell == mark && strspn(cell + 1, digits) == 3)
-        cell += 4;
-    return !*cell;
-}
-
 const char *cells_find_zeros(const char *cell)
 {
     const char *first = cell + (*cell == '-'), *end = first + strspn(first, digits);
@@ -33,7 +21,7 @@ static struct path tidy_number(const struct cells *cells, const char *cell)
     const char *zeros = cells_find_zeros(cell);
     bool is_whole =
         zeros && (*zeros == ',' ? cells->has_decimal_commas
-                                : !(cells->has_whole_numbers && cells_has_thousands(cell)));
+                                : !(cells->has_whole_numbers && spelling_has_thousands(cell)));
     return path_format("%.*s", (int)(is_whole ? (size_t)(zeros - cell) : strlen(cell)), cell);
 }
 
@@ -82,7 +70,7 @@ static const char *choose_marks(const struct cells *cells, const char *cell, con
 {
     if (cells->marks)
         return cells->marks;
-    if (cells->has_amounts && cells_has_thousands(cell))
+    if (cells->has_amounts && spelling_has_thousands(cell))
         return "";
     if (!cell[strspn(cell, "0123456789 ")] ||
         (strcasecmp(heading, "tags") == 0 && !strpbrk(cell, ",;|")))

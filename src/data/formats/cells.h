@@ -25,8 +25,5 @@ void cells_free(struct cells *cells);
 enum status cells_take(const struct cells *cells, const char *cell, const char *heading,
                        struct error *err);
 
-/* Whether it is written as 1,500 and 20 000 000 are. */
-bool cells_has_thousands(const char *cell);
-
 /* Where the ".0" or ",00" of such a number begins, or NULL. */
 const char *cells_find_zeros(const char *cell);

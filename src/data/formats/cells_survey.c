@@ -90,7 +90,7 @@ static enum status find_gaps(struct survey *survey, struct error *err)
     bool are_numbers = true;
     for (const struct value *value = survey->values; value < survey->end; value++)
         are_numbers &= is_whole(value->text) || find_gap(value->text) ||
-                       (cells_find_zeros(value->text) && !cells_has_thousands(value->text));
+                       (cells_find_zeros(value->text) && !spelling_has_thousands(value->text));
     for (const struct value *value = survey->values; value < survey->end; value++) {
         const struct gap *gap = find_gap(value->text);
         if (!gap || (gap->is_a_name && !are_numbers))
@@ -152,7 +152,7 @@ static struct numbers look_at_numbers(const struct survey *survey)
     struct numbers numbers = {.are_amounts = true, .are_wholes = true, .are_halves = true};
     for (const struct value *value = survey->values; value < survey->end; value++) {
         const char *text = value->text, *comma = strchr(text, ',');
-        bool is_amount = cells_has_thousands(text),
+        bool is_amount = spelling_has_thousands(text),
              is_numeric = !text[strspn(text, "0123456789, ")];
         survey->cells->has_whole_numbers |= is_whole(text);
         numbers.is_round |= is_amount && (strstr(text, ",0") || strstr(text, " 0"));

@@ -1,61 +1,14 @@
 /* One class under several spellings. Those that Unicode holds equal are always one class, and those
  * that are only alike are one if data.spellings says so. A name keeps its bytes and its place
  * unless another takes it in, since checkpoints hold the classes' names in their order. */
-#include <ctype.h>
-#include <float.h>
-#include <math.h>
 #include <string.h>
 
 #include "base/dictionary.h"
 #include "base/strings.h"
 #include "base/unicode.h"
-#include "data/formats/cells.h"
+#include "data/formats/formats.h"
 
 enum { MOST_COMPARED = 1000, FEWEST_USUAL = 10 };
-
-static bool is_digit(char byte)
-{
-    return isdigit((unsigned char)byte);
-}
-
-/* 007, 7.0 and 7E+00 are like 7, and 2,000 is like 2000. Empty if it is no number. */
-static struct path fold_number(const char *name)
-{
-    struct path plain = path_format("%s", name);
-    char *to = plain.text;
-    double number;
-    for (const char *from = name; cells_has_thousands(name) && *from; from++)
-        if (*from != ',' && *from != ' ')
-            *to++ = *from;
-    if (to > plain.text)
-        *to = '\0';
-    bool is_number = strlen(plain.text) <= DBL_DIG &&
-                     !plain.text[strspn(plain.text, "0123456789.e+-")] &&
-                     string_to_number(plain.text, &number) && number == floor(number);
-    return is_number ? path_format("%.17g", number) : (struct path){""};
-}
-
-/* What is the same in names that are alike. A mark counts where it may mean something, as in 1.5,
- * -1, 1_1 and A-. */
-static struct path fold(const char *name)
-{
-    struct path small = unicode_normalise(name, UNICODE_FOLDED), folded = fold_number(small.text);
-    const char *first = small.text;
-    if (*folded.text)
-        return folded;
-    char *to = folded.text;
-    for (const char *at = first; *at; at++) {
-        bool follows_digit = at > first && is_digit(at[-1]);
-        bool is_idle = strchr(" _", *at)       ? !(follows_digit && is_digit(at[1]))
-                       : strchr(".,'\"*", *at) ? !is_digit(at[1])
-                                               : *at == '-' && at > first && at[1] &&
-                                                     !is_digit(at[1]) && !follows_digit;
-        if (!is_idle)
-            *to++ = *at;
-    }
-    *to = '\0';
-    return *folded.text ? folded : small;
-}
 
 static struct path compose(const char *name)
 {
@@ -102,24 +55,6 @@ static enum status count_sizes(struct unification *work, struct error *err)
     return STATUS_OK;
 }
 
-static void relabel(struct sample *sample, const int *places)
-{
-    int *labels = sample->labels;
-    if (sample->label != UNSET)
-        sample->label = places[sample->label];
-    if (!labels)
-        return;
-    int *end = labels;
-    for (const int *label = labels; *label != UNSET; label++) {
-        const int *same = labels;
-        *end = places[*label];
-        while (*same != *end)
-            same++;
-        end += same == end;
-    }
-    *end = UNSET;
-}
-
 /* The first of each set of names takes the others in, and the commonest spelling names it. */
 static enum status merge(struct unification *work, struct path (*key_of)(const char *name),
                          struct error *err)
@@ -138,9 +73,20 @@ static enum status merge(struct unification *work, struct path (*key_of)(const c
         kept += *heir == (int)kept;
     }
     for (size_t i = 0; kept < source->class_count && i < source->sample_count; i++)
-        relabel(&source->samples[i], work->heirs);
+        sample_relabel(&source->samples[i], work->heirs);
     source->class_count = kept;
     return STATUS_OK;
+}
+
+static const struct merges *merges_of(const struct unification *work)
+{
+    return work->options.sieve ? &work->options.sieve->merges : NULL;
+}
+
+/* The name that it will have after data.merge, which may thus answer a question. */
+static const char *final_name(const struct unification *work, int class)
+{
+    return merges_apply(merges_of(work), work->source->classes[class]);
 }
 
 static enum status ask_of_alike(struct unification *work, struct error *err)
@@ -149,12 +95,12 @@ static enum status ask_of_alike(struct unification *work, struct error *err)
     dictionary_free(&work->keys);
     TRY(count_sizes(work, err));
     for (int i = 0, first; i < (int)source->class_count; i++) {
-        TRY(offer(work, fold(source->classes[i]).text, i, &first, err));
-        if (first == i)
+        TRY(offer(work, spelling_fold(final_name(work, i)).text, i, &first, err));
+        if (string_equal(final_name(work, first), final_name(work, i)))
             continue;
         struct path doubt = path_format(
             "the classes \"%.80s\", of %zu image(s), and \"%.80s\", of %zu, are spelt nearly alike",
-            source->classes[first], work->sizes[first], source->classes[i], work->sizes[i]);
+            final_name(work, first), work->sizes[first], final_name(work, i), work->sizes[i]);
         return question_ask(work->options,
                             (struct question){source->path,
                                               doubt.text,
@@ -189,7 +135,7 @@ static enum status ask_of_strays(const struct unification *work, struct error *e
     for (size_t i = 0; source->class_count <= MOST_COMPARED && i < source->class_count; i++) {
         const char *meant =
             work->sizes[i] == 1 && source->class_count > 2 ? find_meant(work, i) : NULL;
-        if (!meant)
+        if (!meant || merges_find(merges_of(work), source->classes[i]))
             continue;
         struct path doubt =
             path_format("the class \"%.80s\" has one image, and may be a slip for %.80s",
@@ -228,7 +174,7 @@ static enum status unify(struct unification *work, struct error *err)
 {
     enum merge_choice spellings = work->options.spec->spellings;
     if (!work->options.known.names) {
-        TRY(merge(work, spellings == MERGE_ALWAYS ? fold : compose, err));
+        TRY(merge(work, spellings == MERGE_ALWAYS ? spelling_fold : compose, err));
         if (spellings != MERGE_AUTO)
             return STATUS_OK;
         TRY(ask_of_alike(work, err));
@@ -240,7 +186,7 @@ static enum status unify(struct unification *work, struct error *err)
     TRY(respell(work, copy, is_matched, err));
     TRY(respell(work, compose, is_matched, err));
     if (spellings == MERGE_ALWAYS)
-        TRY(respell(work, fold, is_matched, err));
+        TRY(respell(work, spelling_fold, is_matched, err));
     return merge(work, copy, err);
 }
 
@@ -253,14 +199,42 @@ enum status classes_unify(struct source *source, struct source_options options, 
     return status;
 }
 
+/* Classes that were in order stay so, as they would be if their folders or cells were renamed. */
+static enum status apply_merges(struct unification *work, const struct merges *merges,
+                                struct error *err)
+{
+    struct source *source = work->source;
+    int (*compare)(const char *, const char *) = source->is_text ? strverscmp : strcmp;
+    bool is_sorted = true;
+    for (size_t i = 1; i < source->class_count; i++)
+        is_sorted &= compare(source->classes[i - 1], source->classes[i]) < 0;
+    for (size_t i = 0; i < source->class_count; i++)
+        if (!(source->classes[i] =
+                  pool_string(&source->pool, merges_apply(merges, source->classes[i]))))
+            return error_memory(err);
+    TRY(merge(work, copy, err));
+    if (is_sorted)
+        TRY(source_sort_classes(source, compare, NULL, err));
+    return source->is_multi_label ? source_choose_labels(source, err) : STATUS_OK;
+}
+
+enum status classes_merge(struct source *source, const struct merges *merges, struct error *err)
+{
+    struct unification work = {source};
+    enum status status = source->class_count > 0 ? apply_merges(&work, merges, err) : STATUS_OK;
+    dictionary_free(&work.keys);
+    pool_free(&work.pool);
+    return status;
+}
+
 int classes_find_alike(struct known_classes known, const char *name)
 {
-    struct path folded = fold(name);
+    struct path folded = spelling_fold(name);
     int found = UNSET, count = 0;
     for (int i = 0; i < known.count; i++) {
         if (unicode_equal(known.names[i], name))
             return i;
-        if (string_equal(fold(known.names[i]).text, folded.text) && count++ == 0)
+        if (string_equal(spelling_fold(known.names[i]).text, folded.text) && count++ == 0)
             found = i;
     }
     return count == 1 ? found : UNSET;

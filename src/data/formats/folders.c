@@ -17,10 +17,11 @@ struct scan {
     struct omission {
         int64_t count;
         struct path example;
-    } strangers,   /* files that are no images */
-        foreign,   /* images in other formats */
-        strays,    /* images in no class */
-        dead_ends; /* broken links */
+    } strangers,    /* files that are no images */
+        foreign,    /* images in other formats */
+        strays,     /* images in no class */
+        dead_ends;  /* broken links */
+    int64_t sifted; /* entries that the sieve has kept out */
     bool keeps_strays;
     bool keeps_unreadable; /* pictures, so that whoever reads them must answer for each */
     unsigned skipped_formats;
@@ -141,7 +142,7 @@ static enum status scan_class(struct scan *scan, const char *name, const struct 
     TRY(set_aside(scan, path.text, &is_aside, err));
     if (is_aside)
         return STATUS_OK;
-    int64_t foreign = scan->foreign.count;
+    int64_t foreign = scan->foreign.count, sifted = scan->sifted;
     scan->class_likes = 0;
     TRY(source_add_class(source, name, err));
     TRY(scan_folder(scan, name, top, err));
@@ -150,11 +151,13 @@ static enum status scan_class(struct scan *scan, const char *name, const struct 
     if (source->sample_count > before)
         return STATUS_OK;
     source->class_count--;
+    if (scan->sifted > sifted)
+        return STATUS_OK;
     if (scan->foreign.count > foreign && !scan->skipped_formats && !scan->options.has_begun &&
         !scan->keeps_unreadable)
         return error_set(err, ERR_INPUT,
                          "%s: none of this class's %s picture(s) is a " IMAGE_KINDS
-                         " image; convert them, or move the folder away",
+                         " image; convert them, or name the folder in data.exclude",
                          path.text, format_count(scan->foreign.count - foreign).text);
     text_add_line(&source->warnings, "%s: left out, since it has no images", path.text);
     return STATUS_OK;
@@ -200,6 +203,19 @@ static enum status scan_inner(struct scan *scan, const char *name, bool is_in_cl
     return STATUS_OK;
 }
 
+static bool is_sifted(struct scan *scan, const char *path, bool is_folder, bool at_top)
+{
+    struct source *source = scan->source;
+    struct sieve *sieve = scan->options.sieve;
+    bool is_left_out =
+        sieve &&
+        (sieve_excludes(sieve, path, is_folder) ||
+         (!at_top && sieve_passes_over(sieve, path, source->classes[source->class_count - 1])));
+    scan->sifted += is_left_out;
+    source->is_sifted |= is_left_out;
+    return is_left_out;
+}
+
 /* At the top, a folder starts a class, and a file belongs to none. */
 static enum status scan_entry(struct scan *scan, const char *relative,
                               const struct listing_entry *entry, const struct ancestor *folder,
@@ -211,12 +227,14 @@ static enum status scan_entry(struct scan *scan, const char *relative,
     bool is_in_class = !at_top && scan->options.spec && folder->parent && !folder->parent->parent;
     if (names_are_litter(entry->name) || (is_in_class && is_of_another_split(scan, entry)))
         return STATUS_OK;
+    struct path path = path_join(source->root, name.text);
+    if (is_sifted(scan, path.text, entry->is_folder, at_top))
+        return STATUS_OK;
     if (entry->is_folder)
         return at_top ? scan_class(scan, name.text, folder, err)
                       : scan_inner(scan, name.text, is_in_class, folder, err);
     if (!entry->is_file && !(scan->keeps_unreadable && image_is_named(entry->name)))
         return omit(&scan->dead_ends, name.text);
-    struct path path = path_join(source->root, name.text);
     bool is_foreign = image_is_foreign(path.text, scan->skipped_formats);
     if (is_foreign && !scan->keeps_unreadable)
         return omit(&scan->foreign, name.text);
@@ -391,6 +409,8 @@ static enum status read_folders(struct source *source, struct source_options opt
         text_clear(&source->warnings); /* the training split has told of all that */
         return STATUS_OK;
     }
+    if (source->sample_count == 0 && source->is_sifted)
+        return STATUS_OK;
     if (source->sample_count == 0 && scan.strays.count > 0)
         return error_set(err, ERR_INPUT,
                          "%s: its images have no labels; put them in a folder for each class, or a "

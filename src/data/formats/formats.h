@@ -5,10 +5,13 @@
  *     tables.c, cifar.c, idx.c, reid.c, shapes.c, classes.c
  *     cells.h, columns.h, sheet.h      what a table says
  *     manifest.h                       from rows to samples
+ *     sieve.h, merges.h, spelling.h    what is left out, and which names are one class
  *     options.c, names.c */
 #pragma once
 
 #include "base/file.h"
+#include "data/formats/sieve.h"
+#include "data/formats/spelling.h"
 #include "data/source.h"
 
 enum { FORMAT_LARGEST_LIST = 2000000000 };
@@ -67,6 +70,9 @@ enum status source_list_folder(const char *folder, struct listing *listing, stru
 
 /* classes.c: makes one class of the spellings of one name, and spells it as the known ones do. */
 enum status classes_unify(struct source *source, struct source_options options, struct error *err);
+
+/* Gives each class the name that data.merge says, and makes one of those that then share a name. */
+enum status classes_merge(struct source *source, const struct merges *merges, struct error *err);
 
 /* The one known class that this is a spelling of; or UNSET. */
 int classes_find_alike(struct known_classes known, const char *name);

@@ -49,7 +49,7 @@ static enum status parse_line(struct manifest *manifest, char *line, size_t numb
         return error_set(err, ERR_INPUT, "line %zu: \"%.80s\" is not a path and then a label",
                          number, line);
     labels[-1] = '\0';
-    bool is_amount = cells_has_thousands(labels) && string_ends_with(labels, ",000");
+    bool is_amount = spelling_has_thousands(labels) && string_ends_with(labels, ",000");
     while (labels) {
         const char *label = unquote(string_trim(strsep(&labels, is_amount ? "" : ",")));
         if (*label)

@@ -69,12 +69,32 @@ static enum status refuse_missing(const struct manifest *manifest, struct error 
     return err->status;
 }
 
+static struct path path_of(const struct source *source, const char *name)
+{
+    struct path root = source->root ? path_format("%s", source->root) : path_folder(source->path);
+    return path_join(*name == '/' ? "" : root.text, name);
+}
+
+/* Whether the entry is left out. One that stays may have lost some of its `count` labels. */
+static bool sift(struct manifest *manifest, const char *name, size_t *count)
+{
+    struct source *source = manifest->source;
+    struct sieve *sieve = manifest->options.sieve;
+    struct path path = path_of(source, name);
+    size_t kept = 0;
+    for (size_t i = 0; i < *count; i++)
+        if (!sieve_passes_over(sieve, path.text, source->classes[manifest->pending[i]]))
+            manifest->pending[kept++] = manifest->pending[i];
+    bool is_left_out = sieve_excludes(sieve, path.text, false) || (kept == 0 && *count > 0);
+    source->is_sifted |= is_left_out || kept < *count;
+    *count = kept;
+    return is_left_out;
+}
+
 static enum status note_missing(struct manifest *manifest, const char *name, size_t number,
                                 struct error *err)
 {
-    const struct source *source = manifest->source;
-    struct path root = source->root ? path_format("%s", source->root) : path_folder(source->path);
-    struct path path = path_join(*name == '/' ? "" : root.text, name);
+    struct path path = path_of(manifest->source, name);
     if (manifest->missing_count++ > 0)
         return manifest->missing_count < MOST_MISSING ? STATUS_OK : refuse_missing(manifest, err);
     if (stat(path.text, &(struct stat){0}) == 0)
@@ -123,7 +143,10 @@ enum status manifest_add(struct manifest *manifest, const char *name, const char
         return STATUS_OK;
     if (!source->root && manifest->missing_count < MOST_SEARCHES)
         TRY(manifest_settle_root(manifest, name, err));
-    if (!source->root || !manifest_find_file(manifest, name, &found))
+    bool is_found = source->root && manifest_find_file(manifest, name, &found);
+    if (sift(manifest, is_found ? found.name.text : name, &count))
+        return STATUS_OK;
+    if (!is_found)
         return note_missing(manifest, name, number, err);
 
     TRY(source_add_sample(source, found.name.text, 0, err));
@@ -134,55 +157,18 @@ enum status manifest_add(struct manifest *manifest, const char *name, const char
     return manifest_note_repeat(manifest, number, err);
 }
 
-/* Numbers go by their values, so that 10 comes after 9. */
-static int by_name(const void *a, const void *b, void *classes)
-{
-    const char *const *names = classes;
-    return strverscmp(names[*(const int *)a], names[*(const int *)b]);
-}
-
+/* Numbers go by their values, so that 10 comes after 9. A class that only the entries that were
+ * left out have named is none. */
 static enum status sort_classes(struct manifest *manifest, struct error *err)
 {
     struct source *source = manifest->source;
-    size_t count = source->class_count;
-    int *order = pool_alloc(&manifest->pool, count, sizeof *order),
-        *places = pool_alloc(&manifest->pool, count, sizeof *places);
-    const char **names = pool_alloc(&manifest->pool, count, sizeof *names);
-    if (!order || !places || !names)
+    bool *is_used = pool_alloc(&manifest->pool, source->class_count, sizeof *is_used);
+    if (!is_used)
         return error_memory(err);
-    for (size_t i = 0; i < count; i++) {
-        order[i] = (int)i;
-        names[i] = source->classes[i];
-    }
-    qsort_r(order, count, sizeof *order, by_name, names);
-    for (size_t i = 0; i < count; i++) {
-        places[order[i]] = (int)i;
-        source->classes[i] = names[order[i]];
-    }
-    for (size_t i = 0; i < source->sample_count; i++) {
-        for (int *labels = source->samples[i].labels; *labels != UNSET; labels++)
-            *labels = places[*labels];
-    }
-    return STATUS_OK;
-}
-
-/* Each image stands for the rarest of its labels, so that rare ones are dealt out evenly. */
-static enum status choose_labels(struct manifest *manifest, struct error *err)
-{
-    struct source *source = manifest->source;
-    size_t *counts = pool_alloc(&manifest->pool, source->class_count, sizeof *counts);
-    struct sample *end = source->samples + source->sample_count;
-    if (!counts)
-        return error_memory(err);
-    for (const struct sample *sample = source->samples; sample < end; sample++)
-        for (const int *label = sample->labels; *label != UNSET; label++)
-            counts[*label]++;
-    for (struct sample *sample = source->samples; sample < end; sample++) {
-        sample->label = source->is_multi_label ? MAX(sample->labels[0], 0) : sample->labels[0];
-        for (const int *label = sample->labels; *label != UNSET; label++)
-            sample->label = counts[*label] < counts[sample->label] ? *label : sample->label;
-    }
-    return STATUS_OK;
+    for (size_t i = 0; i < source->sample_count; i++)
+        for (const int *label = source->samples[i].labels; *label != UNSET; label++)
+            is_used[*label] = true;
+    return source_sort_classes(source, strverscmp, source->is_sifted ? is_used : NULL, err);
 }
 
 /* Among images of several labels, one may well have none. Among others it is still to be labelled.
@@ -246,7 +232,7 @@ static enum status finish(struct manifest *manifest, struct error *err)
         return STATUS_OK;
     if (!manifest->has_fixed_classes)
         TRY(sort_classes(manifest, err));
-    return choose_labels(manifest, err);
+    return source_choose_labels(source, err);
 }
 
 enum status manifest_read(struct source *source, struct source_options options,

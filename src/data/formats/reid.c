@@ -75,13 +75,15 @@ static int in_time(const void *a, const void *b)
 static enum status add_frames(struct reader *reader, const char *name, struct listing *listing,
                               int label, struct sighting sighting, struct error *err)
 {
+    struct path folder = path_join(*name == '/' ? "" : reader->source->root, name);
     size_t count = 0;
     for (size_t i = 0; i < listing->count; i++)
-        if (listing->entries[i].is_file && image_is_named(listing->entries[i].name))
+        if (listing->entries[i].is_file && image_is_named(listing->entries[i].name) &&
+            !sieve_excludes(reader->options.sieve,
+                            path_join(folder.text, listing->entries[i].name).text, false))
             listing->entries[count++] = listing->entries[i];
     if (count == 0)
-        return error_set(err, ERR_INPUT, "%s: this tracklet has no frames",
-                         path_join(reader->source->root, name).text);
+        return error_set(err, ERR_INPUT, "%s: this tracklet has no frames", folder.text);
     qsort(listing->entries, count, sizeof *listing->entries, in_time);
     for (size_t i = 0, wanted = MIN(count, (size_t)reader->options.frames); i < wanted; i++) {
         const struct listing_entry *frame = &listing->entries[(2 * i + 1) * count / (2 * wanted)];
@@ -98,7 +100,7 @@ static enum status add(struct reader *reader, const char *name, int64_t id, int6
     struct path path = path_join(*name == '/' ? "" : reader->source->root, name);
     struct stat info;
     int label;
-    if (id == JUNK)
+    if (id == JUNK || sieve_excludes(reader->options.sieve, path.text, false))
         return STATUS_OK;
     if (stat(path.text, &info) != 0)
         return error_system(err, ERR_INPUT, "%s", path.text);
@@ -116,7 +118,9 @@ static enum status add(struct reader *reader, const char *name, int64_t id, int6
 static enum status add_entry(struct reader *reader, const char *folder,
                              const struct listing_entry *entry, struct error *err)
 {
-    if (names_are_litter(entry->name) || !(entry->is_folder || image_is_named(entry->name)))
+    if (names_are_litter(entry->name) || !(entry->is_folder || image_is_named(entry->name)) ||
+        sieve_excludes(reader->options.sieve, path_join(folder, entry->name).text,
+                       entry->is_folder))
         return STATUS_OK;
     char *rest;
     int64_t id = strtoll(entry->name, &rest, 10);
