@@ -19,10 +19,20 @@ static void add_those_after(struct keymap *keymap, const struct action *actions,
             add(keymap, action);
 }
 
+/* By a view's row that would follow it, and has its key. */
+static bool is_replaced(const struct action *shared, const struct view *view)
+{
+    for (const struct action *action = view->actions; action->act; action++)
+        if (action->after == shared->keys[0] && action->keys[0] == shared->keys[0])
+            return true;
+    return false;
+}
+
 static void add_shared(struct keymap *keymap, const struct action *actions, const struct view *view)
 {
     for (const struct action *shared = actions; shared->act; shared++) {
-        add(keymap, shared);
+        if (!is_replaced(shared, view))
+            add(keymap, shared);
         add_those_after(keymap, view->actions, shared->keys[0]);
     }
 }

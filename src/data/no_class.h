@@ -1,4 +1,4 @@
-/* A folder that holds a file of this name is left out where it stands among class folders. The mark
+/* A folder that holds a file of this name is left out of data in class folders. The mark
  * is inside the folder so that it goes wherever that is copied. */
 #pragma once
 

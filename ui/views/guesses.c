@@ -4,9 +4,10 @@
 #include "ui/panels/guess.h"
 #include "ui/review/decisions.h"
 #include "ui/views/views.h"
+#include "ui/widgets/label.h"
 #include "ui/widgets/list.h"
 
-enum { LIST_FROM_HEIGHT = 28 };
+enum { LIST_FROM_HEIGHT = 28, NAME_WIDTH = 28 };
 
 static int count(const struct context *context, const struct view *view)
 {
@@ -36,6 +37,10 @@ static void show_undecided(struct context *context, int from, const char *news)
 
 static void go_to(struct context *context, int place)
 {
+    const struct sorted_image *image = guesswork_image(context->guesses, context->guesses->place);
+    if (place == UNSET && image->action == FIX_KEEP)
+        board_notify(context->board, NOTICE_INFO, "%s accepted as %s",
+                     label_ellipsize(image->name, NAME_WIDTH).text, sorted_label(image));
     if (place == UNSET)
         show_undecided(context, context->guesses->place,
                        path_format("%s", context->board->message.notice.text).text);
@@ -102,8 +107,8 @@ static const struct reviewer reviewer = {find_matter, go_to, ask_for_new_class};
 static const struct action actions[] = {
     {{'2', '3', '4', '5'}, "2-5", NULL, "Take that runner-up", take_runner_up, .after = 'a'},
     {{'c'}, "c", "new class", "Name a new class for it", name_class, .after = 'r'},
+    {{'s', 'n'}, "s", "skip", "Skip to the next undecided one", skip, .after = 's'},
     {SCROLL_KEYS, "↑ ↓", "move", "Move; also j k, pages, Home", scroll, .after = 'u'},
-    {{'n'}, "n", NULL, "Go to the next undecided one", skip, .after = 'u'},
     {{PRESS_NONE}},
 };
 /* clang-format on */

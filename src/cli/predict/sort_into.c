@@ -99,11 +99,13 @@ enum status sort_into_begin(struct sorted *sorted, const struct arguments *argum
                          err);
 }
 
+/* A probability may round to 1, and still the user has asked to see them all. */
 enum status sort_into_add(struct sorted *sorted, const struct arguments *arguments,
                           const struct verdict *verdict, struct error *err)
 {
+    double threshold = threshold_of(arguments);
     return dealing_add(sorted, verdict->file, verdict->guesses, verdict->guess_count,
-                       verdict->guesses[0].probability < threshold_of(arguments), err);
+                       verdict->guesses[0].probability < threshold || threshold >= 1, err);
 }
 
 enum status sort_into_commit(struct sorted *sorted, const struct arguments *arguments,

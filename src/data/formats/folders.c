@@ -6,6 +6,7 @@
 #include "base/format.h"
 #include "base/strings.h"
 #include "data/formats/formats.h"
+#include "data/no_class.h"
 
 enum { DEEPEST = 64 };
 
@@ -216,6 +217,17 @@ static bool is_sifted(struct scan *scan, const char *path, bool is_folder, bool 
     return is_left_out;
 }
 
+/* It has guesses that are no labels. Images that are only to be predicted need none. */
+static bool is_marked(struct scan *scan, const char *name)
+{
+    struct path path = path_join(scan->source->root, name);
+    if (!scan->options.spec || !path_exists(path_join(path.text, NO_CLASS_MARK).text))
+        return false;
+    text_add_line(&scan->source->warnings, "%s: left out, since `predict` made it, as no class",
+                  path.text);
+    return true;
+}
+
 /* At the top, a folder starts a class, and a file belongs to none. */
 static enum status scan_entry(struct scan *scan, const char *relative,
                               const struct listing_entry *entry, const struct ancestor *folder,
@@ -229,6 +241,8 @@ static enum status scan_entry(struct scan *scan, const char *relative,
         return STATUS_OK;
     struct path path = path_join(source->root, name.text);
     if (is_sifted(scan, path.text, entry->is_folder, at_top))
+        return STATUS_OK;
+    if (entry->is_folder && is_marked(scan, name.text))
         return STATUS_OK;
     if (entry->is_folder)
         return at_top ? scan_class(scan, name.text, folder, err)
