@@ -31,7 +31,7 @@ void action_send(struct context *context, uint32_t key)
     context_send_line(context, lines[key]);
 }
 
-static void cancel_or_go_back(struct context *context, uint32_t key)
+void action_cancel_or_go_back(struct context *context, uint32_t key)
 {
     (void)key;
     if (context->board->state == STATE_EVALUATING || context->board->state == STATE_SEARCHING)
@@ -204,7 +204,7 @@ const struct action run_actions[] = {
     {{'d'}, "d", "detach", "Leave the run training", action_detach, false, footer_if_detachable},
     {{'1', '2', '3', '4', '5', '6', '7', '8', '9'}, "1-9", NULL, NULL, switch_tab},
     {{PRESS_TAB, PRESS_BACK_TAB}, "Tab", NULL, "Next view; or its number", switch_tab},
-    {{PRESS_ESCAPE}, "Esc", NULL, NULL, cancel_or_go_back},
+    {{PRESS_ESCAPE}, "Esc", NULL, NULL, action_cancel_or_go_back},
     {{'?', PRESS_F1}, "?", "help", "This help", show_help},
     {{'q'}, "q", "quit", "Quit; it asks before it stops", ask_to_quit, false, quit_footer},
     {{PRESS_NONE}},
@@ -229,7 +229,7 @@ const struct action audit_actions[] = {
     {{PRESS_NONE}},
 };
 
-const struct action guesses_actions[] = {
+const struct action lone_actions[] = {
     {{'?', PRESS_F1}, "?", "help", "This help", show_help},
     {{'q'}, "q", "quit", "Quit; all is saved already", ask_to_quit},
     {{PRESS_NONE}},

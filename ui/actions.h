@@ -3,9 +3,9 @@
 
 #include "ui/view.h"
 
-/* Those of a run's views, of a study's, of an audit's, of a sorted folder's, and those that work in
- * dialogs too. Each ends in a zeroed row. */
-extern const struct action run_actions[], study_actions[], audit_actions[], guesses_actions[],
+/* Those of a run's views, of a study's, of an audit's, of a view that is the only tab, and those
+ * that work in dialogs too. Each ends in a zeroed row. */
+extern const struct action run_actions[], study_actions[], audit_actions[], lone_actions[],
     global_actions[];
 
 /* The command that c, e, f, g or t stands for. */
@@ -19,6 +19,9 @@ void action_restyle_charts(struct context *context, uint32_t key);
 
 /* From a view that lies under a tab, to the tab's own. */
 void action_go_back(struct context *context, uint32_t key);
+
+/* Esc: cancels an evaluation or a search, or else goes from a trial to its study. */
+void action_cancel_or_go_back(struct context *context, uint32_t key);
 
 void action_detach(struct context *context, uint32_t key);
 void action_stop(struct context *context, uint32_t key);

@@ -58,6 +58,14 @@ static enum status open_guesses(struct app *app, const struct ui_guesses *guesse
     return STATUS_OK;
 }
 
+static enum status open_evaluation(struct app *app, const struct ui_evaluation *evaluation)
+{
+    app->context.evaluation = evaluation;
+    app->tabs = TABS_OF_EVALUATION;
+    context_show_home(&app->context);
+    return STATUS_OK;
+}
+
 static enum status open_first(struct app *app, struct ui_options options, struct error *err)
 {
     const char *folder = options.run;
@@ -65,6 +73,8 @@ static enum status open_first(struct app *app, struct ui_options options, struct
         return open_audit(app, options.audit, err);
     if (options.guesses)
         return open_guesses(app, options.guesses, err);
+    if (options.evaluation)
+        return open_evaluation(app, options.evaluation);
     if (folder && folder_is_study(folder))
         return app_open_study(app, folder, err);
     if (folder)
@@ -161,13 +171,24 @@ bool app_take_keys(struct app *app)
     return any;
 }
 
+static void take_result(struct app *app)
+{
+    const struct view *view = app->shown->view;
+    if (*app->job.run.text) {
+        context_open_run(&app->context, app->job.run.text);
+        job_end(&app->job);
+    } else if (!app->job.has_failed && view->take_result &&
+               view->take_result(&app->context, &app->job)) {
+        app->dialog = DIALOG_NONE;
+        job_end(&app->job);
+    }
+}
+
 bool app_refresh(struct app *app, bool at_once)
 {
     bool has_news = app_take_study_news(app) || job_is_running(&app->job);
-    if (job_poll(&app->job) && *app->job.run.text) {
-        context_open_run(&app->context, app->job.run.text);
-        job_end(&app->job);
-    }
+    if (job_poll(&app->job))
+        take_result(app);
     const struct view *view = app->shown->view;
     double start = clock_seconds();
     bool is_choosing = app->dialog == DIALOG_PROMPT && app->prompt.choices.count > 0;

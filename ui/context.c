@@ -22,7 +22,7 @@ void context_send(struct context *context, const struct command *command)
         board->paused = command->type == COMMAND_PAUSE;
     for (const struct view_row *row = app->views; row->view; row++)
         if (row->view->on_command)
-            row->view->on_command(context, command);
+            row->view->on_command(context, app->states[row - app->views], command);
 }
 
 void context_send_line(struct context *context, const char *line)

@@ -15,9 +15,10 @@ struct context {
     struct board *board;  /* of the run that is shown; else it has only a folder and a message */
     struct roster *study; /* that is shown, or NULL */
     struct docket *audit; /* likewise */
-    struct guesswork *guesses; /* likewise */
-    const struct view *view;   /* that is shown */
-    void *state;               /* of that view */
+    struct guesswork *guesses;              /* likewise */
+    const struct ui_evaluation *evaluation; /* likewise */
+    const struct view *view;                /* that is shown */
+    void *state;                            /* of that view */
     struct chart_style charts;
     struct app *app; /* the rest, which no view can look into */
 };

@@ -5,6 +5,8 @@
 #include "ui/panels/guess.h"
 #include "ui/panels/heading.h"
 #include "ui/panels/standing.h"
+#include "ui/ui.h"
+#include "ui/widgets/label.h"
 #include "ui/widgets/prompt.h"
 
 static const char *run_state(const struct context *context)
@@ -69,11 +71,35 @@ static int draw_guesses_help(struct area area)
                          "stands, unless it is unsure. The same command brings you back.");
 }
 
+static void draw_evaluation_header(const struct context *context, struct area area)
+{
+    struct pen pen = {area};
+    pen_write(&pen, STYLE_LOSS, "stoker  ");
+    pen_write_fitted(&pen, STYLE_STRONG,
+                     label_ellipsize(context->evaluation->name, pen_room(&pen)).text);
+}
+
+static const char *evaluation_state(const struct context *context)
+{
+    (void)context;
+    return "evaluated";
+}
+
+static int draw_evaluation_help(struct area area)
+{
+    return paint_wrapped(area, STYLE_PLAIN,
+                         "Under each picture are its label and what the model said. Esc leads to "
+                         "the confusion matrix. Each decision is written at once to a table of "
+                         "fixes, and your images and labels are never changed.");
+}
+
 const struct tab_set tab_sets[TABS_COUNT] = {
     [TABS_OF_RUN] = {run_actions, heading_draw, run_state, draw_run_help},
     [TABS_OF_STUDY] = {study_actions, standing_draw_header, study_state, draw_study_help,
                        standing_draw_progress},
     [TABS_OF_AUDIT] = {audit_actions, finding_draw_header, audit_state, draw_audit_help},
-    [TABS_OF_GUESSES] = {guesses_actions, guess_draw_header, guesses_state, draw_guesses_help,
+    [TABS_OF_GUESSES] = {lone_actions, guess_draw_header, guesses_state, draw_guesses_help,
                          guess_draw_unsure},
+    [TABS_OF_EVALUATION] = {lone_actions, draw_evaluation_header, evaluation_state,
+                            draw_evaluation_help},
 };

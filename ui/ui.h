@@ -42,6 +42,16 @@ struct ui_guesses {
     const struct dataset *originals; /* by the same numbers */
 };
 
+/* What `stoker eval` has found. All is borrowed. */
+struct ui_evaluation {
+    const struct text *casebook; /* its bytes */
+    const char *name;            /* of the model, as the user gave it */
+    struct path model;           /* from which to explain an answer */
+    const char *const *options;  /* with which it is opened, ending in NULL */
+    struct path table;           /* that takes the decisions */
+    struct path applied;         /* the table that made the labels, or empty */
+};
+
 struct ui_options {
     struct channel *channel; /* which signals wake */
     bool has_engine;         /* behind that channel */
@@ -49,8 +59,9 @@ struct ui_options {
     /* `run` may be a study. With this, a worker has been started for it, which is stopped when the
      * workbench ends unless the result is `detached`. */
     bool has_worker;
-    const struct ui_audit *audit;     /* to review, in place of all that; or NULL */
-    const struct ui_guesses *guesses; /* likewise */
+    const struct ui_audit *audit;           /* to review, in place of all that; or NULL */
+    const struct ui_guesses *guesses;       /* likewise */
+    const struct ui_evaluation *evaluation; /* likewise */
 };
 
 /* Whether standard input and output are a terminal that the workbench can use. */

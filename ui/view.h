@@ -44,8 +44,12 @@ struct view {
     /* Draws the dialog of a job that has succeeded; or is false, to have its lines shown. */
     bool (*draw_result)(const struct context *context, const struct job *job, struct area area);
 
-    /* A command has been sent. It is told even while another view is shown. */
-    void (*on_command)(struct context *context, const struct command *command);
+    /* Takes in a job that has just succeeded, whose dialog then closes; or is false. */
+    bool (*take_result)(struct context *context, const struct job *job);
+
+    /* A command has been sent. It is told even while another view is shown, so it is given its own
+     * state. */
+    void (*on_command)(struct context *context, void *state, const struct command *command);
 
     /* Each drops what the state holds for that long. As the workbench ends, all three are called.
      */
@@ -55,7 +59,14 @@ struct view {
 };
 
 /* Whose tabs they are. See tabs.h. */
-enum tabs { TABS_OF_RUN, TABS_OF_STUDY, TABS_OF_AUDIT, TABS_OF_GUESSES, TABS_COUNT };
+enum tabs {
+    TABS_OF_RUN,
+    TABS_OF_STUDY,
+    TABS_OF_AUDIT,
+    TABS_OF_GUESSES,
+    TABS_OF_EVALUATION,
+    TABS_COUNT
+};
 
 /* A row of the table of views. */
 struct view_row {

@@ -168,7 +168,7 @@ static bool may_work(const struct run *run)
 static void idle(struct run *run)
 {
     enum { LONGEST_SLEEP = 3600 };
-    run_flush_eval_view(run);
+    run_flush_eval_views(run);
     if (run->gate.waiting) {
         run->gate.waiting = false;
         run_emit(run, &(struct event){EVENT_SETTLED, .ticket = run->gate.holder,
@@ -283,7 +283,7 @@ static void *engine_thread(void *context)
         run->outcome.error.status != ERR_BACKEND)
         run_write_model_view(run);
     if (run->outcome.started && !run->folder->is_gone) {
-        run_flush_eval_view(run);
+        run_flush_eval_views(run);
         run_summarise(run, NULL);
         run_report_computed(run);
         run_notice(run, NOTICE_INFO, "%s %s step %" PRId64 " of %" PRId64, state_names[run->state],
@@ -299,7 +299,7 @@ static void *engine_thread(void *context)
     text_free(&run->deferred);
     text_free(&run->validation);
     text_free(&run->unsaved_validation);
-    accumulator_close(&run->eval_view.accumulator);
+    run_free_eval_views(run);
     text_free(&run->test);
     text_free(&run->peers);
     journal_close(&run->journal);

@@ -189,6 +189,7 @@ static enum status cut_back(struct run *run, const char *aside, struct error *er
     struct journal_cut cut = {run->saved_step, aside, tells ? publish_past : NULL, run->channel};
     TRY(journal_cut(&run->journal, &cut, err));
     TRY(set_best_aside(run, err));
+    run_cut_eval_views(run);
     if (checkpoint_folder_link(run_path(run), run->saved_step, run_best_step(run), err) !=
         STATUS_OK)
         run_notice(run, NOTICE_WARNING, "%s", err->message);

@@ -23,6 +23,16 @@ struct gate {
     bool came_true;
 };
 
+/* The evaluations that are kept under views/. One that has bytes has yet to be written. */
+struct eval_views {
+    struct eval_view {
+        struct text bytes;
+        int64_t step;
+        enum split_kind split;
+    } waiting[3];
+    struct text images[SPLIT_COUNT]; /* their names, which are worked out once */
+};
+
 struct run {
     struct engine_options options;
     struct channel *channel;
@@ -62,12 +72,7 @@ struct run {
     double frozen_modified; /* of the frozen weights' file, when it was last known to be sound */
     struct snapshot unsaved_best; /* one that the disk refused, or that was put off */
     struct text validation, unsaved_validation, test, peers; /* in full, as JSON */
-    struct eval_view {                                       /* one that was put off */
-        bool is_waiting;
-        struct eval_event eval;
-        struct accumulator accumulator;
-        struct review review;
-    } eval_view;
+    struct eval_views eval_views;
 
     /* By clock_seconds(): when it would have begun, had it worked without a break since. */
     double working_since;
@@ -246,10 +251,15 @@ enum status run_score_peers(struct run *run, struct error *err);
 /* view_files.c: what the workbench's Eval and Model views read. */
 void run_write_model_view(struct run *run);
 
-/* Takes the accumulator, and leaves it closed. A hurried run keeps the view until it is flushed. */
+/* A hurried run keeps an evaluation until it is flushed, and any run the best until its checkpoint
+ * is saved. */
 void run_offer_eval_view(struct run *run, const struct eval_event *eval,
-                         struct accumulator *accumulator, const struct review *review);
-void run_flush_eval_view(struct run *run);
+                         const struct accumulator *accumulator, const struct review *review);
+void run_flush_eval_views(struct run *run);
+void run_free_eval_views(struct run *run);
+
+/* After going back: deletes those of weights that are no longer the run's. */
+void run_cut_eval_views(struct run *run);
 
 /* methods.c: for a plan_event. */
 void run_describe_methods(const struct run *run, struct text *words);

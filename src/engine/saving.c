@@ -130,7 +130,7 @@ static enum status save(struct run *run, struct snapshot *snapshot, bool by_hand
 
     tidy_checkpoints(run);
     run_summarise(run, snapshot);
-    run_flush_eval_view(run);
+    run_flush_eval_views(run);
     if (clock_seconds() - run->reported.model_at >= seconds_between_model_views)
         run_write_model_view(run);
     announce(run, by_hand);

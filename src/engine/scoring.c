@@ -29,6 +29,7 @@ static void scored_free(struct scored *scored)
     accumulator_close(&scored->accumulator);
     ledger_free(scored->ledger);
     scored->ledger = NULL;
+    review_free(&scored->review);
 }
 
 /* Training does not depend on an interval, so it goes on if there is no memory for one. */
@@ -56,7 +57,7 @@ static enum status score(struct run *run, enum variant variant, struct scored *s
                                 run};
     struct accumulator accumulator = {0};
     double start = clock_seconds();
-    struct review review;
+    struct review review = {.is_bounded = true};
     struct resolution resolution;
     TRY(selection_resolve(run->workload.dataset, eval->split, eval->metric, &resolution, err));
     struct ledger *ledger = new_ledger(run, eval);
@@ -66,6 +67,7 @@ static enum status score(struct run *run, enum variant variant, struct scored *s
                          &accumulator, err) != STATUS_OK) {
         accumulator_close(&accumulator);
         ledger_free(ledger);
+        review_free(&review);
         return err->status;
     }
     run_report_corrupt(run);
@@ -80,6 +82,7 @@ static enum status score(struct run *run, enum variant variant, struct scored *s
     if (scored->is_taken && !selection_prefers(eval->metric, &result, &scored->result)) {
         accumulator_close(&accumulator);
         ledger_free(ledger);
+        review_free(&review);
         return STATUS_OK;
     }
     scored_free(scored);

@@ -3,53 +3,93 @@
 #include <math.h>
 #include <stdlib.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "base/clock.h"
 #include "base/dictionary.h"
 #include "base/durable.h"
 #include "engine/run.h"
+#include "folder/checkpoint_folder.h"
+#include "review/casebook.h"
+
+enum { VIEW_BEST, VIEW_TEST, VIEW_LATEST };
+
+static const char *const view_names[] = {[VIEW_BEST] = FOLDER_VIEW_BEST,
+                                         [VIEW_TEST] = FOLDER_VIEW_TEST,
+                                         [VIEW_LATEST] = FOLDER_VIEW_LATEST};
 
 /* Unlike durable_make_folder(), mkdir() does not bring back a run folder that has been moved. */
-static void save(struct run *run, const char *name, struct text *json)
+static void save(struct run *run, const char *name, struct text *contents)
 {
-    text_add(json, "\n");
     mkdir(folder_file(run->folder, FOLDER_VIEWS).text, 0777);
     struct error err;
-    if (durable_save(folder_file(run->folder, name).text, json, &err) != STATUS_OK)
+    if (durable_save(folder_file(run->folder, name).text, contents, &err) != STATUS_OK)
         run_notice(run, NOTICE_WARNING, "a view is out of date: %s", err.message);
-    text_free(json);
+    text_free(contents);
 }
 
-void run_flush_eval_view(struct run *run)
+/* Until the best is saved, the one before it is still what `export` would write. */
+void run_flush_eval_views(struct run *run)
 {
-    struct eval_view *view = &run->eval_view;
-    if (!view->is_waiting)
-        return;
-    const struct eval_event *eval = &view->eval;
-    const struct dataset *dataset = run->workload.dataset;
-    struct text json = {0};
-    struct json_writer writer = {&json};
-    json_begin_object(&writer, NULL);
-    json_put_string(&writer, "split", split_names[eval->split]);
-    json_put_integer(&writer, "step", eval->weights_step);
-    json_put_string(&writer, "variant", variant_names[eval->variant]);
-    scores_write(&eval->scores[eval->variant], &writer);
-    scores_write_tables(&view->accumulator, dataset->classes, dataset->class_count, &writer);
-    review_write(&view->review, &writer);
-    json_end_object(&writer);
-    accumulator_close(&view->accumulator);
-    view->is_waiting = false;
-    save(run, FOLDER_VIEW_EVAL, &json);
+    for (int i = 0; i < COUNT_OF(view_names); i++) {
+        struct eval_view *view = &run->eval_views.waiting[i];
+        const struct text *images = &run->eval_views.images[view->split];
+        if (view->bytes.length == 0 ||
+            (i == VIEW_BEST &&
+             !path_exists(checkpoint_folder_path(run_path(run), view->step).text)))
+            continue;
+        text_append(&view->bytes, text_string(images), images->length);
+        view->bytes.failed |= images->failed;
+        save(run, view_names[i], &view->bytes);
+    }
+}
+
+static void keep(struct eval_view *view, struct casebook_contents contents)
+{
+    text_free(&view->bytes);
+    *view = (struct eval_view){{0}, contents.key.step, (enum split_kind)contents.key.split};
+    casebook_write_cases(contents, &view->bytes);
 }
 
 void run_offer_eval_view(struct run *run, const struct eval_event *eval,
-                         struct accumulator *accumulator, const struct review *review)
+                         const struct accumulator *accumulator, const struct review *review)
 {
-    accumulator_close(&run->eval_view.accumulator);
-    run->eval_view = (struct eval_view){true, *eval, *accumulator, *review};
-    *accumulator = (struct accumulator){0};
+    struct eval_views *views = &run->eval_views;
+    struct casebook_contents contents = {{eval->weights_step, eval->variant, (int)eval->split},
+                                         eval->by_hand,
+                                         &run->live,
+                                         accumulator,
+                                         review};
+    bool is_final = eval->split == SPLIT_TEST && !eval->is_interim;
+    if (views->images[eval->split].length == 0)
+        casebook_write_images(review, &views->images[eval->split]);
+    keep(&views->waiting[is_final ? VIEW_TEST : VIEW_LATEST], contents);
+    if (eval->is_best)
+        keep(&views->waiting[VIEW_BEST], contents);
     if (eval->by_hand || !run_is_hurried(run))
-        run_flush_eval_view(run);
+        run_flush_eval_views(run);
+}
+
+void run_free_eval_views(struct run *run)
+{
+    for (int i = 0; i < COUNT_OF(view_names); i++)
+        text_free(&run->eval_views.waiting[i].bytes);
+    for (int split = 0; split < SPLIT_COUNT; split++)
+        text_free(&run->eval_views.images[split]);
+}
+
+/* The run may come to those steps again, with other weights. */
+void run_cut_eval_views(struct run *run)
+{
+    struct casebook book = {0};
+    run_free_eval_views(run);
+    for (int i = 0; i < COUNT_OF(view_names); i++) {
+        struct path path = folder_file(run->folder, view_names[i]);
+        if (casebook_read(&book, path.text, &(struct error){0}) == STATUS_OK &&
+            (i == VIEW_BEST ? book.key.step != run_best_step(run) : book.key.step > run_step(run)))
+            unlink(path.text);
+    }
+    casebook_free(&book);
 }
 
 struct figures {
@@ -156,6 +196,7 @@ void run_write_model_view(struct run *run)
             write_layer(&survey, i, &writer);
         json_end_array(&writer);
         json_end_object(&writer);
+        text_add(&json, "\n");
         save(run, FOLDER_VIEW_MODEL, &json);
     }
     dictionary_free(&survey.layers);

@@ -65,8 +65,7 @@ static enum status begin(struct scoring *scoring, struct error *err)
 {
     const struct scoring_options *options = &scoring->options;
     if (options->review)
-        *options->review =
-            (struct review){scoring->dataset, scoring->split, options->scorer->write_case};
+        review_begin(options->review, options->scorer->cases, scoring->dataset, scoring->split);
     TRY(accumulator_open(scoring->accumulator,
                          accumulator_options_of(evaluator_model(scoring->evaluator), options),
                          err));

@@ -3,8 +3,8 @@
 #pragma once
 
 #include "eval/evaluator.h"
-#include "eval/review.h"
 #include "metrics/scores.h"
+#include "review/review.h"
 
 struct scoring_options {
     const struct scorer *scorer;
@@ -47,7 +47,7 @@ struct scorer {
                        struct error *err);
     enum status (*end)(struct scoring *scoring, bool is_whole, struct error *err);
 
-    review_case_writer *write_case;
+    enum review_kind cases; /* that it adds to a review, if it is given one */
 };
 
 /* Of the host's memory, on the leader. */

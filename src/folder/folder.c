@@ -53,9 +53,10 @@ static bool has_false_start(const char *path)
 
 enum status folder_expect_free(const char *path, struct error *err)
 {
-    static const char *const others[] = {FOLDER_SEEN,       FOLDER_SPLIT,        FOLDER_SUMMARY,
-                                         FOLDER_METRICS,    FOLDER_CHECKPOINTS,  FOLDER_VIEW_EVAL,
-                                         FOLDER_VIEW_MODEL, FOLDER_STUDY_JOURNAL};
+    static const char *const others[] = {FOLDER_SEEN,         FOLDER_SPLIT,       FOLDER_SUMMARY,
+                                         FOLDER_METRICS,      FOLDER_CHECKPOINTS, FOLDER_VIEW_BEST,
+                                         FOLDER_VIEW_TEST,    FOLDER_VIEW_LATEST, FOLDER_VIEW_MODEL,
+                                         FOLDER_STUDY_JOURNAL};
     if (folder_is_run(path))
         return error_set(err, ERR_INPUT,
                          "%s: it holds a run already; continue that with `stoker resume %s`, or "

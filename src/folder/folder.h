@@ -19,7 +19,9 @@
 #define FOLDER_ASIDE "set-aside"
 #define FOLDER_LOCK ".lock"
 #define FOLDER_VIEWS "views"
-#define FOLDER_VIEW_EVAL FOLDER_VIEWS "/eval.json"
+#define FOLDER_VIEW_BEST FOLDER_VIEWS "/best.cases" /* these three as in review/casebook.h */
+#define FOLDER_VIEW_TEST FOLDER_VIEWS "/test.cases"
+#define FOLDER_VIEW_LATEST FOLDER_VIEWS "/latest.cases"
 #define FOLDER_VIEW_MODEL FOLDER_VIEWS "/model.json"
 
 /* A study's folder has these, beside its trials: see study/study.h. */

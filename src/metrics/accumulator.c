@@ -101,7 +101,8 @@ static void count_confidence(struct accumulator *accumulator, double total, bool
     accumulator->overconfidence[bin] += 1 / total - is_right;
 }
 
-void accumulator_add_label(struct accumulator *accumulator, const float *logits, int label)
+struct first_answer accumulator_add_label(struct accumulator *accumulator, const float *logits,
+                                          int label)
 {
     int classes = accumulator->options.classes, sample = accumulator->sums.samples++;
     int predicted = loss_argmax(logits, classes);
@@ -112,20 +113,20 @@ void accumulator_add_label(struct accumulator *accumulator, const float *logits,
     bool is_sound = isfinite(log_total);
     accumulator->sums.loss += log_total - (double)logits[label];
     count_class(accumulator, label, true, is_sound && predicted == label);
-    count_confidence(accumulator,
-                     accumulator->options.is_binary && is_sound ? 1 + exp(-largest) : total,
-                     predicted == label);
+    double one_in = accumulator->options.is_binary && is_sound ? 1 + exp(-largest) : total;
+    count_confidence(accumulator, one_in, predicted == label);
     for (int c = 0; accumulator->rankings && c < classes; c++)
         class_rankings_put(accumulator->rankings, sample, c,
                            is_sound ? (float)((double)logits[c] - log_total) : -INFINITY,
                            c == label);
     if (!is_sound) /* such logits predict nothing, and the sample counts as wrong */
-        return;
+        return (struct first_answer){-1, (double)NAN};
 
     count_class(accumulator, predicted, false, predicted != label);
     accumulator_add_rank(accumulator, classes_ahead(logits, classes, label));
     if (accumulator->confusion)
         accumulator->confusion[label * classes + predicted]++;
+    return (struct first_answer){predicted, 1 / one_in};
 }
 
 void accumulator_add_labels(struct accumulator *accumulator, const float *logits,

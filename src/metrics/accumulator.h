@@ -96,8 +96,15 @@ void accumulator_count_tops(struct accumulator *accumulator, const int *ks, int 
 /* What is added from now on is of the unit that has this key, as in ledger.h. */
 void accumulator_begin_unit(struct accumulator *accumulator, uint64_t key);
 
+/* The likeliest class. Logits that are not finite give -1, and NaN. */
+struct first_answer {
+    int class;
+    double probability;
+};
+
 /* A sample of one class, whose logits go through a softmax. */
-void accumulator_add_label(struct accumulator *accumulator, const float *logits, int label);
+struct first_answer accumulator_add_label(struct accumulator *accumulator, const float *logits,
+                                          int label);
 
 /* A sample whose logits each go through a sigmoid: `hot` has a 1 for each of its classes. It is
  * right in the top k if any of those is there. */

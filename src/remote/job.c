@@ -10,6 +10,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/durable.h"
 #include "base/json.h"
 #include "base/strings.h"
 #include "base/system.h"
@@ -42,23 +43,38 @@ static enum status add_training(struct command_line *line, const char *subcomman
     return *rest ? error_set(err, ERR_INPUT, "that is too many settings") : STATUS_OK;
 }
 
+static enum status add_model_options(struct command_line *line, const struct job_request *request,
+                                     struct error *err)
+{
+    if (request->variant)
+        ADD(line, "--variant", request->variant);
+    ADD(line, "--set", request->spares_cores ? "runtime.threads=1" : "runtime.threads=0");
+    for (int i = 0; request->options && request->options[i]; i++) {
+        if (i == MOST_SETTINGS)
+            return error_set(err, ERR_INPUT, "that is too many settings");
+        ADD(line, request->options[i]);
+    }
+    return STATUS_OK;
+}
+
 static enum status compose(const struct job_request *request, struct command_line *line,
                            struct error *err)
 {
-    const char *threads = request->spares_cores ? "runtime.threads=1" : "runtime.threads=0";
     line->program = system_program();
     line->step = path_format("%lld", (long long)request->step);
     ADD(line, line->program.text);
     switch (request->kind) {
     case JOB_EVALUATE:
-        ADD(line, "eval", "--split", split_names[request->split], "--set", threads);
+    case JOB_REVIEW:
+        ADD(line, "eval", "--split", split_names[request->split]);
+        if (request->kind == JOB_REVIEW)
+            ADD(line, "--as-view");
+        TRY(add_model_options(line, request, err));
         break;
     case JOB_EXPLAIN:
         line->class = path_format("--class=%s", request->class);
-        ADD(line, "predict", "--explain", "-", "--json", line->class.text, "--variant",
-            request->variant, "--set", threads);
-        if (!strchr(request->image, '/')) /* it is no file; one that is needs no data opened */
-            ADD(line, "--from-split", split_names[request->split]);
+        ADD(line, "predict", "--explain", "-", "--json", line->class.text);
+        TRY(add_model_options(line, request, err));
         break;
     case JOB_EXPORT:
         ADD(line, "export", "-o", request->destination);
@@ -82,7 +98,7 @@ static enum status compose(const struct job_request *request, struct command_lin
     if (request->kind == JOB_LIST_BATCH)
         ADD(line, line->step.text);
     if (request->kind == JOB_EXPLAIN)
-        ADD(line, request->image);
+        ADD(line, request->input ? "/dev/stdin" : request->image);
     return STATUS_OK;
 }
 
@@ -92,14 +108,14 @@ static bool starts_run(const struct job *job)
 }
 
 /* In a session of its own, so that the terminal's signals do not reach it. Gives an errno. */
-static int spawn(struct job *job, char **arguments)
+static int spawn(struct job *job, char **arguments, int input)
 {
     posix_spawn_file_actions_t files;
     posix_spawnattr_t attributes;
     sigset_t none;
     sigemptyset(&none);
     posix_spawn_file_actions_init(&files);
-    posix_spawn_file_actions_addopen(&files, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+    posix_spawn_file_actions_adddup2(&files, input, STDIN_FILENO);
     posix_spawn_file_actions_adddup2(&files, job->streams[0], STDOUT_FILENO);
     posix_spawn_file_actions_adddup2(&files, job->streams[1], STDERR_FILENO);
     posix_spawnattr_init(&attributes);
@@ -109,6 +125,20 @@ static int spawn(struct job *job, char **arguments)
     posix_spawnattr_destroy(&attributes);
     posix_spawn_file_actions_destroy(&files);
     return failure;
+}
+
+/* -1 on failure. */
+static int open_input(const struct text *input)
+{
+    if (!input)
+        return open("/dev/null", O_RDONLY | O_CLOEXEC);
+    int fd = memfd_create("input", MFD_CLOEXEC);
+    if (fd >= 0 && (durable_write_fully(fd, input->data, input->length) < input->length ||
+                    lseek(fd, 0, SEEK_SET) < 0)) {
+        close(fd);
+        return -1;
+    }
+    return fd;
 }
 
 static void close_streams(struct job *job)
@@ -126,19 +156,23 @@ enum status job_start(struct job *job, const struct job_request *request, struct
     job->kind = request->kind;
     for (int i = 0; i < COUNT_OF(job->streams); i++)
         job->streams[i] = memfd_create("job", MFD_CLOEXEC);
-    if (job->streams[0] >= 0 && job->streams[1] >= 0 && (errno = spawn(job, line.words)) == 0)
-        return STATUS_OK;
-    error_system(err, ERR_IO, "cannot start a process");
-    close_streams(job);
-    return ERR_IO;
+    int input = open_input(request->input);
+    enum status status = STATUS_OK;
+    if (input < 0 || job->streams[0] < 0 || job->streams[1] < 0 ||
+        (errno = spawn(job, line.words, input)) != 0) {
+        status = error_system(err, ERR_IO, "cannot start a process");
+        close_streams(job);
+    }
+    if (input >= 0)
+        close(input);
+    return status;
 }
 
-static void read_stream(int fd, struct text *text)
+static void read_stream(int fd, off_t most, struct text *text)
 {
     char block[4096];
     off_t at = 0;
-    for (ssize_t count; at < MOST_OUTPUT_BYTES && (count = pread(fd, block, sizeof block, at)) > 0;
-         at += count)
+    for (ssize_t count; at < most && (count = pread(fd, block, sizeof block, at)) > 0; at += count)
         text_append(text, block, (size_t)count);
 }
 
@@ -165,7 +199,9 @@ bool job_poll(struct job *job)
     struct text *output = &job->output;
     job->has_failed = is_over && status != 0;
     text_clear(output);
-    read_stream(job->streams[!is_over || job->has_failed], output);
+    bool has_result = is_over && !job->has_failed;
+    read_stream(job->streams[!has_result],
+                has_result && job->kind == JOB_REVIEW ? INT_MAX : MOST_OUTPUT_BYTES, output);
     const char *last =
         !is_over && output->length > 1 ? memrchr(output->data, '\n', output->length - 1) : NULL;
     if (last)

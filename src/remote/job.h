@@ -9,8 +9,9 @@
 
 enum job_kind {
     JOB_EVALUATE,   /* a checkpoint, on `split` */
+    JOB_REVIEW,     /* the same, as the bytes of a casebook */
     JOB_EXPORT,     /* a checkpoint, to `destination` */
-    JOB_EXPLAIN,    /* a checkpoint's map for an `image` of `split`, as JSON */
+    JOB_EXPLAIN,    /* a model's map for an `image`, as JSON */
     JOB_LIST_BATCH, /* the files of a run's `step` */
     /* These three start a run, with `settings`, and leave it training. */
     JOB_TRAIN,  /* an experiment */
@@ -25,8 +26,11 @@ struct job_request {
     enum split_kind split;
     bool spares_cores; /* a model then takes one thread */
     const char *destination;
-    const char *image, *class, *variant;
-    const char *settings; /* KEY=VALUE each, with spaces between them */
+    const char *image, *class;
+    const struct text *input;   /* an image's bytes, in place of its name; or NULL */
+    const char *variant;        /* or NULL */
+    const char *const *options; /* further ones for a model, ending in NULL; or NULL */
+    const char *settings;       /* KEY=VALUE each, with spaces between them */
 };
 
 struct job {

@@ -32,23 +32,3 @@ enum status classes_predict(struct scoring *scoring, int sample, const struct an
                ? predictions_add(predictions_of(scoring), sample, answer, err)
                : STATUS_OK;
 }
-
-void classes_review(const struct scoring *scoring, struct review_case mistake, const float *logits)
-{
-    if (!(mistake.badness > 0) || !review_wants(scoring->options.review, mistake.badness))
-        return;
-    mistake.probability =
-        predictions_probability(logits, scoring->dataset->class_count,
-                                mistake.predicted == UNSET ? mistake.truth : mistake.predicted,
-                                loss_is_binary(&scoring->options.experiment->loss));
-    review_offer(scoring->options.review, mistake);
-}
-
-void classes_write_case(const struct review_case *mistake, struct review_writer *writer)
-{
-    const char *const *names = writer->review->dataset->classes;
-    json_put_string(writer->json, "truth", mistake->truth == UNSET ? NULL : names[mistake->truth]);
-    json_put_string(writer->json, "predicted",
-                    mistake->predicted == UNSET ? NULL : names[mistake->predicted]);
-    json_put_number(writer->json, "chance", mistake->probability);
-}

@@ -17,10 +17,3 @@ enum status classes_end(struct scoring *scoring, bool is_whole, struct error *er
 /* Writes the sample's row, if predictions were asked for. */
 enum status classes_predict(struct scoring *scoring, int sample, const struct answer *answer,
                             struct error *err);
-
-/* Offers it for review, if its badness is above 0. Its truth or its prediction may be UNSET. */
-void classes_review(const struct scoring *scoring, struct review_case mistake, const float *logits);
-
-/* `truth`, `predicted`, and the probability of the latter, or else of the former. Stored runs call
- * that `chance`. */
-void classes_write_case(const struct review_case *mistake, struct review_writer *writer);

@@ -3,23 +3,16 @@
 #include "tasks/classes.h"
 #include "tasks/task.h"
 
-static struct review_case likeliest_class(const struct scoring *scoring, int sample,
-                                          const float *logits)
-{
-    int truth = scoring->split->samples[sample].label, predicted = truth;
-    for (int c = 0; c < scoring->dataset->class_count; c++)
-        predicted = logits[c] > logits[predicted] ? c : predicted;
-    return (struct review_case){(double)(logits[predicted] - logits[truth]), sample, truth,
-                                predicted};
-}
-
 static enum status add(struct scoring *scoring, int sample, const struct answer *answer,
                        struct error *err)
 {
     int label = scoring->split->samples[sample].label;
     if (label != UNSET) {
-        accumulator_add_label(scoring->accumulator, answer->logits, label);
-        classes_review(scoring, likeliest_class(scoring, sample, answer->logits), answer->logits);
+        struct first_answer first =
+            accumulator_add_label(scoring->accumulator, answer->logits, label);
+        struct review_case found = {sample, label, first.class, (float)first.probability};
+        if (scoring->options.review)
+            TRY(review_add(scoring->options.review, found, err));
     }
     return classes_predict(scoring, sample, answer, err);
 }
@@ -44,7 +37,7 @@ const struct task task_classification = {
             .begin = classes_begin,
             .add = add,
             .end = classes_end,
-            .write_case = classes_write_case,
+            .cases = REVIEW_CLASSES,
         },
     .metric = "top1",
     .headline = {"loss", "top1", "perplexity"},

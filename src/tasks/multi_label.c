@@ -43,17 +43,23 @@ static enum status check(const struct experiment *experiment, const struct datas
     return STATUS_OK;
 }
 
-/* The label that was most surely missed, or most surely added. */
-static struct review_case worst_label(int sample, const float *logits, const uint8_t *hot,
-                                      int classes)
+/* Each label that was missed, or added, by the thresholds that the scores go by. */
+static enum status review_labels(const struct scoring *scoring, int sample, const float *logits,
+                                 const uint8_t *hot, struct error *err)
 {
-    struct review_case worst = {.position = sample};
+    struct review *review = scoring->options.review;
+    const float *thresholds = scoring->options.thresholds;
+    int classes = scoring->dataset->class_count;
+    size_t first = review->count;
     for (int c = 0; c < classes; c++) {
-        double badness = (double)(hot[c] ? -logits[c] : logits[c]);
-        if (badness > worst.badness)
-            worst = (struct review_case){badness, sample, hot[c] ? c : UNSET, hot[c] ? UNSET : c};
+        if ((logits[c] >= (thresholds ? thresholds[c] : 0)) == hot[c])
+            continue;
+        struct review_case found = {sample, hot[c] ? c : UNSET, hot[c] ? UNSET : c,
+                                    (float)predictions_probability(logits, classes, c, true)};
+        TRY(review_add(review, found, err));
     }
-    return worst;
+    review_end_image(review, first);
+    return STATUS_OK;
 }
 
 static enum status add(struct scoring *scoring, int sample, const struct answer *answer,
@@ -64,8 +70,8 @@ static enum status add(struct scoring *scoring, int sample, const struct answer 
     if (scoring->split->samples[sample].label != UNSET) {
         dataset_write_hot(dataset, scoring->split, sample, hot);
         accumulator_add_labels(scoring->accumulator, answer->logits, hot);
-        classes_review(scoring, worst_label(sample, answer->logits, hot, dataset->class_count),
-                       answer->logits);
+        if (scoring->options.review)
+            TRY(review_labels(scoring, sample, answer->logits, hot, err));
     }
     return classes_predict(scoring, sample, answer, err);
 }
@@ -90,7 +96,7 @@ const struct task task_multi_label = {
             .begin = classes_begin,
             .add = add,
             .end = classes_end,
-            .write_case = classes_write_case,
+            .cases = REVIEW_LABELS,
         },
     .check_loss = check_loss,
     .check = check,

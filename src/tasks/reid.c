@@ -118,17 +118,28 @@ static enum status add(struct scoring *scoring, int sample, const struct answer 
     return STATUS_OK;
 }
 
-/* The worst queries are those whose first match ranks lowest. */
+static enum status review_query(struct review *review, struct ranked_query ranked,
+                                struct error *err)
+{
+    int identity = ranked.query->identity;
+    struct review_query query = {ranked.first_match, MIN(ranked.count, REVIEW_NEAREST)};
+    for (int i = 0; i < query.nearest_count; i++) {
+        query.nearest[i] = ranked.nearest[i].position;
+        query.matches |= (uint32_t)(ranked.nearest[i].identity == identity) << i;
+    }
+    int nearest = ranked.count > 0 ? ranked.nearest[0].identity : UNSET;
+    /* Among equal distances, the ranking may have put a miss before the match that is shown. */
+    struct review_case found = {ranked.query->position, identity,
+                                nearest == identity ? UNSET : nearest, NAN};
+    return review_add_query(review, found, query, err);
+}
+
 static enum status see_query(void *context, struct ranked_query ranked, struct error *err)
 {
     const struct scoring *scoring = context;
     struct embeddings *own = scoring->state;
-    struct review_case found = {ranked.first_match, ranked.query->position,
-                                .nearest_count = MIN(ranked.count, REVIEW_NEAREST)};
-    for (int i = 0; i < found.nearest_count; i++)
-        found.nearest[i] = ranked.nearest[i].position;
-    if (ranked.first_match > 0)
-        review_offer(scoring->options.review, found);
+    if (scoring->options.review && ranked.first_match > 1)
+        TRY(review_query(scoring->options.review, ranked, err));
     return own->visrank.folder ? visrank_draw(&own->visrank, ranked, err) : STATUS_OK;
 }
 
@@ -164,24 +175,6 @@ static enum status end(struct scoring *scoring, bool is_whole, struct error *err
     return status;
 }
 
-/* `truth`, `first_match`, and the `nearest`, each a sample that is a `match` or not. */
-static void write_case(const struct review_case *query, struct review_writer *writer)
-{
-    const struct split *split = writer->review->split;
-    struct json_writer *json = writer->json;
-    int identity = split->samples[query->position].label;
-    json_put_string(json, "truth", split->source->classes[identity]);
-    json_put_number(json, "first_match", query->badness);
-    json_begin_array(json, "nearest");
-    for (int i = 0; i < query->nearest_count; i++) {
-        json_begin_object(json, NULL);
-        json_put_flag(json, "match", split->samples[query->nearest[i]].label == identity);
-        review_write_sample(writer, query->nearest[i]);
-        json_end_object(json);
-    }
-    json_end_array(json);
-}
-
 const struct task task_reid = {
     .name = "re-identification",
     .labeling =
@@ -207,7 +200,7 @@ const struct task task_reid = {
             .begin = begin,
             .add = add,
             .end = end,
-            .write_case = write_case,
+            .cases = REVIEW_QUERIES,
         },
     .check = check,
     .metric = "map",

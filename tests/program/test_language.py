@@ -262,7 +262,7 @@ def test_control_characters_never_come_out_raw(stoker):
     (stoker.folder / "prose.txt").write_text("\x1b[2J\x07\x9b\x7f\n" * 99, encoding="utf-8")
     script = 'wait state done\nkey 2\nexpect "Sample"\nexpect "\\\\x1b[2J"\nscreen eval.txt\n'
     shown = [stoker("train", "tiny.json", "--out", "run", script=script).stdout]
-    shown += [(stoker.folder / name).read_text() for name in ("eval.txt", "run/views/eval.json")]
+    shown += [(stoker.folder / name).read_text() for name in ("eval.txt", "run/views/latest.cases")]
     for words in [
         ("generate", "run", "--prompt", "\x1b]0;"),
         ("inspect", "run"),

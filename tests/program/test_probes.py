@@ -379,8 +379,9 @@ def test_the_best_is_saved_though_epochs_are_not(stoker):
         stoker.json("inspect", each.path / "checkpoints/best.safetensors") for each in (run, every)
     ]
     assert told[0]["metadata"]["validation"] == told[1]["metadata"]["validation"]
-    views = [(each.path / "views/eval.json").read_text() for each in (run, every)]
-    assert views[0] == views[1]
+    for name in ("best", "latest", "test"):  # past the line that holds the experiment
+        views = [(each.path / f"views/{name}.cases").read_bytes() for each in (run, every)]
+        assert views[0].split(b"\n", 1)[1] == views[1].split(b"\n", 1)[1]
 
 
 def test_eval_shares_the_runs_vectors(stoker):

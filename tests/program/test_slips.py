@@ -48,9 +48,7 @@ def test_a_first_re_identification_run_shows_its_scores_and_worst_queries(stoker
     stoker("init", "people", *sets("train.epochs=2"))
     stoker("train", "--out", "run")
     assert len(stoker.run.records("eval")) > 1
-    cases = json.loads((stoker.run.path / "views/eval.json").read_text())["cases"]
-    ranks = [1 + [near["match"] for near in case["nearest"]].index(True) for case in cases]
-    assert [case["first_match"] for case in cases] == ranks == sorted(ranks, reverse=True)
+    stoker("attach", "run", script='key 2\nexpect "rank1"\nexpect "Worst queries"')
     assert "only its training identities" in stoker("predict", "run", "people/query").stderr
     for layer in ("embedding", "avgpool"):
         stoker("predict", "run", "people/query", "--features", layer, "-o", f"{layer}.npy")

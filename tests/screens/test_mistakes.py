@@ -1,12 +1,12 @@
 """Deciding on a run's mistakes, in the Eval view."""
 
 import csv
-import json
 import shutil
+from pathlib import Path
 
 import pytest
 
-from harness import ROOT, TINY, sets, write_json, write_people, write_png
+from harness import ROOT, TINY, sets, write_json, write_people, write_picture, write_png
 
 TO_MISTAKES = "size 100x30\nwait step 1\nkey e\nkey 2\nkey m\n"
 
@@ -15,8 +15,10 @@ def rows_of(path):
     return [tuple(row) for row in csv.reader(path.read_text().splitlines())][1:]
 
 
-def cases_of(run):
-    return json.loads((run.path / "views/eval.json").read_text())["cases"]
+def mistakes_of(stoker):
+    """Each with the name that a table of fixes has for its image."""
+    mistakes = stoker.json("eval", "run", "--mistakes")["mistakes"]
+    return [each | {"image": "/".join(Path(each["file"]).parts[-2:])} for each in mistakes]
 
 
 @pytest.fixture(autouse=True)
@@ -34,14 +36,14 @@ def test_each_key_decides_on_a_mistake_and_moves_on(stoker):
         expect "from the next run: --set data.fixes=fixes.csv"
         expect "4 of"
     """
-    run = stoker.train(script=TO_MISTAKES + script)
-    first, second, third = cases_of(run)[:3]
+    run = stoker.train(*sets("runtime.precision=f32"))
+    stoker("attach", "run", script="size 100x30\nkey 2\nkey m\n" + script)
+    first, second, third = mistakes_of(stoker)[:3]
     assert rows_of(stoker.folder / "fixes.csv") == [
         (first["image"], "relabel", first["predicted"]),
         (second["image"], "drop", ""),
         (third["image"], "keep", ""),
     ]
-    assert (stoker.folder / "data" / first["image"]).samefile(first["file"])
     assert not (run.path / "fixes.csv").exists()
     stoker.train("--stop-at", 1, *sets("data.fixes=fixes.csv"), out="next")
     assert second["image"] in (run.path / "split.csv").read_text()
@@ -51,11 +53,23 @@ def test_each_key_decides_on_a_mistake_and_moves_on(stoker):
 def test_decisions_go_to_the_users_table_and_never_to_the_runs_copy(stoker):
     before = "file,action,label\nant/0.png,drop,\n"
     (stoker.folder / "mine.csv").write_text(before)
-    run = stoker.train(*sets("data.fixes=mine.csv"), script=TO_MISTAKES)
+    run = stoker.train(*sets("data.fixes=mine.csv", "runtime.precision=f32"))
     script = 'key 2\nkey m\nkey x\nexpect "apply from the next run, and are in"'
     stoker("attach", ".", script=script, cwd=run.path)
     assert (run.path / "fixes.csv").read_text() == before
-    assert rows_of(stoker.folder / "mine.csv")[1:] == [(cases_of(run)[0]["image"], "drop", "")]
+    assert rows_of(stoker.folder / "mine.csv")[1:] == [
+        (mistakes_of(stoker)[0]["image"], "drop", "")
+    ]
+
+
+def test_undoing_finds_its_image_among_other_cases(stoker):
+    stoker.train()
+    script = "key 2\nkey n\nkey Enter\nkey x\nkey Esc\nkey m\nkey End\nkey u\nkey s"
+    stoker("attach", "run", script=script.replace("key u\nkey s", ""))
+    ((dropped, *_),) = rows_of(stoker.folder / "fixes.csv")
+    (stoker.folder / "fixes.csv").unlink()
+    stoker("attach", "run", script=script)
+    assert rows_of(stoker.folder / "fixes.csv") == [(dropped, "keep", "")]
 
 
 def test_the_keys_do_nothing_among_the_classes(stoker):
@@ -70,16 +84,18 @@ def test_no_newer_evaluation_takes_the_place_of_what_is_being_decided(stoker):
 
 def test_a_query_can_be_dropped_but_not_relabelled(stoker):
     write_people(stoker.folder / "people")
+    for index, path in enumerate(sorted(stoker.folder.glob("people/*/*.png"))):
+        write_picture(path, index)
     script = 'key a\nexpect "nothing is suggested"\nkey r\nexpect "exactly one class"\nkey x'
     words = sets("eval.show_test=true", "data.path=people", "data.val_fraction=0")
-    run = stoker.train(*words, script=TO_MISTAKES + script)
-    assert rows_of(stoker.folder / "fixes.csv") == [(cases_of(run)[0]["image"], "drop", "")]
+    stoker.train(*words, *sets("runtime.precision=f32"))
+    stoker("attach", "run", script='key 2\nexpect "first match at"\n' + script)
+    assert rows_of(stoker.folder / "fixes.csv") == [(mistakes_of(stoker)[0]["image"], "drop", "")]
 
 
-def test_an_evaluation_that_names_no_images_is_still_shown(stoker):
+def test_a_run_of_1_0_0_shows_its_best_and_needs_its_data_for_the_mistakes(stoker):
     shutil.copytree(
-        ROOT / "tests/stored/format-1/1.0.0-everything", stoker.folder / "old", symlinks=True
+        ROOT / "tests/stored/format-1/1.0.0-plain", stoker.folder / "old", symlinks=True
     )
-    script = 'key 2\nkey m\nexpect not "a accept"\nkey x\nexpect "does not say which image"'
+    script = 'key 2\nexpect "★ best"\nexpect "Confusion"\nkey m\nexpect "/mnt/photos: No such"'
     stoker("attach", "old/run", script=script)
-    assert not (stoker.folder / "fixes.csv").exists()

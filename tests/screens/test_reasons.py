@@ -1,6 +1,5 @@
 """Grad-CAM of a mistake, in the Eval view."""
 
-import json
 import shutil
 
 from harness import TINY, sets, write_json, write_people, write_picture
@@ -14,16 +13,16 @@ def files_of(run):
 
 def test_a_finished_run_whose_images_are_no_files(stoker, untouched):
     """In ink, the map's peak is in the cell that `predict` gives."""
-    before, view = files_of(untouched), json.loads((untouched.path / "views/eval.json").read_text())
-    case = view["cases"][1]
-    script = f"""expect "places speak for {case["predicted"]}; the truth is {case["truth"]}"
+    before, view = files_of(untouched), stoker.json("eval", untouched.path, "--mistakes")
+    case = view["mistakes"][1]
+    script = f"""expect "places speak for {case["predicted"]}; the truth is {case["label"]}"
         expect "The {view["variant"]} weights of step {view["step"]}, which made the mistake."
         screen ink.txt
         key Esc
         expect "2 of"
     """
     stoker.environment["NO_COLOR"] = "1"
-    stoker("attach", untouched.path, script=EXPLAIN + script)
+    stoker("eval", untouched.path, "--mistakes", script="size 80x24\nkey Down\nkey g\n" + script)
     assert files_of(untouched) == before
 
     words = (case["file"], "--from-split", "test", "--explain", "-", "--class", case["predicted"])
@@ -63,7 +62,7 @@ def test_a_live_run_says_which_weights_and_is_not_changed(stoker):
     assert stoker.train(*words, script=script).hash == stoker.train(*words, out="alone").hash
 
     shutil.rmtree(stoker.folder / "data")
-    stoker("attach", "run", script=EXPLAIN + 'expect "No such file"')
+    stoker("attach", "run", script=EXPLAIN + 'expect "left out"')
 
 
 def test_a_query_has_no_class(stoker):

@@ -1,9 +1,7 @@
-/* The Eval view's pictures: the worst mistakes, or the worst queries beside their nearest. */
+/* The cases that are on show, as pictures with the user's decisions on them. */
 #pragma once
 
-#include "base/json.h"
-#include "ui/paint.h"
-#include "ui/review/desk.h"
+#include "ui/review/mistakes.h"
 
-/* `selected` may be UNSET. What the desk says of a case is marked on its picture. */
-void cases_draw(const cJSON *evaluation, const struct desk *desk, int selected, struct area area);
+/* `selected` may be UNSET. Returns how many there are to a page. */
+int cases_draw(struct mistakes *mistakes, int selected, struct area area);

@@ -1,11 +1,10 @@
-/* An evaluation's confusion map, and its most confused pairs. */
+/* The confusion matrix, and the pairs of classes that are most confused. */
 #pragma once
 
-#include "base/json.h"
+#include "ui/evaluation/crosstab.h"
 #include "ui/paint.h"
 
-/* Empty if it has no such class. */
-const char *confusion_class_name(const cJSON *evaluation, int class);
-
-/* `selected` is a class, or UNSET. */
-void confusion_draw(const cJSON *evaluation, int selected, struct area area);
+/* With the cursor on a cell, the matrix scrolls to show the counts about it. With only a `truth`,
+ * or neither, all of it is drawn, however small that makes it. */
+void confusion_draw(const struct casebook *book, const struct crosstab *cells,
+                    struct casebook_filter cursor, struct area area);

@@ -7,6 +7,7 @@
 #include "base/strings.h"
 #include "data/image/heat.h"
 #include "folder/checkpoint_folder.h"
+#include "ui/ui.h"
 #include "ui/widgets/panel.h"
 #include "ui/widgets/thumbnail.h"
 
@@ -25,49 +26,85 @@ static int64_t nearest_checkpoint(const char *run, int64_t step)
     return nearest;
 }
 
-/* The one that was wrongly predicted, or else the one that was missed. */
-static const char *class_of(const cJSON *mistake)
+/* It has no pixels if the image has none, or there is no memory for them. */
+static struct image copy_of(const struct image *image)
 {
-    return json_string(mistake, "predicted", json_string(mistake, "truth", ""));
+    struct image copy = {0};
+    if (image->pixels && image_reshape(&copy, image->shape, &(struct error){0}) == STATUS_OK)
+        memcpy(copy.pixels, image->pixels, image_bytes(image->shape));
+    return copy;
+}
+
+/* The class is the one that was predicted, or else the one that was missed. */
+static void take_case(struct explanation *explanation, struct mistakes *mistakes,
+                      const struct review_case *found, int64_t step)
+{
+    const struct casebook *book = mistakes->book;
+    const struct print *picture = prints_get(&mistakes->prints, found->image);
+    int class = found->predicted == UNSET ? found->truth : found->predicted;
+    explanation_clear(explanation);
+    *explanation = (struct explanation){
+        .picture = picture->why_not ? (struct image){{0}} : copy_of(&picture->small),
+        .class = path_format("%s", book->labels[class]),
+        .truth = path_format(
+            "%s", found->truth == UNSET || found->truth == class ? "" : book->labels[found->truth]),
+        .is_right = found->truth == found->predicted,
+        .made = book->key,
+        .step = step};
+}
+
+/* An image that is no file goes to the job as one, so that it need not open the data. */
+static void start(const struct explanation *explanation, struct context *context,
+                  struct prints *prints, int image)
+{
+    struct board *board = context->board;
+    const struct ui_evaluation *given = context->evaluation;
+    struct path file = casebook_file(prints->book, image);
+    struct text png = {0};
+    struct error err;
+    struct job_request request = {
+        .kind = JOB_EXPLAIN,
+        .subject = given ? given->model
+                         : checkpoint_folder_path(board->run.folder.text, explanation->step),
+        .spares_cores = !board->finished,
+        .image = file.text,
+        .input = prints_are_files(prints) ? NULL : &png,
+        .class = explanation->class.text,
+        .variant = given ? NULL : variant_names[explanation->made.variant],
+        .options = given ? given->options : NULL,
+    };
+    if (request.input && prints_encode_png(prints, image, &png, &err) != STATUS_OK)
+        board_notify(board, NOTICE_WARNING, "%s", err.message);
+    else
+        context_start_job(context, "Grad-CAM", &request);
+    text_free(&png);
 }
 
 void explanation_ask(struct explanation *explanation, struct context *context,
-                     const cJSON *evaluation, int row)
+                     struct mistakes *mistakes, int place)
 {
-    struct board *board = context->board;
-    const cJSON *cases = json_member(evaluation, "cases");
-    const cJSON *mistake = cJSON_GetArrayItem(cases, MIN(row, cJSON_GetArraySize(cases) - 1));
-    int64_t made_at = json_integer(evaluation, "step", 0);
-    int64_t step = nearest_checkpoint(board->run.folder.text, made_at);
-    int split = string_index(split_names, json_string(evaluation, "split", ""));
-    const char *why_not = !mistake || split == UNSET           ? "there is no mistake to explain"
-                          : json_member(evaluation, "gallery") ? "a query has no class to explain"
-                          : step == UNSET
-                              ? "that needs a checkpoint, and there is none; c saves one"
-                              : NULL;
-    if (why_not) {
-        board_notify(board, NOTICE_INFO, "%s", why_not);
+    const struct casebook *book = mistakes->book;
+    bool has_queries = book && json_member(book->head, "gallery");
+    if (!book || has_queries || place >= mistakes->list.count) {
+        board_notify(context->board, NOTICE_INFO,
+                     has_queries ? "a query has no class to explain"
+                                 : "there is no mistake to explain");
         return;
     }
-    explanation_clear(explanation);
-    *explanation = (struct explanation){cJSON_Duplicate(mistake, true), made_at, step};
-    string_copy(explanation->variant, sizeof explanation->variant,
-                json_string(evaluation, "variant", "raw"));
-    struct job_request request = {
-        .kind = JOB_EXPLAIN,
-        .subject = checkpoint_folder_path(board->run.folder.text, step),
-        .split = (enum split_kind)split,
-        .spares_cores = !board->finished,
-        .image = json_string(mistake, "file", ""),
-        .class = class_of(mistake),
-        .variant = explanation->variant,
-    };
-    context_start_job(context, "Grad-CAM", &request);
+    int64_t step = book->key.step;
+    if (!context->evaluation &&
+        (step = nearest_checkpoint(context->board->run.folder.text, step)) == UNSET) {
+        board_notify(context->board, NOTICE_INFO,
+                     "that needs a checkpoint, and there is none; c saves one");
+        return;
+    }
+    take_case(explanation, mistakes, mistakes_at(mistakes, place), step);
+    start(explanation, context, &mistakes->prints, mistakes_at(mistakes, place)->image);
 }
 
 void explanation_clear(struct explanation *explanation)
 {
-    cJSON_Delete(explanation->mistake);
+    free(explanation->picture.pixels);
     *explanation = (struct explanation){0};
 }
 
@@ -85,9 +122,9 @@ static struct heat_map read_map(const cJSON *rows)
 }
 
 /* Ink cannot show both the picture and the map, so without colours the map stands alone. */
-static void draw_map(const cJSON *picture, const struct heat_map *map, struct area area)
+static void draw_map(const struct image *picture, const struct heat_map *map, struct area area)
 {
-    struct image image = thumbnail_read(picture);
+    struct image image = copy_of(picture);
     if (image.pixels && map->values) {
         if (!area.theme->has_pictures)
             memset(image.pixels, 0, image_bytes(image.shape));
@@ -100,39 +137,42 @@ static void draw_map(const cJSON *picture, const struct heat_map *map, struct ar
 static void draw_words(const struct explanation *explanation, const cJSON *answer, bool is_blank,
                        struct area area)
 {
-    const char *truth = json_string(explanation->mistake, "truth", NULL);
+    struct casebook_key made = explanation->made;
+    const char *deed = explanation->is_right ? "gave that answer" : "made the mistake";
     struct pen pen = {area};
     pen_write(&pen, STYLE_FAINT,
               is_blank                   ? "No place speaks for "
               : area.theme->has_pictures ? "Yellow places speak for "
                                          : "Inked places speak for ");
-    pen_write_fitted(&pen, STYLE_BAD, class_of(explanation->mistake));
-    if (truth && json_string(explanation->mistake, "predicted", NULL))
-        pen_field(&pen, "; the truth is ", STYLE_GOOD, "%s", truth);
+    pen_write_fitted(&pen, explanation->is_right ? STYLE_GOOD : STYLE_BAD, explanation->class.text);
+    if (*explanation->truth.text)
+        pen_field(&pen, "; the truth is ", STYLE_GOOD, "%s", explanation->truth.text);
+    if (made.step == UNSET)
+        return;
     pen = (struct pen){area, 0, 1};
-    pen_printf(&pen, STYLE_FAINT, "The %s weights of step %s", explanation->variant,
+    pen_printf(&pen, STYLE_FAINT, "The %s weights of step %s", variant_names[made.variant],
                format_count(explanation->step).text);
-    if (explanation->step == explanation->made_at) {
-        pen_write(&pen, STYLE_FAINT, ", which made the mistake.");
+    if (explanation->step == made.step) {
+        pen_printf(&pen, STYLE_FAINT, ", which %s.", deed);
         return;
     }
     pen_write_fitted(&pen, STYLE_FAINT,
                      path_format(", which say %s.", json_string(answer, "label", "")).text);
     pen_printf(&(struct pen){area, 0, 2}, STYLE_WARNING,
-               "Those of step %s made the mistake, and have no checkpoint.",
-               format_count(explanation->made_at).text);
+               "Those of step %s %s, and have no checkpoint.", format_count(made.step).text, deed);
 }
 
 void explanation_draw(const struct explanation *explanation, const struct text *output,
                       struct area area)
 {
-    const cJSON *picture = json_member(explanation->mistake, "picture");
+    const struct image *picture = &explanation->picture;
     cJSON *answer = NULL;
     json_parse(text_string(output), output->length, JSON_STRICT, &answer, &(struct error){0});
     struct heat_map map = read_map(json_member(json_member(answer, "explanation"), "map"));
     bool is_blank = !map.values || heat_is_blank(&map);
 
-    double across = 2 * thumbnail_aspect(picture); /* columns to a row */
+    /* Columns to a row. */
+    double across = picture->pixels ? 2.0 * picture->shape.width / picture->shape.height : 2;
     int room = area.rect.width - 4, widest = (room - GAP) / 2;
     int height =
         CLAMP(MIN(area.rect.height - 2 - WORDS_HEIGHT, (int)(widest / across)), 1, TALLEST);
@@ -142,7 +182,8 @@ void explanation_draw(const struct explanation *explanation, const struct text *
                      height + WORDS_HEIGHT)
             .inside;
     int left = (inside.rect.width - 2 * width - GAP) / 2;
-    thumbnail_draw(area_within(inside, (struct rect){left, 0, width, height}), picture);
+    if (picture->pixels)
+        thumbnail_draw_image(area_within(inside, (struct rect){left, 0, width, height}), picture);
     draw_map(picture, &map,
              area_within(inside, (struct rect){left + width + GAP, 0, width, height}));
     draw_words(explanation, answer, is_blank,

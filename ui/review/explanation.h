@@ -1,19 +1,21 @@
-/* Why the model made one mistake: another process works out Grad-CAM from a checkpoint, and a
- * dialog shows it. A zeroed one is ready. */
+/* Why the model gave one answer: another process works out Grad-CAM from its weights, and a dialog
+ * shows it. It keeps copies, since a newer evaluation may come meanwhile. A zeroed one is ready. */
 #pragma once
 
-#include "base/json.h"
-#include "ui/context.h"
+#include "ui/review/mistakes.h"
 
 struct explanation {
-    cJSON *mistake;        /* a copy, since a newer evaluation may come meanwhile */
-    int64_t made_at, step; /* of the weights that made it, and of the nearest that are kept */
-    char variant[8];
+    struct image picture; /* with no pixels, if it could not be read */
+    struct path class;    /* that is explained */
+    struct path truth;    /* empty unless that is another */
+    bool is_right;
+    struct casebook_key made; /* by these weights */
+    int64_t step;             /* of the nearest that are kept */
 };
 
-/* Starts the job for that one of the evaluation's cases, or says why it cannot. */
+/* Starts the job for the case at that place, or says why it cannot. */
 void explanation_ask(struct explanation *explanation, struct context *context,
-                     const cJSON *evaluation, int row);
+                     struct mistakes *mistakes, int place);
 void explanation_clear(struct explanation *explanation);
 
 /* From what the job printed. */

@@ -105,7 +105,12 @@ static void draw(const struct context *context, struct area area)
     panel_end(&panel, list_position(selected, list->count).text);
 }
 
-/* On the split that chooses: a test's score should not. */
+/* The one that chooses: a test's score should not. */
+static enum split_kind split_to_score(const struct board *board)
+{
+    return board->run.samples[SPLIT_VAL] > 0 ? SPLIT_VAL : SPLIT_TEST;
+}
+
 static void evaluate(struct context *context, uint32_t key)
 {
     (void)key;
@@ -116,11 +121,19 @@ static void evaluate(struct context *context, uint32_t key)
     struct job_request request = {
         .kind = JOB_EVALUATE,
         .subject = checkpoint_folder_path(board->run.folder.text, selected->step),
-        .split = board->run.samples[SPLIT_VAL] > 0 ? SPLIT_VAL : SPLIT_TEST,
+        .split = split_to_score(board),
         .spares_cores = !board->finished,
     };
     context_start_job(context, path_format("Evaluating step %lld", (long long)selected->step).text,
                       &request);
+}
+
+static void browse(struct context *context, uint32_t key)
+{
+    (void)key;
+    const struct checkpoint_file *selected = selected_of(context->state);
+    if (selected)
+        eval_view_open_checkpoint(context, selected->step, split_to_score(context->board));
 }
 
 static void export_to(struct context *context, const char *name, struct job_request *request)
@@ -168,6 +181,7 @@ static void end_run(void *state)
 static const struct action actions[] = {
     SCROLL_ACTION(scroll),
     {{PRESS_ENTER}, "Enter", "evaluate", "Evaluate this one", evaluate},
+    {{'m'}, "m", "mistakes", "Browse its mistakes", browse},
     {{'x'}, "x", "export", "Export its weights", ask_to_export},
     {{'F'}, "F", "fork", "Start a new run from it", ask_to_fork},
     {{PRESS_NONE}},

@@ -1,146 +1,283 @@
-/* The Eval view: each class's scores and the confusions, and under them or in their place the worst
- * cases, or a sample of text. */
-#include <math.h>
-
-#include "folder/folder.h"
-#include "ui/document.h"
-#include "ui/panels/cases.h"
-#include "ui/panels/confusion.h"
-#include "ui/panels/sample.h"
+/* The Eval view: which evaluation is shown, and the keys that browse it. It is of a run, or is the
+ * one that `stoker eval` has handed over. */
+#include "folder/checkpoint_folder.h"
+#include "ui/actions.h"
+#include "ui/evaluation/browser.h"
+#include "ui/evaluation/choice.h"
+#include "ui/panels/figures.h"
 #include "ui/review/explanation.h"
-#include "ui/review/mistakes.h"
+#include "ui/ui.h"
 #include "ui/views/views.h"
-#include "ui/widgets/label.h"
-#include "ui/widgets/list.h"
 #include "ui/widgets/panel.h"
 
-enum { BOTH_FROM_HEIGHT = 36, FIGURES_WIDTH = 28 };
-
 struct eval_state {
-    struct document document;
-    bool shows_cases; /* where there is no room for both those and the classes */
-    int row;          /* among whichever of the two scroll */
-    struct mistakes mistakes;
+    struct shelf shelf;
+    struct choice choice;
+    bool has_key;
+    struct casebook_key key;     /* that the choice comes to */
+    const struct volume *volume; /* that has it, or NULL */
+    int edition;                 /* of that, as the browser knows it */
+    struct browser browser;
     struct explanation explanation;
-    bool is_held; /* the user is deciding on these cases, and no newer may take their place */
+    bool is_held; /* the user is among these cases, and no newer may take their place */
+    bool is_deciding;
+    struct casebook_filter awaited; /* the cases to open once a job has found them */
 };
 
-static int count_cases(const cJSON *evaluation)
+static void show(struct context *context, const struct volume *volume)
 {
-    return cJSON_GetArraySize(json_member(evaluation, "cases"));
+    struct eval_state *eval = context->state;
+    int edition = volume ? volume->edition : 0;
+    if (edition != eval->edition)
+        browser_turn_to(&eval->browser, volume ? &volume->book : NULL, context->board->run.medium);
+    eval->volume = volume;
+    eval->edition = edition;
+    mistakes_refresh(&eval->browser.mistakes, context);
 }
 
-static void draw_cases(const struct eval_state *eval, int row, struct area area)
+/* Returns NULL, and says why, if those are no casebook's bytes. */
+static const struct volume *shelve(struct context *context, const struct text *bytes)
 {
-    cases_draw(eval->document.root, &eval->mistakes.desk, row, area);
-    if (eval->is_held)
-        mistakes_draw_advice(&eval->mistakes, area);
-}
-
-static void draw_sample(const struct eval_state *eval, int row, struct area area)
-{
-    sample_draw(eval->document.root, row, area);
-}
-
-/* There is seldom room for all the scores, so the most telling come first. */
-static const struct showing {
-    const char *scores[8];
-    int (*count_cases)(const cJSON *evaluation);
-    void (*draw_cases)(const struct eval_state *eval, int row, struct area area);
-} showings[MEDIUM_COUNT] = {
-    [MEDIUM_IMAGES] = {{"top1", "rank1", "map", "macro_f1", "top5", "rank5", "mean_class_top1"},
-                       count_cases,
-                       draw_cases},
-    [MEDIUM_TEXT] = {{"loss", "top1", "perplexity"}, sample_count_lines, draw_sample},
-};
-
-/* Where a run has no such file, its summary has all of it but the cases. */
-static void read_evaluation(struct document *document, const char *run)
-{
-    struct path own = path_join(run, FOLDER_VIEW_EVAL);
-    if (path_exists(own.text)) {
-        document_refresh(document, own.text);
-    } else if (document_refresh(document, path_join(run, FOLDER_SUMMARY).text)) {
-        cJSON *summary = document->root;
-        const char *split =
-            split_names[cJSON_IsObject(json_member(summary, "test")) ? SPLIT_TEST : SPLIT_VAL];
-        document->root = cJSON_IsObject(json_member(summary, split))
-                             ? cJSON_DetachItemFromObject(summary, split)
-                             : NULL;
-        cJSON_AddStringToObject(document->root, "split", split);
-        cJSON_Delete(summary);
-    }
+    struct eval_state *eval = context->state;
+    const struct volume *volume = NULL;
+    struct error err;
+    if (shelf_add(&eval->shelf, bytes, &volume, &err) != STATUS_OK)
+        board_notify(context->board, NOTICE_ERROR, "%s", err.message);
+    return volume;
 }
 
 static void refresh(struct context *context)
 {
     struct eval_state *eval = context->state;
-    const char *run = context->board->run.folder.text;
-    if (!eval->is_held)
-        read_evaluation(&eval->document, run);
-    mistakes_refresh(&eval->mistakes, run, eval->document.root);
+    if (context->evaluation) {
+        bool is_new = !eval->volume;
+        show(context, is_new ? shelve(context, context->evaluation->casebook) : eval->volume);
+        if (is_new)
+            browser_open(&eval->browser, CASEBOOK_ALL_MISTAKES);
+        return;
+    }
+    const struct volume *volume = eval->volume;
+    bool is_held = eval->is_held && volume && !volume->book.has_only_scores;
+    shelf_refresh(&eval->shelf, context->board->run.folder.text, is_held ? volume : NULL);
+    if (!is_held) {
+        eval->has_key = choice_find(eval->choice, &eval->shelf, context->board, &eval->key);
+        volume = eval->has_key ? shelf_find(&eval->shelf, eval->key) : NULL;
+    }
+    show(context, volume);
 }
 
-static int class_count(const cJSON *evaluation)
+static void release(struct eval_state *eval)
 {
-    return cJSON_GetArraySize(json_member(evaluation, "per_class"));
+    eval->is_held = eval->is_deciding = false;
 }
 
-static bool scrolls_cases(const struct eval_state *eval)
-{
-    return eval->shows_cases || class_count(eval->document.root) == 0;
-}
-
-static void scroll(struct context *context, uint32_t key)
+/* With no variant, the checkpoint's better one is taken. */
+static void score(struct context *context, int64_t step, const char *variant, int split,
+                  struct casebook_filter awaited)
 {
     struct eval_state *eval = context->state;
-    const cJSON *evaluation = eval->document.root;
-    eval->row =
-        list_move(eval->row,
-                  scrolls_cases(eval) ? showings[context->board->run.medium].count_cases(evaluation)
-                                      : class_count(evaluation),
-                  key);
+    struct job_request request = {
+        .kind = JOB_REVIEW,
+        .subject = checkpoint_folder_path(context->board->run.folder.text, step),
+        .split = split == SPLIT_TEST ? SPLIT_TEST : SPLIT_VAL,
+        .spares_cores = !context->board->finished,
+        .variant = variant,
+    };
+    eval->awaited = awaited;
+    if (path_exists(request.subject.text))
+        context_start_job(context, path_format("Scoring step %s", format_count(step).text).text,
+                          &request);
+    else
+        board_notify(context->board, NOTICE_INFO,
+                     "neither the mistakes nor the weights of step %s are kept",
+                     format_count(step).text);
+}
+
+void eval_view_open_checkpoint(struct context *context, int64_t step, enum split_kind split)
+{
+    context_show(context, &eval_view);
+    score(context, step, NULL, (int)split, CASEBOOK_ALL_MISTAKES);
+}
+
+static bool take_result(struct context *context, const struct job *job)
+{
+    struct eval_state *eval = context->state;
+    if (job->kind != JOB_REVIEW)
+        return false;
+    const struct volume *volume = shelve(context, &job->output);
+    if (!volume)
+        return true;
+    if (!eval->has_key || !casebook_key_equal(eval->key, volume->book.key))
+        eval->choice = (struct choice){CHOICE_KEY, volume->book.key};
+    eval->has_key = eval->is_held = true;
+    eval->key = volume->book.key;
+    show(context, volume);
+    browser_open(&eval->browser, eval->awaited);
+    return true;
+}
+
+static bool lacks_cases(const struct eval_state *eval)
+{
+    return eval->has_key && (!eval->volume || eval->volume->book.has_only_scores);
+}
+
+static void open_cases(struct context *context, struct casebook_filter filter)
+{
+    struct eval_state *eval = context->state;
+    if (lacks_cases(eval)) {
+        score(context, eval->key.step, variant_names[eval->key.variant], eval->key.split, filter);
+    } else if (browser_has_classes(&eval->browser)) {
+        browser_open(&eval->browser, filter);
+        eval->is_held = true;
+    }
+}
+
+static void enter(struct context *context, uint32_t key)
+{
+    (void)key;
+    const struct eval_state *eval = context->state;
+    const struct browser *browser = &eval->browser;
+    if (!browser_is_in_cases(browser))
+        open_cases(context, browser_cursor(browser));
+    else if (lacks_cases(eval))
+        open_cases(context, browser->is_open ? browser->filter : CASEBOOK_ALL_MISTAKES);
+}
+
+static const char *enter_footer(const struct context *context, const char *usual)
+{
+    const struct eval_state *eval = context->state;
+    return !browser_is_in_cases(&eval->browser) ? usual : lacks_cases(eval) ? "score" : NULL;
+}
+
+static void close_cases(struct context *context)
+{
+    struct eval_state *eval = context->state;
+    browser_close(&eval->browser);
+    release(eval);
+    refresh(context);
 }
 
 static void turn_page(struct context *context, uint32_t key)
 {
     (void)key;
-    struct eval_state *eval = context->state;
-    eval->shows_cases ^= true;
-    eval->is_held = false;
-    eval->row = 0;
+    const struct eval_state *eval = context->state;
+    if (eval->browser.is_open || eval->is_held)
+        close_cases(context);
+    else
+        open_cases(context, CASEBOOK_ALL_MISTAKES);
 }
 
 static const char *page_footer(const struct context *context, const char *usual)
 {
     const struct eval_state *eval = context->state;
-    if (!json_member(eval->document.root, "per_class"))
+    return browser_is_in_cases(&eval->browser) ? NULL : usual;
+}
+
+static bool can_go_back(const struct eval_state *eval)
+{
+    return eval->browser.is_open && browser_has_classes(&eval->browser);
+}
+
+static void go_back(struct context *context, uint32_t key)
+{
+    if (can_go_back(context->state))
+        close_cases(context);
+    else
+        action_cancel_or_go_back(context, key);
+}
+
+static const char *back_footer(const struct context *context, const char *usual)
+{
+    return can_go_back(context->state) ? usual : NULL;
+}
+
+static void move(struct context *context, uint32_t key)
+{
+    struct eval_state *eval = context->state;
+    browser_move(&eval->browser, key);
+    eval->is_held = browser_is_in_cases(&eval->browser) && eval->browser.mistakes.list.count > 0;
+}
+
+/* Among the cases, the keys that decide need the room. */
+static const char *move_footer(const struct context *context, const char *usual)
+{
+    return can_go_back(context->state) ? NULL : usual;
+}
+
+static const char *matrix_footer(const struct context *context, const char *usual)
+{
+    const struct eval_state *eval = context->state;
+    return eval->browser.cells.classes > 0 ? page_footer(context, usual) : NULL;
+}
+
+static void go_to_pair(struct context *context, uint32_t key)
+{
+    struct eval_state *eval = context->state;
+    if (!browser_go_to_pair(&eval->browser, key == 'N' ? -1 : 1))
+        board_notify(context->board, NOTICE_INFO, "no two classes are confused");
+}
+
+static bool find_other(const struct context *context, struct choice *other)
+{
+    const struct eval_state *eval = context->state;
+    return eval->has_key && choice_next(eval->key, &eval->shelf, context->board, other);
+}
+
+static void show_other(struct context *context, uint32_t key)
+{
+    (void)key;
+    struct eval_state *eval = context->state;
+    struct choice other;
+    if (!find_other(context, &other)) {
+        board_notify(context->board, NOTICE_INFO, "there is no other evaluation");
+        return;
+    }
+    eval->choice = other;
+    eval->browser.place = 0;
+    release(eval);
+    refresh(context);
+}
+
+static const char *other_footer(const struct context *context, const char *usual)
+{
+    (void)usual;
+    static const char *const words[] = {
+        [CHOICE_TEST] = "test", [CHOICE_VAL] = "best", [CHOICE_LATEST] = "latest"};
+    const struct eval_state *eval = context->state;
+    struct choice other;
+    if (can_go_back(eval) || !find_other(context, &other))
         return NULL;
-    return eval->shows_cases ? "classes" : usual;
+    return other.kind == CHOICE_VAL && shelf_is_exported(&eval->shelf, eval->key)
+               ? "val"
+               : words[other.kind];
 }
 
 static const char *find_matter(const struct context *context, struct matter *matter)
 {
-    struct eval_state *eval = context->state;
-    const char *why_not = mistakes_matter(&eval->mistakes, eval->row, matter);
-    return scrolls_cases(eval) ? why_not : "m goes to the mistakes, where that key decides on one";
+    struct browser *browser = &((struct eval_state *)context->state)->browser;
+    const char *why_not = mistakes_matter(&browser->mistakes, browser->place, matter);
+    return browser_is_in_cases(browser) ? why_not
+                                        : "m goes to the mistakes, where that key decides on one";
 }
 
+/* A decision that is undone may have been made among other cases than these. */
 static void go_to(struct context *context, int place)
 {
     struct eval_state *eval = context->state;
-    if (!scrolls_cases(eval))
+    struct browser *browser = &eval->browser;
+    if (!browser_is_in_cases(browser))
         return;
-    eval->is_held = true;
-    eval->row = place == UNSET ? mistakes_find_undecided(&eval->mistakes, eval->row) : place;
+    eval->is_held = eval->is_deciding = true;
+    browser->place = place == UNSET ? mistakes_find_undecided(&browser->mistakes, browser->place)
+                                    : mistakes_find_case(&browser->mistakes, place, browser->place);
 }
 
 static void explain(struct context *context, uint32_t key)
 {
     (void)key;
     struct eval_state *eval = context->state;
-    if (scrolls_cases(eval))
-        explanation_ask(&eval->explanation, context, eval->document.root, eval->row);
+    if (browser_is_in_cases(&eval->browser))
+        explanation_ask(&eval->explanation, context, &eval->browser.mistakes, eval->browser.place);
     else
         board_notify(context->board, NOTICE_INFO, "m goes to the mistakes, where g explains one");
 }
@@ -148,10 +285,7 @@ static void explain(struct context *context, uint32_t key)
 static const char *explain_footer(const struct context *context, const char *usual)
 {
     const struct eval_state *eval = context->state;
-    return eval->shows_cases && class_count(eval->document.root) > 0 &&
-                   count_cases(eval->document.root) > 0
-               ? usual
-               : NULL;
+    return can_go_back(eval) && eval->browser.mistakes.list.count > 0 ? usual : NULL;
 }
 
 static bool draw_result(const struct context *context, const struct job *job, struct area area)
@@ -162,103 +296,85 @@ static bool draw_result(const struct context *context, const struct job *job, st
     return job->kind == JOB_EXPLAIN;
 }
 
-static void draw_classes(const cJSON *evaluation, int selected, struct area area)
+/* The star marks the model that would be exported. */
+static void draw_heading(const struct context *context, struct pen pen)
 {
-    static const char *const keys[] = {"precision", "recall", "f1"};
-    struct panel panel = panel_begin(area, "Classes");
-    int count = class_count(evaluation), height = panel.inside.rect.height - 1,
-        first = list_first(selected, count, height);
-    int name_width = panel.inside.rect.width - FIGURES_WIDTH - 2;
-    struct pen pen = list_pen(panel.inside, 0, false);
-    pen.column += name_width + 1;
-    pen_printf(&pen, STYLE_FAINT, "%6s %6s %6s %6s", "images", "prec.", "recall", "F1");
-    const cJSON *row = cJSON_GetArrayItem(json_member(evaluation, "per_class"), first);
-    for (int class = first; row && class < first + height; class ++, row = row->next) {
-        pen = list_pen(panel.inside, 1 + class - first, class == selected);
-        list_cell(&pen, STYLE_PLAIN, name_width,
-                  path_format("%d %s", class, confusion_class_name(evaluation, class)).text);
-        pen_printf(&pen, STYLE_FAINT, "%6lld", (long long)json_integer(row, "samples", 0));
-        for (int i = 0; i < COUNT_OF(keys); i++)
-            pen_printf(&pen, STYLE_PLAIN, " %6s",
-                       label_share(json_number(row, keys[i], (double)NAN)).text);
-    }
-    panel_end(&panel, list_position(selected, count).text);
+    const struct eval_state *eval = context->state;
+    const struct board *board = context->board;
+    const struct volume *latest = shelf_latest(&eval->shelf);
+    struct casebook_key key = eval->volume ? eval->volume->book.key : eval->key;
+    if (shelf_is_exported(&eval->shelf, key))
+        pen_write(&pen, STYLE_VALIDATION, eval->shelf.exported.is_best ? " ★ best " : " ★ last ");
+    else if (latest && casebook_key_equal(latest->book.key, key))
+        pen_write(&pen, STYLE_KEY, " latest ");
+    figures_write_key(&pen, key);
+    if (eval->volume)
+        figures_write_scores(&pen, &eval->volume->book, board->run.medium,
+                             board->started ? metric_table[board->plan.metric].name : "");
 }
 
-static void draw_score(struct pen *pen, const cJSON *evaluation, const char *name)
+static const char *why_nothing(const struct board *board)
 {
-    if (cJSON_IsNumber(json_member(evaluation, name)))
-        pen_field(
-            pen, path_format("  %s ", name).text, STYLE_VALIDATION, "%s",
-            metric_format(metric_parse(name, &(int){0}), json_number(evaluation, name, 0), 2).text);
-}
-
-static void draw_heading(const cJSON *evaluation, const char *own_metric, const char *const *usual,
-                         struct pen pen)
-{
-    pen_printf(&pen, STYLE_STRONG, " %s", json_string(evaluation, "split", ""));
-    pen_field(&pen, " at step ", STYLE_PLAIN, "%s",
-              format_count(json_integer(evaluation, "step", 0)).text);
-    pen_field(&pen, ", ", STYLE_PLAIN, "%s", json_string(evaluation, "variant", ""));
-    if (string_index(usual, own_metric) < 0)
-        draw_score(&pen, evaluation, own_metric);
-    for (const char *const *name = usual; *name; name++)
-        draw_score(&pen, evaluation, *name);
+    return board_why_idle(board) ? "It has not been evaluated."
+           : board->run.samples[SPLIT_VAL] == 0
+               ? "Nothing has been evaluated yet, and there is no validation split."
+               : "Nothing has been evaluated yet; e does it now.";
 }
 
 static void draw(const struct context *context, struct area area)
 {
-    const struct eval_state *eval = context->state;
-    const cJSON *evaluation = eval->document.root;
-    if (!evaluation) {
-        panel_draw_empty(area, "Eval",
-                         board_why_idle(context->board) ? "It has not been evaluated."
-                         : context->board->run.samples[SPLIT_VAL] == 0
-                             ? "Nothing has been evaluated yet, and there is no validation split."
-                             : "Nothing has been evaluated yet; e does it now.");
+    struct eval_state *eval = context->state;
+    struct area below = area_within(area, (struct rect){0, 1, area.rect.width, area.rect.height});
+    if (!eval->volume && !eval->has_key) {
+        panel_draw_empty(area, "Eval", why_nothing(context->board));
         return;
     }
-    const struct showing *showing = &showings[context->board->run.medium];
-    draw_heading(evaluation, metric_table[context->board->plan.metric].name, showing->scores,
-                 (struct pen){area});
-    bool has_both = area.rect.height >= BOTH_FROM_HEIGHT && class_count(evaluation) > 0;
-    int width = area.rect.width, rest = area.rect.height - 1, row = eval->row;
-    int upper = has_both              ? MIN(MAX(class_count(evaluation) + 3, 12), rest / 2)
-                : scrolls_cases(eval) ? 0
-                                      : rest;
-    int left = cJSON_GetArraySize(json_member(evaluation, "confusion")) > 0
-                   ? CLAMP(width * 2 / 5, MIN(46, width * 2 / 3), 60)
-                   : width;
-    if (upper > 0)
-        draw_classes(evaluation, scrolls_cases(eval) ? UNSET : row,
-                     area_within(area, (struct rect){0, 1, left, upper}));
-    if (upper > 0 && left < width)
-        confusion_draw(evaluation, scrolls_cases(eval) ? UNSET : row,
-                       area_within(area, (struct rect){left, 1, width - left, upper}));
-    if (upper < rest)
-        showing->draw_cases(eval, scrolls_cases(eval) ? row : UNSET,
-                            area_within(area, (struct rect){0, 1 + upper, width, rest - upper}));
+    draw_heading(context, (struct pen){area});
+    if (eval->volume)
+        browser_draw(&eval->browser, eval->is_deciding, below);
+    else
+        panel_draw_empty(below, "Eval", "It has not been evaluated. Enter has it scored.");
+}
+
+/* Whoever asks for an evaluation wants to see it, unless they are deciding on other cases. */
+static void on_command(struct context *context, void *state, const struct command *command)
+{
+    (void)context;
+    struct eval_state *eval = state;
+    if (command->type != COMMAND_EVAL)
+        return;
+    eval->choice = (struct choice){CHOICE_BY_HAND};
+    eval->is_held = eval->is_deciding;
 }
 
 static void end_visit(void *state)
 {
     struct eval_state *eval = state;
-    eval->is_held = false;
+    release(eval);
+    eval->choice = (struct choice){CHOICE_USUAL};
 }
 
 static void end_run(void *state)
 {
     struct eval_state *eval = state;
-    mistakes_clear(&eval->mistakes);
+    end_visit(eval);
+    browser_clear(&eval->browser);
     explanation_clear(&eval->explanation);
-    document_clear(&eval->document);
-    eval->row = 0;
+    shelf_clear(&eval->shelf);
+    eval->volume = NULL;
+    eval->edition = 0;
+    eval->has_key = false;
 }
 
 /* clang-format off */
 static const struct action actions[] = {
-    SCROLL_ACTION(scroll),
-    {{'m'}, "m", "mistakes", "The mistakes, or the classes", turn_page, false, page_footer},
+    {SCROLL_KEYS, "↑ ↓", "move", "Move; also j k, pages, Home", move, false, move_footer},
+    {{PRESS_LEFT, PRESS_RIGHT, 'h', 'l'}, "← →", "cell", "Move across the matrix", move, false, matrix_footer},
+    {{PRESS_ENTER}, "Enter", "show", "Show its pictures", enter, false, enter_footer},
+    {{PRESS_ESCAPE}, "Esc", "classes", NULL, go_back, false, back_footer},
+    {{'m'}, "m", "mistakes", "All the mistakes, or back", turn_page, false, page_footer},
+    {{'v'}, "v", "other", "The test, the best or the latest", show_other, false, other_footer},
+    {{'n', 'N'}, "n", "pair", "Next confused pair; N goes back", go_to_pair, false, matrix_footer},
     {{'g'}, "g", "why", "Show where the model looked", explain, false, explain_footer},
     {{PRESS_NONE}},
 };
@@ -271,7 +387,9 @@ const struct view eval_view = {
     .draw = draw,
     .refresh = refresh,
     .draw_result = draw_result,
+    .take_result = take_result,
     .reviewer = &(const struct reviewer){find_matter, go_to},
+    .on_command = on_command,
     .end_visit = end_visit,
     .end_run = end_run,
 };

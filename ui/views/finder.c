@@ -262,12 +262,12 @@ static void reset_cursor(void *state)
 }
 
 /* It comes forward for a search, from whichever view that was asked for. */
-static void on_command(struct context *context, const struct command *command)
+static void on_command(struct context *context, void *state, const struct command *command)
 {
     if (command->type != COMMAND_LR_FIND || context->board->state == STATE_DIVERGED)
         return;
     context_show(context, &finder_view);
-    reset_cursor(context->state);
+    reset_cursor(state);
 }
 
 /* clang-format off */

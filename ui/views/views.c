@@ -22,6 +22,7 @@ const struct view_row views[] = {
     {&finding_views[FINDING_OUTLIER],   '4', "Out",  TABS_OF_AUDIT},
     {&finding_views[FINDING_QUALITY],   '5', "Qual", TABS_OF_AUDIT},
     {&guesses_view,     '1', "Guesses", TABS_OF_GUESSES},
+    {&eval_view,        '1', "Eval", TABS_OF_EVALUATION},
     {NULL},
 };
 /* clang-format on */

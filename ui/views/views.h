@@ -14,5 +14,8 @@ extern const struct view_row views[];
 /* Shows the first of the audit's findings that is undecided. */
 void finding_views_open(struct context *context);
 
+/* Has a checkpoint of the run scored, and shows its mistakes in eval_view. */
+void eval_view_open_checkpoint(struct context *context, int64_t step, enum split_kind split);
+
 /* Reads these runs, and shows them in overlay_view. */
 void overlay_open(struct context *context, const char *const *folders, int count);

@@ -2,6 +2,7 @@
  * writes. */
 #include <string.h>
 
+#include "cli/eval/mistakes.h"
 #include "cli/eval/queue.h"
 #include "cli/eval/report.h"
 #include "cli/options.h"
@@ -18,6 +19,7 @@ struct eval_command {
     int batch_size; /* as the lines count them; the device may take less at a time */
     struct eval_queue queue;
     struct eval_report report;
+    struct eval_mistakes mistakes;
     struct eval_job job;
 
     /* Of the model in hand. */
@@ -87,6 +89,7 @@ static enum status begin_outputs(struct eval_command *command, struct error *err
     const struct dataset *dataset = job->data.dataset;
     if (job->has_new_data)
         cli_warn(&dataset->warnings);
+    TRY(eval_mistakes_check(&command->mistakes, job, err));
     TRY(check_options(command, err));
     TRY(eval_report_prepare(&command->report, job, err));
     if (given[OPTION_FEATURES])
@@ -104,6 +107,27 @@ static enum status end_outputs(struct eval_command *command, enum status status,
     return status;
 }
 
+static enum status conclude(struct eval_command *command, struct error *err)
+{
+    const struct arguments *arguments = command->arguments;
+    const struct eval_job *job = &command->job;
+    struct eval_mistakes *mistakes = &command->mistakes;
+    bool has_mistakes = eval_mistakes_are_wanted(arguments);
+    if (has_mistakes)
+        TRY(eval_mistakes_gather(mistakes, job, &command->accumulator, err));
+    if (arguments->given[OPTION_AS_VIEW])
+        return eval_mistakes_print_view(mistakes, err);
+    command->report.mistakes = has_mistakes ? mistakes : NULL;
+    TRY(eval_report_result(&command->report, job, &command->accumulator,
+                           count_batches(command, split_of(command)->count), err));
+    if (arguments->given[OPTION_JSON] || eval_is_of_many(arguments))
+        return STATUS_OK;
+    if (has_mistakes)
+        return eval_mistakes_show(mistakes, job, err);
+    eval_mistakes_hint(job, &command->accumulator);
+    return STATUS_OK;
+}
+
 static enum status score(struct eval_command *command, const char *model, struct error *err)
 {
     const struct arguments *arguments = command->arguments;
@@ -111,6 +135,7 @@ static enum status score(struct eval_command *command, const char *model, struct
     const char *const *given = arguments->given;
     struct scoring_options asked = {
         .omitted = eval_report_omitted(&command->report),
+        .review = eval_mistakes_are_wanted(arguments) ? &command->mistakes.review : NULL,
         .predictions = given[given[OPTION_VISRANK] ? OPTION_VISRANK : OPTION_PREDICTIONS],
         .shown = (int)MAX(arguments->counts[OPTION_VISRANK_TOPK], 0),
         .listener = {hear, command},
@@ -129,8 +154,7 @@ static enum status score(struct eval_command *command, const char *model, struct
     cli_tell_corrupt(command->job.data.dataset);
     status = end_outputs(command, status, err);
     if (status == STATUS_OK && comm_leads())
-        status = eval_report_result(&command->report, &command->job, &command->accumulator,
-                                    count_batches(command, split_of(command)->count), err);
+        status = conclude(command, err);
     accumulator_close(&command->accumulator);
     return status;
 }
@@ -188,6 +212,7 @@ static enum status begin(struct eval_command *command, struct error *err)
     if (!comm_leads())
         return STATUS_OK;
     TRY(arguments_check_features(arguments, err));
+    TRY(eval_mistakes_begin(&command->mistakes, err));
     return eval_queue_begin(&command->queue, err);
 }
 
@@ -219,11 +244,13 @@ static int score_all(struct eval_command *command)
 
 static int run(const struct arguments *arguments)
 {
-    struct eval_command command = {arguments, .queue = {arguments}, .report = {arguments}};
+    struct eval_command command = {arguments, .queue = {arguments}, .report = {arguments},
+                                   .mistakes = {arguments}};
     struct error err;
     bool has_begun = comm_agree(begin(&command, &err), &err) == STATUS_OK;
     int exit_status = has_begun ? score_all(&command) : comm_leads() ? cli_fail(&err) : EXIT_DONE;
     eval_job_close(&command.job);
+    eval_mistakes_free(&command.mistakes);
     eval_report_free(&command.report);
     eval_queue_free(&command.queue);
     return exit_status;
@@ -233,10 +260,12 @@ const struct subcommand subcommand_eval = {
     .name = "eval",
     .operand = "MODEL...",
     .summary = "Score models on labelled data",
-    .details = "It [scores](evaluation.md) the run's own test split, or else its validation split, "
-               "unless told otherwise.",
+    .details =
+        "It [scores](evaluation.md) the run's own test split, or else its validation split, "
+        "unless told otherwise. `--mistakes` [shows](mistakes.md) every image that it gets wrong.",
     .options = EXPERIMENT_OPTIONS | OPTION_BIT(VARIANT) | OPTION_BIT(AUX) | OPTION_BIT(BATCH_SIZE) |
-               OPTION_BIT(FEATURES) | OPTION_BIT(OUTPUT) | EVAL_OPTIONS,
+               OPTION_BIT(FEATURES) | OPTION_BIT(OUTPUT) | OPTION_BIT(HEADLESS) |
+               OPTION_BIT(SCRIPT) | EVAL_OPTIONS,
     .run = run,
     .takes_more = true,
     .ranks = RANKS_TOGETHER,

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/format.h"
+#include "cli/eval/mistakes.h"
 #include "cli/eval/queue.h"
 #include "metrics/ledger.h"
 #include "tasks/tasks.h"
@@ -142,6 +143,8 @@ static const char *const *line_metrics(const struct eval_report *report)
 
 static bool logs(const struct arguments *arguments)
 {
+    if (arguments->given[OPTION_AS_VIEW])
+        return false;
     return !eval_is_of_many(arguments) || arguments->given[OPTION_LOG_FIRST] ||
            arguments->given[OPTION_LOG_EVERY];
 }
@@ -240,6 +243,8 @@ static void write_json(const struct eval_report *report, const cJSON *result, st
     for (const cJSON *member = result->child; member; member = member->next)
         if (is_wanted(report, member->string))
             json_put_tree(&writer, member->string, member);
+    if (report->mistakes)
+        eval_mistakes_write(report->mistakes, &writer);
     json_end_object(&writer);
     text_add(text, "\n");
 }

@@ -21,6 +21,7 @@ struct eval_report {
     struct ledger *ledger;   /* for the interval of that; or NULL if none is shown */
     struct sample_sums told; /* at the last line */
     int told_batches;
+    const struct eval_mistakes *mistakes; /* for the JSON, or NULL */
 };
 
 /* Reads --metrics. */
