@@ -19,7 +19,6 @@ static void add_those_after(struct keymap *keymap, const struct action *actions,
             add(keymap, action);
 }
 
-/* By a view's row that would follow it, and has its key. */
 static bool is_replaced(const struct action *shared, const struct view *view)
 {
     for (const struct action *action = view->actions; action->act; action++)

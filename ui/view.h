@@ -18,7 +18,7 @@ struct action {
     const char *(*footer_now)(const struct context *context, const char *usual);
 
     /* A view's rows come before those that it shares with others, unless this is the first key of
-     * the shared row to follow. */
+     * the shared row to follow. One that has that key itself takes the shared row's place. */
     uint32_t after;
 };
 

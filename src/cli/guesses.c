@@ -19,11 +19,23 @@ struct guesses_job {
     struct pool pool;
 };
 
+/* The first key that is set and is not among these; or NULL. */
+static const char *find_other_key(const struct arguments *arguments, const char *const *keys)
+{
+    for (int i = 0; i < arguments->setting_count; i++)
+        if (string_index(keys, arguments->settings[i].key) < 0)
+            return arguments->settings[i].key;
+    return NULL;
+}
+
 bool guesses_are_meant(const struct arguments *arguments)
 {
+    static const char *const of_drawing[] = {"data.background", "data.orientation", "data.levels",
+                                             NULL};
     const char *const *given = arguments->given;
-    return given[OPTION_ADD_TO] || (sorted_recognise(arguments->operand) && !given[OPTION_FIX] &&
-                                    !given[OPTION_WEIGHTS] && !given[OPTION_OUTPUT]);
+    bool wants_audit = given[OPTION_FIX] || given[OPTION_WEIGHTS] || given[OPTION_OUTPUT] ||
+                       find_other_key(arguments, of_drawing);
+    return given[OPTION_ADD_TO] || (sorted_recognise(arguments->operand) && !wants_audit);
 }
 
 static const char *plural(int count)
@@ -173,7 +185,10 @@ static enum status add(struct guesses_job *job, struct error *err)
 {
     const char *data = job->arguments->given[OPTION_ADD_TO];
     struct arguments of_data = *job->arguments;
+    const char *idle = find_other_key(job->arguments, cli_reading_keys);
     of_data.operand = data;
+    if (idle)
+        return error_set(err, ERR_INPUT, "--add-to: %s has no bearing on it", idle);
     if (!path_is_folder(data))
         return error_set(err, ERR_INPUT, "--add-to %s: it is not a folder", data);
     TRY(arguments_wrap_data(&of_data, "path", &job->experiment, err));

@@ -107,7 +107,7 @@ enum status record_image(struct sorted *sorted, const char *name, const char *or
     return STATUS_OK;
 }
 
-static struct path file_of(const struct sorted *sorted)
+struct path record_file(const struct sorted *sorted)
 {
     return path_join(sorted->path.text, SORTED_OWN "/guesses");
 }
@@ -144,15 +144,19 @@ static enum status read_image(struct sorted *sorted, char *rest, struct error *e
     return image->guess_count > 0 ? STATUS_OK : damaged(err);
 }
 
+static enum status read_path(struct sorted *sorted, char *rest, const char **out, struct error *err)
+{
+    *out = pool_string(&sorted->pool, take_field(&rest).text);
+    return *out ? STATUS_OK : error_memory(err);
+}
+
 static enum status read_line(struct sorted *sorted, char *rest, struct error *err)
 {
     const char *kind = strsep(&rest, "\t"), *class;
-    const char **origin = string_equal(kind, "run")    ? &sorted->run
-                          : string_equal(kind, "data") ? &sorted->data
-                                                       : NULL;
-    if (origin)
-        return (*origin = pool_string(&sorted->pool, take_field(&rest).text)) ? STATUS_OK
-                                                                              : error_memory(err);
+    if (string_equal(kind, "run"))
+        return read_path(sorted, rest, &sorted->run, err);
+    if (string_equal(kind, "data"))
+        return read_path(sorted, rest, &sorted->data, err);
     if (string_equal(kind, "class"))
         return record_class(sorted, take_field(&rest).text, &class, err);
     return string_equal(kind, "image") ? read_image(sorted, rest, err) : damaged(err);
@@ -170,7 +174,7 @@ static enum status read_lines(struct sorted *sorted, char *rest, struct error *e
 
 enum status record_read(struct sorted *sorted, struct error *err)
 {
-    struct path path = file_of(sorted);
+    struct path path = record_file(sorted);
     struct text contents = {0};
     if (!path_exists(path.text))
         return STATUS_OK;
@@ -213,7 +217,7 @@ enum status record_write(const struct sorted *sorted, struct error *err)
         add_fact(&text, "class", sorted->classes[i]);
     for (size_t i = 0; i < sorted->count; i++)
         add_image(&text, &sorted->images[i]);
-    enum status status = durable_save(file_of(sorted).text, &text, err);
+    enum status status = durable_save(record_file(sorted).text, &text, err);
     text_free(&text);
     return status;
 }

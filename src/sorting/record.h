@@ -3,6 +3,8 @@
 
 #include "sorting/sorted.h"
 
+struct path record_file(const struct sorted *sorted);
+
 /* A record that is not there is empty. */
 enum status record_read(struct sorted *sorted, struct error *err);
 enum status record_write(const struct sorted *sorted, struct error *err);

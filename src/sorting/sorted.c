@@ -88,10 +88,8 @@ enum status sorted_write_table(const struct sorted *sorted, struct error *err)
     return status;
 }
 
-enum status sorted_open(struct sorted *sorted, const char *path, struct error *err)
+static enum status load(struct sorted *sorted, struct error *err)
 {
-    *sorted = (struct sorted){path_format("%s", path)};
-    TRY(lock(sorted, err));
     TRY(record_read(sorted, err));
     TRY(placing_find(sorted, err));
     TRY(placing_finish(sorted, err));
@@ -99,27 +97,42 @@ enum status sorted_open(struct sorted *sorted, const char *path, struct error *e
     return sorted_write_table(sorted, err);
 }
 
-static enum status expect_empty(const char *path, struct error *err)
+enum status sorted_open(struct sorted *sorted, const char *path, struct error *err)
 {
-    struct listing inside;
-    enum status status = listing_read(path, &inside, err);
-    if (status == STATUS_OK && inside.count > 0)
-        status = error_set(err, ERR_INPUT,
-                           "%s: it holds other things, such as %s; name a new folder, or one that "
-                           "has been sorted into before",
-                           path, inside.entries[0].name);
+    *sorted = (struct sorted){path_format("%s", path)};
+    TRY(lock(sorted, err));
+    return load(sorted, err);
+}
+
+/* The name of something in it that is not hidden; or empty. */
+static enum status find_example(const char *path, struct path *example, struct error *err)
+{
+    struct listing inside = {0};
+    enum status status = path_exists(path) ? listing_read(path, &inside, err) : STATUS_OK;
+    *example = path_format("%s", inside.count > 0 ? inside.entries[0].name : "");
     listing_free(&inside);
     return status;
 }
 
-/* The whole is no class either, in case it lies among the user's. */
+/* Whoever has emptied it, with the unsure, means to start again, and not to drop every image. The
+ * whole is marked as no class too, in case it lies among the user's. */
 enum status sorted_create(struct sorted *sorted, const char *path, struct error *err)
 {
-    *sorted = (struct sorted){0};
-    if (path_exists(path) && !sorted_recognise(path))
-        TRY(expect_empty(path, err));
+    struct path example;
+    *sorted = (struct sorted){path_format("%s", path)};
+    TRY(find_example(path, &example, err));
+    if (*example.text && !sorted_recognise(path))
+        return error_set(err, ERR_INPUT,
+                         "%s: it holds other things, such as %s; name a new folder, or one that "
+                         "has been sorted into before",
+                         path, example.text);
     TRY(durable_make_folder(path_join(path, SORTED_OWN).text, err));
-    TRY(sorted_open(sorted, path, err));
+    TRY(lock(sorted, err));
+    if (!*example.text) {
+        unlink(sorted_table(sorted).text);
+        unlink(record_file(sorted).text);
+    }
+    TRY(load(sorted, err));
     TRY(placing_make_no_class(path, err));
     return placing_make_no_class(path_join(path, SORTED_UNSURE).text, err);
 }

@@ -58,9 +58,11 @@ def test_from_new_photos_to_the_next_run(stoker):
 
     keys = go_to(stoker, "dg.png") + "cdusk/" + go_to(stoker, "l.png") + "x"
     said = obey(stoker, review(stoker, keys + go_to(stoker, "g.png") + "rli/"))
-    assert "Copied 4 images into photos" in said and "new to it: dusk" in said
+    assert "Copied 4 images into photos" in said
+    assert "new to it: dusk" in said
     added = {p: b for p, b in contents_of(stoker.folder / "photos").items() if photos.get(p) != b}
-    assert not added.keys() & photos.keys() and not any(path.is_symlink() for path in added)
+    assert not added.keys() & photos.keys()
+    assert not any(path.is_symlink() for path in added)
     assert {(path.parent.name, image) for path, image in added.items()} == {
         (label, new[stoker.folder / "new" / f"{stem}.png"])
         for stem, label in {"0": "dark", "d": "dark", "dg": "dusk", "g": "light"}.items()
@@ -99,7 +101,8 @@ def test_any_keys_leave_the_links_as_decided_and_undoing_all_leaves_no_trace(sto
     choices = [*"asx23jkknu", "r/", "rlig/", "cdusk/", "cDark/"]
     keys = "".join(draw.choice(choices) for _ in range(40))
     review(stoker, keys + "u" * 40)
-    assert links(folder) == SORTED and not (folder / "dusk").exists()
+    assert links(folder) == SORTED
+    assert not (folder / "dusk").exists()
     assert not any(guess["decision"] for guess in guesses(stoker).values())
 
     review(stoker, keys)
@@ -146,8 +149,17 @@ def test_sorting_again_adds_and_guesses_anew_but_keeps_corrections(stoker, folde
     write_png(stoker.folder / "more/b/l.png", 12)
     stoker(*SORT, "more", "--unsure", 1)
     now = links(folder)
-    assert len(now) == 6 and len({(folder / now[name] / name).resolve() for name in now}) == 6
+    assert len(now) == 6
+    assert len({(folder / now[name] / name).resolve() for name in now}) == 6
     assert {n: f for n, f in now.items() if f != "unsure"} == {"d.png": "dark", "dg.png": "light"}
+
+
+def test_a_folder_that_is_emptied_starts_again(stoker, folder):
+    review(stoker, "ax")
+    for inner in set(folder.glob("*/")) - {folder / ".stoker-sorted"}:
+        shutil.rmtree(inner)
+    assert "5 images: 3 sorted by a guess, 2 unsure." in stoker(*SORT).stdout
+    assert links(folder) == SORTED
 
 
 def test_a_name_that_is_used_again_does_not_inherit_a_label(stoker, folder):
@@ -155,10 +167,12 @@ def test_a_name_that_is_used_again_does_not_inherit_a_label(stoker, folder):
     write_png(stoker.folder / "new/d.png", 230)
     (stoker.folder / "new/g.png").unlink()
     done = stoker("audit", "sorted", "--add-to", "photos", status=2)
-    assert "d.png: it has changed" in done.stderr and "new/g.png" in done.stderr
+    assert "d.png: it has changed" in done.stderr
+    assert "new/g.png" in done.stderr
     assert "Copied 1 image " in done.stdout
     stoker(*SORT)
-    assert links(folder)["d.png"] == "light" and not guesses(stoker)["d.png"]["decision"]
+    assert links(folder)["d.png"] == "light"
+    assert not guesses(stoker)["d.png"]["decision"]
 
 
 def test_a_later_correction_puts_no_image_in_two_classes(stoker, folder):
@@ -166,10 +180,12 @@ def test_a_later_correction_puts_no_image_in_two_classes(stoker, folder):
     shutil.copytree(stoker.folder / "photos", stoker.folder / "parts/train")
     write_png(stoker.folder / "parts/val/light/other.png", NEW["l.png"])
     said = stoker("audit", "sorted", "--add-to", "parts").stdout
-    assert "Copied 2 images into parts/train" in said and "1 more there already" in said
+    assert "Copied 2 images into parts/train" in said
+    assert "1 more there already" in said
     review(stoker, go_to(stoker, "d.png") + "rgr/")
     done = stoker("audit", "sorted", "--add-to", "parts")
-    assert "Copied 0" in done.stdout and "parts/train/dark/d.png" in done.stderr
+    assert "Copied 0" in done.stdout
+    assert "parts/train/dark/d.png" in done.stderr
 
 
 def test_any_class_gets_a_folder_of_its_own(stoker):
@@ -212,7 +228,8 @@ def test_a_file_of_the_users_among_the_links_is_left_alone(stoker, folder):
         "sorted",
         script=f'type "{go_to(stoker, "d.png")}rli"\nkey Enter\nexpect "not saved"\nkey x',
     )
-    assert (folder / "light/d.png").read_bytes() == mine and "d.png" not in links(folder)
+    assert (folder / "light/d.png").read_bytes() == mine
+    assert "d.png" not in links(folder)
 
 
 def test_what_is_refused_changes_nothing(stoker, folder):
@@ -228,6 +245,7 @@ def test_what_is_refused_changes_nothing(stoker, folder):
         ("predict run new --unsure 0.5", "goes with --sort-into"),
         ("audit photos --add-to sorted", "photos is not a folder that"),
         ("audit sorted --add-to sorted", "name your training folder"),
+        ("audit sorted --add-to photos --set data.limit=1", "no bearing"),
         ("audit sorted --add-to fotos", "not a folder"),
         ("audit sorted --add-to listed", "a folder for each class"),
     ]:
