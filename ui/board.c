@@ -1,5 +1,6 @@
 #include "ui/board.h"
 
+#include <float.h>
 #include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -9,16 +10,6 @@
 #include "base/strings.h"
 
 enum { RECENT_STEPS = 50, SECONDS_IN_A_DAY = 86400 };
-
-const struct track_kind track_kinds[TRACK_PEER_LOSS] = {
-    [TRACK_LOSS] = {"loss", "Loss"},
-    [TRACK_ACCURACY] = {"accuracy", "Accuracy"},
-    [TRACK_LR] = {"lr", "Learning rate"},
-    [TRACK_GRADIENT_NORM] = {"gradient_norm", "Gradient norm"},
-    [TRACK_EMA_DISTANCE] = {"ema_distance", "EMA distance"},
-    [TRACK_STEP_SECONDS] = {"step_seconds", "Step time (s)"},
-    [TRACK_DATA_SECONDS] = {"data_seconds", "Data wait (s)"},
-};
 
 /* How long a warning holds the message line against routine news. */
 static const double warning_seconds = 15;
@@ -51,6 +42,40 @@ static void take_step(struct board *board, const struct event *event)
     board->step = event->step;
 }
 
+/* UNSET if there is no room for another. */
+static int place_of_score(struct board *board, const struct score *score)
+{
+    for (int i = 0; i < board->score_kind_count; i++)
+        if (board->score_kinds[i].metric == score->metric && board->score_kinds[i].k == score->k)
+            return i;
+    if (board->score_kind_count == SCORES_MOST)
+        return UNSET;
+    board->score_kinds[board->score_kind_count] = (struct score_kind){score->metric, score->k};
+    return board->score_kind_count++;
+}
+
+static void add_score_mark(struct board *board, int64_t step, const struct eval_event *eval)
+{
+    const struct scores *scores = &eval->scores[eval->variant];
+    struct score_mark mark = {step,
+                              eval->split,
+                              scores->samples,
+                              scores->gallery,
+                              eval->samples_hash,
+                              scores_metric(scores, eval->metric)};
+    for (int i = 0; i < SCORES_MOST; i++)
+        mark.values[i] = NAN;
+    for (const struct score *score = scores->items; score < scores->items + scores->count;
+         score++) {
+        int place = fabs(score->value) <= (double)FLT_MAX ? place_of_score(board, score) : UNSET;
+        if (place != UNSET)
+            mark.values[place] = (float)score->value;
+    }
+    if (memory_reserve(&board->score_marks, &board->score_mark_capacity,
+                       board->score_mark_count + 1, sizeof mark))
+        board->score_marks[board->score_mark_count++] = mark;
+}
+
 static void take_eval(struct board *board, const struct event *event)
 {
     const struct eval_event *eval = &event->eval;
@@ -61,14 +86,7 @@ static void take_eval(struct board *board, const struct event *event)
     *(is_test ? &board->test : &board->validation) = *eval;
     if (is_test && !eval->is_interim)
         return;
-    const struct score *loss = scores_loss(scores), *accuracy = scores_accuracy(scores);
-    add_marker(board, (struct marker){
-                          event->step,
-                          is_test ? MARKER_TEST : MARKER_VALIDATION,
-                          {[TRACK_LOSS] = loss ? loss->value : (double)NAN,
-                           [TRACK_ACCURACY] = accuracy ? 100 * accuracy->value : (double)NAN},
-                          .metric = scores_metric(scores, eval->metric),
-                      });
+    add_score_mark(board, event->step, eval);
     if (eval->is_best)
         board->best = (struct eval_result){event->step, event->epoch, eval->variant,
                                            scores_metric(scores, eval->metric), *scores};
@@ -156,12 +174,15 @@ static void take_rewind(struct board *board, const struct event *event)
         series_truncate(&board->tracks[track], event->step);
     while (board->marker_count > 0 && board->markers[board->marker_count - 1].step > event->step)
         board->marker_count--;
+    while (board->score_mark_count > 0 &&
+           board->score_marks[board->score_mark_count - 1].step > event->step)
+        board->score_mark_count--;
     if (board->validation.weights_step > event->step)
         board->validation = (struct eval_event){0};
     if (board->test.weights_step > event->step)
         board->test = (struct eval_event){0};
     if (event->step == 0)
-        board->marker_count = 0;
+        board->marker_count = board->score_mark_count = 0;
 }
 
 static void take_finish(struct board *board, const struct event *event)
@@ -229,6 +250,7 @@ void board_free(struct board *board)
         series_free(&board->tracks[track]);
     series_free(&board->cores);
     free(board->markers);
+    free(board->score_marks);
 }
 
 void board_notify(struct board *board, enum notice_level level, const char *format, ...)
@@ -248,17 +270,19 @@ const char *board_why_idle(const struct board *board)
                                    : NULL;
 }
 
-struct summary board_range(const struct board *board, enum track track, int64_t after, int64_t last)
+enum split_kind board_charted_split(const struct board *board)
 {
-    struct summary range = series_summary(&board->tracks[track], after, last);
-    for (size_t i = 0; track <= TRACK_ACCURACY && i < board->marker_count; i++) {
-        const struct marker *mark = &board->markers[i];
-        if (mark->kind <= MARKER_VALIDATION && mark->step >= after && mark->step <= last)
-            summary_add(&range, mark->values[track]);
-    }
-    for (int peer = 0; track == TRACK_LOSS && peer < board->update.peers; peer++)
-        summary_join(&range, series_summary(&board->tracks[TRACK_PEER_LOSS + peer], after, last));
-    return range;
+    size_t count = board->score_mark_count;
+    bool has_only_tests = count > 0 && board->score_marks[count - 1].split == SPLIT_TEST &&
+                          (count == 1 || board->score_marks[count - 2].split == SPLIT_TEST);
+    return has_only_tests ? SPLIT_TEST : SPLIT_VAL;
+}
+
+bool score_marks_are_alike(const struct score_mark *a, const struct score_mark *b)
+{
+    return a->split == b->split && a->samples == b->samples && a->gallery == b->gallery &&
+           (!*a->samples_hash.text || !*b->samples_hash.text ||
+            string_equal(a->samples_hash.text, b->samples_hash.text));
 }
 
 struct formatted board_date(const struct board *board, double time)

@@ -18,18 +18,25 @@ enum track {
     TRACK_COUNT = TRACK_PEER_LOSS + SPEC_MOST_MODELS - 1
 };
 
-/* Of those before the peers'. */
-extern const struct track_kind {
-    const char *name, *title;
-} track_kinds[TRACK_PEER_LOSS];
-
 /* Something that happened at one step, for the charts. */
 struct marker {
     int64_t step;
-    enum marker_kind { MARKER_TEST, MARKER_VALIDATION, MARKER_CHECKPOINT, MARKER_STEERING } kind;
-    double values[TRACK_ACCURACY + 1]; /* of a test or a validation, by track */
-    const char *label;                 /* of the others */
-    double metric;                     /* of a validation */
+    enum marker_kind { MARKER_CHECKPOINT, MARKER_STEERING } kind;
+    const char *label;
+};
+
+struct score_kind {
+    int metric, k;
+};
+
+/* A validation, or a test that came with one. */
+struct score_mark {
+    int64_t step;
+    enum split_kind split;
+    int samples, gallery; /* as in struct scores */
+    struct hash_text samples_hash;
+    double metric;             /* the one that chooses the best */
+    float values[SCORES_MOST]; /* by the board's kinds; NaN for one that it lacks */
 };
 
 struct message {
@@ -61,6 +68,10 @@ struct board {
     struct series cores; /* in use, a value for each usage event */
     struct marker *markers;
     size_t marker_count, marker_capacity;
+    struct score_mark *score_marks;
+    size_t score_mark_count, score_mark_capacity;
+    struct score_kind score_kinds[SCORES_MOST]; /* of which any of those has had a value */
+    int score_kind_count;
 };
 
 void board_take(struct board *board, const struct event *event);
@@ -90,10 +101,12 @@ static inline bool board_is_stuck(const struct board *board)
     return board->state == STATE_DIVERGED && !board_why_idle(board);
 }
 
-/* Of a track's steps after `after` up to `last`, with the validations and the peers that are drawn
- * beside them. */
-struct summary board_range(const struct board *board, enum track track, int64_t after,
-                           int64_t last);
+/* That which its charts of scores are of: validation, unless it has only tests. A step's test comes
+ * just before its validation. */
+enum split_kind board_charted_split(const struct board *board);
+
+/* Whether the two are of one split, and nothing says that it changed in between. */
+bool score_marks_are_alike(const struct score_mark *a, const struct score_mark *b);
 
 /* A moment in Unix time, to the minute. */
 struct formatted board_date(const struct board *board, double time);

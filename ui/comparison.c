@@ -2,7 +2,6 @@
 
 #include <stdlib.h>
 
-#include "folder/overview.h"
 #include "protocol/records.h"
 
 static bool take(void *board, const struct event *event)
@@ -12,14 +11,33 @@ static bool take(void *board, const struct event *event)
     return true;
 }
 
-static enum status load(const char *folder, struct board *board, struct error *err)
+static struct footing footing_of(const struct overview *run, const struct score_mark *mark)
 {
-    struct overview overview;
-    overview_read(folder, &overview);
+    return (struct footing){METRIC_NONE,
+                            run->run.medium,
+                            mark->split,
+                            mark->samples,
+                            mark->gallery,
+                            mark->samples_hash,
+                            run->scores[SPLIT_VAL].footing.data};
+}
+
+static enum status load(struct comparison *comparison, int run, const char *folder,
+                        struct error *err)
+{
+    struct overview *overview = &comparison->overviews[run];
+    struct board *board = &comparison->boards[run];
+    overview_read(folder, overview);
     TRY(records_read(&(struct records){path_join(folder, FOLDER_METRICS)}, INT64_MAX, take, board,
                      err));
-    board->run = overview.run;
-    board->plan = overview.plan;
+    board->run = overview->run;
+    board->plan = overview->plan;
+    enum split_kind split = board_charted_split(board);
+    for (size_t i = 0; i < board->score_mark_count; i++) {
+        struct footing footing = footing_of(overview, &board->score_marks[i]);
+        if (footing.split == split)
+            footings_add(&comparison->footings, &footing);
+    }
     return STATUS_OK;
 }
 
@@ -49,11 +67,13 @@ enum status comparison_open(struct comparison *comparison, const char *const *fo
         return error_set(err, ERR_INPUT, "at most %d runs can be drawn together",
                          COMPARISON_MOST_RUNS);
     TRY(comparison_find_differences(folders, count, &comparison->differences, err));
-    if (!(comparison->boards = calloc((size_t)count, sizeof *comparison->boards)))
+    comparison->boards = calloc((size_t)count, sizeof *comparison->boards);
+    comparison->overviews = calloc((size_t)count, sizeof *comparison->overviews);
+    if (!comparison->boards || !comparison->overviews)
         return error_memory(err);
     comparison->count = count;
     for (int i = 0; i < count; i++)
-        TRY(load(folders[i], &comparison->boards[i], err));
+        TRY(load(comparison, i, folders[i], err));
     return STATUS_OK;
 }
 
@@ -62,16 +82,47 @@ void comparison_free(struct comparison *comparison)
     for (int i = 0; i < comparison->count; i++)
         board_free(&comparison->boards[i]);
     free(comparison->boards);
+    free(comparison->overviews);
+    footings_free(&comparison->footings);
     differences_free(&comparison->differences);
     *comparison = (struct comparison){0};
 }
 
-struct summary comparison_range(const struct comparison *comparison, enum track track)
+int comparison_footing_of(const struct comparison *comparison, int run,
+                          const struct score_mark *mark)
+{
+    struct footing footing = footing_of(&comparison->overviews[run], mark);
+    return mark->split == board_charted_split(&comparison->boards[run])
+               ? footings_find(&comparison->footings, &footing)
+               : UNSET;
+}
+
+int comparison_footing_of_best(const struct comparison *comparison, int run)
+{
+    struct footing footing = comparison->overviews[run].scores[SPLIT_VAL].footing;
+    footing.metric = METRIC_NONE;
+    return footings_find(&comparison->footings, &footing);
+}
+
+struct quantities comparison_quantities(const struct comparison *comparison)
+{
+    return quantities_of(TRACK_LOSS, TRACK_DATA_SECONDS, comparison->boards, comparison->count);
+}
+
+struct formatted comparison_title(const struct comparison *comparison, struct quantity quantity)
+{
+    enum split_kind split = SPLIT_TEST;
+    for (size_t i = 0; i < comparison->footings.count; i++)
+        split = MIN(split, comparison->footings.items[i].split);
+    return quantity_title(quantity, split);
+}
+
+struct summary comparison_range(const struct comparison *comparison, struct quantity quantity)
 {
     struct summary range = {0};
     for (const struct board *board = comparison->boards;
          board < comparison->boards + comparison->count; board++)
-        summary_join(&range, board_range(board, track, 0, board->step));
+        summary_join(&range, quantity_range(quantity, board, 0, board->step));
     return range;
 }
 

@@ -26,6 +26,18 @@ bool unicode_equal(const char *a, const char *b)
                                               unicode_normalise(b, UNICODE_COMPOSED).text);
 }
 
+int unicode_width(const char *text, size_t length)
+{
+    int width = 0;
+    for (const char *at = text; at < text + length;) {
+        uint32_t point;
+        int bytes = utf8_decode(at, &point);
+        width += bytes > 0 ? utf8proc_charwidth((utf8proc_int32_t)point) : 1;
+        at += MAX(bytes, 1);
+    }
+    return width;
+}
+
 bool unicode_is_space(uint32_t point)
 {
     if (point < 0x100)

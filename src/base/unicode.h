@@ -18,5 +18,8 @@ struct path unicode_normalise(const char *name, enum unicode_form form);
 /* Whether the two differ in nothing but their normal form. */
 bool unicode_equal(const char *a, const char *b);
 
+/* The columns that so many bytes of printable text take on a terminal. */
+int unicode_width(const char *text, size_t length);
+
 /* By the property White_Space. */
 bool unicode_is_space(uint32_t point);

@@ -114,7 +114,8 @@ static enum status check_whole(const struct subcommand *subcommand,
             TRY(check_needs(arguments, &options[id], err));
     if (given[OPTION_RESUME] && !given[OPTION_OUT])
         return error_set(err, ERR_INPUT, "--resume needs --out DIR, to know which run is meant");
-    bool needs_more = subcommand->takes_more && strchr(subcommand->operand, ' ');
+    const char *second = subcommand->takes_more ? strchr(subcommand->operand, ' ') : NULL;
+    bool needs_more = second && second[1] != '[';
     if ((subcommand->operand && *subcommand->operand != '[' && !arguments->operand &&
          !given[OPTION_LIST]) ||
         (needs_more && arguments->operand_count < 2))

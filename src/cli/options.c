@@ -7,6 +7,7 @@
 #include "base/clock.h"
 #include "base/duration.h"
 #include "base/strings.h"
+#include "folder/note.h"
 #include "state/search_result.h"
 #include "weights/sealed.h"
 
@@ -101,6 +102,12 @@ static enum status take_stop(struct arguments *arguments, char *value, struct er
     return STATUS_OK;
 }
 
+static enum status take_note(struct arguments *arguments, char *value, struct error *err)
+{
+    (void)arguments;
+    return note_check(value, err);
+}
+
 static enum status take_vary(struct arguments *arguments, char *value, struct error *err)
 {
     const char *key = strsep(&value, "=");
@@ -152,6 +159,8 @@ const struct option options[OPTION_COUNT] = {
         .details = "A run is never overwritten."},
     [OPTION_RESUME] = {"--resume", NULL, "Start the run at --out, or go on if it is there",
         .details = "One that is done exits 0, and a changed experiment is refused, so a [requeued job](ranks.md#under-slurm) can repeat one command."},
+    [OPTION_NOTE] = {"--note", "TEXT", "A note on the run, for `runs` and `compare` to show", take_note,
+        .details = "It takes the place of any earlier [note](comparing.md#notes)."},
     [OPTION_STEP] = {"--step", "N", "Fork from this step's checkpoint, not the latest",
         .count = FROM_ZERO},
     [OPTION_STOP_AT] = {"--stop-at", "STEP", "Checkpoint and stop there; the schedule is unchanged", take_stop,
@@ -268,9 +277,11 @@ const struct option options[OPTION_COUNT] = {
     [OPTION_VISRANK] = {"--visrank", "DIR", "Draw each query and its nearest there"},
     [OPTION_VISRANK_TOPK] = {"--visrank-topk", "N", "Draw this many of the nearest, in place of 10",
         .needs = OPTION_BIT(VISRANK), .count = FROM_ONE},
-    [OPTION_CHARTS] = {"--charts", "A,B", "In place of loss,accuracy; also lr and others",
-        .details = "Those are `gradient_norm`, `ema_distance`, `step_seconds` and `data_seconds`."},
-    [OPTION_LOG_SCALE] = {"--log-scale", NULL, "A logarithmic scale for all but the accuracy"},
+    [OPTION_RESCORE] = {"--rescore", NULL, "Score them again, on the held-out images that they share",
+        .details = "It [pairs the runs](comparing.md#scoring-runs-alike), image by image. With it go `--split`, `--data`, `--device` and one name in `--metrics`."},
+    [OPTION_CHARTS] = {"--charts", "A,B", "In place of loss,accuracy; also lr, or any score",
+        .details = "The [choices](comparing.md#charts) include `macro_f1`, `map`, `top5` and `val_loss`."},
+    [OPTION_LOG_SCALE] = {"--log-scale", NULL, "A logarithmic scale for all but the percentages"},
     [OPTION_YES] = {"--yes", NULL, "Free it without asking"},
     [OPTION_DOWNLOADS] = {"--downloads", NULL, "Also free the weights and data that were downloaded"},
     [OPTION_JSON] = {"--json", NULL, "Print the result as JSON",

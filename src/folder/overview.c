@@ -59,7 +59,7 @@ static struct interval interval_of_share(double share, int count)
     const double z = 1.959964, extra = z * z / count;
     double middle = (share + extra / 2) / (1 + extra),
            reach = z * sqrt((share * (1 - share) + extra / 4) / count) / (1 + extra);
-    return (struct interval){fmax(middle - reach, 0), fmin(middle + reach, 1)};
+    return (struct interval){CLAMP(middle - reach, 0, share), CLAMP(middle + reach, share, 1)};
 }
 
 /* Where the data changed on the way, an old score may be of either; then it matches only itself. */
@@ -83,7 +83,8 @@ static struct overview_score read_score(const cJSON *summary, enum split_kind sp
 {
     const cJSON *stored = json_member(summary, split == SPLIT_VAL ? "best" : "test");
     struct eval_result result = eval_result_read(stored);
-    struct overview_score score = {json_number(stored, "value", (double)NAN),
+    struct overview_score score = {result.step,
+                                   json_number(stored, "value", (double)NAN),
                                    {(double)NAN, (double)NAN},
                                    {overview->plan.metric, overview->run.medium, split,
                                     result.scores.samples, result.scores.gallery,
@@ -197,19 +198,14 @@ static void write_score(const struct overview_score *score, const char *name,
                         struct json_writer *writer)
 {
     const struct footing *footing = &score->footing;
-    struct path interval = path_format("%s_interval", name);
     json_put_number(writer, name, score->value);
-    if (isnan(score->interval.low))
-        json_put_null(writer, interval.text);
-    else
-        json_put_numbers(writer, interval.text,
-                         (const double[]){score->interval.low, score->interval.high}, 2);
+    interval_write(score->interval, path_format("%s_interval", name).text, writer);
     json_put_number(writer, path_format("%s_samples", name).text,
                     footing->samples > 0 ? footing->samples : (double)NAN);
     write_unless_empty(writer, path_format("%s_samples_hash", name).text, footing->hash.text);
 }
 
-void overview_write(const struct overview *overview, struct json_writer *writer)
+static void write_overview(const struct overview *overview, struct json_writer *writer)
 {
     const char *folder = overview->run.folder.text;
     struct lineage lineage;
@@ -262,6 +258,24 @@ enum status overviews_gather(struct overviews *overviews, const char *parent, st
     if (overviews->count > 0)
         qsort(overviews->items, overviews->count, sizeof *overviews->items, by_name);
     return status;
+}
+
+void overviews_write(const struct overviews *overviews, struct json_writer *writer)
+{
+    json_begin_array(writer, "runs");
+    for (size_t i = 0; i < overviews->count; i++) {
+        json_begin_object(writer, NULL);
+        write_overview(&overviews->items[i], writer);
+        json_end_object(writer);
+    }
+    json_end_array(writer);
+}
+
+void overviews_list_footings(const struct overviews *overviews, struct footings *footings)
+{
+    for (enum split_kind split = SPLIT_VAL; split < SPLIT_COUNT; split++)
+        for (size_t i = 0; i < overviews->count; i++)
+            footings_add(footings, &overviews->items[i].scores[split].footing);
 }
 
 void overviews_free(struct overviews *overviews)

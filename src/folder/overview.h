@@ -9,6 +9,7 @@
 
 /* Of the plan's metric. What is not known is NaN. */
 struct overview_score {
+    int64_t step; /* of the weights */
     double value;
     struct interval interval;
     struct footing footing;
@@ -32,9 +33,6 @@ void overview_read(const char *folder, struct overview *overview);
  * does not say, it is the time of its own steps, which takes a reading of all its records. */
 double overview_find_seconds(const char *folder);
 
-/* As members of the object that is being written, with its time, its parent and its note. */
-void overview_write(const struct overview *overview, struct json_writer *writer);
-
 /* The state of a run with this summary, which may be NULL. */
 enum run_state overview_find_state(const char *folder, const cJSON *summary, bool *is_live);
 
@@ -46,4 +44,10 @@ struct overviews {
 
 /* Adds the runs in `parent`, other than those that it has, and sorts them all by name. */
 enum status overviews_gather(struct overviews *overviews, const char *parent, struct error *err);
+
+/* As the member `runs`. */
+void overviews_write(const struct overviews *overviews, struct json_writer *writer);
+
+/* Adds those of their best validations, and then those of their tests. */
+void overviews_list_footings(const struct overviews *overviews, struct footings *footings);
 void overviews_free(struct overviews *overviews);

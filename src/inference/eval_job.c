@@ -278,18 +278,26 @@ static void close_model(struct eval_job *job)
     *job = (struct eval_job){.data = job->data, job->tuning};
 }
 
-enum status eval_job_open(struct eval_job *job, const struct eval_job_request *request,
-                          struct error *err)
+enum status eval_job_open_data(struct eval_job *job, const struct eval_job_request *request,
+                               struct error *err)
 {
-    struct evaluator_taps taps = {0};
     close_model(job);
     TRY(open_model(job, request->model, err));
-    TRY(predictor_find_taps(job->saved.model, request->features, &taps, err));
+    /* A misspelt layer is refused before the data is read, which may take long. */
+    TRY(predictor_find_taps(job->saved.model, request->features, &(struct evaluator_taps){0}, err));
     TRY(make_plan(job, request, err));
     TRY(open_data(job, request, request->split, &job->data, err));
     TRY(check_suitable(job, request, err));
-    if (request->tuning_split != UNSET)
-        TRY(open_data(job, request, request->tuning_split, &job->tuning, err));
+    return request->tuning_split == UNSET
+               ? STATUS_OK
+               : open_data(job, request, request->tuning_split, &job->tuning, err);
+}
+
+enum status eval_job_open_predictor(struct eval_job *job, const struct eval_job_request *request,
+                                    struct error *err)
+{
+    struct evaluator_taps taps = {0};
+    TRY(predictor_find_taps(job->saved.model, request->features, &taps, err));
     const struct dataset *dataset = job->data.dataset;
     taps.embedding = job->task->scorer.needs_embedding;
     int size = walk_count_rows((struct walk){dataset->splits[dataset->scored].count,
@@ -299,6 +307,13 @@ enum status eval_job_open(struct eval_job *job, const struct eval_job_request *r
         return predictor_open_probe(&job->predictor, &job->saved, dataset, size, taps.embedding,
                                     err);
     return predictor_open(&job->predictor, &job->saved, size, taps, err);
+}
+
+enum status eval_job_open(struct eval_job *job, const struct eval_job_request *request,
+                          struct error *err)
+{
+    TRY(eval_job_open_data(job, request, err));
+    return eval_job_open_predictor(job, request, err);
 }
 
 enum status eval_job_open_image(struct eval_job *job, const struct eval_job_request *request,

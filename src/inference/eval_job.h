@@ -36,6 +36,12 @@ enum status eval_job_open(struct eval_job *job, const struct eval_job_request *r
                           struct error *err);
 void eval_job_close(struct eval_job *job);
 
+/* The two halves of opening, between which the caller may narrow the `scored` split. */
+enum status eval_job_open_data(struct eval_job *job, const struct eval_job_request *request,
+                               struct error *err);
+enum status eval_job_open_predictor(struct eval_job *job, const struct eval_job_request *request,
+                                    struct error *err);
+
 /* Opens only the model and the data, and leaves in the `scored` split only the image that
  * dataset_sample_name() calls so. */
 enum status eval_job_open_image(struct eval_job *job, const struct eval_job_request *request,

@@ -7,6 +7,14 @@
 
 #include "base/random.h"
 
+void interval_write(struct interval interval, const char *key, struct json_writer *writer)
+{
+    if (isnan(interval.low))
+        json_put_null(writer, key);
+    else
+        json_put_numbers(writer, key, (const double[]){interval.low, interval.high}, 2);
+}
+
 static int lowest_first(const void *a, const void *b)
 {
     double first = *(const double *)a, second = *(const double *)b;

@@ -3,13 +3,16 @@
  * units are paired. */
 #pragma once
 
-#include "base/error.h"
+#include "base/json_writer.h"
 
 enum { BOOTSTRAP_RESAMPLES = 1000 };
 
 struct interval {
     double low, high;
 };
+
+/* Its two ends, or null if they are NaN. */
+void interval_write(struct interval interval, const char *key, struct json_writer *writer);
 
 /* The score, were each unit there as many times as its weight. It may be NaN. */
 typedef double bootstrap_score(void *context, const int *weights);

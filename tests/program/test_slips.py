@@ -65,6 +65,6 @@ def test_forking_a_finished_run_in_the_workbench_lengthens_it(stoker):
 def test_unlike_models_are_compared_in_a_row(stoker):
     stoker.train("--stop-at", 0, out="a")
     stoker.train("--stop-at", 0, *sets("model.arch=resnet20", "data.resize=pad"), out="b")
-    table = stoker("compare", "a", "b").stdout.split("\n\n")[1].splitlines()[1:]
+    table = stoker("compare", "a", "b").stdout.split("\n\n")[1].splitlines()[2:]
     assert [row.split()[0] for row in table] == ["data.resize", "model.layers", "model.arch"]
     assert "9 layers" in table[1]

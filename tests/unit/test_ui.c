@@ -113,6 +113,21 @@ TEST(an_axis_covers_its_range_and_wastes_little)
     }
 }
 
+TEST(an_axis_of_shares_has_no_row_above_100_or_below_0)
+{
+    struct random random = test_random(10);
+    for (int round = 0; round < 5000; round++) {
+        int rows = 3 + random_below(&random, 45);
+        double high = fmin(random_uniform(&random, 0, 130), 100),
+               low = high * fmin(random_uniform(&random, -0.1, 1.1), 1);
+        low = fmax(low, 0);
+        struct axis axis = axis_of_percent(low, high, rows);
+        double half_row = (axis.high - axis.low) / rows / 2;
+        assert_true(axis.low <= low && axis.high >= high);
+        assert_true(axis.low > -half_row && axis.high < 100 + half_row);
+    }
+}
+
 TEST(panels_tile_the_body)
 {
     for (int width = LAYOUT_LEAST_WIDTH; width < 260; width++) {
@@ -264,6 +279,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_series_summarises_any_range),
         cmocka_unit_test(an_axis_covers_its_range_and_wastes_little),
+        cmocka_unit_test(an_axis_of_shares_has_no_row_above_100_or_below_0),
         cmocka_unit_test(panels_tile_the_body),
         cmocka_unit_test(every_size_draws),
         cmocka_unit_test(a_spike_of_one_step_in_a_million_shows),

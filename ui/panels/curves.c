@@ -15,59 +15,110 @@ static enum style peer_style(int peer)
     return (enum style)(STYLE_PEER + peer % (STYLE_THIRD_PEER + 1 - STYLE_PEER));
 }
 
-struct axis curve_value_axis(struct summary range, enum track track, bool logarithmic, int rows)
+struct axis curve_value_axis(struct summary range, struct quantity quantity, bool logarithmic,
+                             int rows)
 {
-    if (track != TRACK_ACCURACY && logarithmic && range.high > 0)
+    if (quantity_is_percent(quantity))
+        return axis_of_percent(fmin(range.low, 90), range.count ? range.high : 100, rows);
+    if (logarithmic && range.high > 0)
         return axis_logarithmic(fmax(range.low, range.low > 0
                                                     ? least_logarithm * fmin(range.high, 1)
                                                     : range.high / 1e4),
                                 range.high, rows / 2);
-    if (track != TRACK_ACCURACY)
-        return axis_linear(range.low, range.high, rows);
-    struct axis percent = axis_linear(fmin(range.low, 90), range.count ? range.high : 100, rows);
-    percent.last_tick = 100;
-    return percent;
+    return axis_linear(range.low, range.high, rows);
+}
+
+static bool is_in_view(const struct chart *chart, int64_t step)
+{
+    return (double)step >= chart->x.low && (double)step <= chart->x.high;
+}
+
+/* NULL if there is none. */
+static const struct score_mark *last_mark(const struct board *board, enum split_kind split)
+{
+    for (size_t i = board->score_mark_count; i-- > 0;)
+        if (board->score_marks[i].split == split)
+            return &board->score_marks[i];
+    return NULL;
+}
+
+const char *curve_legend_of_outdated(const struct board *board)
+{
+    const struct score_mark *last = last_mark(board, board_charted_split(board));
+    for (size_t i = 0; i < board->score_mark_count; i++)
+        if (board->score_marks[i].split == last->split &&
+            !score_marks_are_alike(&board->score_marks[i], last))
+            return "× before the data changed";
+    return NULL;
+}
+
+static void draw_score_marks(const struct board *board, const struct chart *chart,
+                             struct quantity quantity, enum split_kind split)
+{
+    const struct score_mark *last = last_mark(board, split);
+    for (size_t i = 0; i < board->score_mark_count; i++) {
+        const struct score_mark *mark = &board->score_marks[i];
+        struct point point = {(double)mark->step, quantity_at(quantity, board, mark)};
+        if (mark->split != split || !is_in_view(chart, mark->step) || !isfinite(point.y))
+            continue;
+        struct pen pen = chart_pen(chart, point);
+        pen_write(&pen, split == SPLIT_TEST ? STYLE_STRONG : STYLE_VALIDATION,
+                  !score_marks_are_alike(mark, last) ? "×"
+                  : split == SPLIT_TEST              ? "t"
+                                                     : "◆");
+    }
 }
 
 /* Steering is drawn last, since it matters more than a checkpoint at the same place. */
-static void draw_markers(const struct board *board, const struct chart *chart, enum track track)
+static void draw_markers(const struct board *board, const struct chart *chart)
 {
-    for (enum marker_kind kind = MARKER_TEST; kind <= MARKER_STEERING; kind++) {
+    for (enum marker_kind kind = MARKER_CHECKPOINT; kind <= MARKER_STEERING; kind++) {
         for (size_t i = 0; i < board->marker_count; i++) {
             const struct marker *mark = &board->markers[i];
             struct pen pen = chart_axis_pen(chart, (double)mark->step);
-            if ((double)mark->step < chart->x.low || (double)mark->step > chart->x.high)
-                continue;
-            if (mark->kind == kind && mark->label) {
+            if (mark->kind == kind && is_in_view(chart, mark->step))
                 pen_write(&pen, kind == MARKER_STEERING ? STYLE_WARNING : STYLE_FAINT, mark->label);
-            } else if (mark->kind == kind && isfinite(mark->values[track])) {
-                pen = chart_pen(chart, (struct point){(double)mark->step, mark->values[track]});
-                pen_write(&pen, kind == MARKER_TEST ? STYLE_STRONG : STYLE_VALIDATION,
-                          kind == MARKER_TEST ? "t" : "◆");
-            }
         }
     }
 }
 
-struct chart curve_begin(const struct context *context, struct area area, enum track track,
+void curve_join_scores(struct chart *chart, const struct board *board, struct quantity score)
+{
+    enum split_kind split = board_charted_split(board);
+    const struct score_mark *previous = NULL;
+    for (size_t i = 0; i < board->score_mark_count; i++) {
+        const struct score_mark *mark = &board->score_marks[i];
+        double value = quantity_at(score, board, mark);
+        if (mark->split != split || !is_in_view(chart, mark->step) || !isfinite(value))
+            continue;
+        if (previous && score_marks_are_alike(previous, mark))
+            chart_segment(
+                chart, PLANE_LINE,
+                (struct point){(double)previous->step, quantity_at(score, board, previous)},
+                (struct point){(double)mark->step, value});
+        previous = mark;
+    }
+}
+
+struct chart curve_begin(const struct context *context, struct area area, struct quantity quantity,
                          struct axis steps)
 {
     struct summary range =
-        board_range(context->board, track, (int64_t)steps.low - 1, (int64_t)steps.high);
-    double start = series_summary(&context->board->tracks[track], 0, 1).high;
-    bool has_blown_up = (track == TRACK_LOSS || track == TRACK_GRADIENT_NORM) && start > 0 &&
-                        range.high > logarithmic_from * start;
+        quantity_range(quantity, context->board, (int64_t)steps.low - 1, (int64_t)steps.high);
+    double start = series_summary(quantity_series(quantity, context->board), 0, 1).high;
+    bool has_blown_up = (quantity_is_track(quantity, TRACK_LOSS) ||
+                         quantity_is_track(quantity, TRACK_GRADIENT_NORM)) &&
+                        start > 0 && range.high > logarithmic_from * start;
     struct chart chart =
         chart_begin(area, steps,
-                    curve_value_axis(range, track, context->charts.logarithmic || has_blown_up,
+                    curve_value_axis(range, quantity, context->charts.logarithmic || has_blown_up,
                                      chart_rows(area)));
     chart.smoothing = context->charts.smoothing;
     return chart;
 }
 
-void curve_end(const struct context *context, struct chart *chart, enum track track)
+static void draw_series(const struct board *board, struct chart *chart, enum track track)
 {
-    const struct board *board = context->board;
     (track == TRACK_LR ? chart_exact_series : chart_noisy_series)(chart, &board->tracks[track]);
     chart_end(chart, track == TRACK_LOSS       ? STYLE_LOSS
                      : track == TRACK_ACCURACY ? STYLE_ACCURACY
@@ -76,18 +127,31 @@ void curve_end(const struct context *context, struct chart *chart, enum track tr
     for (int peer = 0; track == TRACK_LOSS && peer < board->update.peers; peer++)
         chart_overlay_series(chart, &board->tracks[TRACK_PEER_LOSS + peer], peer_style(peer),
                              format_count(1 + peer).text);
-    if (track <= TRACK_ACCURACY)
-        draw_markers(board, chart, track);
 }
 
-static void draw_track(const struct context *context, struct panel *panel, enum track track)
+void curve_end(const struct context *context, struct chart *chart, struct quantity quantity)
+{
+    const struct board *board = context->board;
+    if (quantity_is_score(quantity)) {
+        curve_join_scores(chart, board, quantity);
+        chart_end(chart, STYLE_ACCURACY);
+    } else {
+        draw_series(board, chart, quantity.track);
+    }
+    draw_score_marks(board, chart, quantity, SPLIT_TEST);
+    draw_score_marks(board, chart, quantity, SPLIT_VAL);
+    if (quantity_is_score(quantity) || quantity.track <= TRACK_ACCURACY)
+        draw_markers(board, chart);
+}
+
+static void draw_chart(const struct context *context, struct panel *panel, struct quantity quantity)
 {
     const struct board *board = context->board;
     struct chart chart =
-        curve_begin(context, panel->inside, track,
+        curve_begin(context, panel->inside, quantity,
                     axis_of_steps(board->step, board->started ? board->plan.total_steps : INT32_MAX,
                                   chart_ticks_across(panel->inside)));
-    curve_end(context, &chart, track);
+    curve_end(context, &chart, quantity);
     if (chart.y.logarithmic)
         pen_field(&panel->title, "  ", STYLE_FAINT, "log scale");
 }
@@ -128,8 +192,11 @@ void curve_draw_loss(const struct context *context, struct area area)
         if (isfinite(board->update.losses[1 + peer]))
             pen_field(&panel.title, "  ", peer_style(peer), "aux%d %s", 1 + peer,
                       format_loss(average(board, (enum track)(TRACK_PEER_LOSS + peer))).text);
-    draw_track(context, &panel, TRACK_LOSS);
-    panel_end(&panel, board->marker_count ? "◆ validation  c checkpoint" : NULL);
+    draw_chart(context, &panel, (struct quantity){TRACK_LOSS});
+    const char *legend = curve_legend_of_outdated(board);
+    if (!legend && board->marker_count + board->score_mark_count > 0)
+        legend = "◆ validation  c checkpoint";
+    panel_end(&panel, legend);
 }
 
 /* `score` may be NULL. */
@@ -159,7 +226,7 @@ void curve_draw_accuracy(const struct context *context, struct area area)
         draw_score(&panel.title, "  val", STYLE_VALIDATION, scores_accuracy(validation));
     if (board_early_scores(board))
         draw_score(&panel.title, "  early val", STYLE_VALIDATION, scores_accuracy(&board->early));
-    draw_track(context, &panel, TRACK_ACCURACY);
+    draw_chart(context, &panel, (struct quantity){TRACK_ACCURACY});
     panel_end(&panel, NULL);
     int width = MIN(paint_width(area.theme, board->plan.methods), area.rect.width - 5);
     struct area legend = area_within(
@@ -170,6 +237,21 @@ void curve_draw_accuracy(const struct context *context, struct area area)
     pen_write_fitted(&(struct pen){legend}, STYLE_FAINT, board->plan.methods);
 }
 
+void curve_draw_score(const struct context *context, struct area area, struct quantity score)
+{
+    const struct board *board = context->board;
+    enum split_kind split = board_charted_split(board);
+    const struct score_mark *last = last_mark(board, split);
+    double value = last ? quantity_at(score, board, last) : (double)NAN;
+    struct panel panel = panel_begin(area, quantity_title(score, split).text);
+    if (isfinite(value) && quantity_is_percent(score))
+        pen_field(&panel.title, "  ", STYLE_VALIDATION, "%.1f%%", value);
+    else if (isfinite(value))
+        pen_field(&panel.title, "  ", STYLE_VALIDATION, "%s", format_loss(value).text);
+    draw_chart(context, &panel, score);
+    panel_end(&panel, "← → another score");
+}
+
 void curve_draw_gradient(const struct context *context, struct area area)
 {
     const struct board *board = context->board;
@@ -177,7 +259,7 @@ void curve_draw_gradient(const struct context *context, struct area area)
     if (isfinite(latest(board, TRACK_GRADIENT_NORM)))
         pen_field(&panel.title, "  ", STYLE_GRADIENT, "%s",
                   format_loss(latest(board, TRACK_GRADIENT_NORM)).text);
-    draw_track(context, &panel, TRACK_GRADIENT_NORM);
+    draw_chart(context, &panel, (struct quantity){TRACK_GRADIENT_NORM});
     panel_end(&panel, NULL);
 }
 
@@ -202,7 +284,7 @@ void curve_draw_lr(const struct context *context, struct area area)
     const struct board *board = context->board;
     const struct plan_event *plan = &board->plan;
     struct panel panel = panel_begin(area, "LR");
-    struct summary range = board_range(board, TRACK_LR, 0, board->step);
+    struct summary range = series_summary(&board->tracks[TRACK_LR], 0, board->step);
     for (int i = 0; i < PLAN_POINTS; i++)
         if (planned(plan, i).x > (double)board->step)
             summary_add(&range, planned(plan, i).y);

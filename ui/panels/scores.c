@@ -22,10 +22,8 @@ static struct axis score_axis(const struct roster *roster, const struct scoreboa
 {
     struct summary range = roster->is_zoomed ? span->close : span->usual;
     double unit = unit_of(&roster->board);
-    struct axis axis = axis_linear(range.low * unit, range.high * unit, chart_rows(area));
-    if (unit > 1)
-        axis.last_tick = unit;
-    return axis;
+    return (unit > 1 ? axis_of_percent : axis_linear)(range.low * unit, range.high * unit,
+                                                      chart_rows(area));
 }
 
 /* Or UNSET, until one has a score. */

@@ -19,6 +19,9 @@ enum {
     LINE = 34
 };
 
+/* That the legend lists: as many as have a mark of their own. */
+enum { MOST_FOOTINGS = 12 };
+
 static const struct rgb paper = {255, 255, 255}, ink = {32, 32, 32}, grid = {226, 226, 226};
 
 /* Okabe and Ito's, which the colour-blind can tell apart. */
@@ -103,10 +106,59 @@ static void draw_series(const struct frame *frame, const struct series *series, 
     }
 }
 
-static void draw_ring(struct raster *raster, struct spot spot, struct rgb colour)
+/* Each footing has a shape of its own: hollow, and once those are used up, full. */
+static void draw_mark(struct raster *raster, struct spot spot, int footing, struct rgb colour)
 {
-    raster_line(raster, spot, spot, 13, colour);
-    raster_line(raster, spot, spot, 7, paper);
+    static const struct {
+        int corners;
+        double radius, turn; /* to the first corner, in half sides from the top */
+    } shapes[] = {{16, 5.5}, {4, 8, 1}, {3, 9}, {4, 8}, {3, 9, 1}, {5, 7.5}};
+    int shape = footing % COUNT_OF(shapes), corners = shapes[shape].corners;
+    raster_line(raster, spot, spot, 9, footing < COUNT_OF(shapes) ? paper : colour);
+    struct spot previous = spot;
+    for (int i = 0; i <= corners; i++) {
+        double angle = M_PI * (2 * i + shapes[shape].turn) / corners;
+        struct spot corner = {spot.x + shapes[shape].radius * sin(angle),
+                              spot.y - shapes[shape].radius * cos(angle)};
+        if (i > 0)
+            raster_line(raster, previous, corner, 2.5, colour);
+        previous = corner;
+    }
+}
+
+/* The line breaks wherever the images have changed. */
+static void join_scores(const struct frame *frame, const struct comparison *runs, int run,
+                        struct quantity score)
+{
+    const struct board *board = &runs->boards[run];
+    struct spot previous = {0};
+    int previous_footing = UNSET;
+    for (size_t i = 0; i < board->score_mark_count; i++) {
+        const struct score_mark *mark = &board->score_marks[i];
+        double value = quantity_at(score, board, mark);
+        int footing = comparison_footing_of(runs, run, mark);
+        if (footing == UNSET || !isfinite(value))
+            continue;
+        struct spot spot = spot_of(frame, (double)mark->step, value);
+        if (footing == previous_footing)
+            raster_line(frame->raster, previous, spot, 2.5, colours[run]);
+        previous = spot;
+        previous_footing = footing;
+    }
+}
+
+static void draw_marks(const struct frame *frame, const struct comparison *runs, int run,
+                       struct quantity quantity)
+{
+    const struct board *board = &runs->boards[run];
+    for (size_t i = 0; i < board->score_mark_count; i++) {
+        const struct score_mark *mark = &board->score_marks[i];
+        double value = quantity_at(quantity, board, mark);
+        int footing = comparison_footing_of(runs, run, mark);
+        if (footing != UNSET && isfinite(value))
+            draw_mark(frame->raster, spot_of(frame, (double)mark->step, value), footing,
+                      colours[run]);
+    }
 }
 
 static int64_t epoch_length(const struct board *board)
@@ -128,8 +180,20 @@ static double unit_of(const struct comparison *runs, int index)
     return goes_by_epoch(runs) ? (double)epoch_length(&runs->boards[index]) : 1;
 }
 
-static void draw_chart(struct raster *raster, const struct comparison *runs, enum track track,
-                       bool logarithmic, int top)
+static struct axis value_axis(const struct comparison *runs, struct quantity quantity,
+                              bool logarithmic)
+{
+    struct axis axis =
+        curve_value_axis(comparison_range(runs, quantity), quantity, logarithmic, 16);
+    if (quantity_is_percent(quantity)) {
+        axis.low = fmax(axis.low, 0);
+        axis.high = fmin(axis.high, 100);
+    }
+    return axis;
+}
+
+static void draw_chart(struct raster *raster, const struct comparison *runs,
+                       struct quantity quantity, bool logarithmic, int top)
 {
     int64_t length = 1;
     for (int i = 0; i < runs->count; i++)
@@ -137,22 +201,22 @@ static void draw_chart(struct raster *raster, const struct comparison *runs, enu
     struct frame frame = {raster,
                           {LEFT, top + TOP, WIDTH - LEFT - RIGHT, CHART_HEIGHT - TOP - BOTTOM},
                           axis_of_steps(length, length, 10),
-                          curve_value_axis(comparison_range(runs, track), track, logarithmic, 16),
+                          value_axis(runs, quantity, logarithmic),
                           1};
-    draw_axes(&frame, track == TRACK_ACCURACY ? "Accuracy (%)" : track_kinds[track].title,
-              goes_by_epoch(runs) ? "epoch" : "step");
+    struct path title = path_format("%s%s", comparison_title(runs, quantity).text,
+                                    quantity_is_percent(quantity) ? " (%)" : "");
+    draw_axes(&frame, title.text, goes_by_epoch(runs) ? "epoch" : "step");
     for (int i = 0; i < runs->count; i++) {
         frame.unit = unit_of(runs, i);
-        draw_series(&frame, &runs->boards[i].tracks[track], track == TRACK_LR, colours[i]);
+        if (quantity_is_score(quantity))
+            join_scores(&frame, runs, i, quantity);
+        else
+            draw_series(&frame, quantity_series(quantity, &runs->boards[i]),
+                        quantity.track == TRACK_LR, colours[i]);
     }
-    for (int i = 0; track <= TRACK_ACCURACY && i < runs->count; i++) {
-        const struct board *board = &runs->boards[i];
+    for (int i = 0; i < runs->count; i++) {
         frame.unit = unit_of(runs, i);
-        for (const struct marker *mark = board->markers;
-             mark < board->markers + board->marker_count; mark++)
-            if (mark->kind == MARKER_VALIDATION && isfinite(mark->values[track]))
-                draw_ring(raster, spot_of(&frame, (double)mark->step, mark->values[track]),
-                          colours[i]);
+        draw_marks(&frame, runs, i, quantity);
     }
 }
 
@@ -165,36 +229,67 @@ static const char *name_of(const struct comparison *runs, int index)
     return runs->boards[index].run.name;
 }
 
-static void draw_legend(struct raster *raster, const struct comparison *runs, double y)
+static void draw_run_legend(struct raster *raster, const struct comparison *runs, int run, double y)
 {
-    for (int i = 0; i < runs->count; i++) {
-        const struct board *board = &runs->boards[i];
-        struct path best =
-            board->best.step > 0
-                ? path_format(" (best val %s %s)", metric_table[board->plan.metric].name,
-                              metric_format(board->plan.metric, board->best.value, 2).text)
-                : (struct path){""};
-        raster_line(raster, (struct spot){LEFT, y + i * LINE - 7},
-                    (struct spot){LEFT + 40, y + i * LINE - 7}, 4, colours[i]);
-        write_text(raster, LEFT + 56, y + i * LINE, 0, false,
-                   path_format("%s%s", label_ellipsize(name_of(runs, i), 60).text, best.text).text);
-    }
-    draw_ring(raster, (struct spot){LEFT + 20, y + runs->count * LINE - 7}, ink);
-    write_text(raster, LEFT + 56, y + runs->count * LINE, 0, false,
-               "validation; the lines are training batches, smoothed");
+    const struct overview_score *best = &runs->overviews[run].scores[SPLIT_VAL];
+    int metric = best->footing.metric, footing = comparison_footing_of_best(runs, run);
+    struct path words = label_ellipsize(name_of(runs, run), 56);
+    if (isfinite(best->value))
+        words = path_format("%s (best val %s %s)", words.text, metric_table[metric].name,
+                            metric_format(metric, best->value, 2).text);
+    raster_line(raster, (struct spot){LEFT, y - 7}, (struct spot){LEFT + 40, y - 7}, 4,
+                colours[run]);
+    if (footing != UNSET)
+        draw_mark(raster, (struct spot){LEFT + 20, y - 7}, footing, colours[run]);
+    write_text(raster, LEFT + 56, y, 0, false, words.text);
 }
 
-enum status plot_write(const struct comparison *runs, struct plot_options options, const char *path,
-                       struct error *err)
+static bool shows_training(const struct quantities *charts)
 {
+    for (int i = 0; i < charts->count; i++)
+        if (!quantity_is_score(charts->items[i]))
+            return true;
+    return false;
+}
+
+static int count_legend_lines(const struct comparison *runs, const struct quantities *charts)
+{
+    size_t footings = runs->footings.count;
+    return runs->count + (int)MIN(footings, MOST_FOOTINGS) + (footings > 1) +
+           shows_training(charts);
+}
+
+static void draw_legend(struct raster *raster, const struct comparison *runs,
+                        const struct quantities *charts, double y)
+{
+    for (int i = 0; i < runs->count; i++, y += LINE)
+        draw_run_legend(raster, runs, i, y);
+    for (int i = 0; i < (int)MIN(runs->footings.count, MOST_FOOTINGS); i++, y += LINE) {
+        draw_mark(raster, (struct spot){LEFT + 20, y - 7}, i, ink);
+        write_text(raster, LEFT + 56, y, 0, false,
+                   path_format("on %s", footings_describe(&runs->footings, i).text).text);
+    }
+    if (runs->footings.count > 1) {
+        write_text(raster, LEFT + 56, y, 0, true, "Only marks of the same shape can be compared.");
+        y += LINE;
+    }
+    if (shows_training(charts))
+        write_text(raster, LEFT + 56, y, 0, false,
+                   "Lines that join no marks are training batches, smoothed.");
+}
+
+enum status plot_write(const struct comparison *runs, const struct plot_options *options,
+                       const char *path, struct error *err)
+{
+    const struct quantities *charts = &options->charts;
     struct raster *raster;
-    int charts = options.track_count * CHART_HEIGHT;
-    enum status status =
-        raster_new(WIDTH, charts + (runs->count + 2) * LINE, paper, FONT_SIZE, &raster, err);
+    int bottom = charts->count * CHART_HEIGHT;
+    enum status status = raster_new(WIDTH, bottom + (count_legend_lines(runs, charts) + 1) * LINE,
+                                    paper, FONT_SIZE, &raster, err);
     if (status == STATUS_OK) {
-        for (int i = 0; i < options.track_count; i++)
-            draw_chart(raster, runs, options.tracks[i], options.logarithmic, i * CHART_HEIGHT);
-        draw_legend(raster, runs, charts + LINE);
+        for (int i = 0; i < charts->count; i++)
+            draw_chart(raster, runs, charts->items[i], options->logarithmic, i * CHART_HEIGHT);
+        draw_legend(raster, runs, charts, bottom + LINE);
         status = raster_save(raster, path, err);
     }
     raster_free(raster);

@@ -67,9 +67,10 @@ static void scroll(struct context *context, uint32_t key)
 
 static double metric_at(const struct board *board, int64_t step)
 {
-    for (size_t i = board->marker_count; i-- > 0 && board->markers[i].step >= step;)
-        if (board->markers[i].step == step && board->markers[i].kind == MARKER_VALIDATION)
-            return board->markers[i].metric;
+    const struct score_mark *marks = board->score_marks;
+    for (size_t i = board->score_mark_count; i-- > 0 && marks[i].step >= step;)
+        if (marks[i].step == step && marks[i].split == SPLIT_VAL)
+            return marks[i].metric;
     return (double)NAN;
 }
 

@@ -7,15 +7,10 @@
 #include "ui/views/views.h"
 #include "ui/widgets/panel.h"
 
-enum {
-    LEAST_SPAN = 8,
-    FRAME_WIDTH = 10,
-    SPIKE_STRETCH = 64,
-    ZOOMED_TRACKS = TRACK_DATA_SECONDS + 1
-};
+enum { LEAST_SPAN = 8, FRAME_WIDTH = 10, SPIKE_STRETCH = 64 };
 
 struct zoom {
-    enum track track;
+    struct quantity quantity;
     int64_t first, span; /* the steps after `first`; a span of 0 is all of them */
     int64_t cursor;      /* 0 follows the latest step */
 };
@@ -24,10 +19,43 @@ struct window_of_steps {
     int64_t after, last;
 };
 
+/* The nearest evaluation that has the chart's score, from that step on or back; or NULL. */
+static const struct score_mark *find_mark(const struct context *context, int64_t step,
+                                          bool forwards)
+{
+    const struct zoom *zoom = context->state;
+    const struct board *board = context->board;
+    enum split_kind split = board_charted_split(board);
+    for (size_t i = 0; quantity_is_score(zoom->quantity) && i < board->score_mark_count; i++) {
+        const struct score_mark *mark =
+            &board->score_marks[forwards ? i : board->score_mark_count - 1 - i];
+        if ((forwards ? mark->step >= step : mark->step <= step) && mark->split == split &&
+            isfinite(quantity_at(zoom->quantity, board, mark)))
+            return mark;
+    }
+    return NULL;
+}
+
+/* On a score's chart it is at an evaluation. */
 static int64_t cursor_of(const struct context *context)
 {
     const struct zoom *zoom = context->state;
-    return zoom->cursor ? MIN(zoom->cursor, context->board->step) : context->board->step;
+    int64_t step = zoom->cursor ? MIN(zoom->cursor, context->board->step) : context->board->step;
+    const struct score_mark *mark = find_mark(context, step, false);
+    mark = mark ? mark : find_mark(context, step, true);
+    return mark ? mark->step : step;
+}
+
+/* NaN if there is none. */
+static double value_at_cursor(const struct context *context, struct quantity quantity)
+{
+    int64_t step = cursor_of(context);
+    const struct score_mark *mark = find_mark(context, step, false);
+    if (mark && quantity_is_score(quantity))
+        return quantity_at(quantity, context->board, mark);
+    struct summary value =
+        series_summary(quantity_series(quantity, context->board), step - 1, step);
+    return value.count > 0 ? value.sum : (double)NAN;
 }
 
 /* A window that follows the latest step moves in jumps. */
@@ -48,13 +76,16 @@ static void write_values(const struct context *context, struct pen *pen)
     const struct board *board = context->board;
     int64_t step = cursor_of(context);
     pen_field(pen, "  step ", STYLE_KEY, "%s", format_count(step).text);
-    /* The chart's own track comes first, and then the first three of the others. */
-    for (int i = 0; i < TRACK_GRADIENT_NORM + 1; i++) {
-        enum track track = i == 0 ? zoom->track : (enum track)(i - (i <= (int)zoom->track));
-        struct summary value = series_summary(&board->tracks[track], step - 1, step);
-        if (value.count > 0)
-            pen_field(pen, path_format("  %s ", track_kinds[track].name).text,
-                      i == 0 ? STYLE_STRONG : STYLE_PLAIN, i == 0 ? "%.7g" : "%.4g", value.sum);
+    /* The chart's own comes first, and then the first three of the tracks that are not it. */
+    struct quantity shown[4] = {zoom->quantity};
+    for (int i = 1, track = 0; i < COUNT_OF(shown); track++)
+        if (!quantity_is_track(zoom->quantity, (enum track)track))
+            shown[i++] = (struct quantity){(enum track)track};
+    for (int i = 0; i < COUNT_OF(shown); i++) {
+        double value = value_at_cursor(context, shown[i]);
+        if (!isnan(value))
+            pen_field(pen, path_format("  %s ", quantity_name(shown[i]).text).text,
+                      i == 0 ? STYLE_STRONG : STYLE_PLAIN, i == 0 ? "%.7g" : "%.4g", value);
     }
     pen_field(pen, "  epoch ", STYLE_PLAIN, "%lld",
               (long long)howmany(step, MAX(board->plan.steps_per_epoch, 1)));
@@ -64,34 +95,39 @@ static void draw(const struct context *context, struct area area)
 {
     const struct zoom *zoom = context->state;
     struct window_of_steps window = window_of(context);
-    struct panel panel = panel_begin(area, track_kinds[zoom->track].title);
+    struct panel panel =
+        panel_begin(area, quantity_title(zoom->quantity, board_charted_split(context->board)).text);
     int ticks = chart_ticks_across(panel.inside);
     struct axis steps =
         window.last - window.after == context->board->step
             ? axis_of_steps(context->board->step, context->board->plan.total_steps, ticks)
             : axis_of_window(window.after, window.last, ticks * 2 / 3);
-    struct chart chart = curve_begin(context, panel.inside, zoom->track, steps);
-    struct summary value = series_summary(&context->board->tracks[zoom->track],
-                                          cursor_of(context) - 1, cursor_of(context));
-    struct pen cross = chart_pen(&chart, (struct point){(double)cursor_of(context), value.sum});
-    for (int row = 0; value.count > 0 && row < chart.plot.rect.height; row++)
+    struct chart chart = curve_begin(context, panel.inside, zoom->quantity, steps);
+    double value = value_at_cursor(context, zoom->quantity);
+    struct pen cross = chart_pen(&chart, (struct point){(double)cursor_of(context), value});
+    for (int row = 0; !isnan(value) && row < chart.plot.rect.height; row++)
         pen_write(&(struct pen){chart.plot, cross.column, row}, STYLE_KEY, "│");
-    curve_end(context, &chart, zoom->track);
-    if (value.count > 0)
+    curve_end(context, &chart, zoom->quantity);
+    if (!isnan(value))
         pen_write(&cross, STYLE_SELECTED, "+");
     write_values(context, &panel.title);
+    const char *outdated = curve_legend_of_outdated(context->board);
+    struct path legend = path_format("steps %s to %s", format_count(window.after + 1).text,
+                                     format_count(MIN(window.last, context->board->step)).text);
+    if (!quantity_is_score(zoom->quantity))
+        legend = path_format("%s  smoothing %s", legend.text,
+                             chart_smoothings[context->charts.smoothing].name);
+    else if (outdated)
+        legend = path_format("%s  %s", legend.text, outdated);
     panel_end(&panel,
-              path_format("steps %s to %s  smoothing %s%s", format_count(window.after + 1).text,
-                          format_count(MIN(window.last, context->board->step)).text,
-                          chart_smoothings[context->charts.smoothing].name,
-                          chart.y.logarithmic ? "  log scale" : "")
-                  .text);
+              path_format("%s%s", legend.text, chart.y.logarithmic ? "  log scale" : "").text);
 }
 
-static void next_track(struct context *context, uint32_t key)
+static void next_chart(struct context *context, uint32_t key)
 {
     struct zoom *zoom = context->state;
-    zoom->track = (zoom->track + (key == PRESS_DOWN ? 1 : ZOOMED_TRACKS - 1)) % ZOOMED_TRACKS;
+    struct quantities all = quantities_of(TRACK_LOSS, TRACK_DATA_SECONDS, context->board, 1);
+    zoom->quantity = quantities_step(&all, zoom->quantity, key == PRESS_DOWN);
 }
 
 /* The window comes along, if it must. */
@@ -107,12 +143,21 @@ static void go_to(struct context *context, int64_t step)
 static void move_cursor(struct context *context, uint32_t key)
 {
     struct zoom *zoom = context->state;
+    if (quantity_is_score(zoom->quantity)) {
+        bool forwards = key == PRESS_RIGHT;
+        const struct score_mark *mark =
+            find_mark(context, cursor_of(context) + (forwards ? 1 : -1), forwards);
+        if (mark)
+            go_to(context, mark->step);
+        return;
+    }
+    enum track track = zoom->quantity.track;
     struct window_of_steps window = window_of(context);
     int64_t stride = MAX((window.last - window.after) / MAX(getmaxx(stdscr) - FRAME_WIDTH, 1), 1);
     int64_t after = ((cursor_of(context) - 1) / stride + (key == PRESS_RIGHT ? 1 : -1)) * stride;
     if (after >= 0 && after < context->board->step)
-        go_to(context, series_find_extreme(&context->board->tracks[zoom->track], after,
-                                           after + stride, zoom->track == TRACK_ACCURACY));
+        go_to(context, series_find_extreme(&context->board->tracks[track], after, after + stride,
+                                           track == TRACK_ACCURACY));
 }
 
 static void pan(struct context *context, uint32_t key)
@@ -155,9 +200,13 @@ static void next_spike(struct context *context, uint32_t key)
 {
     (void)key;
     struct zoom *zoom = context->state;
-    const struct series *series = &context->board->tracks[zoom->track];
+    if (quantity_is_score(zoom->quantity)) {
+        board_notify(context->board, NOTICE_INFO, "spikes are in the charts of training steps");
+        return;
+    }
+    const struct series *series = quantity_series(zoom->quantity, context->board);
     struct window_of_steps window = window_of(context);
-    bool is_dip = zoom->track == TRACK_ACCURACY;
+    bool is_dip = zoom->quantity.track == TRACK_ACCURACY;
     int64_t here = MAX(cursor_of(context) - 1, 0) / SPIKE_STRETCH * SPIKE_STRETCH, found = UNSET;
     bool is_on_one =
         zoom->cursor == series_find_extreme(series, here, here + SPIKE_STRETCH, is_dip);
@@ -194,7 +243,7 @@ static const struct action actions[] = {
     {{'<', '>', PRESS_PAGE_UP, PRESS_PAGE_DOWN, PRESS_HOME, PRESS_END}, "< >", "pan", "Pan; End follows the run", pan},
     {{'m'}, "m", "spike", "Go to the next spike", next_spike},
     {{PRESS_ENTER}, "Enter", "files", "List that step's files", list_files},
-    {{PRESS_UP, PRESS_DOWN}, "↑ ↓", "chart", "Another chart", next_track},
+    {{PRESS_UP, PRESS_DOWN}, "↑ ↓", "chart", "Another chart, or a score", next_chart},
     {{'l'}, "l", "log", "Log scale, or linear", action_restyle_charts},
     {{'s'}, "s", "smooth", "More smoothing, or none", action_restyle_charts},
     {{PRESS_ESCAPE, 'z'}, "Esc", "back", "Go back", action_go_back},

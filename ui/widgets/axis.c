@@ -10,6 +10,9 @@ static const double slack = 1e-6;
 /* Well inside what a double holds, so that ticks neither overflow nor vanish. */
 static const double vast = 1e100, tiny = 1e-100;
 
+/* From a row's middle to its outer dots, in rows. */
+static const double outer_dots = 3.0 / 8;
+
 /* The least of `mantissas` times a power of ten that reaches `value`; the list ends in 10. */
 static double round_up(double value, const double *mantissas)
 {
@@ -28,7 +31,7 @@ static double round_tick(double span, int ticks)
  * of the unit, and the axis runs on to the outer dots of the outer rows. */
 static struct axis of_rows(double low, int rows, double unit, double tick)
 {
-    double first = floor(low / unit + slack) * unit, beyond = unit * 3 / 8;
+    double first = floor(low / unit + slack) * unit, beyond = unit * outer_dots;
     return (struct axis){false, first - beyond, first + (rows - 1) * unit + beyond, tick,
                          (double)INFINITY};
 }
@@ -51,6 +54,19 @@ struct axis axis_linear(double low, double high, int rows)
             best = axis;
     }
     return best;
+}
+
+/* It slides down to fit. Only where that would take it below 0 do its ticks fall unevenly. */
+struct axis axis_of_percent(double low, double high, int rows)
+{
+    struct axis axis = axis_linear(fmax(fmin(low, 100), 0), fmin(high, 100), rows);
+    rows = MAX(rows, 3);
+    double unit = (axis.high - axis.low) / (rows - 1 + 2 * outer_dots);
+    if (axis.high - outer_dots * unit <= 100 + slack)
+        return axis;
+    unit = fmin(unit, 100.0 / (rows - 1));
+    return (struct axis){false, 100 - (rows - 1 + outer_dots) * unit, 100 + outer_dots * unit,
+                         fmin(axis.tick, 50), 100};
 }
 
 struct axis axis_logarithmic(double low, double high, int ticks)

@@ -18,6 +18,9 @@ struct axis {
 struct axis axis_linear(double low, double high, int rows);
 struct axis axis_logarithmic(double low, double high, int ticks);
 
+/* As the first, but its top row is never above 100. */
+struct axis axis_of_percent(double low, double high, int rows);
+
 /* From step 0 to a little past `step`, but not past `total`. */
 struct axis axis_of_steps(int64_t step, int64_t total, int ticks);
 

@@ -4,6 +4,7 @@
 
 #include "base/format.h"
 #include "cli/session/session.h"
+#include "folder/note.h"
 
 /* summary.json, with the folder that it lies in. */
 static int print_summary(const char *folder, int exit_status)
@@ -83,6 +84,10 @@ int session_report(const struct session *session)
 
 int session_report_done(const struct session *session)
 {
+    const char *note = session->arguments->given[OPTION_NOTE];
+    struct error err;
+    if (note && note_write(session->folder.path.text, note, &err) != STATUS_OK)
+        return cli_fail(&err);
     if (session->arguments->given[OPTION_JSON])
         return print_summary(session->folder.path.text, EXIT_DONE);
     cli_print_line(stdout, "%s: the run is done already", session->folder.path.text);

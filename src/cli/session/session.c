@@ -128,6 +128,7 @@ int session_train(struct session *session, struct engine_options options)
     struct error err;
     options.stop_at = session->arguments->counts[OPTION_STOP_AT];
     options.fingerprint = session->arguments->given[OPTION_FINGERPRINT];
+    options.note = session->arguments->given[OPTION_NOTE];
     options.stop_percent = session->arguments->stop_percent;
     return session_run(session, options, &err) == STATUS_OK ? session_report(session)
                                                             : cli_fail(&err);

@@ -8,7 +8,7 @@
 
 #define SESSION_OPTIONS \
     (EXPERIMENT_OPTIONS | OPTION_BIT(STOP_AT) | OPTION_BIT(TIME_LIMIT) | OPTION_BIT(HEADLESS) | \
-     OPTION_BIT(DETACH) | OPTION_BIT(SCRIPT))
+     OPTION_BIT(DETACH) | OPTION_BIT(SCRIPT) | OPTION_BIT(NOTE))
 
 /* With only `arguments` set, it is ready to run with the plain log, in this process. */
 struct session {
@@ -33,7 +33,7 @@ enum status session_run(struct session *session, struct engine_options options, 
 
 /* Each returns the exit status. */
 int session_report(const struct session *session);      /* says how the run ended */
-int session_report_done(const struct session *session); /* says that there was nothing to do */
+int session_report_done(const struct session *session); /* there was at most a note to write */
 void session_report_detached(const struct session *session, const char *folder);
 
 /* Runs up to any --stop-at, and reports. */

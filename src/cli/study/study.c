@@ -195,9 +195,11 @@ static int run(const struct arguments *arguments)
 int cli_resume_study(const struct arguments *arguments)
 {
     struct error err;
-    if (!arguments->given[OPTION_STOP_AT])
+    const char *const *given = arguments->given;
+    if (!given[OPTION_STOP_AT] && !given[OPTION_NOTE])
         return run_study(arguments, NULL, arguments->operand, true);
-    error_format(&err, ERR_INPUT, "--stop-at is for a run, and %s is a study", arguments->operand);
+    error_format(&err, ERR_INPUT, "%s is for a run, and %s is a study",
+                 given[OPTION_NOTE] ? "--note" : "--stop-at", arguments->operand);
     return cli_fail(&err);
 }
 
