@@ -59,6 +59,7 @@ void dataset_free(struct dataset *dataset)
     }
     fixes_free(&dataset->fixes);
     exposure_free(&dataset->exposure);
+    inventory_free(&dataset->inventory);
     free(dataset->is_held);
     pool_free(&dataset->pool);
     text_free(&dataset->warnings);

@@ -10,6 +10,7 @@
 #include "data/exposure.h"
 #include "data/fixes.h"
 #include "data/image/framing.h"
+#include "data/inventory.h"
 #include "data/labeling.h"
 
 enum { DATASET_MOST_AUDITED = 2000000 };
@@ -73,6 +74,8 @@ struct dataset {
     struct census censuses[SPLIT_COUNT]; /* for scoring, only where it matters */
     int *class_maps[SPLIT_COUNT];        /* from each source's classes to these */
     bool *is_held;                       /* for each of the training source's samples, or NULL */
+    struct inventory inventory;          /* empty unless the options have an earlier one */
+    enum hold_side *sides; /* for each of its items, if that decides the hold-out; or NULL */
     struct pool pool;
     struct reading *reading; /* all that changes, which is safe among threads */
 };
@@ -100,6 +103,9 @@ struct dataset_options {
     bool takes_any_class;  /* as an audit, and a class need not be in the training split: see mess.h
                             */
     double census_seconds; /* above 0, it makes do with the images that it can read in that time */
+    /* With this, which may be empty, an inventory is taken. Where there is no saved split, the
+     * images that it knows stay on their sides, and only new ones are dealt out. */
+    const struct inventory *earlier;
 };
 
 /* Says, once the splits have been read, what task the data is of. */

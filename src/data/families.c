@@ -28,6 +28,25 @@ void families_join(const struct families *families, int position, int other)
     families->next[second] = after;
 }
 
+void families_settle(const struct families *families, int count, enum hold_side *sides,
+                     bool *is_held)
+{
+    for (int first = 0; sides && first < count; first++) {
+        if (families_first(families, first) != first)
+            continue;
+        enum hold_side side = SIDE_OPEN;
+        int member = first;
+        do {
+            if (side != SIDE_TRAINED && sides[member] != SIDE_OPEN)
+                side = sides[member];
+        } while ((member = families->next[member]) != first);
+        do {
+            sides[member] = sides[member] == SIDE_OPEN ? side : sides[member];
+            is_held[member] = sides[member] == SIDE_HELD;
+        } while ((member = families->next[member]) != first);
+    }
+}
+
 bool families_include(const struct families *families, const struct dataset *dataset, int position,
                       const struct pictures *pictures)
 {

@@ -17,6 +17,11 @@ enum status families_of_copies(const struct dataset *dataset, struct pool *pool,
 int families_first(const struct families *families, int position);
 void families_join(const struct families *families, int position, int other);
 
+/* Puts each open sample on the side that others of its family are on; that is the trained one if
+ * they are on both. Then marks all that are held. It does nothing without `sides`. */
+void families_settle(const struct families *families, int count, enum hold_side *sides,
+                     bool *is_held);
+
 /* Whether any of its family is among the pictures. */
 bool families_include(const struct families *families, const struct dataset *dataset, int position,
                       const struct pictures *pictures);

@@ -114,7 +114,7 @@ struct allocation {
     const struct hold_out *hold_out;
     const struct split *train;
     double fraction;
-    int *sizes, *held; /* of each class */
+    int *sizes, *held; /* of each class, among the open samples */
     bool *is_held;
 };
 
@@ -141,7 +141,7 @@ static double move(const struct allocation *allocation, const struct member *fir
 }
 
 /* In a random order, takes each group that brings the classes nearer to their shares. If all are
- * too large for that, takes the one that is least so. */
+ * too large for that, takes the one that is least so, unless an earlier run has left a hold-out. */
 static void allocate_groups(const struct allocation *allocation, const struct member *members)
 {
     const struct member *last = members + allocation->train->count, *best = NULL, *best_end = NULL;
@@ -149,7 +149,8 @@ static void allocate_groups(const struct allocation *allocation, const struct me
     for (const struct member *first = members, *end = first; first < last; first = end) {
         while (end < last && end->sort_key == first->sort_key)
             end++;
-        if (families_include(&allocation->hold_out->families, allocation->hold_out->dataset,
+        if (!hold_out_is_open(allocation->hold_out, first->position) ||
+            families_include(&allocation->hold_out->families, allocation->hold_out->dataset,
                              first->position, allocation->hold_out->seen))
             continue;
         double change = move(allocation, first, end, 1);
@@ -161,7 +162,7 @@ static void allocate_groups(const struct allocation *allocation, const struct me
             best_end = end;
         }
     }
-    if (best && least >= 0)
+    if (best && least >= 0 && !allocation->hold_out->sides)
         move(allocation, best, best_end, 1);
 }
 
@@ -184,7 +185,11 @@ enum status dataset_hold_out_groups(struct hold_out *hold_out, struct error *err
     if (!members || !allocation.sizes || !allocation.held ||
         !(members = sort_members(allocation.train, &hold_out->families, key, pool)))
         return error_memory(err);
-    dataset_count_classes(dataset, allocation.train, allocation.sizes);
+    families_settle(&hold_out->families, allocation.train->count, hold_out->sides,
+                    dataset->is_held);
+    for (int i = 0; i < allocation.train->count; i++)
+        for (int n = 0, c; (c = dataset_class_of(dataset, allocation.train, i, n)) != UNSET; n++)
+            allocation.sizes[c] += hold_out_is_open(hold_out, i);
     allocate_groups(&allocation, members);
     return STATUS_OK;
 }

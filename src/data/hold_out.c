@@ -7,8 +7,8 @@
 #include "base/strings.h"
 #include "data/opening.h"
 
-/* Adds `way` to the count of each class of each readable member of a family. Returns whether that
- * leaves one with none. */
+/* Adds `way` to the count of each class of each member of a family that could be trained on.
+ * Returns whether that leaves one with none. */
 static bool count_family(const struct hold_out *hold_out, int position, int way, int *counts)
 {
     const struct dataset *dataset = hold_out->dataset;
@@ -16,7 +16,8 @@ static bool count_family(const struct hold_out *hold_out, int position, int way,
     bool empties = false;
     int member = position;
     do {
-        if (dataset_digest(dataset, train, member)->status != STATUS_OK)
+        if (dataset_digest(dataset, train, member)->status != STATUS_OK ||
+            (!hold_out_is_open(hold_out, member) && dataset->is_held[member]))
             continue;
         for (int n = 0, c; (c = dataset_class_of(dataset, train, member, n)) != UNSET; n++)
             empties |= (counts[c] += way) == 0;
@@ -50,7 +51,7 @@ static void choose_families(const struct hold_out *hold_out, const int *order, s
         int most = !stretches                      ? share.wanted - share.held
                    : 2 * share.held < share.wanted ? 2 * share.wanted + 4
                                                    : 0;
-        if (is_met[first] || most <= 0)
+        if (is_met[first] || most <= 0 || !hold_out_is_open(hold_out, first))
             continue;
         is_met[first] = true;
         if (family_size(&hold_out->families, first) > most ||
@@ -72,6 +73,8 @@ static void keep_last_images(const struct hold_out *hold_out, int *left)
         if (families_first(families, i) == i)
             count_family(hold_out, i, 1, left);
     for (int i = 0; i < count; i++) {
+        if (!hold_out_is_open(hold_out, i))
+            continue;
         if (families_first(families, i) != i) {
             is_held[i] = is_held[families_first(families, i)];
         } else if (is_held[i] && count_family(hold_out, i, -1, left)) {
@@ -79,6 +82,36 @@ static void keep_last_images(const struct hold_out *hold_out, int *left)
             is_held[i] = false;
         }
     }
+}
+
+/* For each class, the share of its open images, which is rounded up where the class as a whole is
+ * short of its own. So a few new images a week still add to the hold-out, and a new class has one.
+ */
+static enum status want_share_of_open(struct hold_out *hold_out, struct share *shares,
+                                      struct error *err)
+{
+    const struct dataset *dataset = hold_out->dataset;
+    const struct split *train = &dataset->splits[SPLIT_TRAIN];
+    double fraction = hold_out->spec->val_fraction;
+    struct tally {
+        int all, open, held;
+    } *tallies = pool_alloc(&hold_out->pool, (size_t)dataset->class_count, sizeof *tallies);
+    if (!tallies)
+        return error_memory(err);
+    for (int i = 0; i < train->count; i++) {
+        struct tally *tally = &tallies[train->samples[i].label];
+        tally->all++;
+        tally->open += hold_out_is_open(hold_out, i);
+        tally->held += dataset->is_held[i];
+    }
+    for (int c = 0; c < dataset->class_count; c++) {
+        struct tally tally = tallies[c];
+        long lacking = MAX(lround(fraction * tally.all), 1) - tally.held;
+        long wanted =
+            CLAMP(lacking, lround(fraction * tally.open), lrint(ceil(fraction * tally.open)));
+        shares[c].wanted = (int)MIN(wanted, tally.all - tally.held - 1);
+    }
+    return STATUS_OK;
 }
 
 /* Marks `val_fraction` of each class, but never its last image. */
@@ -99,6 +132,9 @@ static enum status hold_out_shares(struct hold_out *hold_out, struct error *err)
     for (struct share *share = shares; share < shares + classes; share++)
         share->wanted =
             (int)MIN(lround(hold_out->spec->val_fraction * share->wanted), share->wanted - 1);
+    families_settle(&hold_out->families, train->count, hold_out->sides, hold_out->dataset->is_held);
+    if (hold_out->sides)
+        TRY(want_share_of_open(hold_out, shares, err));
     choose_families(hold_out, order, shares, false, is_met);
     choose_families(hold_out, order, shares, true, is_met);
     keep_last_images(hold_out, left);
@@ -225,7 +261,8 @@ enum status hold_out_by_class(struct hold_out *hold_out, struct error *err)
     TRY(families_of_copies(dataset, &hold_out->pool, &hold_out->families, err));
     bool is_grouped = hold_out->spec->group || dataset->sources[SPLIT_TRAIN].has_repeats;
     TRY((is_grouped ? dataset_hold_out_groups : hold_out_shares)(hold_out, err));
-    return hold_out->seen->count > 0 ? give_up_if_lopsided(hold_out, err) : STATUS_OK;
+    return hold_out->seen->count > 0 && !hold_out->sides ? give_up_if_lopsided(hold_out, err)
+                                                         : STATUS_OK;
 }
 
 static enum status mark_held(struct hold_out *hold_out, struct dataset_options options,
@@ -287,7 +324,7 @@ enum status dataset_hold_out(struct dataset *dataset, struct dataset_options opt
     const struct split *train = &dataset->splits[SPLIT_TRAIN];
     if (!(dataset->is_held = calloc((size_t)train->count + 1, sizeof(bool))))
         return error_memory(err);
-    struct hold_out hold_out = {dataset, options.spec, &dataset->exposure.trained};
+    struct hold_out hold_out = {dataset, options.spec, &dataset->exposure.trained, dataset->sides};
     enum status status = mark_held(&hold_out, options, err);
     pool_free(&hold_out.pool);
     TRY(status);

@@ -17,6 +17,22 @@ static int by_sort_key(const void *a, const void *b)
                                                : first->label - second->label;
 }
 
+/* An identity stays on the side that an earlier run had it on. Gives how many are open. */
+static int settle_identities(const struct hold_out *hold_out, bool *is_seen, bool *is_held)
+{
+    const struct source *source = &hold_out->dataset->sources[SPLIT_TRAIN];
+    int open = 0;
+    for (size_t i = 0; i < source->sample_count; i++) {
+        is_seen[source->samples[i].label] |= hold_out->sides[i] == SIDE_TRAINED;
+        is_held[source->samples[i].label] |= hold_out->sides[i] == SIDE_HELD;
+    }
+    for (size_t label = 0; label < source->class_count; label++) {
+        is_held[label] &= !is_seen[label];
+        open += !is_held[label] && !is_seen[label];
+    }
+    return open;
+}
+
 enum status identities_hold_out(struct hold_out *hold_out, struct error *err)
 {
     struct dataset *dataset = hold_out->dataset;
@@ -37,8 +53,16 @@ enum status identities_hold_out(struct hold_out *hold_out, struct error *err)
             philox(key, hash_of_string(source->classes[label]), 0).word[0], label};
     qsort(shuffled, source->class_count, sizeof *shuffled, by_sort_key);
     long wanted = MIN(MAX(lround(spec->val_fraction * count), 2), count - FEWEST_TRAINED);
+    if (hold_out->sides) {
+        int open = settle_identities(hold_out, is_seen, is_held), held = 0;
+        for (int label = 0; label < count; label++)
+            held += is_held[label];
+        wanted = MIN(MAX(wanted - held, lround(spec->val_fraction * open)),
+                     count - FEWEST_TRAINED - held);
+    }
     for (int i = 0; i < count && wanted > 0; i++)
-        wanted -= is_held[shuffled[i].label] = !is_seen[shuffled[i].label];
+        if (!is_held[shuffled[i].label])
+            wanted -= is_held[shuffled[i].label] = !is_seen[shuffled[i].label];
     for (size_t i = 0; i < source->sample_count; i++)
         dataset->is_held[i] = is_held[source->samples[i].label];
     return STATUS_OK;

@@ -317,8 +317,12 @@ static enum status make_splits(struct dataset *dataset, struct dataset_options o
     const struct data_spec *spec = options.spec;
     TRY(dataset_group(dataset, spec->group, err));
     TRY(take_censuses(dataset, options, err));
+    if (options.earlier)
+        TRY(dataset_recognise(dataset, options, err));
     if (!dataset->sources[SPLIT_VAL].path && spec->val_fraction > 0)
         TRY(dataset_hold_out(dataset, options, err));
+    if (options.earlier)
+        TRY(dataset_complete_inventory(dataset, options.earlier, err));
     if (spec->group && !options.purpose)
         TRY(dataset_mark_groups(dataset, err));
     for (int split = 0; split < SPLIT_COUNT; split++)

@@ -37,6 +37,13 @@ void dataset_warn_of_unknown(struct dataset *dataset, struct dataset_options opt
 enum status dataset_mend(struct dataset *dataset, struct dataset_options options,
                          const struct merges *merges, struct error *err);
 
+/* recognition.c. The first takes the inventory, sets the sides, and adds to the exposure the images
+ * that may be earlier trained ones with other pixels. The second comes after the hold-out. */
+enum status dataset_recognise(struct dataset *dataset, struct dataset_options options,
+                              struct error *err);
+enum status dataset_complete_inventory(struct dataset *dataset, const struct inventory *earlier,
+                                       struct error *err);
+
 /* hold_out.c: makes a validation split of part of the training one. */
 enum status dataset_hold_out(struct dataset *dataset, struct dataset_options options,
                              struct error *err);

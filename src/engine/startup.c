@@ -16,12 +16,13 @@ static enum status open_records(struct run *run, struct error *err)
     return journal_open(&run->journal, run->folder, err);
 }
 
-static enum status save_split(const struct run *run, struct error *err)
+/* Training has no use for the inventory, which is large. */
+static enum status save_images(const struct run *run, struct error *err)
 {
-    struct text text = {0};
-    run->workload.dataset->type->write_split(run->workload.dataset, &text);
-    enum status status = durable_save(folder_file(run->folder, FOLDER_SPLIT).text, &text, err);
-    text_free(&text);
+    struct dataset *dataset = run->workload.dataset;
+    TRY(folder_write_exposure(run_path(run), &dataset->exposure, err));
+    enum status status = folder_write_inventory(run_path(run), &dataset->inventory, err);
+    inventory_free(&dataset->inventory);
     return status;
 }
 
@@ -39,8 +40,8 @@ static enum status start_new(struct run *run, struct error *err)
     run->recorded = *run->workload.experiment;
     TRY(folder_create(run->folder, run->options.out, run->recorded.name, err));
     TRY(fixes_copy_write(run_path(run), &run->recorded.data, err));
-    TRY(folder_write_exposure(run_path(run), &run->workload.dataset->exposure, err));
-    TRY(save_split(run, err));
+    TRY(save_images(run, err));
+    TRY(folder_write_split(run_path(run), run->workload.dataset, err));
     /* This makes the folder a run, which can be resumed. */
     TRY(folder_write_experiment(run_path(run), &run->recorded, err));
     TRY(open_records(run, err));
@@ -70,7 +71,7 @@ static enum status start_again(struct run *run, struct error *err)
         TRY(run_rewind(run, UNSET, diverged - 1, err));
     else
         TRY(run_restore_latest(run, err));
-    TRY(folder_write_exposure(run_path(run), &run->workload.dataset->exposure, err));
+    TRY(save_images(run, err));
     /* The data may have moved. */
     return folder_write_experiment(run_path(run), &run->recorded, err);
 }

@@ -35,6 +35,8 @@ static const struct section early_stop = {"early_stop", FIELDS(
 static const struct section train = {"train", FIELDS(
     {"epochs", FIELD_INTEGER, AT(epochs), "10", "The run's length. An epoch is as many whole batches as the data fills.",
      RANGE(1, MOST_EPOCHS), .steerable = true},
+    {"steps_per_epoch", FIELD_INTEGER, AT(steps_per_epoch), OPEN, "Ends an epoch after at most this many steps; the next takes up the images where it left off.",
+     RANGE(1, INT32_MAX), .is_omissible = true, IMAGES},
     {"batch_size", FIELD_INTEGER, AT(batch_size), "128", "Images an update, of which a smaller set is one batch; or the streams that a text is cut into.", RANGE(1, 65536)},
     {"accumulate", FIELD_INTEGER, AT(accumulate), "1", "Takes each batch in this many parts, to save memory.", RANGE(1, SPEC_MOST_PARTS)},
     {"fixbase_epochs", FIELD_INTEGER, AT(fixbase_epochs), "0", "In this many of the first epochs, only `open_layers` learn.", RANGE(0, MOST_EPOCHS)},

@@ -317,6 +317,7 @@ struct compression_spec {
 
 struct train_spec {
     int epochs, batch_size, accumulate, fixbase_epochs;
+    int steps_per_epoch; /* the most, or UNSET */
     struct name_list open_layers;
     struct early_stop_spec early_stop;
     int carry_state; /* UNSET until the models are known */

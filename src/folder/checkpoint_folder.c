@@ -10,6 +10,7 @@
 #include "base/file.h"
 #include "base/strings.h"
 #include "folder/checkpoint.h"
+#include "folder/starting_weights.h"
 
 struct path checkpoint_folder_file_name(int64_t step)
 {
@@ -122,21 +123,35 @@ enum status checkpoint_folder_prune(const char *run, int keep, int64_t best, str
     return status;
 }
 
-enum status checkpoint_folder_share_frozen(const char *run, const char *folder, struct error *err)
+enum status checkpoint_folder_share(const char *file, const char *folder, struct error *err)
+{
+    struct path to = path_join(folder, path_name(file));
+    return linkat(AT_FDCWD, file, AT_FDCWD, to.text, AT_SYMLINK_FOLLOW) == 0
+               ? durable_sync_name(to.text, err)
+               : durable_copy(file, 0, UINT64_MAX, to.text, err);
+}
+
+static enum status share_those(bool (*is_wanted)(const char *name), const char *run,
+                               const char *folder, struct error *err)
 {
     struct listing listing;
     enum status status = listing_read(path_join(run, FOLDER_CHECKPOINTS).text, &listing, err);
-    for (size_t i = 0; status == STATUS_OK && i < listing.count; i++) {
-        const char *name = listing.entries[i].name;
-        if (!frozen_is_file_name(name))
-            continue;
-        struct path from = in_folder(run, name), to = path_join(folder, name);
-        status = linkat(AT_FDCWD, from.text, AT_FDCWD, to.text, AT_SYMLINK_FOLLOW) == 0
-                     ? durable_sync_name(to.text, err)
-                     : durable_copy(from.text, 0, UINT64_MAX, to.text, err);
-    }
+    for (size_t i = 0; status == STATUS_OK && i < listing.count; i++)
+        if (is_wanted(listing.entries[i].name))
+            status =
+                checkpoint_folder_share(in_folder(run, listing.entries[i].name).text, folder, err);
     listing_free(&listing);
     return status;
+}
+
+enum status checkpoint_folder_share_frozen(const char *run, const char *folder, struct error *err)
+{
+    return share_those(frozen_is_file_name, run, folder, err);
+}
+
+enum status checkpoint_folder_share_start(const char *run, const char *folder, struct error *err)
+{
+    return share_those(starting_weights_are_own, run, folder, err);
 }
 
 void checkpoint_folder_empty(const char *run)
@@ -145,7 +160,8 @@ void checkpoint_folder_empty(const char *run)
     listing_read(path_join(run, FOLDER_CHECKPOINTS).text, &listing, &(struct error){0});
     for (size_t i = 0; i < listing.count; i++)
         if (step_named(listing.entries[i].name) >= 0 ||
-            frozen_is_file_name(listing.entries[i].name))
+            frozen_is_file_name(listing.entries[i].name) ||
+            starting_weights_are_own(listing.entries[i].name))
             unlink(in_folder(run, listing.entries[i].name).text);
     listing_free(&listing);
 }

@@ -1,5 +1,5 @@
 /* The checkpoints/ folder of a run: which steps it holds, its two links, and what may go. Frozen
- * weights never do. The files
+ * and starting weights never do. The files
  * are the truth; the links are a convenience, and are made again from them. `run` is the run's
  * folder; only the holder of its lock may call the functions that change something. */
 #pragma once
@@ -42,7 +42,11 @@ enum status checkpoint_folder_prune(const char *run, int keep, int64_t best, str
  * They never change, so the two share one file where the file system allows. */
 enum status checkpoint_folder_share_frozen(const char *run, const char *folder, struct error *err);
 
-/* Deletes every checkpoint, and the frozen weights. */
+/* Likewise the weights that it started from, if it keeps them; and any one such file. */
+enum status checkpoint_folder_share_start(const char *run, const char *folder, struct error *err);
+enum status checkpoint_folder_share(const char *file, const char *folder, struct error *err);
+
+/* Deletes every checkpoint, and the frozen and the starting weights. */
 void checkpoint_folder_empty(const char *run);
 
 /* Moves the checkpoints after `step` into the folder `aside`, where they are still of use. */

@@ -11,6 +11,7 @@
 #include "base/durable.h"
 #include "base/file.h"
 #include "base/strings.h"
+#include "data/dataset.h"
 #include "folder/starting_weights.h"
 
 enum { LARGEST_SUMMARY = 200000000, LOCK_TRIES = 50, LOCK_RETRY_MICROSECONDS = 10000 };
@@ -41,7 +42,7 @@ enum status folder_expect_run(const char *path, struct error *err)
     return STATUS_OK;
 }
 
-/* A start that was cut short leaves seen.txt, and perhaps split.csv. */
+/* A start that was cut short leaves seen.txt, and perhaps split.csv and the inventory. */
 static bool has_false_start(const char *path)
 {
     struct exposure exposure = {0};
@@ -53,16 +54,16 @@ static bool has_false_start(const char *path)
 
 enum status folder_expect_free(const char *path, struct error *err)
 {
-    static const char *const others[] = {FOLDER_SEEN,         FOLDER_SPLIT,       FOLDER_SUMMARY,
-                                         FOLDER_METRICS,      FOLDER_CHECKPOINTS, FOLDER_VIEW_BEST,
-                                         FOLDER_VIEW_TEST,    FOLDER_VIEW_LATEST, FOLDER_VIEW_MODEL,
-                                         FOLDER_STUDY_JOURNAL};
+    static const char *const others[] = {FOLDER_SEEN,       FOLDER_SPLIT,        FOLDER_INVENTORY,
+                                         FOLDER_SUMMARY,    FOLDER_METRICS,      FOLDER_CHECKPOINTS,
+                                         FOLDER_VIEW_BEST,  FOLDER_VIEW_TEST,    FOLDER_VIEW_LATEST,
+                                         FOLDER_VIEW_MODEL, FOLDER_STUDY_JOURNAL};
     if (folder_is_run(path))
         return error_set(err, ERR_INPUT,
                          "%s: it holds a run already; continue that with `stoker resume %s`, or "
                          "choose another --out",
                          path, path_for_shell(path).text);
-    for (int i = has_false_start(path) ? 2 : 0; i < COUNT_OF(others); i++)
+    for (int i = has_false_start(path) ? 3 : 0; i < COUNT_OF(others); i++)
         if (path_exists(path_join(path, others[i]).text))
             return error_set(err, ERR_INPUT, "%s: it holds %s already; choose another --out", path,
                              others[i]);
@@ -251,8 +252,16 @@ enum status folder_write_experiment(const char *folder, const struct experiment 
                                     struct error *err)
 {
     struct text text = {0};
-    experiment_write(experiment, true, &text);
-    enum status status = durable_save(path_join(folder, FOLDER_EXPERIMENT).text, &text, err);
+    struct experiment local = *experiment;
+    struct learner_spec peers[SPEC_MOST_MODELS];
+    struct pool pool = {0};
+    enum status status =
+        starting_weights_localise(folder, FOLDER_CHECKPOINTS, &local, peers, &pool, err);
+    if (status == STATUS_OK) {
+        experiment_write(&local, true, &text);
+        status = durable_save(path_join(folder, FOLDER_EXPERIMENT).text, &text, err);
+    }
+    pool_free(&pool);
     text_free(&text);
     return status;
 }
@@ -300,6 +309,41 @@ static enum status read_if_there(const char *path, struct text *text, struct err
 enum status folder_read_split(const char *folder, struct text *rows, struct error *err)
 {
     return read_if_there(path_join(folder, FOLDER_SPLIT).text, rows, err);
+}
+
+enum status folder_write_split(const char *folder, const struct dataset *dataset, struct error *err)
+{
+    struct text text = {0};
+    dataset->type->write_split(dataset, &text);
+    enum status status = durable_save(path_join(folder, FOLDER_SPLIT).text, &text, err);
+    text_free(&text);
+    return status;
+}
+
+enum status folder_read_inventory(const char *folder, struct inventory *inventory,
+                                  struct error *err)
+{
+    struct path path = path_join(folder, FOLDER_INVENTORY);
+    struct text bytes = {0};
+    *inventory = (struct inventory){0};
+    enum status status = read_if_there(path.text, &bytes, err);
+    if (status == STATUS_OK && bytes.data &&
+        inventory_read(bytes.data, bytes.length, inventory, err) != STATUS_OK)
+        status = error_prefix(err, "%s", path.text);
+    text_free(&bytes);
+    return status;
+}
+
+enum status folder_write_inventory(const char *folder, const struct inventory *inventory,
+                                   struct error *err)
+{
+    struct text bytes = {0};
+    if (inventory->count == 0)
+        return STATUS_OK;
+    inventory_write(inventory, &bytes);
+    enum status status = durable_save(path_join(folder, FOLDER_INVENTORY).text, &bytes, err);
+    text_free(&bytes);
+    return status;
 }
 
 enum status folder_read_exposure(const char *folder, struct exposure *exposure, struct error *err)

@@ -6,6 +6,7 @@
 #include "base/json.h"
 #include "base/path.h"
 #include "data/exposure.h"
+#include "data/inventory.h"
 #include "experiment/experiment.h"
 
 #define FOLDER_EXPERIMENT "experiment.json"
@@ -13,6 +14,7 @@
 #define FOLDER_METRICS "metrics.jsonl"
 #define FOLDER_SPLIT "split.csv"
 #define FOLDER_SEEN "seen.txt"
+#define FOLDER_INVENTORY "inventory.bin"
 #define FOLDER_FIXES "fixes.csv"
 #define FOLDER_LOG "log.txt"
 #define FOLDER_CHECKPOINTS "checkpoints"
@@ -91,6 +93,14 @@ enum status folder_read_summary(const char *folder, cJSON **out, struct error *e
 
 /* Leaves `rows` as it was if the folder has no split.csv. */
 enum status folder_read_split(const char *folder, struct text *rows, struct error *err);
+enum status folder_write_split(const char *folder, const struct dataset *dataset,
+                               struct error *err);
+
+/* It is empty if the folder has none. */
+enum status folder_read_inventory(const char *folder, struct inventory *inventory,
+                                  struct error *err);
+enum status folder_write_inventory(const char *folder, const struct inventory *inventory,
+                                   struct error *err);
 
 /* Adds to the exposure, unless the folder has no seen.txt. */
 enum status folder_read_exposure(const char *folder, struct exposure *exposure, struct error *err);

@@ -8,23 +8,27 @@
 #include "folder/checkpoint.h"
 #include "folder/checkpoint_folder.h"
 #include "folder/fixes_copy.h"
-#include "folder/lineage.h"
 #include "folder/overview.h"
 #include "folder/public_copy.h"
 #include "protocol/records.h"
 #include "state/divergence.h"
 
-static enum status refuse_step(const char *parent, const struct saved_steps *list, int64_t step,
-                               struct error *err)
+enum status fork_refuse_step(const char *parent, int64_t step, bool offers_start, struct error *err)
 {
     enum { MOST_NAMED = 12 };
+    struct saved_steps list;
     struct text steps = {0};
-    for (size_t i = 0; i < MIN(list->count, MOST_NAMED); i++)
-        text_printf(&steps, "%" PRId64 ", ", list->steps[i]);
-    error_format(err, ERR_INPUT,
-                 "%s: it has no checkpoint of step %" PRId64 "; it can be forked at %s%s0", parent,
-                 step, text_string(&steps), list->count > MOST_NAMED ? "..., " : "");
+    checkpoint_folder_list(parent, &list, err);
+    for (size_t i = 0; i < MIN(list.count, MOST_NAMED); i++)
+        text_add_item(&steps, ", ", path_format("%" PRId64, list.steps[i]).text);
+    if (list.count > MOST_NAMED)
+        text_add(&steps, ", ...");
+    if (offers_start)
+        text_add_item(&steps, ", ", "0");
+    error_format(err, ERR_INPUT, "%s: it has no checkpoint of step %" PRId64 "%s%s", parent, step,
+                 steps.length > 0 ? "; it can be forked at " : "", text_string(&steps));
     text_free(&steps);
+    free(list.steps);
     return ERR_INPUT;
 }
 
@@ -60,7 +64,7 @@ static enum status find_start(struct fork_options options, struct train_state *s
         checkpoint_free(&checkpoint);
     }
     if (status == STATUS_OK && !is_found && step > 0)
-        status = refuse_step(options.parent, &list, step, err);
+        status = fork_refuse_step(options.parent, step, true, err);
     free(list.steps);
     return status;
 }
@@ -97,12 +101,16 @@ static enum status fill(struct fork_options options, struct train_state state, s
                          checkpoint_folder_path(options.parent, state.step).text);
     TRY(checkpoint_folder_share_frozen(options.parent, folder_file(child, FOLDER_CHECKPOINTS).text,
                                        err));
+    TRY(checkpoint_folder_share_start(options.parent, folder_file(child, FOLDER_CHECKPOINTS).text,
+                                      err));
     if (state.best.step > 0 && state.best.step != state.step)
         TRY(copy_checkpoint(options.parent, child->path.text, state.best.step, err));
     TRY(copy(path_join(options.parent, FOLDER_SPLIT).text, folder_file(child, FOLDER_SPLIT).text,
              UINT64_MAX, err));
     TRY(copy(path_join(options.parent, FOLDER_SEEN).text, folder_file(child, FOLDER_SEEN).text,
              UINT64_MAX, err));
+    TRY(copy(path_join(options.parent, FOLDER_INVENTORY).text,
+             folder_file(child, FOLDER_INVENTORY).text, UINT64_MAX, err));
     TRY(fixes_copy_write(child->path.text, &options.experiment->data, err));
     TRY(records_read(&records, INT64_MAX, is_not_after, &state.step, err));
     if (path_exists(records.path.text))
@@ -110,7 +118,8 @@ static enum status fill(struct fork_options options, struct train_state state, s
                                 folder_file(child, FOLDER_METRICS).text, err));
 
     TRY(lineage_write(child->path.text,
-                      &(struct lineage){path_resolve(NULL, options.parent), state.step}, err));
+                      &(struct lineage){path_resolve(NULL, options.parent), state.step},
+                      options.news, err));
     while (options.experiment->steering.count > 0 &&
            options.experiment->steering.items[options.experiment->steering.count - 1].step >
                state.step)
@@ -127,15 +136,21 @@ static enum status expect_lacking(const char *out, const char *name, struct erro
     return STATUS_OK;
 }
 
+enum status fork_make_folder(const char *out, const struct experiment *experiment,
+                             struct folder *child, struct error *err)
+{
+    TRY(expect_lacking(out, FOLDER_LOG, err));
+    TRY(expect_lacking(out, FOLDER_LINEAGE, err));
+    if (experiment->data.fixes)
+        TRY(expect_lacking(out, FOLDER_FIXES, err));
+    return folder_create(child, out, experiment->name, err);
+}
+
 enum status fork_create(struct fork_options options, struct folder *child, struct error *err)
 {
     struct train_state state;
     TRY(find_start(options, &state, err));
-    TRY(expect_lacking(options.out, FOLDER_LOG, err));
-    TRY(expect_lacking(options.out, FOLDER_LINEAGE, err));
-    if (options.experiment->data.fixes)
-        TRY(expect_lacking(options.out, FOLDER_FIXES, err));
-    TRY(folder_create(child, options.out, options.experiment->name, err));
+    TRY(fork_make_folder(options.out, options.experiment, child, err));
     enum status status = fill(options, state, child, err);
     if (status != STATUS_OK)
         fork_remove(child, options.experiment);
@@ -147,7 +162,7 @@ void fork_remove(struct folder *child, const struct experiment *experiment)
 {
     static const char *const names[] = {FOLDER_EXPERIMENT, FOLDER_METRICS, FOLDER_SPLIT,
                                         FOLDER_SEEN,       FOLDER_LOG,     FOLDER_LINEAGE,
-                                        FOLDER_LOCK};
+                                        FOLDER_INVENTORY,  FOLDER_LOCK};
     checkpoint_folder_empty(child->path.text);
     for (int i = 0; i < COUNT_OF(names); i++)
         unlink(folder_file(child, names[i]).text);

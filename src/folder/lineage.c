@@ -8,6 +8,7 @@
 #include "base/file.h"
 #include "base/json_writer.h"
 #include "base/strings.h"
+#include "data/changes.h"
 #include "folder/folder.h"
 
 #define LOG_OPENING "forked from "
@@ -15,12 +16,18 @@
 
 enum { LARGEST_LINEAGE = 100000000 };
 
-static bool read_record(const char *run, struct lineage *lineage)
+cJSON *lineage_read_record(const char *run)
 {
     cJSON *record;
-    if (json_read_file(path_join(run, FOLDER_LINEAGE).text, LARGEST_LINEAGE, JSON_STRICT, &record,
-                       &(struct error){0}) != STATUS_OK)
-        return false;
+    return json_read_file(path_join(run, FOLDER_LINEAGE).text, LARGEST_LINEAGE, JSON_STRICT,
+                          &record, &(struct error){0}) == STATUS_OK
+               ? record
+               : NULL;
+}
+
+static bool read_record(const char *run, struct lineage *lineage)
+{
+    cJSON *record = lineage_read_record(run);
     *lineage = (struct lineage){path_format("%s", json_string(record, "parent", "")),
                                 json_integer(record, "step", UNSET), json_flag(record, "sequel")};
     cJSON_Delete(record);
@@ -57,7 +64,8 @@ bool lineage_read(const char *run, struct lineage *lineage)
     return false;
 }
 
-enum status lineage_write(const char *run, const struct lineage *lineage, struct error *err)
+enum status lineage_write(const char *run, const struct lineage *lineage, struct lineage_news news,
+                          struct error *err)
 {
     struct text record = {0}, line = {0};
     struct json_writer writer = {&record, .pretty = true};
@@ -65,9 +73,15 @@ enum status lineage_write(const char *run, const struct lineage *lineage, struct
     json_put_printable(&writer, "parent", lineage->parent.text);
     json_put_integer(&writer, "step", lineage->step);
     json_put_flag(&writer, "sequel", lineage->is_sequel);
+    if (news.changes) {
+        json_begin_object(&writer, "changes");
+        changes_write(news.changes, &writer);
+        json_end_object(&writer);
+    }
     json_end_object(&writer);
     text_add(&record, "\n");
     text_add_line(&line, LOG_OPENING "%s" LOG_STEP "%" PRId64, lineage->parent.text, lineage->step);
+    text_add(&line, news.lines ? text_string(news.lines) : "");
     enum status status = durable_save(path_join(run, FOLDER_LINEAGE).text, &record, err);
     if (status == STATUS_OK)
         status = durable_save(path_join(run, FOLDER_LOG).text, &line, err);

@@ -4,6 +4,7 @@
 
 #include "base/json.h"
 #include "base/path.h"
+#include "base/text.h"
 
 #define FOLDER_LINEAGE "lineage.json"
 
@@ -18,5 +19,15 @@ struct lineage {
 /* False if the run is not known to be a fork. */
 bool lineage_read(const char *run, struct lineage *lineage);
 
-/* Durably. It also begins the run's log with a line that says the same. */
-enum status lineage_write(const char *run, const struct lineage *lineage, struct error *err);
+/* All of lineage.json, which the caller deletes; or NULL. */
+cJSON *lineage_read_record(const char *run);
+
+/* What a fork that was given data has found of it; otherwise zeroed. */
+struct lineage_news {
+    const struct changes *changes;
+    const struct text *lines;
+};
+
+/* Durably. It also begins the run's log with lines that say the same. */
+enum status lineage_write(const char *run, const struct lineage *lineage, struct lineage_news news,
+                          struct error *err);

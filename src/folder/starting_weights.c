@@ -6,6 +6,41 @@
 #include "weights/location.h"
 #include "weights/pretrained.h"
 
+static const char name_start[] = "start-", name_end[] = ".safetensors";
+
+struct path starting_weights_own_name(const char *hash)
+{
+    return path_format("%s%s%s", name_start, hash, name_end);
+}
+
+bool starting_weights_are_own(const char *file_name)
+{
+    const size_t digits = sizeof(struct hash_text) - 1;
+    const char *hash = string_after(file_name, name_start);
+    return hash && strspn(hash, "0123456789abcdef") == digits &&
+           string_equal(hash + digits, name_end);
+}
+
+enum status starting_weights_localise(const char *run, const char *checkpoints,
+                                      struct experiment *experiment,
+                                      struct learner_spec peers[SPEC_MOST_MODELS],
+                                      struct pool *pool, struct error *err)
+{
+    for (int i = 0; i < experiment->aux_models.count; i++)
+        peers[i] = experiment->aux_models.items[i];
+    experiment->aux_models.items = peers;
+    for (int i = 0; i <= experiment->aux_models.count; i++) {
+        const char **weights = i > 0 ? &peers[i - 1].model.weights : &experiment->model.weights;
+        const char *name = *weights ? path_name(*weights) : ""; /* with any query */
+        struct path file = path_format("%.*s", (int)strcspn(name, "?"), name);
+        if (starting_weights_are_own(file.text) &&
+            path_exists(path_join(path_join(run, checkpoints).text, file.text).text) &&
+            !(*weights = pool_string(pool, path_join(checkpoints, name).text)))
+            return error_memory(err);
+    }
+    return STATUS_OK;
+}
+
 bool starting_weights_have_url(const struct experiment *experiment)
 {
     for (int i = 0; i <= experiment->aux_models.count; i++) {

@@ -37,7 +37,10 @@ static enum status size_batches(struct trainer *trainer, struct error *err)
     trainer->batch_size = part_size * parts;
     trainer->step_samples = trainer->batch_size * dataset_row_samples(trainer->parts.dataset);
     trainer->share = comm_share(trainer->batch_size, grain * parts);
-    trainer->state.steps_per_epoch = trainer->steps_per_epoch = samples / trainer->step_samples;
+    trainer->steps_per_epoch = samples / trainer->step_samples;
+    if (experiment->train.steps_per_epoch > 0)
+        trainer->steps_per_epoch = MIN(trainer->steps_per_epoch, experiment->train.steps_per_epoch);
+    trainer->state.steps_per_epoch = trainer->steps_per_epoch;
     return STATUS_OK;
 }
 

@@ -175,6 +175,18 @@ enum status card_from_config(struct card *card, const cJSON *config, const cJSON
     return keep_refusal(card, status == STATUS_OK ? name_model(card, err) : status, err);
 }
 
+enum status card_list_classes(const struct card *card, struct pool *pool, struct name_list *classes,
+                              struct error *err)
+{
+    const char **names = pool_alloc(pool, (size_t)cJSON_GetArraySize(card->classes), sizeof *names);
+    *classes = (struct name_list){names};
+    for (const cJSON *name = card->classes ? card->classes->child : NULL; cJSON_IsString(name);
+         name = name->next)
+        if (!names || !(names[classes->count++] = pool_string(pool, name->valuestring)))
+            return error_memory(err);
+    return STATUS_OK;
+}
+
 void card_free(struct card *card)
 {
     cJSON_Delete(card->experiment);

@@ -44,4 +44,8 @@ enum status card_from_file(struct card *card, const struct tensor_file *file, in
 enum status card_from_config(struct card *card, const cJSON *config, const cJSON *processor,
                              struct error *err);
 
+/* Its classes' names, copied into the pool. */
+enum status card_list_classes(const struct card *card, struct pool *pool, struct name_list *classes,
+                              struct error *err);
+
 void card_free(struct card *card);

@@ -5,12 +5,14 @@
 #include "base/system.h"
 #include "comm/comm.h"
 #include "folder/folder.h"
+#include "folder/start_file.h"
 #include "tasks/tasks.h"
 #include "train/compression.h"
 #include "train/fit.h"
 #include "train/workers.h"
 #include "workload/device.h"
 #include "workload/inherit.h"
+#include "workload/newcomers.h"
 #include "workload/provenance.h"
 #include "workload/ranks.h"
 #include "workload/validate.h"
@@ -157,10 +159,11 @@ static enum status assemble(struct workload *workload, struct dataset_options pa
 
 /* What a teacher has seen counts too, since it passes that on. */
 static enum status recall(struct workload *workload, const char *resumed, struct text *rows,
-                          struct exposure *exposure, struct error *err)
+                          struct exposure *exposure, struct inventory *inventory, struct error *err)
 {
     if (resumed) {
         TRY(folder_read_split(resumed, rows, err));
+        TRY(folder_read_inventory(resumed, inventory, err));
         return folder_read_exposure(resumed, exposure, err);
     }
     for (int i = 0; i < SPEC_MOST_MODELS; i++)
@@ -168,7 +171,7 @@ static enum status recall(struct workload *workload, const char *resumed, struct
             TRY(provenance_find(&workload->pretrained[i],
                                 (struct provenance_hint){workload->experiment->data.path},
                                 &workload->progress, exposure, err));
-    return STATUS_OK;
+    return start_file_read_inventory(&workload->pretrained[0].file, inventory, err);
 }
 
 static enum status open_workload(struct workload *workload, struct experiment *experiment,
@@ -182,14 +185,17 @@ static enum status open_workload(struct workload *workload, struct experiment *e
         TRY(inherit_models(workload, err));
     struct text rows = {0};
     struct exposure exposure = {0};
-    enum status status = recall(workload, resumed, &rows, &exposure, err);
+    struct inventory earlier = {0};
+    enum status status = recall(workload, resumed, &rows, &exposure, &earlier, err);
     if (status == STATUS_OK)
-        status =
-            assemble(workload,
-                     (struct dataset_options){
-                         .saved_split = rows.data, .exposure = &exposure, .has_begun = has_begun},
-                     err);
+        status = assemble(workload,
+                          (struct dataset_options){.saved_split = rows.data,
+                                                   .exposure = &exposure,
+                                                   .has_begun = has_begun,
+                                                   .earlier = &earlier},
+                          err);
     exposure_free(&exposure);
+    inventory_free(&earlier);
     if (status == STATUS_OK && comm_ranks().count > 1)
         status = ranks_enlist(workload, err);
     if (status == STATUS_OK) /* not before, since joining the others may load a library */
@@ -230,6 +236,9 @@ enum status workload_initialise(struct workload *workload, struct text *report, 
     TRY(workload_check_memory(workload, err));
     TRY(open_pretrained(workload, err));
     enum status status = trainer_initialise(workload->trainer, workload->pretrained, report, err);
+    if (status == STATUS_OK)
+        status =
+            newcomers_imprint(workload->trainer, workload->pretrained, &workload->progress, err);
     close_pretrained(workload);
     return status == STATUS_OK ? compression_start(workload->trainer, &workload->progress, err)
                                : status;
