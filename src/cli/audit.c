@@ -34,7 +34,7 @@ static enum status check_settings(const struct arguments *arguments, struct erro
                                        "runtime.cache_mb", NULL};
     for (int i = 0; i < arguments->setting_count; i++) {
         const char *key = arguments->settings[i].key;
-        if (string_index(keys, key) < 0 && string_index(cli_reading_keys, key) < 0)
+        if (string_index(keys, key) < 0 && !cli_is_reading_key(key))
             return error_set(err, ERR_INPUT,
                              "--set %s: audit takes only data.size, data.limit, data.fixes, "
                              "runtime.threads, runtime.precision and the keys that say how to "

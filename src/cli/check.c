@@ -6,12 +6,14 @@
 #include "data/doctor.h"
 #include "data/preview.h"
 #include "workload/lint.h"
+#include "workload/refused_data.h"
 #include "workload/steering.h"
 #include "workload/workload.h"
 
 struct checkup {
     struct workload workload;
     struct diagnosis diagnosis;
+    struct mess mess;
     struct text report, warnings; /* the latter come last, so as to stay on the screen */
 };
 
@@ -95,6 +97,7 @@ static enum status check(struct checkup *checkup, const char *picture, struct er
     text_add(&checkup->report, workload->backend->remarks);
     if (picture)
         TRY(preview(workload, picture, &checkup->report, err));
+    TRY(mess_find(workload->dataset, &experiment->data, &checkup->mess, err));
     bool is_balanced =
         experiment->data.sampler == SAMPLER_BALANCED || loss_has_class_weights(&experiment->loss);
     return cli_examine(workload->dataset, is_balanced, &checkup->diagnosis, &checkup->warnings,
@@ -187,6 +190,7 @@ static void write_json(const struct checkup *checkup, struct text *text)
     json_put_integer(&writer, "steps_per_epoch", workload->trainer->steps_per_epoch);
     json_put_flag(&writer, "caches_features", workload->trainer->probe != NULL);
     diagnosis_write(&checkup->diagnosis, &writer);
+    mess_write_json(&checkup->mess, "tidy", &writer);
     json_begin_array(&writer, "layers");
     for (size_t i = 0; i < model->layer_count; i++) {
         json_begin_object(&writer, NULL);
@@ -203,6 +207,19 @@ static void write_json(const struct checkup *checkup, struct text *text)
     text_add(text, "\n");
 }
 
+static void tell_mess(const struct mess *mess)
+{
+    struct text lines = {0};
+    if (mess->count == 0)
+        return;
+    text_add(&lines, "This would tidy the data, with no change to your files:\n");
+    mess_describe(mess, &lines);
+    text_add(&lines, "To accept it, add those to data.merge and data.exclude, as `stoker init "
+                     "--tidy` does.\n");
+    cli_tell(&lines);
+    text_free(&lines);
+}
+
 static int run(const struct arguments *arguments)
 {
     struct experiment *experiment = NULL;
@@ -215,6 +232,8 @@ static int run(const struct arguments *arguments)
         arguments_load_experiment(arguments, arguments->operand, &experiment, &err) == STATUS_OK &&
         workload_open(&checkup.workload, experiment, &cli_progress, &err) == STATUS_OK &&
         check(&checkup, picture, &err) == STATUS_OK;
+    if (checkup.workload.backend && !checkup.workload.dataset) /* it got as far as the data */
+        refused_data_find_mess(experiment, &err, 0, &cli_progress, &checkup.mess);
     bool as_json = arguments->given[OPTION_JSON];
     if (sound)
         cli_tell(&checkup.report);
@@ -222,12 +241,16 @@ static int run(const struct arguments *arguments)
         (as_json ? write_json : write_words)(&checkup, &text);
     int exit_status = cli_emit(&text, EXIT_DONE);
     cli_warn(&checkup.warnings);
+    if (!sound)
+        exit_status = cli_fail(&err);
+    tell_mess(&checkup.mess);
+    mess_free(&checkup.mess);
     text_free(&checkup.warnings);
     text_free(&checkup.report);
     diagnosis_free(&checkup.diagnosis);
     workload_close(&checkup.workload);
     experiment_free(experiment);
-    return sound ? exit_status : cli_fail(&err);
+    return exit_status;
 }
 
 const struct subcommand subcommand_check = {

@@ -15,6 +15,7 @@ enum option_id {
     OPTION_DEVICE,
     OPTION_BUDGET,
     OPTION_FROM_SCRATCH,
+    OPTION_TIDY,
     OPTION_WEIGHTS,
     OPTION_FIX,
     OPTION_ADD_TO,
@@ -24,6 +25,7 @@ enum option_id {
     OPTION_STEP,
     OPTION_STOP_AT,
     OPTION_FINGERPRINT,
+    OPTION_CLASSES_OF,
     OPTION_TIME_LIMIT,
     OPTION_HEADLESS,
     OPTION_DETACH,
@@ -171,8 +173,8 @@ const char *arguments_data_key(const struct arguments *arguments);
 /* The last value that --set gives this key, or NULL. */
 const char *arguments_setting(const struct arguments *arguments, const char *key);
 
-/* The keys that say how to read a data set, ending in NULL. */
-extern const char *const cli_reading_keys[];
+/* Whether it is one of the keys that say how to read a data set. */
+bool cli_is_reading_key(const char *key);
 
 /* For the MODEL operand, with --variant, --aux, --set and --device. The request points into `key`.
  */

@@ -19,22 +19,27 @@ struct guesses_job {
     struct pool pool;
 };
 
-/* The first key that is set and is not among these; or NULL. */
-static const char *find_other_key(const struct arguments *arguments, const char *const *keys)
+/* The first key that is set and is not of that kind; or NULL. */
+static const char *find_other_key(const struct arguments *arguments,
+                                  bool (*is_taken)(const char *key))
 {
     for (int i = 0; i < arguments->setting_count; i++)
-        if (string_index(keys, arguments->settings[i].key) < 0)
+        if (!is_taken(arguments->settings[i].key))
             return arguments->settings[i].key;
     return NULL;
 }
 
+static bool is_of_drawing(const char *key)
+{
+    static const char *const keys[] = {"data.background", "data.orientation", "data.levels", NULL};
+    return string_index(keys, key) >= 0;
+}
+
 bool guesses_are_meant(const struct arguments *arguments)
 {
-    static const char *const of_drawing[] = {"data.background", "data.orientation", "data.levels",
-                                             NULL};
     const char *const *given = arguments->given;
     bool wants_audit = given[OPTION_FIX] || given[OPTION_WEIGHTS] || given[OPTION_OUTPUT] ||
-                       find_other_key(arguments, of_drawing);
+                       find_other_key(arguments, is_of_drawing);
     return given[OPTION_ADD_TO] || (sorted_recognise(arguments->operand) && !wants_audit);
 }
 
@@ -185,7 +190,7 @@ static enum status add(struct guesses_job *job, struct error *err)
 {
     const char *data = job->arguments->given[OPTION_ADD_TO];
     struct arguments of_data = *job->arguments;
-    const char *idle = find_other_key(job->arguments, cli_reading_keys);
+    const char *idle = find_other_key(job->arguments, cli_is_reading_key);
     of_data.operand = data;
     if (idle)
         return error_set(err, ERR_INPUT, "--add-to: %s has no bearing on it", idle);

@@ -59,11 +59,15 @@ enum status arguments_load_experiment(const struct arguments *arguments, const c
     return status;
 }
 
-const char *const cli_reading_keys[] = {
-    "data.file",      "data.label",   "data.encoding", "data.separator",
-    "data.prefer",    "data.layout",  "data.split_by", "data.na",
-    "data.spellings", "data.repeats", "data.formats",  "data.levels",
-    "data.fixes",     "data.merge",   "data.exclude",  NULL};
+bool cli_is_reading_key(const char *key)
+{
+    static const char *const keys[] = {
+        "data.file",      "data.label",   "data.encoding", "data.separator",
+        "data.prefer",    "data.layout",  "data.split_by", "data.na",
+        "data.spellings", "data.repeats", "data.formats",  "data.levels",
+        "data.fixes",     "data.merge",   "data.exclude",  NULL};
+    return string_index(keys, key) >= 0 || string_after(key, "data.merge.");
+}
 
 enum status arguments_wrap_data(const struct arguments *arguments, const char *key,
                                 struct experiment **out, struct error *err)

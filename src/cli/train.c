@@ -3,6 +3,7 @@
 #include "cli/session/recorded.h"
 #include "cli/session/session.h"
 #include "experiment/shipped.h"
+#include "folder/run_classes.h"
 #include "folder/starting_weights.h"
 
 /* A rewind sets later steering aside, so `given` may match the run as it was before one. */
@@ -83,6 +84,17 @@ static void tell_needs(const char *source)
         cli_print_line(stderr, "  %.*s", (int)strcspn(words, "\n"), words);
 }
 
+static enum status take_classes(const char *run, struct experiment *experiment, struct error *err)
+{
+    if (!media[experiment->data.medium].has_pixels)
+        return error_set(err, ERR_INPUT, "--classes-of: the data has no classes");
+    TRY(run_classes_recall(run, experiment, err));
+    return experiment->data.begun.classes.count > 0
+               ? STATUS_OK
+               : error_set(err, ERR_INPUT, "--classes-of %s: it is no run that has a checkpoint",
+                           run);
+}
+
 int cli_train(const struct arguments *arguments, const char *source, const char *remark)
 {
     const char *out = arguments->given[OPTION_OUT];
@@ -92,6 +104,8 @@ int cli_train(const struct arguments *arguments, const char *source, const char 
     enum status status = session_begin(&session, arguments, &err);
     if (status == STATUS_OK)
         status = arguments_load_experiment(arguments, source, &experiment, &err);
+    if (status == STATUS_OK && arguments->given[OPTION_CLASSES_OF])
+        status = take_classes(arguments->given[OPTION_CLASSES_OF], experiment, &err);
 
     if (status == STATUS_OK && experiment->study.enabled) {
         remark = "this trains the experiment once, and varies nothing; see `stoker study`";
@@ -124,7 +138,8 @@ const struct subcommand subcommand_train = {
     .summary = "Train, in the workbench if there is a terminal",
     .details = "In the [workbench](workbench.md), `?` lists the keys. With no terminal it prints "
                "plain lines.",
-    .options = OPTION_BIT(FINGERPRINT) | SESSION_OPTIONS | OPTION_BIT(OUT) | OPTION_BIT(RESUME),
+    .options = OPTION_BIT(FINGERPRINT) | OPTION_BIT(CLASSES_OF) | SESSION_OPTIONS |
+               OPTION_BIT(OUT) | OPTION_BIT(RESUME),
     .run = run,
     .ranks = RANKS_LED,
 };

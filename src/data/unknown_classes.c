@@ -1,11 +1,13 @@
 /* Classes that the data has gained or lost since a run began, or that a model never had. */
+#include <string.h>
+
 #include "base/format.h"
 #include "base/strings.h"
 #include "data/formats/formats.h"
 #include "data/opening.h"
 #include "experiment/experiment.h"
 
-enum { MOST_NAMED = 5 };
+enum { MOST_NAMED = 5, LETTERS_PER_SLIP = 4 };
 
 struct known_classes dataset_known_classes(struct dataset_options options)
 {
@@ -123,8 +125,10 @@ static const char *find_meant(struct known_classes known, const char *name)
             return known.names[i];
         nearest_offer(&nearest, known.names[i]);
     }
-    return nearest_is_close(&nearest) && !string_to_number(name, &(double){0}) ? nearest.best
-                                                                               : NULL;
+    /* Short names are near each other by chance, as frog and dog are; and so are numbered ones. */
+    bool is_slip =
+        LETTERS_PER_SLIP * (size_t)nearest.distance <= strlen(name) && !strpbrk(name, "0123456789");
+    return is_slip ? nearest.best : NULL;
 }
 
 static struct path advise_merge(const char *from, const char *to)

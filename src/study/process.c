@@ -11,7 +11,7 @@
 #include <unistd.h>
 
 #include "base/system.h"
-#include "folder/folder.h"
+#include "folder/checkpoint_folder.h"
 
 /* The words end in NULL. */
 struct command_line {
@@ -54,6 +54,21 @@ static const char *find_fingerprint(const struct study *study, int trial)
     return NULL;
 }
 
+/* An earlier trial of the same data whose checkpoint names its classes; or nothing. */
+static struct path find_classes(const struct study *study, int trial)
+{
+    bool has_classes = media[study->design.experiment->data.medium].has_pixels;
+    for (int i = 0; has_classes && i < study->trial_count; i++) {
+        struct path run = study_trial_folder(study, i);
+        if (i != trial && *study->trials[i].report.fingerprint &&
+            space_shares_data(&study->design.space, study_setting_of(study, i)->values,
+                              study_setting_of(study, trial)->values) &&
+            path_exists(path_join(run.text, FOLDER_CHECKPOINTS "/" CHECKPOINT_LATEST).text))
+            return run;
+    }
+    return (struct path){""};
+}
+
 static void compose(struct command_line *line, const struct study *study, int trial,
                     struct process_options options)
 {
@@ -72,6 +87,9 @@ static void compose(struct command_line *line, const struct study *study, int tr
     const char *fingerprint = find_fingerprint(study, trial);
     if (fingerprint)
         add(line, path_format("--fingerprint=%s", fingerprint).text);
+    struct path elder = find_classes(study, trial);
+    if (*elder.text)
+        add(line, path_format("--classes-of=%s", elder.text).text);
     if (study->data)
         add(line, path_format("--data=%s", study->data).text);
     if (study->trials[trial].aim < design->rung_count)

@@ -5,6 +5,7 @@ import shutil
 import pytest
 
 from harness import TINY, Run, sets, write_json, write_people, write_photos, write_png
+from studying import Study
 
 LEVELS = {"dark": 0, "light": 180, "amber": 90}
 
@@ -101,6 +102,17 @@ def test_every_way_of_going_on_passes_over_it(stoker, photos):
     assert stoker.json("check", "tiny.json")["classes"] == ["amber", "dark", "light"]
 
 
+def test_a_studys_later_trials_pass_over_it(stoker, photos):
+    study = Study(stoker)
+    study.run("--vary", "optimizer.lr=0.01,0.03", "--search", "random", "--trials", 1)
+    add_class(photos)
+    stoker("resume", "study", "--trials", 2)
+    assert study.states() == ["done", "done"]
+    assert len({study.trial(n).summary["data_fingerprint"] for n in (1, 2)}) == 1
+    said = stoker("train", "tiny.json", "--classes-of", "photos", status=2).stderr
+    assert "no run that has a checkpoint" in said
+
+
 def test_a_class_that_is_gone_stops_the_run_and_loses_nothing(stoker, photos):
     whole = stoker.train(out="whole")
     run = stoker.train("--stop-at", 3)
@@ -129,10 +141,10 @@ def test_eval_scores_the_classes_that_the_model_knows(stoker, photos):
     ways = [(), ("--data", "other")]
     before = [stoker.json("eval", "run", *way) for way in ways]
     for folder in (photos, stoker.folder / "other"):
-        add_class(folder)
+        add_class(folder, "lake")
         add_class(folder, "Light", 2)
     for way, was in zip(ways, before):
-        unknown = {"left_out": 7, "unknown_classes": {"amber": 5, "Light": 2}}
+        unknown = {"left_out": 7, "unknown_classes": {"lake": 5, "Light": 2}}
         assert stoker.json("eval", "run", *way) == was | unknown
     said = stoker("eval", "run", "--data", "other")
     assert "8; 7 more are of classes that the model does not know" in said.stdout

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "data/doctor.h"
+#include "data/mess.h"
 #include "ops/backend.h"
 #include "workload/advice/plan.h"
 
@@ -25,7 +26,8 @@ struct advice {
     const struct diagnosis *diagnosis;
     const struct progress *progress;
     struct plan_facts facts;
-    const char *fixes; /* as data.fixes is to be written, or NULL */
+    const char *fixes;       /* as data.fixes is to be written, or NULL */
+    const struct mess *mess; /* that is offered */
 
     struct plan plan; /* for a text, only its `seconds` and `fits` */
     struct text_plan text_plan;

@@ -117,6 +117,7 @@ static void write_data(const struct advice *advice, const struct plan *plan, str
     put_string(text, "    ", advice->data_key, advice->data_value);
     if (advice->fixes)
         put_string(text, "    ", "fixes", advice->fixes);
+    mess_write_keys(advice->mess, spec, text);
     write_answers(spec, text);
     if (spec->group)
         put_string(text, "    ", "group", spec->group);
