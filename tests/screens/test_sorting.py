@@ -71,6 +71,13 @@ def test_from_new_photos_to_the_next_run(stoker):
     assert said.endswith("stoker fork run --data photos\n")
     assert "Copied 0 images" in stoker("audit", "sorted", "--add-to", "photos").stdout
 
+    obey(stoker, said)
+    (fork,) = {path.parent for path in stoker.folder.rglob("summary.json")} - {stoker.run.path}
+    stoker("predict", fork, "new", "--sort-into", "sorted")
+    assert links(folder)["dg.png"] == "dusk"
+    answer = stoker.json("predict", fork, "new/dg.png", "--topk", 9)
+    assert {top["label"] for top in answer["topk"]} == {"dark", "dusk", "grey", "light"}
+
 
 @pytest.mark.parametrize("size", ["80x24", "120x36"])
 def test_its_screens(stoker, folder, size):
