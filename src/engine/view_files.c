@@ -55,11 +55,13 @@ void run_offer_eval_view(struct run *run, const struct eval_event *eval,
                          const struct accumulator *accumulator, const struct review *review)
 {
     struct eval_views *views = &run->eval_views;
-    struct casebook_contents contents = {{eval->weights_step, eval->variant, (int)eval->split},
-                                         eval->by_hand,
-                                         &run->live,
-                                         accumulator,
-                                         review};
+    struct casebook_contents contents = {
+        {eval->weights_step, eval->variant, (int)eval->split},
+        eval->by_hand,
+        precision_names[run->workload.experiment->runtime.precision],
+        &run->live,
+        accumulator,
+        review};
     bool is_final = eval->split == SPLIT_TEST && !eval->is_interim;
     if (views->images[eval->split].length == 0)
         casebook_write_images(review, &views->images[eval->split]);

@@ -47,6 +47,7 @@ void casebook_write_cases(struct casebook_contents contents, struct text *bytes)
     json_put_integer(&writer, "step", key.step);
     json_put_string(&writer, "variant", variant_names[key.variant]);
     json_put_flag(&writer, "by_hand", contents.by_hand);
+    json_put_string(&writer, "computed_in", contents.precision);
     scores_write(&scores, &writer);
     scores_write_tables(&tables, dataset->classes, dataset->class_count, &writer);
     json_put_string(&writer, "kind", kind_names[review->kind]);

@@ -26,6 +26,7 @@ static inline bool casebook_key_equal(struct casebook_key a, struct casebook_key
 struct casebook_contents {
     struct casebook_key key;
     bool by_hand;
+    const char *precision;               /* in which it was computed */
     const struct experiment *experiment; /* whose data says how the images are read */
     const struct accumulator *accumulator;
     const struct review *review;

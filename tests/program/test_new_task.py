@@ -43,5 +43,5 @@ def test_it_is_trained_resumed_scored_and_shown(stoker):
     stoker(
         "attach",
         "run",
-        script=f'key 2\nexpect "perplexity {run.summary["val"]["perplexity"]:.3f}"\n',
+        script=f'key 2\nkey v\nexpect "perplexity {run.summary["val"]["perplexity"]:.3f}"\n',
     )

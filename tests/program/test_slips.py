@@ -1,7 +1,5 @@
 """A newcomer's slips get an answer that says what to do."""
 
-import json
-
 import pytest
 
 from harness import Run, sets, write_people, write_photos, write_png

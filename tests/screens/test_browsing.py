@@ -74,9 +74,17 @@ def test_each_cell_has_the_pictures_of_the_exported_model(stoker, noise):
     assert contents_of(run.path) == before
 
 
+def test_a_run_in_bf16_says_so_and_can_be_scored_as_its_export_would_be(stoker, noise):
+    stoker.train("--device", "ref", *sets("runtime.precision=bf16", "train.epochs=1"))
+    result = stoker.json("eval", "run", "--mistakes")
+    script = f'key 2\nexpect "{heading(result)}, in bf16"\nexpect "E scores it"\nkey E\n'
+    script += f'expect "★ best  {heading(result)}  top1"\nexpect not "E scores it"\nkey m\n'
+    stoker("attach", "run", script=script + walk(result["mistakes"]))
+
+
 def test_the_diagonal_has_the_right_answers_the_least_sure_first(stoker, untouched):
     result = stoker.json("eval", untouched.path)
-    script = "size 160x30\n" + keys("2", "Right", "Enter")
+    script = "size 160x30\n" + keys("2", "E", "Right", "Enter")
     script += f'expect "{heading(result)}"\nexpect "right but least sure"\nscreen right.txt\n'
     script += 'expect not "a accept"\nkey g\nexpect "which gave that answer"'
     stoker("attach", untouched.path, script=script)

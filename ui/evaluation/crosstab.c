@@ -57,7 +57,6 @@ static bool read_table(struct crosstab *cells, const cJSON *table, int classes)
 void crosstab_fill(struct crosstab *cells, const struct casebook *book)
 {
     const cJSON *table = json_member(book->head, "confusion");
-    crosstab_free(cells);
     bool is_filled = book->kind == REVIEW_CLASSES
                          ? count_cases(cells, book)
                          : cJSON_IsArray(table) && read_table(cells, table, book->label_count);

@@ -15,8 +15,9 @@ struct crosstab {
     int *totals; /* of each row */
 };
 
-/* Counts the cases, so that a cell and its pictures cannot disagree. A casebook that has none gives
- * its table instead. With neither, or with no memory, it has no classes. */
+/* Fills one that is empty. It counts the cases, so that a cell and its pictures cannot disagree. A
+ * casebook that has none gives its table instead. With neither, or with no memory, it has no
+ * classes. */
 void crosstab_fill(struct crosstab *cells, const struct casebook *book);
 void crosstab_free(struct crosstab *cells);
 

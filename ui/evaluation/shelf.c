@@ -100,7 +100,7 @@ void shelf_refresh(struct shelf *shelf, const char *run, const struct volume *sp
     for (int place = 0; place < SHELF_CHECKPOINT; place++) {
         if (&volumes[place] == spared)
             continue;
-        if (place < SHELF_SCORED)
+        if (place >= SHELF_BEST)
             read_view(shelf, &volumes[place], run, names[place]);
         else
             check_scored(shelf, &volumes[place], run);
@@ -124,7 +124,7 @@ enum status shelf_add(struct shelf *shelf, const struct text *bytes, const struc
     struct casebook book = {0};
     TRY(casebook_parse(&book, bytes, err));
     struct volume *oldest = &shelf->volumes[SHELF_SCORED];
-    for (struct volume *volume = oldest; volume < shelf->volumes + SHELF_CHECKPOINT; volume++)
+    for (struct volume *volume = oldest; volume < shelf->volumes + SHELF_BEST; volume++)
         oldest = volume->edition < oldest->edition ? volume : oldest;
     casebook_free(&oldest->book);
     *oldest = (struct volume){book, ++shelf->editions};

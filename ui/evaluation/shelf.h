@@ -5,13 +5,13 @@
 
 #include "review/casebook.h"
 
-/* Of two with one key, the earlier here has more to show. */
+/* Of two with one key, the earlier here is preferred. */
 enum shelf_place {
-    SHELF_BEST, /* these three are the run's files under views/ */
+    SHELF_SCORED, /* three that other processes have made for this viewer, always in f32 */
+    SHELF_BEST = SHELF_SCORED + 3, /* these three are the run's files under views/ */
     SHELF_TEST,
     SHELF_LATEST,
-    SHELF_SCORED,                        /* three that other processes have made for this viewer */
-    SHELF_CHECKPOINT = SHELF_SCORED + 3, /* the rest have only scores */
+    SHELF_CHECKPOINT, /* the rest have only scores */
     SHELF_SUMMARY_TEST,
     SHELF_SUMMARY_VAL,
     SHELF_PLACES

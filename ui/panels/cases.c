@@ -8,7 +8,7 @@
 #include "ui/widgets/panel.h"
 #include "ui/widgets/thumbnail.h"
 
-enum { TALLEST = 16, LEAST_HEIGHT = 6, LEAST_CAPTION = 12, GAP = 2, NAME_WIDTH = 20 };
+enum { TALLEST = 16, LEAST_HEIGHT = 6, LEAST_CAPTION = 12, GAP = 2, NAME_WIDTH = 24 };
 
 /* The pictures' size in cells, for rows that fill the height. */
 static struct rect tile_for(const struct mistakes *mistakes, int room, int captions, int tallest)
@@ -142,11 +142,12 @@ static const char *why_empty(const struct casebook *book)
 static void write_selected(const struct mistakes *mistakes, int selected, struct pen *pen)
 {
     struct path file = casebook_file(mistakes->book, mistakes_at(mistakes, selected)->image);
+    file = prints_are_files(&mistakes->prints) ? path_from_here(file.text)
+                                               : path_format("image %s", file.text);
     if (mistakes->book->queries)
         pen_field(pen, "  ", STYLE_WARNING, "first match at %s",
                   format_count(query_at(mistakes, selected)->first_match).text);
-    pen_field(pen, "  ", STYLE_PLAIN, "%s",
-              label_ellipsize(path_from_here(file.text).text, pen_room(pen) - 3).text);
+    pen_field(pen, "  ", STYLE_PLAIN, "%s", label_ellipsize(file.text, pen_room(pen) - 3).text);
 }
 
 int cases_draw(struct mistakes *mistakes, int selected, struct area area)

@@ -155,7 +155,10 @@ void confusion_draw(const struct casebook *book, const struct crosstab *cells,
                     struct casebook_filter cursor, struct area area)
 {
     int width = area.rect.width, height = area.rect.height;
-    bool is_wide = width > 2 * PAIRS_WIDTH + 20;
+    /* The pairs go beside the matrix where there is ample room, or where only that lets it fit. */
+    bool fits_only_beside = cells->classes + 3 > height - 5 &&
+                            (cells->classes + 2) * margin_of(cells) <= width - PAIRS_WIDTH;
+    bool is_wide = width > 2 * PAIRS_WIDTH + 20 || fits_only_beside;
     struct rect map = {0, 0, is_wide ? width - PAIRS_WIDTH : width,
                        is_wide ? height : MIN(cells->classes + 3, height - 5)};
     draw_matrix(book, cells, cursor, area_within(area, map));

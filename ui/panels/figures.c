@@ -63,5 +63,5 @@ void figures_draw_classes(const struct casebook *book, int selected, struct area
             pen_printf(&pen, STYLE_PLAIN, " %6s",
                        label_share(json_number(row, keys[i], (double)NAN)).text);
     }
-    panel_end(&panel, list_position(selected, count).text);
+    panel_end(&panel, selected == UNSET ? NULL : list_position(selected, count).text);
 }

@@ -21,7 +21,8 @@ struct eval_state {
     struct explanation explanation;
     bool is_held; /* the user is among these cases, and no newer may take their place */
     bool is_deciding;
-    struct casebook_filter awaited; /* the cases to open once a job has found them */
+    bool awaits_cases; /* those that `awaited` picks are opened once a job has found them */
+    struct casebook_filter awaited;
 };
 
 static void show(struct context *context, const struct volume *volume)
@@ -73,7 +74,7 @@ static void release(struct eval_state *eval)
 
 /* With no variant, the checkpoint's better one is taken. */
 static void score(struct context *context, int64_t step, const char *variant, int split,
-                  struct casebook_filter awaited)
+                  const struct casebook_filter *awaited)
 {
     struct eval_state *eval = context->state;
     struct job_request request = {
@@ -83,20 +84,21 @@ static void score(struct context *context, int64_t step, const char *variant, in
         .spares_cores = !context->board->finished,
         .variant = variant,
     };
-    eval->awaited = awaited;
+    eval->awaits_cases = awaited != NULL;
+    if (awaited)
+        eval->awaited = *awaited;
     if (path_exists(request.subject.text))
         context_start_job(context, path_format("Scoring step %s", format_count(step).text).text,
                           &request);
     else
-        board_notify(context->board, NOTICE_INFO,
-                     "neither the mistakes nor the weights of step %s are kept",
+        board_notify(context->board, NOTICE_INFO, "step %s has no checkpoint to score",
                      format_count(step).text);
 }
 
 void eval_view_open_checkpoint(struct context *context, int64_t step, enum split_kind split)
 {
     context_show(context, &eval_view);
-    score(context, step, NULL, (int)split, CASEBOOK_ALL_MISTAKES);
+    score(context, step, NULL, (int)split, &CASEBOOK_ALL_MISTAKES);
 }
 
 static bool take_result(struct context *context, const struct job *job)
@@ -109,10 +111,12 @@ static bool take_result(struct context *context, const struct job *job)
         return true;
     if (!eval->has_key || !casebook_key_equal(eval->key, volume->book.key))
         eval->choice = (struct choice){CHOICE_KEY, volume->book.key};
-    eval->has_key = eval->is_held = true;
+    eval->has_key = true;
+    eval->is_held = eval->awaits_cases || eval->browser.is_open;
     eval->key = volume->book.key;
     show(context, volume);
-    browser_open(&eval->browser, eval->awaited);
+    if (eval->awaits_cases)
+        browser_open(&eval->browser, eval->awaited);
     return true;
 }
 
@@ -125,11 +129,31 @@ static void open_cases(struct context *context, struct casebook_filter filter)
 {
     struct eval_state *eval = context->state;
     if (lacks_cases(eval)) {
-        score(context, eval->key.step, variant_names[eval->key.variant], eval->key.split, filter);
+        score(context, eval->key.step, variant_names[eval->key.variant], eval->key.split, &filter);
     } else if (browser_has_classes(&eval->browser)) {
         browser_open(&eval->browser, filter);
         eval->is_held = true;
     }
+}
+
+/* What the evaluation on screen was computed in, or NULL if that is f32, as for an export. */
+static const char *reduced_precision(const struct context *context)
+{
+    const struct eval_state *eval = context->state;
+    const char *name = eval->volume ? json_string(eval->volume->book.head, "computed_in",
+                                                  context->board->run.precision)
+                                    : "";
+    return !*name || string_equal(name, precision_names[PRECISION_F32]) ? NULL : name;
+}
+
+static void score_in_f32(struct context *context, uint32_t key)
+{
+    (void)key;
+    const struct eval_state *eval = context->state;
+    if (eval->has_key && reduced_precision(context))
+        score(context, eval->key.step, variant_names[eval->key.variant], eval->key.split, NULL);
+    else
+        board_notify(context->board, NOTICE_INFO, "there is nothing to score again");
 }
 
 static void enter(struct context *context, uint32_t key)
@@ -308,6 +332,8 @@ static void draw_heading(const struct context *context, struct pen pen)
     else if (latest && casebook_key_equal(latest->book.key, key))
         pen_write(&pen, STYLE_KEY, " latest ");
     figures_write_key(&pen, key);
+    if (reduced_precision(context))
+        pen_field(&pen, ", in ", STYLE_PLAIN, "%s", reduced_precision(context));
     if (eval->volume)
         figures_write_scores(&pen, &eval->volume->book, board->run.medium,
                              board->started ? metric_table[board->plan.metric].name : "");
@@ -334,6 +360,10 @@ static void draw(const struct context *context, struct area area)
         browser_draw(&eval->browser, eval->is_deciding, below);
     else
         panel_draw_empty(below, "Eval", "It has not been evaluated. Enter has it scored.");
+    if (shelf_is_exported(&eval->shelf, eval->key) && reduced_precision(context) &&
+        !browser_is_in_cases(&eval->browser))
+        pen_write(&(struct pen){area, 1, area.rect.height - 1}, STYLE_FAINT,
+                  " E scores it in f32 ");
 }
 
 /* Whoever asks for an evaluation wants to see it, unless they are deciding on other cases. */
@@ -373,8 +403,9 @@ static const struct action actions[] = {
     {{PRESS_ENTER}, "Enter", "show", "Show its pictures", enter, false, enter_footer},
     {{PRESS_ESCAPE}, "Esc", "classes", NULL, go_back, false, back_footer},
     {{'m'}, "m", "mistakes", "All the mistakes, or back", turn_page, false, page_footer},
-    {{'v'}, "v", "other", "The test, the best or the latest", show_other, false, other_footer},
+    {{'v'}, "v", "other", "Another: test, best, latest", show_other, false, other_footer},
     {{'n', 'N'}, "n", "pair", "Next confused pair; N goes back", go_to_pair, false, matrix_footer},
+    {{'E'}, "E", NULL, "Score it again, in f32", score_in_f32},
     {{'g'}, "g", "why", "Show where the model looked", explain, false, explain_footer},
     {{PRESS_NONE}},
 };

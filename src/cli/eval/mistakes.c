@@ -79,9 +79,11 @@ enum status eval_mistakes_gather(struct eval_mistakes *mistakes, const struct ev
     bool is_ema = string_equal(job->saved.pretrained.prefix, variant_prefixes[VARIANT_EMA]);
     struct casebook_key key = {job->step, is_ema ? VARIANT_EMA : VARIANT_RAW,
                                dataset->is_whole ? UNSET : (int)dataset->scored};
-    casebook_write_cases(
-        (struct casebook_contents){key, false, job->plan, accumulator, &mistakes->review},
-        &mistakes->bytes);
+    bool is_bf16 = job->saved.experiment->runtime.precision == PRECISION_BF16;
+    const char *precision = precision_names[is_bf16 ? PRECISION_BF16 : PRECISION_F32];
+    casebook_write_cases((struct casebook_contents){key, false, precision, job->plan, accumulator,
+                                                    &mistakes->review},
+                         &mistakes->bytes);
     casebook_write_images(&mistakes->review, &mistakes->bytes);
     review_free(&mistakes->review);
     TRY(text_check(&mistakes->bytes, err));
