@@ -223,6 +223,19 @@ def test_rescoring_takes_the_images_that_every_run_held_out(stoker, tune):
     assert again["scores"] == rescored["scores"]
 
 
+def test_a_fork_on_more_data_is_rescored_on_its_parents_hold_out(stoker):
+    write_classes(stoker.folder / "data", "bc")
+    parent = train_on(stoker, "data", "parent")
+    write_classes(stoker.folder / "data", "a")
+    stoker("fork", "parent", "--data", "data", "--out", "child", "--note", "a third class")
+    assert groups(stoker, "parent", "child") == [[0], [1]]
+    result = run_advice(stoker, "parent", "child")
+    assert result["rescored"]["samples"] == parent.summary["best"]["samples"]
+    assert result["rescored"]["scores"][0]["value"] == stoker.json("eval", "parent")["top1"]
+    child = result["runs"][1]
+    assert (child["parent"], child["note"]) == (str(parent.path), "a third class")
+
+
 def test_runs_that_share_no_image_are_sent_to_eval(stoker):
     for name, first in {"one": 0, "two": 100}.items():
         write_classes(stoker.folder / f"{name}-data", "ab", first=first)
@@ -308,7 +321,10 @@ def test_notes(stoker):
     for words in (["note", "run"], ["runs"], ["compare", "run", "plain"]):
         text = stoker(*words).stdout
         assert "red \\x1b[31m" in text and "猫" in text and "\x1b" not in text
+    (stoker.folder / "mine").mkdir()
+    (stoker.folder / "mine/note.txt").write_text("of something else")
     for words, complaint in [
+        (["train", "tiny.json", "--out", "mine", "--note", "new"], "holds note.txt already"),
         (["note", "run", "x" * 1001], "limit is 1,000"),
         (["train", "tiny.json", "--note", "x" * 1001], "limit is 1,000"),
         (["note", "run", "two", "words"], "in quotes"),

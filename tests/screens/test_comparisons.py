@@ -15,7 +15,7 @@ def screens(stoker, run, **presses):
     return {name: (stoker.folder / f"{name}.txt").read_text() for name in presses}
 
 
-def test_unlike_scores_have_letters(stoker):
+def test_unlike_scores_are_marked(stoker):
     stoker.train(out="runs/a")
     stoker.train(*sets("data.limit=120"), out="runs/b")
     marking = ["6", "Home", "Space", "Down", "Space"]
@@ -23,8 +23,9 @@ def test_unlike_scores_have_letters(stoker):
     assert re.search(r"runs/a .*% a .*% c", shown["runs"])
     assert re.search(r"runs/b .*% b .*% d", shown["runs"])
     assert "b: top1 on 120 validation images, 95% interval" in shown["runs"]
-    assert re.search(r"a: 160 images +b: 120 images", shown["overlay"])
-    assert "◆" not in shown["overlay"] and "only like letters compare" in shown["overlay"]
+    assert re.search(r"◆ 160 images +● 120 images", shown["overlay"])
+    charts, _ = shown["overlay"].split("compare only like marks", 1)
+    assert charts.count("◆") > 1 and charts.count("●") > 2
     assert "Validation macro_f1" in shown["score"]
 
 

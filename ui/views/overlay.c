@@ -38,8 +38,13 @@ static bool has_unlike_images(const struct comparison *comparison)
     return comparison->footings.count > 1;
 }
 
-/* Where they are not all of the same images, each is the letter of its own. False if none is drawn.
- */
+static struct formatted mark_of(int footing)
+{
+    static const struct formatted marks[] = {{"◆"}, {"●"}, {"▲"}, {"▼"}, {"×"}, {"+"}};
+    return footing < COUNT_OF(marks) ? marks[footing] : footings_letter(footing - COUNT_OF(marks));
+}
+
+/* False if none is drawn. */
 static bool draw_evaluations(const struct comparison *comparison, int run,
                              const struct chart *chart, struct quantity quantity)
 {
@@ -52,8 +57,7 @@ static bool draw_evaluations(const struct comparison *comparison, int run,
         if (footing == UNSET || !isfinite(point.y))
             continue;
         struct pen pen = chart_pen(chart, point);
-        pen_write(&pen, styles[run],
-                  has_unlike_images(comparison) ? footings_letter(footing).text : "◆");
+        pen_write(&pen, styles[run], mark_of(footing).text);
         has_drawn = true;
     }
     return has_drawn;
@@ -77,7 +81,7 @@ static void number_last_score(const struct board *board, int run, const struct c
 static const char *legend_of_marks(const struct comparison *comparison)
 {
     if (has_unlike_images(comparison))
-        return "only like letters compare";
+        return "compare only like marks";
     return comparison->footings.items->split == SPLIT_TEST ? "◆ test" : "◆ validation";
 }
 
@@ -117,9 +121,9 @@ static struct path describe_best(const struct comparison *comparison, int run)
 {
     const struct overview_score *best = &comparison->overviews[run].scores[SPLIT_VAL];
     int footing = comparison_footing_of_best(comparison, run);
-    bool has_letter = has_unlike_images(comparison) && footing != UNSET;
+    bool is_marked = has_unlike_images(comparison) && footing != UNSET;
     return path_format("%s%s%s %s", label_score(best->footing.metric, best->value).text,
-                       has_letter ? " " : "", has_letter ? footings_letter(footing).text : "",
+                       is_marked ? " " : "", is_marked ? mark_of(footing).text : "",
                        isfinite(best->value) ? metric_table[best->footing.metric].name : "");
 }
 
@@ -143,8 +147,8 @@ static struct path describe_images(const struct comparison *comparison, int run)
     if (place == UNSET)
         return (struct path){"-"};
     const struct footing *footing = &comparison->footings.items[place];
-    return path_format("%s: %s %s", footings_letter(place).text,
-                       format_count(footing->samples).text, footing_noun(footing));
+    return path_format("%s %s %s", mark_of(place).text, format_count(footing->samples).text,
+                       footing_noun(footing));
 }
 
 /* The last is shown only where the runs differ in it. */

@@ -180,10 +180,12 @@ static void draw(const struct context *context, struct area area)
         draw_details(runs, selected_of(runs)->run,
                      area_within(panel.inside, (struct rect){0, 1 + height, panel.inside.rect.width,
                                                              DETAIL_ROWS}));
-    panel_end(&panel,
-              path_format("%s%s", letter_width(runs) > 0 ? "only like letters compare  " : "",
-                          list_position(selected, count_of(runs)).text)
-                  .text);
+    panel_end(
+        &panel,
+        path_format("%s%s",
+                    letter_width(runs) > 0 ? "compare only scores with the same letter  " : "",
+                    list_position(selected, count_of(runs)).text)
+            .text);
 }
 
 static void open_entry(struct context *context, uint32_t key)

@@ -72,7 +72,7 @@ static void write_rescored(const struct compare_report *report, struct text *tex
     const struct rescoring *rescoring = &report->rescoring;
     int fewest = 0, most = 0;
     cohort_write_text(&report->rescored,
-                      path_format("Scored again, on the %s that they share:",
+                      path_format("Scored again in f32, on the %s that they share:",
                                   footing_describe(&report->rescored.footing).text)
                           .text,
                       text);
@@ -103,41 +103,50 @@ static int widest_value(const struct difference *row, int count)
     return width;
 }
 
-/* A key whose values are too long to stand side by side has a line for each. */
+static void write_side_by_side(const struct difference *row, int count, int key_width, int width,
+                               struct text *text)
+{
+    text_add_printable(text, path_format("%-*s", key_width, row->key).text);
+    for (int i = 0; i < count; i++) {
+        struct path value = difference_words(row, i);
+        text_add_printable(text, path_format("  %-*s", i + 1 < count ? width : 0, value.text).text);
+    }
+    text_add(text, "\n");
+}
+
+/* The keys whose values are too long to stand side by side come last, with a line for each run. */
 static void write_differences(const struct differences *differences, int count, struct text *text)
 {
     enum { NARROWEST = 4 };
-    const struct difference *end = differences->rows + differences->count;
-    int key_width = 0, width = 0;
     if (differences->count == 0) {
         text_add(text, "\nTheir experiments are the same.\n");
         return;
     }
-    for (const struct difference *row = differences->rows; row < end; row++)
+    const struct difference *first = differences->rows, *end = first + differences->count;
+    int key_width = 0, width = 0;
+    for (const struct difference *row = first; row < end; row++)
         key_width = MAX(key_width, (int)strlen(row->key));
     int room = MAX((TABULAR_WIDTH - key_width) / count - 2, NARROWEST);
-    text_add(text, "\nTheir experiments differ:\n");
-    for (const struct difference *row = differences->rows; row < end; row++)
+    for (const struct difference *row = first; row < end; row++)
         if (widest_value(row, count) <= room)
             width = MAX(MAX(widest_value(row, count), NARROWEST), width);
+
+    text_add(text, "\nTheir experiments differ:\n");
     if (width > 0) {
         text_printf(text, "%*s", key_width, "");
         for (int i = 0; i < count; i++)
             text_printf(text, "  %-*d", i + 1 < count ? width : 0, i + 1);
         text_add(text, "\n");
     }
-    for (const struct difference *row = differences->rows; row < end; row++) {
-        bool fits = widest_value(row, count) <= room;
-        text_add_printable(text, path_format("%-*s", fits ? key_width : 0, row->key).text);
-        for (int i = 0; i < count; i++) {
-            struct path value = difference_words(row, i);
-            if (fits)
-                value = path_format("  %-*s", i + 1 < count ? width : 0, value.text);
-            else
-                text_printf(text, "\n  %-2d ", i + 1);
-            text_add_printable(text, value.text);
-        }
-        text_add(text, "\n");
+    for (const struct difference *row = first; row < end; row++)
+        if (widest_value(row, count) <= room)
+            write_side_by_side(row, count, key_width, width, text);
+    for (const struct difference *row = first; row < end; row++) {
+        if (widest_value(row, count) <= room)
+            continue;
+        text_add_line(text, "%s", row->key);
+        for (int i = 0; i < count; i++)
+            text_add_line(text, "  %-2d %s", i + 1, difference_words(row, i).text);
     }
 }
 

@@ -5,6 +5,7 @@
 #include "cli/session/signals.h"
 #include "cli/session/supervisor.h"
 #include "comm/comm.h"
+#include "folder/note.h"
 #include "protocol/plain_log.h"
 
 enum status session_begin(struct session *session, const struct arguments *arguments,
@@ -12,6 +13,11 @@ enum status session_begin(struct session *session, const struct arguments *argum
 {
     const char *const *given = arguments->given;
     *session = (struct session){arguments};
+    const char *out = given[OPTION_OUT];
+    if (given[OPTION_NOTE] && out && !folder_is_run(out) &&
+        path_exists(path_join(out, FOLDER_NOTE).text))
+        return error_set(err, ERR_INPUT,
+                         "%s: it holds " FOLDER_NOTE " already; choose another --out", out);
     if (comm_ranks().count > 1 && (given[OPTION_SCRIPT] || given[OPTION_DETACH]))
         return error_set(err, ERR_INPUT, "--script and --detach are for a single process");
     if (comm_ranks().count > 1)
