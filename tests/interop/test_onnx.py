@@ -185,6 +185,9 @@ def test_openvino_opens_it_and_agrees(stoker, monkeypatch, name, quantizes):
     experiment = LAYERED[name] if name in LAYERED else settled(stoker, name)
     export = train(stoker, experiment, QUANTIZED if quantizes else [])
     exactly = {"INFERENCE_PRECISION_HINT": "f32", "LP_TRANSFORMS_MODE": "NO"}
+    exactly["DYNAMIC_QUANTIZATION_GROUP_SIZE"] = (
+        "0"  # with VNNI it would round a linear layer's input
+    )
     got = core.compile_model(export.path, "CPU", exactly)(export.batch)["logits"]
     want = export.session().run(["logits"], {"input": export.batch})[0]
     assert np.median(abs(got - want).max(1)) <= 1e-3 * np.ptp(want, 0).max()
