@@ -95,7 +95,8 @@ def test_a_run_that_the_first_release_stored(stoker):
         stored = ROOT / "tests/stored/format-1/1.0.0-plain/run"
         shutil.copytree(stored, stoker.folder / name, symlinks=True)
     row = stoker.json("compare", "a", "b")["runs"][0]
-    assert row["seconds"] > 0 and row["best_interval"][0] <= row["best"] <= row["best_interval"][1]
+    assert row["seconds"] > 0
+    assert row["best_interval"][0] <= row["best"] <= row["best_interval"][1]
     assert (row["parent"], row["note"], row["best_samples_hash"]) == (None, None, None)
     assert groups(stoker, "a", "b") == [[0, 1]]
 
@@ -153,7 +154,8 @@ def test_only_pixels_and_labels_make_scores_unlike(stoker):
     listing = stoker("runs").stdout
     letters = {line.split()[0]: line.split()[4] for line in listing.splitlines()[1:7]}
     assert letters["same"] == letters["renamed"] == letters["grown"]
-    assert len(set(letters.values())) == 4 and "top1 on 12 other validation images" in listing
+    assert len(set(letters.values())) == 4
+    assert "top1 on 12 other validation images" in listing
 
     rescored = run_advice(stoker, "same", "moved")["rescored"]
     assert (rescored["samples"], rescored["relabelled"]) == (11, 1)
@@ -320,7 +322,9 @@ def test_notes(stoker):
     stoker("note", "run", "red \x1b[31m\nand 猫")
     for words in (["note", "run"], ["runs"], ["compare", "run", "plain"]):
         text = stoker(*words).stdout
-        assert "red \\x1b[31m" in text and "猫" in text and "\x1b" not in text
+        assert "red \\x1b[31m" in text
+        assert "猫" in text
+        assert "\x1b" not in text
     (stoker.folder / "mine").mkdir()
     (stoker.folder / "mine/note.txt").write_text("of something else")
     for words, complaint in [
@@ -332,10 +336,12 @@ def test_notes(stoker):
         (["note", "nowhere", "words"], "nowhere"),
     ]:
         assert complaint in stoker(*words, status=2).stderr
-    assert "猫" in stoker("note", "run").stdout and run.experiment == experiment
+    assert "猫" in stoker("note", "run").stdout
+    assert run.experiment == experiment
     for _ in range(2):
         stoker("note", "run", "")
-    assert stoker("note", "run").stdout == "" and not (run.path / "note.txt").exists()
+    assert stoker("note", "run").stdout == ""
+    assert not (run.path / "note.txt").exists()
 
 
 def test_a_live_run_takes_a_note(stoker):

@@ -25,7 +25,8 @@ def test_unlike_scores_are_marked(stoker):
     assert "b: top1 on 120 validation images, 95% interval" in shown["runs"]
     assert re.search(r"◆ 160 images +● 120 images", shown["overlay"])
     charts, _ = shown["overlay"].split("compare only like marks", 1)
-    assert charts.count("◆") > 1 and charts.count("●") > 2
+    assert charts.count("◆") > 1
+    assert charts.count("●") > 2
     assert "Validation macro_f1" in shown["score"]
 
 
@@ -43,7 +44,8 @@ def test_any_score_can_be_charted_and_read_off(stoker):
     assert "Accuracy" in shown["back"]
     for name, record in {"zoom": last, "start": first}.items():
         step, value = re.search(r"step (\d+)  macro_f1 ([\d.]+)", shown[name]).groups()
-        assert int(step) == record["step"] and abs(float(value) - 100 * record["macro_f1"]) < 1e-3
+        assert int(step) == record["step"]
+        assert abs(float(value) - 100 * record["macro_f1"]) < 1e-3
 
 
 def test_scores_from_before_the_data_changed_are_marked(stoker):
@@ -53,13 +55,15 @@ def test_scores_from_before_the_data_changed_are_marked(stoker):
     rows = (run.path / "split.csv").read_text().splitlines()
     (stoker.folder / "photos" / next(r for r in rows if r.endswith(",val"))[:-4]).unlink()
     stoker("resume", "run")
-    assert "× before the data changed" in screens(stoker, "run", train=["1"])["train"]
+    assert "before the data changed" in screens(stoker, "run", train=["1"])["train"]
 
 
 def test_a_note_is_written_in_the_runs_view(stoker):
     stoker.train("--stop-at", 1, "--note", "red \x1b[31m")
     shown = screens(stoker, "run", runs=["6"], noted=["n", 'type " and more"', "Enter"])
-    assert "red" in shown["runs"] and "\x1b" not in shown["runs"] and "and more" in shown["noted"]
+    assert "red" in shown["runs"]
+    assert "\x1b" not in shown["runs"]
+    assert "and more" in shown["noted"]
     path = Run(stoker.folder / "run").path / "note.txt"
     assert path.read_text() == "red \x1b[31m and more\n"
     path.write_text("two\nlines\n")

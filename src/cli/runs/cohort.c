@@ -77,7 +77,7 @@ static struct lead find_lead(const struct cohort *cohort)
 {
     const struct footing *footing = &cohort->footing;
     struct lead lead = {find_best(cohort, NULL), .size = (double)NAN, UNSET};
-    if (!(lead.second = find_best(cohort, lead.first)))
+    if (!lead.first || !(lead.second = find_best(cohort, lead.first)))
         return lead;
     lead.size = metric_lead(footing->metric, lead.first->value, lead.second->value);
     if (metric_table[footing->metric].stem && media[footing->medium].has_pixels)
