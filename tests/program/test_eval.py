@@ -129,7 +129,8 @@ def test_classes_go_by_name(stoker, photos):
     ]
     write_png(stoker.folder / "photos/drak/0.png", 0)
     said = stoker("eval", "run", "--data", "photos").stderr
-    assert 'does not know the class "drak"' in said and 'if that is "dark"' in said
+    assert 'does not know the class "drak"' in said
+    assert 'if that is "dark"' in said
 
 
 @pytest.mark.parametrize(

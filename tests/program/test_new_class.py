@@ -118,7 +118,8 @@ def test_a_class_that_is_gone_stops_the_run_and_loses_nothing(stoker, photos):
     run = stoker.train("--stop-at", 3)
     (photos / "dark").rename(photos / "Dark")
     said = stoker("resume", "run", status=2).stderr
-    assert '"dark" is gone' in said and "`stoker fork run --data photos`" in said
+    assert '"dark" is gone' in said
+    assert "`stoker fork run --data photos`" in said
     assert "--set data.merge.Dark=dark" in said
     (photos / "Dark").rename(stoker.folder / "aside")
     assert '"dark" is gone' in stoker("fork", "run", status=2).stderr

@@ -134,7 +134,8 @@ def test_numbered_images_and_identities_can_be_excluded(stoker):
     words = ("data.limit=null", 'data.exclude=["train/1?", "test"]', "data.merge.ring=zero")
     tidied = check(stoker, *words)
     assert sum(sizes(tidied).values()) == whole["samples"]["train"] + whole["samples"]["val"] - 10
-    assert "zero" in tidied["classes"] and "ring" not in tidied["classes"]
+    assert "zero" in tidied["classes"]
+    assert "ring" not in tidied["classes"]
     write_people(stoker.folder / "people")
     describe(stoker, path="people")
     classes = check(stoker)["classes"]
@@ -220,20 +221,23 @@ def follow(stoker, said):
 
 def test_init_offers_to_tidy_and_does_not(stoker, mess):
     report = stoker.json("init", mess, *QUICK)
-    assert report["tidy"] == OFFER and len(report["classes"]) == 6
+    assert report["tidy"] == OFFER
+    assert len(report["classes"]) == 6
     checked = stoker("check", "--json")
     assert json.loads(checked.stdout)["tidy"] == OFFER
     assert 'merge "cats" into "cat"' in checked.stderr
     file = stoker.folder / "experiment.json"
     file.write_text(re.sub(r'(?m)^( +)// "', r'\1"', file.read_text()))
     report = stoker.json("check")
-    assert sizes(report) == TIDY and "tidy" not in report
+    assert sizes(report) == TIDY
+    assert "tidy" not in report
 
 
 def test_inits_advice_works_as_it_is_printed(stoker, mess):
     said = stoker("init", "my mess", *QUICK, "-o", "it's.json", *sets("data.merge.fox=vixen"))
     report = follow(stoker, said.stderr)
-    assert report["tidied"] == OFFER and "tidy" not in report
+    assert report["tidied"] == OFFER
+    assert "tidy" not in report
     assert sizes(report) == {"cat": 14, "dog": 12, "vixen": 12}
     assert sizes(stoker.json("check", "it's.json")) == sizes(report)
 
@@ -272,4 +276,5 @@ def test_letters_and_small_sets_are_no_mess(stoker):
         for index in range(2):
             write_picture(stoker.folder / f"letters/{name}/{index}.png", f"{name}{index}")
     report = stoker.json("init", "letters", *QUICK, "--tidy", *sets("data.spellings=keep"))
-    assert len(report["classes"]) == 4 and not {"tidy", "tidied"} & set(report)
+    assert len(report["classes"]) == 4
+    assert not {"tidy", "tidied"} & set(report)
