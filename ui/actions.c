@@ -51,6 +51,18 @@ void action_restyle_charts(struct context *context, uint32_t key)
                  chart_smoothings[charts->smoothing].name, charts->logarithmic ? "log" : "linear");
 }
 
+static void fork_on_changes(struct context *context, uint32_t key)
+{
+    (void)key;
+    const struct data_watch *watch = &context->app->watch;
+    struct job_request request = {JOB_FORK, watch->run, UNSET, .data = watch->data.text,
+                                  .settings = ""};
+    if (*watch->news)
+        context_start_job(context, "fork on the changed data", &request);
+    else
+        board_notify(context->board, NOTICE_INFO, "no change has been seen in this run's data");
+}
+
 static void open_prompt(struct context *context, uint32_t key)
 {
     (void)key;
@@ -201,6 +213,7 @@ const struct action run_actions[] = {
     {{'f'}, "f", NULL, NULL, action_send, true},
     {{'e'}, "e", "eval", "Score the validation split", action_send, true},
     {{':'}, ":", "command", "Give a command; Tab completes", open_prompt, true},
+    {{'U'}, "U", NULL, NULL, fork_on_changes},
     {{'d'}, "d", "detach", "Leave the run training", action_detach, false, footer_if_detachable},
     {{'1', '2', '3', '4', '5', '6', '7', '8', '9'}, "1-9", NULL, NULL, switch_tab},
     {{PRESS_TAB, PRESS_BACK_TAB}, "Tab", NULL, "Next view; or its number", switch_tab},

@@ -122,6 +122,7 @@ void app_free(struct app *app)
     link_close(app->link);
     app_close_study(app);
     job_end(&app->job);
+    data_watch_end(&app->watch);
     board_free(&app->linked_board);
     board_free(&app->own_board);
     free_states(app);
@@ -184,10 +185,18 @@ static void take_result(struct app *app)
     }
 }
 
+bool app_watch_data(struct app *app)
+{
+    const struct board *board = app->tabs == TABS_OF_RUN ? app->context.board : NULL;
+    return data_watch_follow(&app->watch, board, !app->link && app->own_board.step == 0);
+}
+
 bool app_refresh(struct app *app, bool at_once)
 {
     bool has_news = app_take_study_news(app) || job_is_running(&app->job);
-    if (job_poll(&app->job))
+    has_news |= app_watch_data(app);
+    /* With no job of its own, job_poll() would reap the watch's. */
+    if ((job_is_running(&app->job) || !job_is_running(&app->watch.look)) && job_poll(&app->job))
         take_result(app);
     const struct view *view = app->shown->view;
     double start = clock_seconds();

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "remote/link.h"
+#include "ui/data_watch.h"
 #include "ui/study/lookout.h"
 #include "ui/ui.h"
 #include "ui/view.h"
@@ -41,6 +42,7 @@ struct app {
     struct job job;
     char job_title[96];
     int job_row; /* the first that is shown */
+    struct data_watch watch;
 };
 
 /* Call it once curses has started. NULL on failure, which `result` then says. */
@@ -79,6 +81,9 @@ bool app_take_event(struct app *app, struct event *event);
 
 /* Handles the keys that curses has. Returns whether there were any. */
 bool app_take_keys(struct app *app);
+
+/* Looks after the watch on the data alone. Returns whether it has other news. */
+bool app_watch_data(struct app *app);
 
 /* Looks after the job and the study, and reads again what the view shows of files: `at_once`, or if
  * that was a while ago. Returns whether the screen may have changed. */

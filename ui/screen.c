@@ -101,6 +101,11 @@ static void draw_all(const struct app *app, struct area screen, const struct scr
     struct area footer = area_within(screen, layout->footer);
     tab_sets[app->tabs].draw_header(&app->context, area_within(screen, layout->header));
     draw_tabs(app, area_within(screen, layout->tabs));
+    if (*app->watch.news) {
+        data_watch_draw(&app->watch,
+                        area_within(body, (struct rect){1, 0, body.rect.width - 2, 1}));
+        body = area_within(body, (struct rect){0, 1, body.rect.width, body.rect.height - 1});
+    }
     app->shown->view->draw(&app->context, body);
     if (app->dialog == DIALOG_JOB)
         dialog_draw_job(app, body);

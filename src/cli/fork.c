@@ -1,8 +1,6 @@
 /* `stoker fork`: a branch resumes a copy of its parent, and a sequel goes on with changed data. */
 #include "folder/fork.h"
 
-#include <string.h>
-
 #include "cli/session/going_on.h"
 #include "workload/sequel.h"
 
@@ -35,14 +33,11 @@ static enum status examine(struct forking *forking, struct error *err)
                           err);
 }
 
-static void tell(struct forking *forking)
+static void tell(const struct forking *forking)
 {
-    struct text lines = {0};
-    text_add(&lines, text_string(&forking->lines));
     FILE *stream = forking->arguments->given[OPTION_JSON] ? stderr : stdout;
-    for (char *rest = lines.data; rest && *rest;)
-        cli_print_line(stream, "%s", strsep(&rest, "\n"));
-    text_free(&lines);
+    fputs(text_string(&forking->lines), stream);
+    fflush(stream);
 }
 
 static int start_branch(struct forking *forking, struct session *session)
@@ -90,6 +85,44 @@ static int start_sequel(struct forking *forking, struct session *session)
     return exit_status;
 }
 
+static void write_changes(const struct forking *forking, struct text *text)
+{
+    struct json_writer writer = {text, .pretty = true};
+    struct text summary = {0};
+    changes_describe(&forking->sequel.changes, &summary);
+    json_begin_object(&writer, NULL);
+    json_put_printable(&writer, "run", forking->arguments->operand);
+    json_put_flag(&writer, "changed", forking->sequel.has_changed);
+    json_put_string(&writer, "summary", text_string(&summary));
+    json_begin_object(&writer, "changes");
+    changes_write(&forking->sequel.changes, &writer);
+    json_end_object(&writer);
+    json_end_object(&writer);
+    text_add(text, "\n");
+    text_free(&summary);
+}
+
+static int only_tell(struct forking *forking)
+{
+    const struct arguments *arguments = forking->arguments;
+    struct text text = {0};
+    struct error err;
+    for (int i = 0; i < arguments->setting_count; i++) {
+        if (sequel_setting_is_of_data(arguments->settings[i]))
+            continue;
+        error_format(&err, ERR_INPUT, "--set %s: --dry-run only looks at the data",
+                     arguments->settings[i].key);
+        return cli_fail(&err);
+    }
+    if (examine(forking, &err) != STATUS_OK)
+        return cli_fail(&err);
+    if (arguments->given[OPTION_JSON])
+        write_changes(forking, &text);
+    else
+        sequel_describe(&forking->sequel, &text);
+    return cli_emit(&text, EXIT_DONE);
+}
+
 static int start(struct forking *forking)
 {
     struct session session;
@@ -106,7 +139,7 @@ static int start(struct forking *forking)
 static int run(const struct arguments *arguments)
 {
     struct forking forking = {arguments};
-    int exit_status = start(&forking);
+    int exit_status = arguments->given[OPTION_DRY_RUN] ? only_tell(&forking) : start(&forking);
     sequel_close(&forking.sequel);
     recorded_free(&forking.recorded);
     text_free(&forking.lines);
@@ -121,7 +154,7 @@ const struct subcommand subcommand_fork = {
                "the run's best model on them for a quarter of a fresh run's steps; `--set` then "
                "takes any key. Otherwise it goes on from a checkpoint, and takes `--set` as "
                "`resume` does. Its parent is only read.",
-    .options = SESSION_OPTIONS | OPTION_BIT(OUT) | OPTION_BIT(STEP),
+    .options = SESSION_OPTIONS | OPTION_BIT(OUT) | OPTION_BIT(STEP) | OPTION_BIT(DRY_RUN),
     .run = run,
     .ranks = RANKS_LED,
 };

@@ -56,7 +56,7 @@ static bool gather(const struct inventory *inventory, struct unpaired *unpaired)
 {
     unpaired->candidates = calloc(inventory->count + 1, sizeof *unpaired->candidates);
     for (size_t i = 0; unpaired->candidates && i < inventory->count; i++)
-        if (inventory->items[i].use != USE_PAST)
+        if (!inventory_is_past(&inventory->items[i]))
             unpaired->candidates[unpaired->count++].item = &inventory->items[i];
     return unpaired->candidates != NULL;
 }

@@ -77,7 +77,8 @@ enum status inventory_take(const struct dataset *dataset, struct inventory *inve
 
 static uint64_t identity_of(const struct inventory_item *item)
 {
-    return hash_of_bytes((const uint64_t[]){item->name, item->picture}, 2 * sizeof(uint64_t));
+    return hash_of_bytes((const uint64_t[]){item->name, item->picture, inventory_was_trained(item)},
+                         3 * sizeof(uint64_t));
 }
 
 enum status inventory_remember(struct inventory *inventory, const struct inventory *earlier,
@@ -86,14 +87,14 @@ enum status inventory_remember(struct inventory *inventory, const struct invento
     struct pictures known = {0};
     enum status status = STATUS_OK;
     for (size_t i = 0; status == STATUS_OK && i < inventory->count; i++)
-        if (inventory->items[i].use == USE_TRAINED)
+        if (inventory->items[i].use != USE_SCORED)
             status = pictures_add(&known, identity_of(&inventory->items[i]), err);
     pictures_sort(&known);
     for (size_t i = 0; status == STATUS_OK && i < earlier->count; i++) {
         struct inventory_item item = earlier->items[i];
-        if (!inventory_was_trained(&item) || pictures_have(&known, identity_of(&item)))
+        if (item.use == USE_SCORED || pictures_have(&known, identity_of(&item)))
             continue;
-        item.use = USE_PAST;
+        item.use = inventory_was_trained(&item) ? USE_WAS_TRAINED : USE_WAS_HELD;
         status = add(inventory, item, err);
     }
     free(known.hashes);

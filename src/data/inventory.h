@@ -1,6 +1,6 @@
 /* What each image of a run's data was: enough to tell later what has changed, and to know an image
  * that was trained on when it has other pixels. It also remembers the images that earlier runs of
- * its line trained on, and that have gone or changed since. */
+ * its line trained on or held out, and that have gone or changed since. */
 #pragma once
 
 #include "data/census.h"
@@ -8,10 +8,11 @@
 struct dataset;
 
 enum image_use {
-    USE_TRAINED, /* or it would have been, but for a limit */
-    USE_HELD,    /* out of the training source */
-    USE_SCORED,  /* in a val or test split of the data's own */
-    USE_PAST,    /* it was trained on, and is no longer in the data */
+    USE_TRAINED,     /* or it would have been, but for a limit */
+    USE_HELD,        /* out of the training source */
+    USE_SCORED,      /* in a val or test split of the data's own */
+    USE_WAS_TRAINED, /* these two are no longer in the data */
+    USE_WAS_HELD,
 };
 
 /* Which side of a hold-out an image must be on, since an earlier run had it there. */
@@ -33,14 +34,20 @@ struct inventory {
 
 static inline bool inventory_was_trained(const struct inventory_item *item)
 {
-    return item->use == USE_TRAINED || item->use == USE_PAST;
+    return item->use == USE_TRAINED || item->use == USE_WAS_TRAINED;
+}
+
+static inline bool inventory_is_past(const struct inventory_item *item)
+{
+    return item->use >= USE_WAS_TRAINED;
 }
 
 /* An item for each sample of each source, in their order, while the census has its thumbnails. */
 enum status inventory_take(const struct dataset *dataset, struct inventory *inventory,
                            struct error *err);
 
-/* Adds as past what `earlier` trained on, unless it has that under the same name. */
+/* Adds as past what `earlier` trained on or held out, unless it has that on the same side and
+ * under the same name. */
 enum status inventory_remember(struct inventory *inventory, const struct inventory *earlier,
                                struct error *err);
 

@@ -7,6 +7,7 @@
 #include <spawn.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -16,6 +17,7 @@
 #include "base/system.h"
 
 enum { MOST_OUTPUT_BYTES = 1000000, MOST_SETTINGS = 27, MOST_OTHER_WORDS = 16 };
+enum { LOW_PRIORITY = 10 };
 
 /* The words end in NULL, and point into the request or into the paths here. */
 struct command_line {
@@ -82,6 +84,9 @@ static enum status compose(const struct job_request *request, struct command_lin
     case JOB_LIST_BATCH:
         ADD(line, "batch");
         break;
+    case JOB_FIND_CHANGES:
+        ADD(line, "fork", "--dry-run", "--json");
+        break;
     case JOB_TRAIN:
         TRY(add_training(line, "train", request->settings, err));
         break;
@@ -94,6 +99,8 @@ static enum status compose(const struct job_request *request, struct command_lin
             ADD(line, "--step", line->step.text);
         break;
     }
+    if (request->data)
+        ADD(line, "--data", request->data);
     ADD(line, "--", request->subject.text);
     if (request->kind == JOB_LIST_BATCH)
         ADD(line, line->step.text);
@@ -122,6 +129,8 @@ static int spawn(struct job *job, char **arguments, int input)
     posix_spawnattr_setsigmask(&attributes, &none);
     posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK);
     int failure = posix_spawn(&job->process, arguments[0], &files, &attributes, arguments, environ);
+    if (!failure && job->kind == JOB_FIND_CHANGES)
+        setpriority(PRIO_PROCESS, (id_t)job->process, LOW_PRIORITY);
     posix_spawnattr_destroy(&attributes);
     posix_spawn_file_actions_destroy(&files);
     return failure;

@@ -8,11 +8,12 @@
 #include "protocol/event.h"
 
 enum job_kind {
-    JOB_EVALUATE,   /* a checkpoint, on `split` */
-    JOB_REVIEW,     /* the same, as the bytes of a casebook */
-    JOB_EXPORT,     /* a checkpoint, to `destination` */
-    JOB_EXPLAIN,    /* a model's map for an `image`, as JSON */
-    JOB_LIST_BATCH, /* the files of a run's `step` */
+    JOB_EVALUATE,     /* a checkpoint, on `split` */
+    JOB_REVIEW,       /* the same, as the bytes of a casebook */
+    JOB_EXPORT,       /* a checkpoint, to `destination` */
+    JOB_EXPLAIN,      /* a model's map for an `image`, as JSON */
+    JOB_LIST_BATCH,   /* the files of a run's `step` */
+    JOB_FIND_CHANGES, /* in a run's `data`, as JSON, and at a low priority */
     /* These three start a run, with `settings`, and leave it training. */
     JOB_TRAIN,  /* an experiment */
     JOB_RESUME, /* a run or a study */
@@ -30,6 +31,7 @@ struct job_request {
     const struct text *input;   /* an image's bytes, in place of its name; or NULL */
     const char *variant;        /* or NULL */
     const char *const *options; /* further ones for a model, ending in NULL; or NULL */
+    const char *data;           /* that a fork is to go on with, or NULL */
     const char *settings;       /* KEY=VALUE each, with spaces between them */
 };
 

@@ -190,11 +190,14 @@ enum status sequel_examine(struct sequel *sequel, struct sequel_request request,
         !(is_named || fixes_recognise(table.text)))
         return examine_with(sequel, NULL, err);
     enum status status = examine_with(sequel, table.text, err);
+    if (status == STATUS_OK && !is_named &&
+        fixes_are_foreign(&sequel->dataset->fixes, sequel->dataset->mending.gone))
+        status = error_set(err, ERR_INPUT, "%s: most of its rows are of other images", table.text);
     if (status != ERR_INPUT || is_named)
         return status;
     struct error cause = *err;
     TRY(examine_with(sequel, NULL, err));
-    progress_note(request.progress, "it goes without that table: %s", cause.message);
+    progress_note(request.progress, "%s; so the fork goes without it", cause.message);
     return STATUS_OK;
 }
 

@@ -19,7 +19,7 @@ from typing import Any
 OLD_CLASSES, NEW_CLASS = ["airplane", "cat", "dog", "horse", "ship", "truck"], "frog"
 CASES = {
     "finetune": ["finetune"],
-    "finetune-12": ["finetune", "--set", "train.epochs=12"],
+    "finetune-8": ["finetune", "--set", "train.epochs=8"],
     "probe": ["probe", "--set", "data.size=112", "--set", "runtime.precision=f32"],
 }
 

@@ -80,6 +80,19 @@ static enum status settle(struct driver *driver, struct error *err)
     return release(driver, (struct wait){WAIT_NOTHING}, &(bool){false}, err);
 }
 
+/* So that a screen does not depend on how long a look at the data takes. */
+static enum status await_look(struct driver *driver, struct error *err)
+{
+    struct app *app = driver->app;
+    for (double deadline = clock_seconds() + driver->timeout;; poll(NULL, 0, 5)) {
+        app_watch_data(app);
+        if (!job_is_running(&app->watch.look))
+            return STATUS_OK;
+        if (clock_seconds() > deadline)
+            return error_set(err, ERR_SCRIPT, "it took more than %g s", driver->timeout);
+    }
+}
+
 /* A view may ask the engine to write what it then reads. */
 static enum status catch_up(struct driver *driver, struct error *err)
 {
@@ -87,7 +100,7 @@ static enum status catch_up(struct driver *driver, struct error *err)
         TRY(settle(driver, err));
         app_refresh(driver->app, true);
     }
-    return STATUS_OK;
+    return await_look(driver, err);
 }
 
 static bool is_true(const struct driver *driver, struct wait wait)

@@ -4,7 +4,16 @@
 
 #include "base/format.h"
 #include "cli/session/session.h"
+#include "folder/lineage.h"
 #include "folder/note.h"
+
+static void put_lineage(const char *folder, struct json_writer *writer)
+{
+    cJSON *record = lineage_read_record(folder);
+    if (record)
+        json_put_tree(writer, "fork", record);
+    cJSON_Delete(record);
+}
 
 /* summary.json, with the folder that it lies in. */
 static int print_summary(const char *folder, int exit_status)
@@ -19,6 +28,7 @@ static int print_summary(const char *folder, int exit_status)
     json_put_string(&writer, "run", folder);
     for (const cJSON *member = summary->child; member; member = member->next)
         json_put_tree(&writer, member->string, member);
+    put_lineage(folder, &writer);
     json_end_object(&writer);
     text_add(&text, "\n");
     cJSON_Delete(summary);
@@ -102,6 +112,8 @@ void session_report_detached(const struct session *session, const char *folder)
         json_begin_object(&writer, NULL);
         json_put_string(&writer, "run", *folder ? folder : NULL);
         json_put_integer(&writer, "pid", getpid());
+        if (*folder)
+            put_lineage(folder, &writer);
         json_end_object(&writer);
         text_add(&text, "\n");
         cli_emit(&text, EXIT_DONE);
