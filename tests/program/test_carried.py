@@ -81,7 +81,8 @@ def test_looking_in_the_middle_of_an_epoch_changes_nothing(stoker, untouched, lo
 
 
 def test_an_evaluation_does_not_see_the_training_state(stoker):
-    run = stoker.train(script=f"wait step 3\n{command('eval')}wait event eval")
+    script = f"wait step 3\n{command('eval')}wait event eval"
+    run = stoker.train(*sets("runtime.precision=f32"), script=script)  # as eval computes
     apart = stoker.json("eval", run.checkpoint(3), "--variant", "raw", "--batch-size", 3)
     assert run.records("eval")[0]["raw"]["loss"] == pytest.approx(apart["loss"], rel=1e-6)
 

@@ -225,12 +225,12 @@ def test_fine_tuning_keeps_each_tokens_rows(stoker, trained):
 
 @pytest.mark.parametrize(
     "model",
-    [[EMBED, RNN], [POSITIONS, ATTENTION], [POSITIONS, ATTENTION, {"type": "gru", "out": 16}]],
+    [[EMBED, RNN], [POSITIONS, ATTENTION], [POSITIONS, {"type": "gru", "out": 16}, ATTENTION]],
     ids=["lstm", "attention", "both"],
 )
 def test_a_greedy_model_recites_what_takes_memory(stoker, model):
     (stoker.folder / "prose.txt").write_text("aab" * 1500)
-    stoker.train(*layers(*model, DECODER), *sets("train.epochs=2"))
+    stoker.train(*layers(*model, DECODER), *sets("train.epochs=4"))
     made = stoker(
         "generate", "run", "--prompt", "aab" * 3 + "a", "--length", 20, "--temperature", 0
     )
