@@ -100,8 +100,9 @@ struct dataset_options {
         *exposure;   /* of the weights that training starts from, or that are scored */
     bool has_begun;  /* a run has read this data, as with a saved split, and so nothing is asked */
     bool is_audited; /* nothing is held out, or left out as seen; and the thumbnails are kept */
-    bool takes_any_class;  /* as an audit, and a class need not be in the training split: see mess.h
-                            */
+    bool takes_any_class; /* as an audit, and a class need not be in the training split: see mess.h
+                           */
+    struct renamings inherited; /* a parent run's merges, whose classes need be there no more */
     double census_seconds; /* above 0, it makes do with the images that it can read in that time */
     /* With this, which may be empty, an inventory is taken. Where there is no saved split, the
      * images that it knows stay on their sides, and only new ones are dealt out. */

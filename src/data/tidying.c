@@ -49,13 +49,22 @@ static int mark_classes(const struct dataset *dataset, const struct merges *merg
     return count;
 }
 
+static bool is_inherited(struct renamings inherited, const struct merges *merges,
+                         const struct merged_name *name)
+{
+    for (int i = 0; i < inherited.count; i++)
+        if (merges_find(merges, inherited.items[i].from) == name)
+            return true;
+    return false;
+}
+
 static enum status check_names(const struct dataset *dataset, const struct merges *merges,
-                               struct error *err)
+                               struct renamings inherited, struct error *err)
 {
     const struct source *train = &dataset->sources[SPLIT_TRAIN];
     for (const struct merged_name *name = merges->names; name < merges->names + merges->count;
          name++) {
-        if (name->is_a_class || name->is_target)
+        if (name->is_a_class || name->is_target || is_inherited(inherited, merges, name))
             continue;
         struct nearest nearest = {name->name};
         for (size_t c = 0; c < train->class_count; c++)
@@ -76,7 +85,7 @@ static enum status merge(struct dataset *dataset, struct dataset_options options
                          dataset->labeling->noun);
     dataset->tidying.merged = mark_classes(dataset, merges);
     if (!options.has_begun && !options.saved_split && !options.purpose)
-        TRY(check_names(dataset, merges, err));
+        TRY(check_names(dataset, merges, options.inherited, err));
     for (int kind = 0; kind < SPLIT_COUNT; kind++)
         TRY(classes_merge(&dataset->sources[kind], merges, err));
     return STATUS_OK;

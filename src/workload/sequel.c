@@ -142,6 +142,7 @@ static enum status open_and_compare(struct sequel *sequel, bool has_begun, struc
     TRY(open_data(&sequel->experiment, sequel->request.progress,
                   (struct dataset_options){.exposure = &sequel->exposure,
                                            .has_begun = has_begun,
+                                           .inherited = sequel->request.experiment->data.merge,
                                            .earlier = &sequel->inventory},
                   &sequel->dataset, err));
     const struct dataset *dataset = sequel->dataset;

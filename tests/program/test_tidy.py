@@ -182,6 +182,19 @@ def test_eval_goes_by_the_runs_keys(stoker):
     assert stoker.json("eval", "run", "--data", "other")["samples"] == 8
 
 
+def test_a_fork_takes_new_merges_and_outlives_old_ones(stoker, photos):
+    stoker.train()
+    (photos / "dark").rename(photos / "Dark")
+    fork = ("--data", "photos", "--stop-at", 1, "--out")
+    said = stoker("fork", "run", *fork, "one", *sets("data.merge.Drak=dark"), status=2).stderr
+    assert 'there is no class "Drak"' in said
+    stoker("fork", "run", *fork, "one", *sets("data.merge.Dark=dark"))
+    (photos / "Dark").rename(photos / "dark")
+    write_picture(photos / "dark/new.png", "new")
+    stoker("fork", "one", *fork, "two")
+    assert stoker.json("eval", "two")["classes"] == ["dark", "light"]
+
+
 def test_a_study_and_an_audit_take_them(stoker, photos):
     lay_out(photos, {"": "Dark/0.png misc/1.png"})
     words = sets("data.merge.Dark=dark", "data.exclude=misc")
