@@ -51,12 +51,16 @@ def test_an_unreadable_image_is_named_and_the_rest_are_written(trained):
     assert len(rows_of(trained.folder / "a.csv")) == 1 + len(NEW)
 
 
+def test_its_own_table_is_replaced_whatever_its_time_of_change(trained):
+    trained("predict", "run", "new", "-o", "a.csv")
+    os.utime(trained.folder / "a.csv", (2, 2))
+    assert trained("predict", "run", "new/d.png", "-o", "a.csv").stdout == "a.csv has 1 row.\n"
+
+
 def test_nothing_of_the_users_is_written_over(trained):
     folder = trained.folder
     trained("predict", "run", "new", "-o", "mended.csv")
-    stamp = (folder / "mended.csv").stat().st_mtime_ns
     (folder / "mended.csv").write_text((folder / "mended.csv").read_text().replace("dark", "grey"))
-    os.utime(folder / "mended.csv", ns=(stamp, stamp))
     (folder / "labels.csv").write_text("file,label\nnew/d.png,dark\n")
     before = contents_of(folder)
     for words, message in [

@@ -1,9 +1,7 @@
 #include "cli/predict/table.h"
 
-#include <fcntl.h>
+#include <inttypes.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <time.h>
 
 #include "base/file.h"
 #include "base/file_hash.h"
@@ -11,31 +9,45 @@
 
 #define HEADINGS "file,label,probability"
 
-/* Once the user has corrected a label in it, the table is theirs, and it still looks like ours. CSV
- * has no room for a checksum, so that is kept as the nanoseconds of its time of change, which any
- * edit replaces. Where a file system drops those, the table is merely never written over. */
-static long seal_of(const char *path)
+/* A table in which the user has corrected a label is theirs, and still looks like ours. CSV has no
+ * room for a checksum, so that lies in a hidden file beside it. */
+static struct path checksum_file(const char *path)
 {
-    uint64_t contents;
-    return file_hash(path, &contents, &(struct error){0}) == STATUS_OK
-               ? (long)(1 + contents % 999999999)
-               : -1;
+    return path_join(path_folder(path).text, path_format(".%s.stoker", path_name(path)).text);
 }
 
-static void seal(const char *path)
+static bool find_checksum(const char *path, struct text *checksum)
 {
-    struct timespec now, times[2] = {{.tv_nsec = UTIME_OMIT}, {.tv_nsec = seal_of(path)}};
-    clock_gettime(CLOCK_REALTIME, &now);
-    times[1].tv_sec = now.tv_sec - (times[1].tv_nsec > now.tv_nsec);
-    utimensat(AT_FDCWD, path, times, 0);
+    uint64_t contents;
+    if (file_hash(path, &contents, &(struct error){0}) != STATUS_OK)
+        return false;
+    text_printf(checksum, "%016" PRIx64 "\n", contents);
+    return !checksum->failed;
+}
+
+/* If this fails, the table is merely never written over. */
+static void save_checksum(const char *path)
+{
+    struct text checksum = {0};
+    if (find_checksum(path, &checksum))
+        durable_save_shared(checksum_file(path).text, &checksum, &(struct error){0});
+    text_free(&checksum);
+}
+
+static bool is_as_written(const char *path)
+{
+    struct text checksum = {0};
+    bool is = find_checksum(path, &checksum) &&
+              file_has_at(checksum_file(path).text, 0, checksum.data, checksum.length);
+    text_free(&checksum);
+    return is;
 }
 
 static enum status check_replaceable(const char *path, struct error *err)
 {
-    struct stat info;
-    if (lstat(path, &info) != 0 || !file_has_at(path, 0, HEADINGS, strlen(HEADINGS)))
+    if (!file_has_at(path, 0, HEADINGS, strlen(HEADINGS)))
         return file_check_replaceable(path, false, err);
-    if (info.st_mtim.tv_nsec == seal_of(path))
+    if (is_as_written(path))
         return STATUS_OK;
     return error_set(err, ERR_INPUT,
                      "%s: it exists, and may hold labels that you have corrected; choose another "
@@ -122,7 +134,7 @@ enum status table_commit(struct table *table, struct error *err)
     TRY(check_replaceable(table->file.path.text, err));
     table->is_open = false;
     TRY(durable_commit(&table->file, err));
-    seal(table->file.path.text);
+    save_checksum(table->file.path.text);
     return STATUS_OK;
 }
 
