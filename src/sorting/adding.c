@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/stat.h>
 
 #include "base/durable.h"
@@ -113,11 +114,17 @@ static enum status open_data(struct work *work, const struct data_spec *spec, st
     return STATUS_OK;
 }
 
+/* The data's folders are read as they are spelled, so a name is escaped only if it must be. */
+static struct path class_in_data(const char *label)
+{
+    return *label == '.' || strchr(label, '/') ? record_folder_of(label) : path_format("%s", label);
+}
+
 static enum status copy(struct work *work, const struct sorted_image *image, const char *label,
                         struct error *err)
 {
     struct adding *adding = work->adding;
-    struct path folder = path_join(adding->folder.text, record_folder_of(label, false).text), to;
+    struct path folder = path_join(adding->folder.text, class_in_data(label).text), to;
     int attempt = 0;
     if (!path_exists(folder.text))
         text_add_item(&adding->new_classes, ", ", label);
@@ -142,14 +149,18 @@ static enum status check_original(const struct sorted_image *image, struct error
                            image->original);
 }
 
+static bool is_class(const char *held, const char *label)
+{
+    return unicode_equal(class_in_data(held).text, class_in_data(label).text);
+}
+
 static enum status add(struct work *work, const struct sorted_image *image, struct error *err)
 {
     struct adding *adding = work->adding;
     const char *label = sorted_label(image);
     const struct held *held = find_held(work, image->contents);
     struct error failure;
-    if (held &&
-        (label ? held->label && !unicode_equal(held->label, label) : image->action == FIX_DROP))
+    if (held && (label ? held->label && !is_class(held->label, label) : image->action == FIX_DROP))
         text_add_line(&adding->warnings, "%s is %s%s here, but stays in the data as %s",
                       image->name, label ? "labelled " : "dropped", label ? label : "", held->file);
     if (!label || held) {

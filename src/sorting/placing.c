@@ -13,7 +13,7 @@
 struct path placing_home(const struct sorted_image *image)
 {
     return sorted_is_unsure(image) ? path_format(SORTED_UNSURE)
-                                   : record_folder_of(image->guesses[0].label, true);
+                                   : record_folder_of(image->guesses[0].label);
 }
 
 static struct path link_in(const struct sorted *sorted, const char *folder, const char *name)

@@ -49,10 +49,9 @@ static struct path unescape(const char *name)
     return plain;
 }
 
-struct path record_folder_of(const char *class, bool is_among_unsure)
+struct path record_folder_of(const char *class)
 {
-    bool is_taken = is_among_unsure && strcasecmp(class, SORTED_UNSURE) == 0;
-    return escape(class, "/", *class == '.' || is_taken);
+    return escape(class, "/", *class == '.' || strcasecmp(class, SORTED_UNSURE) == 0);
 }
 
 struct path record_class_of(const char *folder)
@@ -81,7 +80,7 @@ enum status record_class(struct sorted *sorted, const char *name, const char **o
         *out = sorted->classes[known];
         return STATUS_OK;
     }
-    if (!*name || strlen(record_folder_of(name, true).text) > NAME_MAX)
+    if (!*name || strlen(record_folder_of(name).text) > NAME_MAX)
         return error_set(err, ERR_INPUT, "no folder can be named after the class \"%.300s\"", name);
     if (!(*out = pool_string(&sorted->pool, name)) ||
         !memory_reserve(&sorted->classes, &sorted->class_capacity, sorted->class_count + 1,

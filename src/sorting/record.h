@@ -17,9 +17,9 @@ enum status record_class(struct sorted *sorted, const char *name, const char **o
 enum status record_image(struct sorted *sorted, const char *name, const char *original,
                          struct sorted_image **out, struct error *err);
 
-/* A class's folder has its name, with %NN for what would make it a path or hide it. With
- * `is_among_unsure`, that goes too for a class that is itself called so. */
-struct path record_folder_of(const char *class, bool is_among_unsure);
+/* A class's folder has its name, with %NN for what would make it a path or hide it, or make it
+ * the folder of the unsure. */
+struct path record_folder_of(const char *class);
 struct path record_class_of(const char *folder);
 
 /* For a file whose own name is taken. Each `attempt` from 0 gives another, and the first is the

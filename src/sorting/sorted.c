@@ -175,7 +175,7 @@ enum status sorted_decide(struct sorted *sorted, struct fix fix, struct error *e
     if (fix.action == FIX_RELABEL)
         TRY(record_class(sorted, fix.label, &decided.label, err));
     const char *label = sorted_label(&decided);
-    struct path folder = label ? record_folder_of(label, true)
+    struct path folder = label ? record_folder_of(label)
                                : path_format("%s", fix.action == FIX_DROP ? "" : SORTED_UNSURE);
     TRY(placing_move(sorted, &decided, folder.text, err));
     sorted->images[number] = decided;

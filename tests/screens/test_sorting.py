@@ -205,6 +205,17 @@ def test_any_class_gets_a_folder_of_its_own(stoker):
     (stoker.folder / "empty").mkdir()
     stoker("audit", "sorted", "--add-to", "empty")
     assert sorted(os.listdir(stoker.folder / "empty")) == ["%2E.", "a%2Fb", "unsure"]
+    assert not stoker("audit", "sorted", "--add-to", "empty").stderr
+
+
+def test_a_class_that_looks_escaped_is_added_to_its_own_folder(stoker):
+    prepare(stoker)
+    (stoker.folder / "photos/dark").rename(stoker.folder / "photos/very%20dark")
+    train(stoker)
+    stoker(*SORT)
+    stoker("audit", "sorted", "--add-to", "photos")
+    assert sorted(os.listdir(stoker.folder / "photos")) == ["grey", "light", "very%20dark"]
+    assert (stoker.folder / "photos/very%20dark/d.png").exists()
 
 
 def test_the_unsure_are_never_a_class(stoker, folder):
