@@ -24,6 +24,7 @@
 #define FOLDER_VIEW_BEST FOLDER_VIEWS "/best.cases" /* these three as in review/casebook.h */
 #define FOLDER_VIEW_TEST FOLDER_VIEWS "/test.cases"
 #define FOLDER_VIEW_LATEST FOLDER_VIEWS "/latest.cases"
+#define FOLDER_VIEW_OF_1_0 FOLDER_VIEWS "/eval.json" /* the latest, as release 1.0.0 kept it */
 #define FOLDER_VIEW_MODEL FOLDER_VIEWS "/model.json"
 
 /* A study's folder has these, beside its trials: see study/study.h. */

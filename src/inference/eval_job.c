@@ -8,6 +8,7 @@
 #include "folder/checkpoint.h"
 #include "folder/checkpoint_folder.h"
 #include "folder/fixes_copy.h"
+#include "folder/folder.h"
 #include "tasks/tasks.h"
 #include "workload/device.h"
 #include "workload/provenance.h"
@@ -65,13 +66,42 @@ static enum status read_plan(struct eval_job *job, struct error *err)
     return status;
 }
 
+/* Where it all is, or else its training split; or NULL. */
+static const char *place_of(const struct data_spec *data)
+{
+    return data->path ? data->path : data->root ? data->root : data->splits[SPLIT_TRAIN];
+}
+
+static bool take_path(struct pool *pool, const char **path, const char *from)
+{
+    *path = from ? pool_string(pool, from) : NULL;
+    return *path || !from;
+}
+
+/* Its run may have been told since that the data has moved. */
+static enum status follow_data(struct eval_job *job, struct error *err)
+{
+    struct data_spec *data = &job->plan->data;
+    struct path run = checkpoint_folder_find_run(job->saved.pretrained.file.name);
+    struct experiment *now = NULL;
+    if (!*run.text || !place_of(data) || path_exists(place_of(data)) ||
+        folder_read_experiment(run.text, &now, &(struct error){0}) != STATUS_OK)
+        return STATUS_OK;
+    bool is_taken = take_path(job->plan->pool, &data->path, now->data.path) &&
+                    take_path(job->plan->pool, &data->root, now->data.root);
+    for (int split = 0; is_taken && split < SPLIT_COUNT; split++)
+        is_taken = take_path(job->plan->pool, &data->splits[split], now->data.splits[split]);
+    experiment_free(now);
+    return is_taken ? STATUS_OK : error_memory(err);
+}
+
 /* Other images may well have the same names. The data that is given is taken for the model's own if
  * a split of it is asked for, if it lies within the old, or if that is gone. */
 static bool suits_fixes(const struct data_spec *old, const struct eval_job_request *request)
 {
     if (!request->data || request->split != UNSET)
         return true;
-    const char *place = old->path ? old->path : old->root ? old->root : old->splits[SPLIT_TRAIN];
+    const char *place = place_of(old);
     struct path home = experiment_data_folder(old), given = path_resolve(NULL, request->data);
     return place && (!path_exists(place) || file_is_same(given.text, home.text) ||
                      string_after(given.text, path_join(home.text, "").text));
@@ -129,6 +159,8 @@ static enum status make_plan(struct eval_job *job, const struct eval_job_request
                              struct error *err)
 {
     TRY(read_plan(job, err));
+    if (!request->data)
+        TRY(follow_data(job, err));
     TRY(plan_fixes(job, request, err));
     struct data_spec *data = &job->plan->data;
     struct path exclude_home = plan_exclusions(job, request);

@@ -29,7 +29,7 @@ def test_it_gives_what_the_run_recorded(stoker):
     run = stoker.train("--set", "runtime.precision=f32")
     result = stoker.json("eval", "run")
     for key, value in run.summary["test"].items():
-        if key not in ("step", "epoch", "value", "per_class"):
+        if key not in ("step", "epoch", "value", "per_class", "samples_hash"):
             assert result[key] == (pytest.approx(value, 1e-5) if type(value) is float else value)
     assert result["perplexity"] == pytest.approx(math.exp(result["loss"]))
     assert sum(map(sum, result["confusion"])) == result["samples"] == 160

@@ -6,7 +6,16 @@ from pathlib import Path
 
 import pytest
 
-from harness import ROOT, TINY, sets, write_json, write_people, write_picture, write_png
+from harness import (
+    ROOT,
+    TINY,
+    sets,
+    write_json,
+    write_people,
+    write_photos,
+    write_picture,
+    write_png,
+)
 
 TO_MISTAKES = "size 100x30\nwait step 1\nkey e\nkey 2\nkey m\n"
 
@@ -99,3 +108,15 @@ def test_a_run_of_1_0_0_shows_its_best_and_needs_its_data_for_the_mistakes(stoke
     )
     script = 'key 2\nexpect "★ best"\nexpect "Confusion"\nkey m\nexpect "/mnt/photos: No such"'
     stoker("attach", "old/run", script=script)
+
+
+def test_a_run_of_1_0_0_shows_its_last_evaluation_and_follows_its_moved_data(stoker):
+    """It was evaluated by hand at step 5, and its best checkpoint has the data's old place."""
+    plain = ROOT / "tests/stored/format-1/1.0.0-plain"
+    shutil.copytree(plain, stoker.folder, symlinks=True, dirs_exist_ok=True)
+    stoker("attach", "run", script='key 2\nkey v\nexpect "latest  val at step 5,"')
+    write_photos(stoker.folder / "photos")
+    stoker("resume", "run", "--data", "photos", "--stop-at", 5)
+    script = 'key 2\nexpect "val at step 2,"\nkey Right\nkey Enter\nexpect "photos/dark/"'
+    stoker("attach", "run", script=script)
+    assert stoker.json("eval", "run")["samples"] == 4

@@ -39,6 +39,21 @@ static void read_view(struct shelf *shelf, struct volume *volume, const char *ru
         follow_data(&volume->book, run);
 }
 
+/* It may be of an evaluation that was asked for by hand, which no summary has. */
+static void read_old_view(struct shelf *shelf, struct volume *volume, const char *run)
+{
+    enum { LARGEST = 1000000000 };
+    struct path path = path_join(run, FOLDER_VIEW_OF_1_0);
+    cJSON *view = NULL;
+    if (!is_outdated(shelf, volume, path.text))
+        return;
+    json_read_file(path.text, LARGEST, JSON_STRICT, &view, &(struct error){0});
+    bool is_val = string_equal(json_string(view, "split", ""), split_names[SPLIT_VAL]);
+    cJSON_DeleteItemFromObjectCaseSensitive(view, "cases");
+    casebook_of_scores(&volume->book, is_val ? view : NULL, SPLIT_VAL, &(struct error){0});
+    cJSON_Delete(view);
+}
+
 static void read_summary(struct shelf *shelf, struct volume *volume, const char *run,
                          enum split_kind split)
 {
@@ -107,8 +122,10 @@ void shelf_refresh(struct shelf *shelf, const char *run, const struct volume *sp
     }
     if (!volumes[SHELF_TEST].book.head)
         read_summary(shelf, &volumes[SHELF_SUMMARY_TEST], run, SPLIT_TEST);
-    if (!volumes[SHELF_LATEST].book.head)
-        read_summary(shelf, &volumes[SHELF_SUMMARY_VAL], run, SPLIT_VAL);
+    if (volumes[SHELF_LATEST].book.head)
+        return;
+    read_summary(shelf, &volumes[SHELF_SUMMARY_VAL], run, SPLIT_VAL);
+    read_old_view(shelf, &volumes[SHELF_OLD_VIEW], run);
 }
 
 void shelf_clear(struct shelf *shelf)
@@ -145,5 +162,8 @@ const struct volume *shelf_latest(const struct shelf *shelf)
 {
     const struct volume *own = &shelf->volumes[SHELF_LATEST];
     const struct casebook *summary = &shelf->volumes[SHELF_SUMMARY_VAL].book;
-    return own->book.head ? own : summary->head ? shelf_find(shelf, summary->key) : NULL;
+    const struct casebook *old = &shelf->volumes[SHELF_OLD_VIEW].book;
+    const struct casebook *later =
+        old->head && (!summary->head || old->key.step > summary->key.step) ? old : summary;
+    return own->book.head ? own : later->head ? shelf_find(shelf, later->key) : NULL;
 }

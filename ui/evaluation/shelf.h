@@ -14,6 +14,7 @@ enum shelf_place {
     SHELF_CHECKPOINT, /* the rest have only scores */
     SHELF_SUMMARY_TEST,
     SHELF_SUMMARY_VAL,
+    SHELF_OLD_VIEW,
     SHELF_PLACES
 };
 

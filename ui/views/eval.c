@@ -265,15 +265,15 @@ static void show_other(struct context *context, uint32_t key)
 static const char *other_footer(const struct context *context, const char *usual)
 {
     (void)usual;
-    static const char *const words[] = {
-        [CHOICE_TEST] = "test", [CHOICE_VAL] = "best", [CHOICE_LATEST] = "latest"};
     const struct eval_state *eval = context->state;
     struct choice other;
     if (can_go_back(eval) || !find_other(context, &other))
         return NULL;
-    return other.kind == CHOICE_VAL && shelf_is_exported(&eval->shelf, eval->key)
-               ? "val"
-               : words[other.kind];
+    if (other.kind != CHOICE_VAL)
+        return other.kind == CHOICE_TEST ? "test" : "latest";
+    return shelf_is_exported(&eval->shelf, eval->key) ? "val"
+           : eval->shelf.exported.is_best             ? "best"
+                                                      : "last";
 }
 
 static const char *find_matter(const struct context *context, struct matter *matter)
