@@ -176,15 +176,15 @@ void changes_describe(const struct changes *changes, struct text *text)
                   {"edited", changes->edited},
                   {"moved", changes->moved}};
     struct text phrase = {0};
-    for (int i = 0; i < COUNT_OF(counts); i++) {
-        if (counts[i].count == 0)
-            continue;
-        const char *noun = phrase.length > 0 ? "" : counts[i].count == 1 ? "image " : "images ";
-        text_add_item(&phrase, ", ", format_count(counts[i].count).text);
-        text_printf(&phrase, " %s%s", noun, counts[i].verb);
-    }
     describe_classes("new", changes->new_classes, &phrase);
     describe_classes("lost", changes->lost_classes, &phrase);
+    for (int i = 0, told = 0; i < COUNT_OF(counts); i++) {
+        if (counts[i].count == 0)
+            continue;
+        const char *noun = told > 0 ? "" : counts[i].count == 1 ? "image " : "images ";
+        text_add_item(&phrase, told++ > 0 ? ", " : "; ", format_count(counts[i].count).text);
+        text_printf(&phrase, " %s%s", noun, counts[i].verb);
+    }
     text_add(text, text_string(&phrase));
     text->failed |= phrase.failed;
     text_free(&phrase);

@@ -22,7 +22,7 @@ enum status changes_list_classes(struct name_list was, struct name_list is, stru
 
 bool changes_are_any(const struct changes *changes);
 
-/* In a phrase: "300 images added, 2 relabelled; new class: frog". */
+/* In a phrase: "new class: frog; 300 images added, 2 relabelled". */
 void changes_describe(const struct changes *changes, struct text *text);
 
 /* As members of the object that is being written. */

@@ -102,8 +102,14 @@ static enum status recover_inventory(struct sequel *sequel, const char *rows, st
         sequel->inventory = dataset->inventory;
         dataset->inventory = (struct inventory){0};
         status = pictures_join(&sequel->exposure.trained, &dataset->exposure.trained, err);
+    } else if (status == STATUS_OK && !rows) {
+        status = error_set(err, ERR_INPUT,
+                           "%s: the data has changed, and the run has no " FOLDER_SPLIT
+                           " to say which images it trained on; put its own data back at %s, and "
+                           "give the new data in another folder",
+                           parent, experiment_data_folder(&recorded->data).text);
     } else if (status == STATUS_OK) {
-        status = inventory_of_rows(rows ? rows : "", has_val_source, &sequel->inventory, err);
+        status = inventory_of_rows(rows, has_val_source, &sequel->inventory, err);
     }
     dataset_free(sequel->dataset);
     sequel->dataset = NULL;
@@ -191,7 +197,7 @@ enum status sequel_examine(struct sequel *sequel, struct sequel_request request,
         !(is_named || fixes_recognise(table.text)))
         return examine_with(sequel, NULL, err);
     enum status status = examine_with(sequel, table.text, err);
-    if (status == STATUS_OK && !is_named &&
+    if (status == STATUS_OK && !is_named && sequel->dataset &&
         fixes_are_foreign(&sequel->dataset->fixes, sequel->dataset->mending.gone))
         status = error_set(err, ERR_INPUT, "%s: most of its rows are of other images", table.text);
     if (status != ERR_INPUT || is_named)

@@ -9,6 +9,7 @@ import struct
 from collections import Counter
 
 import pytest
+
 from harness import (
     COMPRESSIBLE,
     RECURRENT,
@@ -23,7 +24,7 @@ from harness import (
     write_prose,
 )
 
-LIFTS = {"ant": 0, "bee": 45, "cow": 90, "asp": 70, "elk": 20}  # by which a model knows them
+LIFTS = {"ant": 0, "bee": 45, "cow": 90, "asp": 70}  # by which a model knows them
 PHOTOS = TINY | {
     "data": {"path": "photos", "size": 8, "val_fraction": 0.2},
     "train": {"epochs": 8, "batch_size": 8},
@@ -74,8 +75,8 @@ def test_it_says_what_changed_and_takes_a_quarter_of_the_steps(stoker):
     add(stoker, "asp", range(20))
     add(stoker, "bee", range(20, 30))
     before = contents_of(parent.path)
-    said = "30 images added, 21 removed, 1 relabelled, 1 edited, 1 moved; new class: asp; "
-    said += "lost class: cow\n6 of the 30 new images are held out"
+    said = "new class: asp; lost class: cow; 30 images added, 21 removed, 1 relabelled, 1 edited, "
+    said += "1 moved\n6 of the 30 new images are held out"
     assert said in stoker("fork", "run", "--data", "photos", "--dry-run").stdout
     assert said in stoker("fork", "run", "--data", "photos", "--out", "told").stdout
     lineage = stoker.json("fork", "run", "--data", "photos", "--out", "child")["fork"]
@@ -90,7 +91,8 @@ def test_it_says_what_changed_and_takes_a_quarter_of_the_steps(stoker):
         | {"new_classes": ["asp"], "lost_classes": ["cow"]},
     }
     assert contents_of(parent.path) == before
-    assert child.summary["state"] == "done" and child.records("step")[0]["step"] == 1
+    assert child.summary["state"] == "done"
+    assert child.records("step")[0]["step"] == 1
     fresh = stoker.train(out="fresh").summary["total_steps"]
     assert fresh / 5 < child.summary["total_steps"] <= fresh / 4
     assert child.records("step")[-1]["lr"] < 0.002  # the whole schedule fits
@@ -169,13 +171,14 @@ def test_any_key_can_be_set_and_the_steering_is_kept(stoker):
     child = fork(stoker)[0].experiment
     assert (child["optimizer"]["lr"], child["train"]["epochs"], child["steering"]) == (0.01, 4, [])
     longer, _ = fork(stoker, *sets("train.epochs=3", "train.batch_size=16", "seed=9"), out="set")
-    assert longer.summary["step"] == 3 * 4 and longer.experiment["seed"] == 9
+    assert longer.summary["step"] == 3 * 4
+    assert longer.experiment["seed"] == 9
     assert longer.experiment["schedule"][0]["end"] == 3 / 16
     assert_replays(stoker, "set")
 
 
 @pytest.mark.parametrize(
-    "words, problem",
+    ("words", "problem"),
     [
         (("--step", 7), "it has no checkpoint of step 7; it can be forked at 48, "),
         (("--step", 0), "to start afresh"),
@@ -188,7 +191,8 @@ def test_a_refusal_leaves_nothing(stoker, words, problem):
     begin(stoker)
     add(stoker, "asp", range(20))
     refusal = stoker("fork", "run", "--data", "photos", "--out", "child", *words, status=2)
-    assert problem in refusal.stderr and not (stoker.folder / "child").exists()
+    assert problem in refusal.stderr
+    assert not (stoker.folder / "child").exists()
 
 
 @pytest.mark.parametrize("is_named", [True, False])
@@ -317,7 +321,7 @@ def test_a_val_split_of_its_own_loses_what_was_trained_on(stoker):
     assert_replays(stoker)
 
 
-@pytest.mark.parametrize("place, loses", [("photos", False), ("photos", True), ("copy", True)])
+@pytest.mark.parametrize(("place", "loses"), [("photos", False), ("photos", True), ("copy", True)])
 def test_a_parent_that_recorded_only_names(stoker, place, loses):
     parent, photos = begin(stoker), stoker.folder / place
     (parent.path / "inventory.bin").unlink()
@@ -331,7 +335,8 @@ def test_a_parent_that_recorded_only_names(stoker, place, loses):
         (photos / second).rename(photos / "asp/renamed.png")
     child, lineage = fork(stoker, data=place)
     new = set(files_in(child, "val")) - set(files_in(parent, "val"))
-    assert len(new) == (0 if loses and place == "photos" else 4) and "asp/renamed.png" not in new
+    assert len(new) == (0 if loses and place == "photos" else 4)
+    assert "asp/renamed.png" not in new
     assert set(files_in(parent, "val")) <= set(files_in(child, "val"))
     assert lineage["changes"]["edited"] == (place == "copy")
     assert_replays(stoker)
@@ -391,7 +396,8 @@ def test_every_method_goes_on(stoker, method):
     if method == "compression":
         stems = [run.tensors(run.summary["step"])["model.stem.weight"] for run in (parent, child)]
         was, now = ([value == 0 for (value,) in struct.iter_unpack("f", stem)] for stem in stems)
-        assert any(was) and sum(a != b for a, b in zip(was, now)) <= len(was) / 20
+        assert any(was)
+        assert sum(a != b for a, b in zip(was, now)) <= len(was) / 20
     child.path.rename(stoker.folder / "moved")
     shutil.rmtree(parent.path)
     assert_replays(stoker, "moved")
@@ -466,7 +472,7 @@ def test_the_workbench_offers_it_on_a_key(stoker):
     quiet = 'size 80x24\nexpect not "The data has changed"\n'
     stoker("attach", "run", script=quiet + 'key U\nexpect "no change"\n')
     add(stoker, "asp", range(20))
-    offer = 'expect "The data has changed. U forks on it: 20 images added; new class: asp"\n'
+    offer = 'expect "The data has changed. U forks on it: new class: asp; 20 images added"\n'
     script = f'size 80x24\n{offer}key 2\n{offer}key U\nwait state done\nexpect "tiny-1"\n{quiet}'
     stoker("attach", "run", script=script)
     lineage = json.loads((stoker.folder / "runs/tiny-1/lineage.json").read_text())

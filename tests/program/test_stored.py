@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from harness import ROOT, Run, sets, write_photos, write_png
+from harness import ROOT, Run, sets, write_photos, write_picture, write_png
 
 KEPT = sorted(path.parent for path in (ROOT / "tests/stored").glob("format-*/*/losses.json"))
 ODD = ROOT / "tests/stored/format-1/1.0.0-odd-images"
@@ -59,6 +59,20 @@ def test_a_checkpoint_alone_scores_as_it_did(stoker, step):
     assert scores["loss"] == pytest.approx(record["loss"], rel=1e-4)
     stoker("export", "alone.safetensors", "-o", "alone.onnx")
     assert stoker.json("predict", "alone.safetensors", "photos/dark/0.png")["label"] == "dark"
+
+
+def test_it_forks_on_a_new_class(stoker, step):
+    for number in range(10):
+        write_picture(stoker.folder / f"photos/grainy/{number}.png", number)
+    if not (stoker.run.path / "split.csv").exists():
+        assert "which images it trained on" in stoker("fork", "run", *MOVED, status=2).stderr
+        return
+    changes = stoker.json("fork", "run", "--out", "child", *MOVED)["fork"]["changes"]
+    assert (changes["added"], changes["new_classes"]) == (10, ["grainy"])
+    rows = [(stoker.folder / run / "split.csv").read_text().split() for run in ("run", "child")]
+    assert set(rows[0]) < set(rows[1])
+    assert changes["added_held_out"] > 0
+    assert stoker.json("replay", "child")["result"] == "identical"
 
 
 def test_it_forks_and_resumes_as_it_would_have(stoker, step):
