@@ -81,6 +81,13 @@ def test_undoing_finds_its_image_among_other_cases(stoker):
     assert rows_of(stoker.folder / "fixes.csv") == [(dropped, "keep", "")]
 
 
+def test_enter_makes_the_pictures_large_and_small_again(stoker):
+    shots = "screen 0.txt\nkey Enter\nscreen 1.txt\nkey Enter\nscreen 2.txt"
+    stoker.train(script=f"size 80x24\n{TO_MISTAKES}{shots}")
+    small, large, again = ((stoker.folder / f"{n}.txt").read_text().count("% ") for n in range(3))
+    assert large < small == again
+
+
 def test_the_keys_do_nothing_among_the_classes(stoker):
     stoker.train(script=TO_MISTAKES + 'key m\ntype "arxs"\nexpect "m goes to the mistakes"')
     assert not (stoker.folder / "fixes.csv").exists()

@@ -17,7 +17,7 @@ static int count_pictures(const struct browser *browser)
 
 static void draw_pictures(struct browser *browser, int place, struct area area)
 {
-    browser->page = cases_draw(&browser->mistakes, place, area);
+    browser->page = cases_draw(&browser->mistakes, place, browser->is_large, area);
 }
 
 static int count_lines(const struct browser *browser)
@@ -139,7 +139,7 @@ void browser_open(struct browser *browser, struct casebook_filter filter)
 
 void browser_close(struct browser *browser)
 {
-    browser->is_open = false;
+    browser->is_open = browser->is_large = false;
     browser->place = 0;
     follow_cursor(browser);
 }

@@ -19,6 +19,7 @@ struct browser {
     struct casebook_filter filter;
     int place; /* among those, or among the lines of a sample of text */
     int page;  /* how many of them were drawn at once */
+    bool is_large; /* their pictures take the whole height */
 };
 
 /* Borrows the casebook, which may be NULL, until the next call. The cursor stays if it can. */

@@ -64,10 +64,23 @@ static void draw_answer(struct mistakes *mistakes, int place, bool is_selected, 
                      predicted ? predicted : "missed");
 }
 
-static int draw_answers(struct mistakes *mistakes, int selected, struct area area)
+/* A few pictures are as large as one row of them allows. */
+static struct rect tile_of_answers(const struct mistakes *mistakes, bool is_large, struct rect room)
 {
-    struct rect tile = tile_for(mistakes, area.rect.height, 2,
-                                CLAMP(area.rect.width / 6 - 1, LEAST_HEIGHT, TALLEST));
+    struct rect usual =
+        tile_for(mistakes, room.height, 2, CLAMP(room.width / 6 - 1, LEAST_HEIGHT, TALLEST));
+    int across = is_large ? 1 : mistakes->list.count;
+    for (int height = MIN(room.height - 2, 2 * TALLEST); height > usual.height; height--) {
+        struct rect tile = tile_for(mistakes, height + 2, 2, height);
+        if ((room.width + GAP) / (MAX(tile.width, LEAST_CAPTION) + GAP) >= across)
+            return tile;
+    }
+    return usual;
+}
+
+static int draw_answers(struct mistakes *mistakes, int selected, bool is_large, struct area area)
+{
+    struct rect tile = tile_of_answers(mistakes, is_large, area.rect);
     int width = MAX(tile.width, LEAST_CAPTION),
         across = MAX((area.rect.width + GAP) / (width + GAP), 1);
     int page = across * MAX(area.rect.height / (tile.height + 2), 1),
@@ -103,9 +116,9 @@ static void draw_query(struct mistakes *mistakes, int place, bool is_selected, s
     }
 }
 
-static int draw_queries(struct mistakes *mistakes, int selected, struct area area)
+static int draw_queries(struct mistakes *mistakes, int selected, bool is_large, struct area area)
 {
-    struct rect tile = tile_for(mistakes, area.rect.height, 1, TALLEST * 2 / 3);
+    struct rect tile = tile_for(mistakes, area.rect.height, 1, is_large ? area.rect.height : TALLEST * 2 / 3);
     int page = MAX(area.rect.height / (tile.height + 1), 1), first = MAX(selected, 0) / page * page;
     for (int i = 0; i < MIN(page, mistakes->list.count - first); i++)
         draw_query(mistakes, first + i, first + i == selected, tile,
@@ -150,7 +163,7 @@ static void write_selected(const struct mistakes *mistakes, int selected, struct
     pen_field(pen, "  ", STYLE_PLAIN, "%s", label_ellipsize(file.text, pen_room(pen) - 3).text);
 }
 
-int cases_draw(struct mistakes *mistakes, int selected, struct area area)
+int cases_draw(struct mistakes *mistakes, int selected, bool is_large, struct area area)
 {
     const struct casebook *book = mistakes->book;
     int64_t left_out = json_integer(book->head, "left_out", 0);
@@ -159,7 +172,7 @@ int cases_draw(struct mistakes *mistakes, int selected, struct area area)
     if (count == 0)
         paint_centred(panel.inside, panel.inside.rect.height / 2, STYLE_FAINT, why_empty(book));
     else
-        page = (book->queries ? draw_queries : draw_answers)(mistakes, selected, panel.inside);
+        page = (book->queries ? draw_queries : draw_answers)(mistakes, selected, is_large, panel.inside);
     if (count > 0 && selected != UNSET)
         write_selected(mistakes, selected, &panel.title);
     if (left_out > 0)

@@ -4,4 +4,4 @@
 #include "ui/review/mistakes.h"
 
 /* `selected` may be UNSET. Returns how many there are to a page. */
-int cases_draw(struct mistakes *mistakes, int selected, struct area area);
+int cases_draw(struct mistakes *mistakes, int selected, bool is_large, struct area area);

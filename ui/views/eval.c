@@ -159,12 +159,14 @@ static void score_in_f32(struct context *context, uint32_t key)
 static void enter(struct context *context, uint32_t key)
 {
     (void)key;
-    const struct eval_state *eval = context->state;
-    const struct browser *browser = &eval->browser;
+    struct eval_state *eval = context->state;
+    struct browser *browser = &eval->browser;
     if (!browser_is_in_cases(browser))
         open_cases(context, browser_cursor(browser));
     else if (lacks_cases(eval))
         open_cases(context, browser->is_open ? browser->filter : CASEBOOK_ALL_MISTAKES);
+    else
+        browser->is_large = !browser->is_large;
 }
 
 static const char *enter_footer(const struct context *context, const char *usual)
@@ -400,7 +402,7 @@ static void end_run(void *state)
 static const struct action actions[] = {
     {SCROLL_KEYS, "↑ ↓", "move", "Move; also j k, pages, Home", move, false, move_footer},
     {{PRESS_LEFT, PRESS_RIGHT, 'h', 'l'}, "← →", "cell", "Move across the matrix", move, false, matrix_footer},
-    {{PRESS_ENTER}, "Enter", "show", "Show its pictures", enter, false, enter_footer},
+    {{PRESS_ENTER}, "Enter", "show", "Show pictures; enlarge them", enter, false, enter_footer},
     {{PRESS_ESCAPE}, "Esc", "classes", NULL, go_back, false, back_footer},
     {{'m'}, "m", "mistakes", "All the mistakes, or back", turn_page, false, page_footer},
     {{'v'}, "v", "other", "Another: test, best, latest", show_other, false, other_footer},
