@@ -1,114 +1,14 @@
-/* A data set of images: classes matched by name across its splits, the hold-out and the limit
- * applied, and one shape for all. It is opened by the stages of opening.h. */
+/* A data set of images, and the order of the stages of opening.h by which it is opened. */
 
 #include <math.h>
 #include <stdlib.h>
 
-#include "base/dictionary.h"
 #include "base/format.h"
 #include "base/strings.h"
 #include "data/batch_source.h"
 #include "data/doctor.h"
 #include "data/formats/formats.h"
 #include "data/opening.h"
-
-static enum status refuse_class(const struct dataset *dataset, const struct source *source,
-                                const char *name, struct error *err)
-{
-    struct nearest nearest = {name};
-    for (int i = 0; i < dataset->class_count; i++)
-        nearest_offer(&nearest, dataset->classes[i]);
-    return error_set(err, ERR_INPUT,
-                     "%s: its class \"%s\" is not in the training split, whose nearest is \"%s\"; "
-                     "see data.merge and data.exclude",
-                     source->path, name, nearest.best);
-}
-
-/* Makes a split of a source's samples, labelled by the data set's classes. */
-static enum status adopt(struct dataset *dataset, enum split_kind kind,
-                         const struct dictionary *classes, struct error *err)
-{
-    const struct source *source = &dataset->sources[kind];
-    struct split *split = &dataset->splits[kind];
-    *split = (struct split){source, calloc(source->sample_count + 1, sizeof *split->samples)};
-    int *map = dataset->class_maps[kind] = calloc(source->class_count + 1, sizeof *map);
-    if (!split->samples || !map)
-        return error_memory(err);
-    for (size_t i = 0; i < source->class_count; i++)
-        map[i] =
-            dataset->labeling->is_open_set ? (int)i : dictionary_find(classes, source->classes[i]);
-    for (size_t i = 0; i < source->sample_count; i++) {
-        struct sample sample = source->samples[i];
-        for (int n = 0, label; (label = sample_label(&sample, n)) != UNSET; n++)
-            if (map[label] < 0)
-                return refuse_class(dataset, source, source->classes[label], err);
-        sample.label = sample.label == UNSET ? UNSET : MAX(map[sample.label], 0);
-        split->samples[split->count++] = sample;
-    }
-    return STATUS_OK;
-}
-
-/* The training split's first. */
-static enum status take_all_classes(struct dataset *dataset, struct error *err)
-{
-    struct source *sources = dataset->sources;
-    struct dictionary seen = {0};
-    size_t most = 0;
-    for (int kind = 0; kind < SPLIT_COUNT; kind++)
-        most += sources[kind].class_count;
-    const char **names = pool_alloc(&dataset->pool, most, sizeof *names);
-    enum status status = (dataset->classes = names) ? STATUS_OK : error_memory(err);
-    for (int kind = 0; kind < SPLIT_COUNT; kind++) {
-        for (size_t c = 0; c < sources[kind].class_count && status == STATUS_OK; c++) {
-            if (dictionary_find(&seen, sources[kind].classes[c]) >= 0)
-                continue;
-            names[dataset->class_count++] = sources[kind].classes[c];
-            status = dictionary_add(&seen, sources[kind].classes[c], 0, err);
-        }
-    }
-    dictionary_free(&seen);
-    return status;
-}
-
-static enum status take_classes(struct dataset *dataset, struct dataset_options options,
-                                struct error *err)
-{
-    const struct dataset_purpose *purpose = options.purpose;
-    const struct source *train = &dataset->sources[SPLIT_TRAIN];
-    struct known_classes known = dataset_known_classes(options);
-    if (known.count > 0 && !dataset->labeling->is_open_set) {
-        const char **names = pool_alloc(&dataset->pool, (size_t)known.count, sizeof *names);
-        for (int i = 0; i < known.count; i++)
-            if (!names || !(names[i] = pool_string(&dataset->pool, known.names[i])))
-                return error_memory(err);
-        dataset->classes = names;
-        dataset->class_count = known.count;
-        return STATUS_OK;
-    }
-    if (options.takes_any_class && !dataset->labeling->is_open_set)
-        return take_all_classes(dataset, err);
-    dataset->classes = train->classes;
-    dataset->class_count = (int)train->class_count;
-    if (dataset->class_count < 2 && !purpose && !options.is_audited)
-        return error_set(err, ERR_INPUT,
-                         "%s: it has only one class, \"%s\"; training needs two or more",
-                         train->path, train->classes[0]);
-    return STATUS_OK;
-}
-
-static enum status match_classes(struct dataset *dataset, struct error *err)
-{
-    struct dictionary classes = {0};
-    enum status status = STATUS_OK;
-    for (int i = 0; i < dataset->class_count && status == STATUS_OK; i++)
-        if (dictionary_find(&classes, dataset->classes[i]) < 0)
-            status = dictionary_add(&classes, dataset->classes[i], i, err);
-    for (enum split_kind split = 0; split < SPLIT_COUNT && status == STATUS_OK; split++)
-        if (dataset->sources[split].path)
-            status = adopt(dataset, split, &classes, err);
-    dictionary_free(&classes);
-    return status;
-}
 
 static struct fingerprint fingerprint(const struct dataset *dataset)
 {
@@ -135,133 +35,6 @@ static struct fingerprint fingerprint(const struct dataset *dataset)
     string_format(result.text, sizeof result.text, "%s%s%s", hash_end(&hash).text,
                   has_contents ? "-" : "", has_contents ? hash_end(&contents).text : "");
     return result;
-}
-
-static bool has_labels(const struct source *source)
-{
-    for (size_t i = 0; i < source->sample_count; i++)
-        if (source->samples[i].label != UNSET)
-            return true;
-    return false;
-}
-
-static enum split_kind usual_split(const struct source *sources, bool takes_all)
-{
-    if (has_labels(&sources[SPLIT_TEST]) ||
-        (!sources[SPLIT_TRAIN].path && !sources[SPLIT_VAL].path))
-        return SPLIT_TEST;
-    return sources[SPLIT_VAL].path || !takes_all ? SPLIT_VAL : SPLIT_TRAIN;
-}
-
-/* Drops the sources that are not needed, whose classes the model then need not know. */
-static enum status choose_scored(struct dataset *dataset, struct dataset_options options,
-                                 struct error *err)
-{
-    const struct dataset_purpose *purpose = options.purpose;
-    struct source *sources = dataset->sources;
-    const char *path = NULL; /* of the first split that there is */
-    for (enum split_kind split = 0; split < SPLIT_COUNT && !path; split++)
-        path = sources[split].path;
-    enum split_kind kind = purpose->split == UNSET ? usual_split(sources, purpose->takes_all)
-                                                   : (enum split_kind)purpose->split;
-    bool holds_out = kind != SPLIT_TEST && !sources[SPLIT_VAL].path && !purpose->takes_all &&
-                     options.spec->val_fraction > 0;
-    enum split_kind needed = holds_out ? SPLIT_TRAIN : kind;
-    if (!sources[needed].path)
-        return error_set(
-            err, ERR_INPUT, "%s: this data has no %s split%s", path, split_names[kind],
-            purpose->split == UNSET ? ", nor a test one; give --data PATH, or --split train" : "");
-    if (dataset->labeling->is_open_set && kind == SPLIT_TRAIN)
-        return error_set(
-            err, ERR_INPUT,
-            "%s: only %s that are not trained on can be scored, and the training split has none",
-            path, dataset->labeling->noun);
-    dataset->scored = kind;
-    dataset->is_whole = purpose->takes_all && kind == SPLIT_TRAIN;
-    if (!holds_out) {
-        options.spec->val_fraction = 0;
-        options.spec->group = NULL;
-    }
-    for (enum split_kind split = 0; split < SPLIT_COUNT; split++)
-        if (split != needed)
-            source_free(&sources[split]);
-    return STATUS_OK;
-}
-
-static enum status read_sources(struct dataset *dataset, struct dataset_options options,
-                                labeling_chooser *choose, struct sieve *sieve, struct error *err)
-{
-    struct data_spec *spec = options.spec;
-    struct source_options source_options = {
-        spec, options.progress,
-        options.reid && options.reid->enabled ? options.reid->frames : SPEC_USUAL_FRAMES,
-        options.purpose != NULL, options.purpose && options.purpose->takes_all};
-    source_options.keeps_unlabelled |= options.is_audited && spec->path &&
-                                       path_is_folder(spec->path) && folders_count(spec->path) == 0;
-    source_options.sieve = sieve;
-    source_options.has_begun = options.has_begun || options.saved_split;
-    if (options.purpose)
-        source_options.known =
-            (struct known_classes){options.purpose->classes, options.purpose->class_count};
-    TRY(sources_open(source_options, dataset->sources, err));
-    const struct source *train = &dataset->sources[SPLIT_TRAIN];
-    const char *unused = spec->label && !train->uses_label ? "label"
-                         : spec->file && !train->uses_file ? "file"
-                                                           : NULL;
-    if (unused && !options.purpose)
-        return error_set(err, ERR_INPUT, "data.%s: %s is not a table, and has no columns", unused,
-                         train->path);
-    for (const struct source *source = dataset->sources; source < dataset->sources + SPLIT_COUNT;
-         source++)
-        text_add(&dataset->warnings, text_string(&source->warnings));
-    dataset->labeling = choose(dataset->sources);
-    TRY(dataset_tidy(dataset, options, sieve, err));
-    TRY(dataset_mend(dataset, options, &sieve->merges, err));
-    sieve_warn(sieve, dataset_name_any(dataset).text, &dataset->warnings);
-    if (dataset->labeling->settle)
-        TRY(dataset->labeling->settle(spec, err));
-    if (isnan(spec->val_fraction))
-        spec->val_fraction = dataset->labeling->val_fraction;
-    if (options.purpose)
-        TRY(choose_scored(dataset, options, err));
-    return dataset_pass_over_unknown(dataset, options, sieve, err);
-}
-
-/* Which images are of a new class is known only after merges and fixes. A run that has some reads
- * its data again without them, which alone gives the fingerprint that it had. */
-static enum status read_until_known(struct dataset *dataset, struct dataset_options options,
-                                    labeling_chooser *choose, struct sieve *sieve,
-                                    struct error *err)
-{
-    struct data_spec given = *options.spec;
-    TRY(read_sources(dataset, options, choose, sieve, err));
-    if (sieve->strangers.count == 0)
-        return STATUS_OK;
-    struct progress quiet = options.progress ? *options.progress : (struct progress){0};
-    quiet.note = NULL;
-    options.progress = &quiet;
-    given.fixes_text = options.spec->fixes_text;
-    *options.spec = given;
-    for (int kind = 0; kind < SPLIT_COUNT; kind++)
-        source_free(&dataset->sources[kind]);
-    fixes_free(&dataset->fixes);
-    text_clear(&dataset->warnings);
-    dataset->mending = (struct mending){0};
-    sieve->files = sieve->folders = 0;
-    return read_sources(dataset, options, choose, sieve, err);
-}
-
-static enum status open_sources(struct dataset *dataset, struct dataset_options options,
-                                labeling_chooser *choose, struct error *err)
-{
-    struct sieve sieve;
-    enum status status = sieve_open(&sieve, options.spec, err);
-    if (status == STATUS_OK)
-        status = read_until_known(dataset, options, choose, &sieve, err);
-    sieve_close(&sieve);
-    TRY(status);
-    dataset_warn_of_unknown(dataset, options);
-    return STATUS_OK;
 }
 
 /* Each source gets its share of the time. To score a model of which nothing is known on a split
@@ -360,9 +133,8 @@ static enum status assemble(struct dataset *dataset, struct dataset_options opti
     const struct data_spec *spec = options.spec;
     dataset->batch_source = &batch_source_images;
     dataset->skips_corrupt = spec->on_corrupt == CORRUPT_SKIP;
-    TRY(open_sources(dataset, options, choose, err));
-    TRY(take_classes(dataset, options, err));
-    TRY(match_classes(dataset, err));
+    TRY(dataset_gather(dataset, options, choose, err));
+    TRY(dataset_match_classes(dataset, options, err));
     TRY((options.is_audited ? keep_splits_whole : make_splits)(dataset, options, err));
     TRY(dataset_begin_reading(dataset, err));
     return dataset_survey(dataset, options, err);

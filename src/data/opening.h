@@ -1,6 +1,6 @@
 /* The stages of dataset_open(), shared among the files that do them. Nothing else includes this.
- * image_set.c runs them, and hold_out.c calls some of those below it here. No other stage calls a
- * stage, except that tidying.c and mending.c call naming.c, and survey.c reads images. */
+ * image_set.c runs them; gathering.c and hold_out.c call some of those below them here. Otherwise
+ * they call only naming.c and dataset_known_classes(), and survey.c reads images. */
 #pragma once
 
 #include "data/formats/sieve.h"
@@ -11,6 +11,14 @@ extern const struct dataset_type image_set, text_set;
 enum status image_set_list(struct dataset *dataset, const struct data_spec *spec,
                            char *const *paths, int count, const struct progress *progress,
                            struct error *err);
+
+/* gathering.c: fills in the sources and the labeling. */
+enum status dataset_gather(struct dataset *dataset, struct dataset_options options,
+                           labeling_chooser *choose, struct error *err);
+
+/* class_matching.c: sets the classes, and makes a split of each source. */
+enum status dataset_match_classes(struct dataset *dataset, struct dataset_options options,
+                                  struct error *err);
 
 /* naming.c: sets the home, and gives the row of the fixes that concerns each sample of each source,
  * or NULL, in arrays from `pool`. It counts the rows that concern none. */

@@ -80,6 +80,14 @@ void source_keep(struct source *source, size_t position, size_t *kept)
     source->samples[(*kept)++] = sample;
 }
 
+bool source_has_labels(const struct source *source)
+{
+    for (size_t i = 0; i < source->sample_count; i++)
+        if (sample_label(&source->samples[i], 0) != UNSET)
+            return true;
+    return false;
+}
+
 void sample_relabel(struct sample *sample, const int *places)
 {
     int *labels = sample->labels;

@@ -97,6 +97,8 @@ void source_keep(struct source *source, size_t position, size_t *kept);
 /* `places` gives each class its new number. Two may share one, and UNSET takes a label away. */
 void sample_relabel(struct sample *sample, const int *places);
 
+bool source_has_labels(const struct source *source);
+
 /* Of a source whose samples have `labels`. Each image stands for the rarest of those, so that rare
  * ones are dealt out evenly. */
 enum status source_choose_labels(struct source *source, struct error *err);

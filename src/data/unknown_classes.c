@@ -195,21 +195,14 @@ static enum status refuse_all(const struct passage *work, const struct source *s
                      source->path, name, nearest.best, advise_merge(name, nearest.best).text);
 }
 
-static bool has_labels(const struct source *source)
-{
-    for (size_t i = 0; i < source->sample_count; i++)
-        if (sample_label(&source->samples[i], 0) != UNSET)
-            return true;
-    return false;
-}
-
 static enum status pass_over(struct passage *work, struct error *err)
 {
     struct source *sources = work->dataset->sources;
     TRY(learn_classes(work, err));
     for (struct source *source = sources; source < sources + SPLIT_COUNT; source++) {
         TRY(sift(work, source, err));
-        if (work->options.purpose && source->path && work->result.count > 0 && !has_labels(source))
+        if (work->options.purpose && source->path && work->result.count > 0 &&
+            !source_has_labels(source))
             return refuse_all(work, source, err);
         if (source->sample_count == 0 && source->kind != SPLIT_TRAIN)
             source_free(source);

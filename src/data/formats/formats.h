@@ -2,6 +2,7 @@
  *
  *     described.c, candidates.c        choose among a folder's entries
  *     folders.c, lists.c               the formats that may hand over to a table
+ *     folder_scan.h                    the walk through folders of images
  *     tables.c, cifar.c, idx.c, reid.c, shapes.c, classes.c
  *     cells.h, columns.h, sheet.h      what a table says
  *     manifest.h                       from rows to samples
@@ -127,7 +128,7 @@ bool names_are_workbook(const char *path);
 bool names_include(const char *const *list, const char *name);
 bool names_have_extension(const char *const *extensions, const char *path);
 
-/* folders.c: how many folders are inside. One that cannot be read has some, so that reading it
+/* folder_scan.c: how many folders are inside. One that cannot be read has some, so that reading it
  * gives the error. */
 int folders_count(const char *path);
 
