@@ -18,18 +18,38 @@ struct mender {
     struct pool pool;
 };
 
+/* The name is copied, since its source may go before the others are mended. */
+static enum status know_class(struct mender *mender, const char **names, const char *name,
+                              struct error *err)
+{
+    if (dictionary_find(&mender->spellings, name) >= 0)
+        return STATUS_OK;
+    int place = mender->known.count++;
+    names[place] = pool_string(&mender->pool, name);
+    return names[place] ? dictionary_add(&mender->spellings, names[place], place, err)
+                        : error_memory(err);
+}
+
+/* A model's data may have classes that it lacks. An image that is given one of those is later left
+ * out with the rest of that class. */
 static enum status know_classes(struct mender *mender, struct error *err)
 {
     const struct dataset_purpose *purpose = mender->options.purpose;
-    const struct source *train = &mender->dataset->sources[SPLIT_TRAIN];
-    struct known_classes known = mender->known =
-        purpose ? (struct known_classes){purpose->classes, purpose->class_count}
-                : (struct known_classes){train->classes, (int)train->class_count};
-    for (int i = 0; i < known.count; i++)
-        if (dictionary_find(&mender->spellings, known.names[i]) < 0)
-            TRY(dictionary_add(&mender->spellings, known.names[i], i, err));
-    mender->places = pool_alloc(&mender->pool, (size_t)known.count, sizeof *mender->places);
-    return mender->places ? STATUS_OK : error_memory(err);
+    const struct source *first = mender->dataset->sources,
+                        *end = first + (purpose ? SPLIT_COUNT : SPLIT_TRAIN + 1);
+    size_t most = purpose ? (size_t)purpose->class_count : 0;
+    for (const struct source *source = first; source < end; source++)
+        most += source->class_count;
+    const char **names = pool_alloc(&mender->pool, most, sizeof *names);
+    mender->places = pool_alloc(&mender->pool, most, sizeof *mender->places);
+    if (!(mender->known.names = names) || !mender->places)
+        return error_memory(err);
+    for (int i = 0; purpose && i < purpose->class_count; i++)
+        TRY(know_class(mender, names, purpose->classes[i], err));
+    for (const struct source *source = first; source < end; source++)
+        for (size_t c = 0; c < source->class_count; c++)
+            TRY(know_class(mender, names, source->classes[c], err));
+    return STATUS_OK;
 }
 
 static enum status refuse_label(const struct mender *mender, const char *label, struct error *err)

@@ -156,3 +156,21 @@ def test_eval_scores_the_classes_that_the_model_knows(stoker, photos):
     for name in ("dark", "light"):
         shutil.rmtree(stoker.folder / "other" / name)
     assert "knows none of its classes" in stoker("eval", "run", "--data", "other", status=2).stderr
+
+
+@pytest.mark.parametrize("lay", [as_folders, as_splits])
+def test_eval_takes_fixes_that_relabel_to_the_new_class(stoker, lay):
+    lay(stoker, ["dark", "light"])
+    stoker.train()
+    before = stoker.json("eval", "run", "--split", "train")["samples"]
+    lay(stoker, ["dark", "amber", "light"])
+    rows = "".join(f"dark/{index}.png,relabel,Amber\n" for index in range(12))
+    rows = rows.replace("dark/", "train/dark/") if lay is as_splits else rows
+    fixes = stoker.folder / "fixes.csv"
+    fixes.write_text(f"file,action,label\n{rows}")
+    words = ("eval", "run", "--split", "train", *sets("data.fixes=fixes.csv"))
+    result = stoker.json(*words)
+    assert result["samples"] == before // 2
+    assert result["unknown_classes"] == {"amber": 18 if lay is as_splits else 24}
+    fixes.write_text(fixes.read_text().replace("Amber", "ambre"))
+    assert 'no class "ambre"; the nearest is "amber"' in stoker(*words, status=2).stderr
