@@ -35,17 +35,17 @@ static enum status exclude_numbered(struct dataset *dataset, struct source *sour
 /* Marks the names that are classes, and gives the count of those that are to become another. */
 static int mark_classes(const struct dataset *dataset, const struct merges *merges)
 {
-    int count = 0;
     for (const struct source *source = dataset->sources; source < dataset->sources + SPLIT_COUNT;
          source++) {
         for (size_t c = 0; c < source->class_count; c++) {
             struct merged_name *found = merges_find(merges, source->classes[c]);
-            if (!found || found->is_a_class)
-                continue;
-            found->is_a_class = true;
-            count += found != &merges->names[found->heir];
+            if (found)
+                found->is_a_class = true;
         }
     }
+    int count = 0;
+    for (int i = 0; i < merges->count; i++)
+        count += merges->names[i].is_a_class && merges->names[i].heir != i;
     return count;
 }
 

@@ -129,6 +129,11 @@ def test_an_exact_name_is_no_pattern(stoker, photos):
     assert 'data.exclude: "*photos*" matches nothing' in said
 
 
+@pytest.mark.parametrize("name", ["../photos/dark/1.png", "dark//1.png", "light/../dark/./1.png"])
+def test_a_roundabout_name_leaves_its_file_out(stoker, photos, name):
+    assert sizes(check(stoker, f"data.exclude={name}")) == {"dark": 11, "light": 12}
+
+
 def test_numbered_images_and_identities_can_be_excluded(stoker):
     whole = check(stoker, "data.limit=null")
     words = ("data.limit=null", 'data.exclude=["train/1?", "test"]', "data.merge.ring=zero")

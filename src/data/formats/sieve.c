@@ -21,10 +21,14 @@ static struct path spell(const char *name)
     return spelt;
 }
 
+static struct path locate(const struct sieve *sieve, const char *name)
+{
+    return path_join(*name == '/' ? "" : sieve->home, name);
+}
+
 static bool is_there(const struct sieve *sieve, const char *name)
 {
-    return (*name == '/' || sieve->home) &&
-           path_exists(path_join(*name == '/' ? "" : sieve->home, name).text);
+    return (*name == '/' || sieve->home) && path_exists(locate(sieve, name).text);
 }
 
 /* Without ./ before it, a slash after it, or Windows' backslashes. */
@@ -40,6 +44,16 @@ static struct path trim(const struct sieve *sieve, const char *given)
     return rest ? path_format("%s", rest) : name;
 }
 
+static enum status add_name(struct sieve *sieve, const char *name, int index, struct error *err)
+{
+    const char *key = pool_string(&sieve->pool, spell(name).text);
+    if (!key)
+        return error_memory(err);
+    return dictionary_find(&sieve->names, key) >= 0
+               ? STATUS_OK
+               : dictionary_add(&sieve->names, key, index, err);
+}
+
 /* The name of a file that is there is no pattern, or a[1].jpg would take a1.jpg with it. */
 static enum status add_entry(struct sieve *sieve, int index, struct error *err)
 {
@@ -51,7 +65,11 @@ static enum status add_entry(struct sieve *sieve, int index, struct error *err)
     if (!entry->is_there && strpbrk(entry->text, "*?["))
         sieve->patterns[sieve->pattern_count++] = index;
     entry->is_used = dictionary_find(&sieve->names, entry->text) >= 0; /* its twin speaks for it */
-    return entry->is_used ? STATUS_OK : dictionary_add(&sieve->names, entry->text, index, err);
+    TRY(add_name(sieve, name.text, index, err));
+    if (!entry->is_there)
+        return STATUS_OK;
+    /* It may be given by a roundabout way, as in ../photos/misc or cat//17.jpg. */
+    return add_name(sieve, path_resolve(NULL, locate(sieve, name.text).text).text, index, err);
 }
 
 enum status sieve_open(struct sieve *sieve, const struct data_spec *spec, struct error *err)

@@ -10,13 +10,13 @@
 struct sieve {
     const struct data_spec *spec;
     const char *home;        /* from which files are named, or NULL */
-    struct dictionary names; /* the entries that are no patterns */
+    struct dictionary names; /* to the entries, also by their whole paths */
     struct sieve_entry {
         const char *text; /* in one spelling */
         bool is_there;    /* it is a file or folder's own name */
         bool is_used;
     } * entries;
-    int *patterns, pattern_count; /* the other entries */
+    int *patterns, pattern_count; /* the entries that are */
     int files, folders;           /* that have been excluded */
 
     struct merges merges;
