@@ -2,12 +2,13 @@
 
 import fcntl
 import os
+import shutil
 import subprocess
 
 import pytest
 
 from auditing import audit, pictures
-from harness import Run, contents_of, sets
+from harness import TINY, Run, contents_of, sets, write_json, write_photos, write_png
 
 SIX_EPOCHS = sets("train.epochs=6", "checkpoint.keep=9")
 
@@ -128,8 +129,9 @@ def test_caches_go_but_downloads_only_on_request_and_no_link_is_followed(stoker)
     audit(stoker.folder / "data")
     cache, before = stoker.folder / ".cache/stoker", contents_of(stoker.folder / "data")
     (cache / "downloads").mkdir(exist_ok=True)
-    (cache / "downloads/0-model.safetensors").write_text("weights")
-    (cache / "downloads/link").symlink_to(stoker.folder / "data")
+    download = cache / f"downloads/{0:016}-model.safetensors"
+    download.write_text("weights")
+    (cache / f"downloads/{1:016}-link").symlink_to(stoker.folder / "data")
     assert stoker.json("clean", ".", "--yes")["freed"] == 0
     (features,) = cache.glob("features/*")
     with features.open() as in_use:
@@ -137,10 +139,44 @@ def test_caches_go_but_downloads_only_on_request_and_no_link_is_followed(stoker)
         assert "in use" in stoker("clean", "--yes", status=1).stderr
     assert features.stat().st_size == stoker.json("clean", "--yes")["freed"]
     assert not features.exists()
-    assert (cache / "downloads/0-model.safetensors").exists()
+    assert download.exists()
     assert stoker.json("clean", "--yes", "--downloads")["freed"] == len("weights")
     assert not list((cache / "downloads").iterdir())
     assert contents_of(stoker.folder / "data") == before
+
+
+@pytest.mark.parametrize("name", ["census", "downloads", "datasets"])
+def test_a_cache_that_leads_to_a_folder_of_the_users_loses_only_its_own(stoker, name):
+    disk, cache = stoker.folder / "disk", stoker.folder / ".cache/stoker"
+    write_photos(disk / "photos", 2)
+    (disk / "notes.txt").write_text("mine")
+    before = contents_of(disk)
+    own = disk / ("mnist/labels" if name == "datasets" else f"{0:016}")
+    own.parent.mkdir(exist_ok=True)
+    own.write_text("cached")
+    cache.mkdir(parents=True, exist_ok=True)
+    (cache / name).symlink_to(disk)
+    report = stoker.json("clean", "--yes", "--downloads")
+    assert contents_of(disk) == before
+    assert report["bytes"] == report["freed"] == len("cached")
+
+
+@pytest.mark.parametrize("tune", ["all", "head"])
+def test_a_line_of_forks_on_changed_data_still_replays(stoker, tune):
+    write_photos(stoker.folder / "photos", 12)
+    write_json(stoker.folder / "tiny.json", TINY | {"data": {"path": "photos", "size": 8}})
+    parent = stoker.train(*SIX_EPOCHS, *sets(f"model.tune={tune}"), out="runs/a")
+    for index in range(6):
+        write_png(stoker.folder / f"photos/grey/{index}.png", 90 + index)
+    step = steps_of(parent)[0]
+    stoker("fork", "runs/a", "--data", "photos", "--step", step, "--out", "runs/b", *SIX_EPOCHS)
+    stoker("fork", "runs/b", "--step", 0, "--out", "runs/c")
+    stoker("clean", "--yes")
+    for name in "abc":
+        run = Run(stoker.folder / "runs" / name)
+        assert steps_of(run) == needed(run)
+        assert stoker.json("replay", run.path)["result"] == "identical"
+        shutil.rmtree(run.path)
 
 
 def test_a_folder_that_is_not_there_is_an_error(stoker):

@@ -1,6 +1,7 @@
 #include "cli/clean/stock.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/caches.h"
 #include "base/strings.h"
@@ -8,21 +9,29 @@
 #include "cli/cli.h"
 #include "probe/feature_file.h"
 
-static enum status empty_features(const char *folder, struct error *err)
+static bool is_named_by_hash(const char *name)
 {
-    (void)folder;
-    return feature_folder_empty(err);
+    return strspn(name, "0123456789abcdef") == 2 * sizeof(uint64_t);
 }
 
+static bool is_named_set(const char *name)
+{
+    struct path set =
+        string_ends_with(name, ".partial") ? path_stem(name) : path_format("%s", name);
+    return string_index(dataset_names, set.text) >= 0;
+}
+
+/* A cache may be a link to a folder that has other things in it too. */
 static const struct cache {
     const char *name, *contents;
-    enum status (*empty)(const char *folder, struct error *err);
+    tree_filter *owns;
     bool is_downloaded;
+    enum status (*empty)(struct error *err); /* where files must not simply be deleted */
 } caches[] = {
-    {CACHE_FEATURES, "computed again by the next probe or audit", empty_features},
-    {CACHE_CENSUS, "read again by the next run", tree_empty},
-    {CACHE_DOWNLOADS, "downloaded again when they are needed", tree_empty, true},
-    {CACHE_DATASETS, "downloaded again when they are needed", tree_empty, true},
+    {CACHE_FEATURES, "computed again by the next probe or audit", .empty = feature_folder_empty},
+    {CACHE_CENSUS, "read again by the next run", is_named_by_hash},
+    {CACHE_DOWNLOADS, "downloaded again when they are needed", is_named_by_hash, true},
+    {CACHE_DATASETS, "downloaded again when they are needed", is_named_set, true},
 };
 
 static enum status add(struct stock *stock, struct holding holding, struct error *err)
@@ -115,7 +124,7 @@ enum status stock_add_caches(struct stock *stock, bool frees_downloads, struct e
     for (const struct cache *cache = caches; cache < caches + COUNT_OF(caches); cache++) {
         struct holding holding = {HOLDING_CACHE, path_in_cache(cache->name), cache->contents,
                                   .cache = cache};
-        holding.bytes = tree_bytes(holding.path.text);
+        holding.bytes = tree_bytes_of(holding.path.text, cache->owns);
         if (cache->is_downloaded && !frees_downloads)
             holding.remark = "kept, unless you give --downloads";
         else if (cache->is_downloaded && has_live_run(stock))
@@ -198,11 +207,13 @@ double stock_shed(const struct stock *stock, struct text *failures)
     }
     for (size_t h = 0; h < stock->count; h++) {
         const struct holding *holding = &stock->items[h];
-        if (!holding->cache || holding->spare_bytes == 0)
+        const struct cache *cache = holding->cache;
+        if (!cache || holding->spare_bytes == 0)
             continue;
-        if (holding->cache->empty(holding->path.text, &err) != STATUS_OK)
+        if ((cache->empty ? cache->empty(&err)
+                          : tree_remove(holding->path.text, cache->owns, &err)) != STATUS_OK)
             text_add_line(failures, "%s", err.message);
-        freed += MAX(holding->bytes - tree_bytes(holding->path.text), 0);
+        freed += MAX(holding->bytes - tree_bytes_of(holding->path.text, cache->owns), 0);
     }
     return freed;
 }
