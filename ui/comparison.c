@@ -19,7 +19,8 @@ static struct footing footing_of(const struct overview *run, const struct score_
                             mark->samples,
                             mark->gallery,
                             mark->samples_hash,
-                            run->scores[SPLIT_VAL].footing.data};
+                            run->scores[SPLIT_VAL].footing.data,
+                            run->scores[SPLIT_VAL].footing.protocol};
 }
 
 static enum status load(struct comparison *comparison, int run, const char *folder,

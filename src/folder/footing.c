@@ -15,6 +15,17 @@ enum footing_match footing_match(const struct footing *a, const struct footing *
     return has_same_data && a->split == b->split ? FOOTING_SAME : FOOTING_UNKNOWN;
 }
 
+bool footing_is_drawn(const struct footing *footing)
+{
+    return footing->protocol == PROTOCOL_CUHK03 &&
+           (footing->metric == METRIC_NONE || metric_table[footing->metric].stem);
+}
+
+const char *footing_qualifier(const struct footing *footing)
+{
+    return footing_is_drawn(footing) ? " (cuhk03)" : "";
+}
+
 const char *footing_noun(const struct footing *footing)
 {
     return footing->gallery > 0 ? "queries" : media[footing->medium].samples;
@@ -22,9 +33,9 @@ const char *footing_noun(const struct footing *footing)
 
 static struct path describe(const struct footing *footing, const char *before, const char *after)
 {
-    return path_format("%s %s%s %s%s", format_count(footing->samples).text, before,
+    return path_format("%s %s%s %s%s%s", format_count(footing->samples).text, before,
                        footing->split == SPLIT_VAL ? "validation" : split_names[footing->split],
-                       footing_noun(footing), after);
+                       footing_noun(footing), footing_qualifier(footing), after);
 }
 
 struct path footing_describe(const struct footing *footing)
@@ -37,6 +48,7 @@ int footings_find(const struct footings *footings, const struct footing *footing
     for (size_t i = 0; i < footings->count; i++) {
         const struct footing *known = &footings->items[i];
         if (known->metric == footing->metric && known->split == footing->split &&
+            footing_is_drawn(known) == footing_is_drawn(footing) &&
             footing_match(known, footing) == FOOTING_SAME)
             return (int)i;
     }

@@ -13,7 +13,16 @@ struct footing {
     struct hash_text hash; /* by sample_keys_hash(); empty if the run did not record it */
     /* Of all the run's data. It stands in for the hash, but can show only that two are the same. */
     struct fingerprint data;
+    enum protocol protocol; /* of a ranking */
 };
+
+/* Whether it is a mean over draws from the gallery, as cuhk03's rankK is. That is another score
+ * than the plain one, and counts no whole queries. With METRIC_NONE, whether any of its scores is.
+ */
+bool footing_is_drawn(const struct footing *footing);
+
+/* What follows the words for such a one; or "". */
+const char *footing_qualifier(const struct footing *footing);
 
 /* Of their samples, whatever their metrics. */
 enum footing_match { FOOTING_SAME, FOOTING_OTHER, FOOTING_UNKNOWN };

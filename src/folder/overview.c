@@ -79,8 +79,11 @@ static struct fingerprint find_fingerprint(const cJSON *summary, const char *fol
 /* A share of independent images has an interval in closed form. That serves a run that stored none,
  * and one with no mistake, for which every resample is the same. */
 static struct overview_score read_score(const cJSON *summary, enum split_kind split,
-                                        bool is_independent, const struct overview *overview)
+                                        const struct experiment *experiment,
+                                        const struct overview *overview)
 {
+    bool is_independent =
+        experiment && !experiment->data.group && media[experiment->data.medium].has_pixels;
     const cJSON *stored = json_member(summary, split == SPLIT_VAL ? "best" : "test");
     struct eval_result result = eval_result_read(stored);
     struct overview_score score = {result.step,
@@ -90,6 +93,10 @@ static struct overview_score read_score(const cJSON *summary, enum split_kind sp
                                     result.scores.samples, result.scores.gallery,
                                     result.samples_hash,
                                     find_fingerprint(summary, overview->run.folder.text)}};
+    const struct score *own = scores_find(&result.scores, overview->plan.metric);
+    score.unrounded = own && isfinite(own->value) ? own->value : score.value;
+    if (experiment && experiment->reid.enabled)
+        score.footing.protocol = experiment->reid.protocol;
     if (result.has_interval && result.interval.low < result.interval.high)
         score.interval = result.interval;
     else if (is_independent && metric_table[overview->plan.metric].stem &&
@@ -147,10 +154,8 @@ void overview_read(const char *folder, struct overview *overview)
     if (folder_read_experiment(folder, &experiment, &(struct error){0}) == STATUS_OK)
         read_experiment(experiment, step, overview);
     read_summary(summary, overview);
-    bool is_independent =
-        experiment && !experiment->data.group && media[experiment->data.medium].has_pixels;
     for (enum split_kind split = SPLIT_VAL; split < SPLIT_COUNT; split++)
-        overview->scores[split] = read_score(summary, split, is_independent, overview);
+        overview->scores[split] = read_score(summary, split, experiment, overview);
     overview->step = step;
     overview->modified = file_modified(metrics.text);
     experiment_free(experiment);

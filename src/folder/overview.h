@@ -13,6 +13,7 @@ struct overview_score {
     double value;
     struct interval interval;
     struct footing footing;
+    double unrounded; /* the value, whose four decimals cannot count the images of a large split */
 };
 
 struct overview {

@@ -170,6 +170,9 @@ static enum status open_run(struct work *work, int index, struct error *err)
     request.model.location = work->request->runs[index];
     eval_job_close(&work->job);
     TRY(eval_job_open_data(&work->job, &request, err));
+    if (index == 0 && work->job.data.dataset->labeling->is_open_set)
+        work->result->protocol = work->job.plan->reid.protocol;
+    work->job.plan->reid.protocol = work->result->protocol;
     work->most_classes = MAX(work->most_classes, work->job.saved.model->classes);
     TRY(check(work, err));
     return narrow(work, err);

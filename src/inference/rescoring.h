@@ -21,8 +21,9 @@ struct rescoring {
         struct interval gap; /* of its value less the leader's, on the same resamples */
     } * runs;
     int leader;
-    struct scores counted; /* the first run's, for what they say of the samples */
-    int relabelled;        /* images that all hold out, but under different labels */
+    enum protocol protocol; /* the first run's, by which all are ranked */
+    struct scores counted;  /* the first run's, for what they say of the samples */
+    int relabelled;         /* images that all hold out, but under different labels */
 };
 
 /* For a single process. Call rescoring_free() whatever the result. */

@@ -256,13 +256,24 @@ def test_a_lead_is_called_noise_only_where_that_is_proved(stoker):
         (0.8, [0.7, 0.9], "beyond noise"),
     ]:
         for name, score in {"a": (0.5, [0.4, 0.6]), "b": (value, interval)}.items():
-            best = {"value": score[0], "interval": score[1], "samples": 100}
+            best = {"value": score[0], "top1": score[0], "interval": score[1], "samples": 100}
             edit_summary(Run(stoker.folder / name), lambda s, best=best: s["best"].update(best))
         assert stoker.json("compare", "a", "b")["comparable"][0]["verdict"] == verdict
         assert ("--rescore" in stoker("compare", "a", "b").stdout) == (verdict == "unsettled")
 
     twins = stoker.json("compare", "a", "b", "--rescore")["rescored"]
     assert twins["scores"][1]["gap_interval"] == [0, 0] != twins["scores"][1]["interval"]
+
+
+def test_a_lead_on_a_large_split_is_counted_to_the_image(stoker):
+    stoker.train(out="a")
+    shutil.copytree(stoker.folder / "a", stoker.folder / "b", symlinks=True)
+    for name, top1 in {"a": 0.99996, "b": 1}.items():
+        best = {"value": round(top1, 4), "top1": top1, "samples": 200_000}
+        edit_summary(Run(stoker.folder / name), lambda s, best=best: s["best"].update(best))
+    assert (
+        "Run 2 leads run 1 by 0.00 points (8 of the images)" in stoker("compare", "a", "b").stdout
+    )
 
 
 def test_unlike_metrics_are_kept_apart(stoker):
@@ -305,6 +316,27 @@ def test_a_text_or_a_ranking_is_rescored_whole_or_not_at_all(stoker, task):
     stoker.train(*sets(setting, "train.epochs=1"), out="run3")
     assert "stoker eval run1 run3 --data PATH" in stoker("compare", "run1", "run3").stdout
     assert "scored in part" in stoker("compare", "run1", "run3", "--rescore", status=2).stderr
+
+
+def test_the_two_protocols_of_a_ranking_are_kept_apart(stoker):
+    write_people(stoker.folder / "people")
+    write_json(stoker.folder / "tiny.json", TINY | {"data": {"path": "people", "size": 8}})
+    for name in ("cuhk03", "market1501"):
+        words = sets(f"reid.protocol={name}", "eval.metric=rank1", "train.epochs=1")
+        stoker.train(*words, out=name)
+    runs = ("cuhk03", "market1501")
+    assert groups(stoker, *runs, split="test") == [[0], [1]]
+    assert "by rank1 (cuhk03), and run 2 by rank1." in stoker("compare", *runs).stdout
+    first, second = run_advice(stoker, *runs)["rescored"]["scores"]
+    assert first == second  # they are one model
+
+    # Its draws can give every query a little, which is no matter of a few lucky ones.
+    shutil.copytree(stoker.folder / "cuhk03", stoker.folder / "other", symlinks=True)
+    for name, value in {"cuhk03": 0.5, "other": 0.54}.items():
+        interval = [value - 0.01, value + 0.01]
+        test = {"value": value, "rank1": value, "interval": interval, "samples": 100}
+        edit_summary(Run(stoker.folder / name), lambda s, test=test: s["test"].update(test))
+    assert stoker.json("compare", "cuhk03", "other")["comparable"][0]["verdict"] == "beyond noise"
 
 
 def test_notes(stoker):

@@ -35,7 +35,7 @@ enum status cohorts_find(const struct overviews *runs, enum split_kind split,
             !(cohort->members = pool_alloc(&cohorts->pool, runs->count, sizeof *cohort->members)))
             return error_memory(err);
         cohort->members[cohort->count++] =
-            (struct cohort_member){(int)i, score->step, score->value, score->interval};
+            (struct cohort_member){(int)i, score->step, score->unrounded, score->interval};
     }
     return STATUS_OK;
 }
@@ -80,7 +80,8 @@ static struct lead find_lead(const struct cohort *cohort)
     if (!lead.first || !(lead.second = find_best(cohort, lead.first)))
         return lead;
     lead.size = metric_lead(footing->metric, lead.first->value, lead.second->value);
-    if (metric_table[footing->metric].stem && media[footing->medium].has_pixels)
+    if (metric_table[footing->metric].stem && media[footing->medium].has_pixels &&
+        !footing_is_drawn(footing))
         lead.images = (int)lround(fmin(lead.size, 1) * footing->samples);
     lead.verdict = judge(cohort, &lead);
     return lead;
@@ -182,8 +183,9 @@ struct path cohort_tell_apart(const struct cohort *first, const struct cohort *o
     const char *noun = footing_noun(a), *verb = a->split == SPLIT_VAL ? "validated" : "tested";
     enum footing_match match = footing_match(a, b);
     if (match == FOOTING_SAME)
-        return path_format("Run %d is scored by %s, and run %d by %s.", one,
-                           metric_table[a->metric].name, two, metric_table[b->metric].name);
+        return path_format("Run %d is scored by %s%s, and run %d by %s%s.", one,
+                           metric_table[a->metric].name, footing_qualifier(a), two,
+                           metric_table[b->metric].name, footing_qualifier(b));
     if (match == FOOTING_UNKNOWN)
         return path_format("Runs %d and %d may have been %s on different %s: their data differs, "
                            "and run %d is too old to have recorded which they were.",

@@ -62,7 +62,7 @@ static enum status rescore(const struct arguments *arguments, struct compare_rep
                                             found->runs[i].interval, found->runs[i].gap};
     report->rescored = (struct cohort){{request.metric, report->runs.items->run.medium,
                                         (enum split_kind)request.eval.split, found->counted.samples,
-                                        found->counted.gallery},
+                                        found->counted.gallery, .protocol = found->protocol},
                                        members,
                                        request.count,
                                        .is_paired = true};
