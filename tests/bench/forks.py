@@ -20,6 +20,7 @@ OLD_CLASSES, NEW_CLASS = ["airplane", "cat", "dog", "horse", "ship", "truck"], "
 CASES = {
     "finetune": ["finetune"],
     "finetune-8": ["finetune", "--set", "train.epochs=8"],
+    "finetune-24": ["finetune", "--set", "train.epochs=24"],
     "probe": ["probe", "--set", "data.size=112", "--set", "runtime.precision=f32"],
 }
 
