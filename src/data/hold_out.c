@@ -211,6 +211,7 @@ static enum status hold_out_as_saved(struct hold_out *hold_out, const char *save
         if (is_new[i]) /* or renamed */
             dataset->is_held[i] =
                 pictures_have(&dataset->exposure.held, dataset_digest(dataset, train, i)->picture);
+        dataset->is_held[i] |= hold_out->sides && hold_out->sides[i] == SIDE_HELD;
         status = text_check(&row, err);
     }
     dictionary_free(&rows);

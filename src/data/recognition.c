@@ -1,6 +1,6 @@
 /* Which of the images an earlier run of this line has met already, and on which side. Equal pixels
- * are proof. Failing those, a shared name or a like thumbnail is reason enough, and doubt goes to
- * the side that is trained on, where a mistake costs no score its truth. */
+ * are proof. Failing those, a like thumbnail or else a shared name is reason enough, and doubt goes
+ * to the side that is trained on, where a mistake costs no score its truth. */
 #include <stdlib.h>
 
 #include "base/format.h"
@@ -10,7 +10,8 @@
 struct recognition {
     const struct inventory *earlier, *now;
     struct exposure pictures, names; /* of each side, so far as is known */
-    struct pictures present, present_names;
+    struct pictures met;             /* every earlier picture, scored ones too */
+    struct pictures present_names;
     enum hold_side *sides; /* one for each item of now */
     struct pool pool;
 };
@@ -21,19 +22,18 @@ static enum status index_earlier(struct recognition *work, const struct exposure
     for (size_t i = 0; i < work->earlier->count; i++) {
         const struct inventory_item *item = &work->earlier->items[i];
         bool is_trained = inventory_was_trained(item);
+        TRY(pictures_add(&work->met, item->picture, err));
         if (item->use == USE_SCORED)
             continue;
         TRY(pictures_add(is_trained ? &work->pictures.trained : &work->pictures.held, item->picture,
                          err));
         TRY(pictures_add(is_trained ? &work->names.trained : &work->names.held, item->name, err));
     }
-    for (size_t i = 0; i < work->now->count; i++) {
-        TRY(pictures_add(&work->present, work->now->items[i].picture, err));
+    for (size_t i = 0; i < work->now->count; i++)
         TRY(pictures_add(&work->present_names, work->now->items[i].name, err));
-    }
     pictures_sort(&work->names.trained);
     pictures_sort(&work->names.held);
-    pictures_sort(&work->present);
+    pictures_sort(&work->met);
     pictures_sort(&work->present_names);
     TRY(pictures_join(&work->pictures.trained, &exposure->trained, err));
     return pictures_join(&work->pictures.held, &exposure->held, err);
@@ -46,12 +46,14 @@ static enum hold_side side_among(const struct exposure *hashes, uint64_t hash)
                                                  : SIDE_OPEN;
 }
 
+enum { MOST_ORIGINALS = 16 };
+
 /* Places below the earlier inventory's count are its own, and the rest are today's. */
 struct likenesses {
     int earlier_count;
-    struct lookalikes {
-        int count, items[SIMILARITY_MOST_COPIES];
-    } * of_earlier;
+    struct originals {
+        int count, items[MOST_ORIGINALS];
+    } * of_now;
 };
 
 static void meet(void *context, int first, int second)
@@ -60,50 +62,55 @@ static void meet(void *context, int first, int second)
     int old = MIN(first, second), new = MAX(first, second) - likenesses->earlier_count;
     if (old >= likenesses->earlier_count || new < 0)
         return;
-    struct lookalikes *similar = &likenesses->of_earlier[old];
-    for (int i = 0; i < MIN(similar->count, SIMILARITY_MOST_COPIES); i++)
-        if (similar->items[i] == new)
+    struct originals *similar = &likenesses->of_now[new];
+    for (int i = 0; i < MIN(similar->count, MOST_ORIGINALS); i++)
+        if (similar->items[i] == old)
             return;
-    if (similar->count++ < SIMILARITY_MOST_COPIES)
-        similar->items[similar->count - 1] = new;
+    if (similar->count++ < MOST_ORIGINALS)
+        similar->items[similar->count - 1] = old;
 }
 
-static bool has_vanished(const struct recognition *work, const struct inventory_item *item)
+static enum hold_side side_of_originals(const struct inventory *earlier,
+                                        const struct originals *similar)
 {
-    return item->use != USE_SCORED && item->name && item->picture &&
-           !pictures_have(&work->present, item->picture);
+    for (int n = 0; n < similar->count; n++)
+        if (inventory_was_trained(&earlier->items[similar->items[n]]))
+            return SIDE_TRAINED;
+    return SIDE_HELD;
 }
 
-/* Of pictures that are gone. Copies of those that are still there are found as families. */
-static enum status find_copies(struct recognition *work, const bool *is_unknown, struct error *err)
+/* Gives each picture that is new the side of the earlier ones that it looks like, wherever those
+ * are now. One that looks like a third of a class is a kind of picture, and no copy. */
+static enum status find_copies(struct recognition *work, int class_count, struct error *err)
 {
-    int old_count = (int)work->earlier->count, count = old_count + (int)work->now->count;
-    const struct thumbnail **thumbnails = pool_alloc(&work->pool, (size_t)count, sizeof(void *));
-    struct likenesses likenesses = {
-        old_count, pool_alloc(&work->pool, (size_t)old_count, sizeof(struct lookalikes))};
-    if (!thumbnails || !likenesses.of_earlier)
+    const struct inventory *earlier = work->earlier, *now = work->now;
+    const struct thumbnail **thumbnails =
+        pool_alloc(&work->pool, earlier->count + now->count, sizeof(void *));
+    struct likenesses likenesses = {(int)earlier->count,
+                                    pool_alloc(&work->pool, now->count, sizeof(struct originals))};
+    if (!thumbnails || !likenesses.of_now)
         return error_memory(err);
-    bool has_any = false;
-    for (int i = 0; i < old_count; i++) {
-        if (has_vanished(work, &work->earlier->items[i]))
-            thumbnails[i] = &work->earlier->items[i].thumbnail;
-        has_any |= thumbnails[i] != NULL;
+    bool has_new = false;
+    for (size_t i = 0; i < now->count; i++) {
+        if (!now->items[i].name || pictures_have(&work->met, now->items[i].picture))
+            continue;
+        thumbnails[earlier->count + i] = &now->items[i].thumbnail;
+        has_new = true;
     }
-    for (size_t i = 0; i < work->now->count; i++)
-        if (is_unknown[i] && work->now->items[i].name)
-            thumbnails[(size_t)old_count + i] = &work->now->items[i].thumbnail;
-    if (has_any)
-        TRY(similarity_find((struct similarity_search){thumbnails, count, meet, &likenesses}, err));
-    for (int i = 0; i < old_count; i++) {
-        const struct lookalikes *similar = &likenesses.of_earlier[i];
-        for (int n = 0; similar->count <= SIMILARITY_MOST_COPIES && n < similar->count; n++) {
-            enum hold_side *side = &work->sides[similar->items[n]];
-            if (inventory_was_trained(&work->earlier->items[i]))
-                *side = SIDE_TRAINED;
-            else if (*side == SIDE_OPEN)
-                *side = SIDE_HELD;
-        }
-    }
+    if (!has_new)
+        return STATUS_OK;
+    for (size_t i = 0; i < earlier->count; i++)
+        if (earlier->items[i].use != USE_SCORED && earlier->items[i].name &&
+            earlier->items[i].picture)
+            thumbnails[i] = &earlier->items[i].thumbnail;
+    int count = (int)(earlier->count + now->count);
+    TRY(similarity_find((struct similarity_search){thumbnails, count, meet, &likenesses}, err));
+    int most = CLAMP((int)earlier->count / MAX(3 * class_count, 1), SIMILARITY_MOST_COPIES,
+                     MOST_ORIGINALS);
+    for (size_t i = 0; i < now->count; i++)
+        if (work->sides[i] == SIDE_OPEN && likenesses.of_now[i].count > 0 &&
+            likenesses.of_now[i].count <= most)
+            work->sides[i] = side_of_originals(earlier, &likenesses.of_now[i]);
     return STATUS_OK;
 }
 
@@ -141,10 +148,12 @@ static enum status recognise(struct recognition *work, struct dataset *dataset, 
     TRY(is_unknown ? index_earlier(work, &dataset->exposure, err) : error_memory(err));
     for (size_t i = 0; i < work->now->count; i++) {
         work->sides[i] = side_among(&work->pictures, items[i].picture);
-        if ((is_unknown[i] = work->sides[i] == SIDE_OPEN))
-            work->sides[i] = side_among(&work->names, items[i].name);
+        is_unknown[i] = work->sides[i] == SIDE_OPEN;
     }
-    TRY(find_copies(work, is_unknown, err));
+    TRY(find_copies(work, dataset->class_count, err));
+    for (size_t i = 0; i < work->now->count; i++)
+        if (work->sides[i] == SIDE_OPEN)
+            work->sides[i] = side_among(&work->names, items[i].name);
     suspect_all(work, &dataset->warnings);
     for (size_t i = 0; i < work->now->count; i++)
         if (is_unknown[i] && work->sides[i] == SIDE_TRAINED)
@@ -157,7 +166,7 @@ enum status dataset_recognise(struct dataset *dataset, struct dataset_options op
                               struct error *err)
 {
     TRY(inventory_take(dataset, &dataset->inventory, err));
-    if (options.saved_split || options.earlier->count == 0)
+    if (options.earlier->count == 0)
         return STATUS_OK;
     if (options.exposure)
         TRY(pictures_join(&dataset->exposure.held, &options.exposure->held, err));
@@ -166,7 +175,7 @@ enum status dataset_recognise(struct dataset *dataset, struct dataset_options op
     enum status status = work.sides ? recognise(&work, dataset, err) : error_memory(err);
     exposure_free(&work.pictures);
     exposure_free(&work.names);
-    free(work.present.hashes);
+    free(work.met.hashes);
     free(work.present_names.hashes);
     pool_free(&work.pool);
     return status;

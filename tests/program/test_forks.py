@@ -287,6 +287,52 @@ def test_no_ancestors_image_is_ever_held_out(stoker, seed):
     assert_replays(stoker, run.path)
 
 
+def copy_picture(photos, original, name, scale=4):
+    """With other pixels. A picture's seed is the name that add() gave it."""
+    class_name, _, file = original.partition("/")
+    write_picture(photos / name, file.removesuffix(".png"), scale, lift=LIFTS[class_name])
+
+
+def test_many_copies_of_a_trained_image_that_is_gone_stay_on_its_side(stoker):
+    parent, photos = begin(stoker), stoker.folder / "photos"
+    for number, file in enumerate(files_in(parent, "train")[:16]):
+        for scale in range(3, 8):
+            copy_picture(photos, file, f"ant/{number}x{scale}.png", scale)
+        (photos / file).unlink()
+    assert files_in(fork(stoker)[0], "val") == files_in(parent, "val")
+
+
+def test_a_copy_goes_by_its_look_before_its_name(stoker):
+    parent, photos = begin(stoker), stoker.folder / "photos"
+    trained, held = files_in(parent, "train")[0], files_in(parent, "val")[0]
+    copy_picture(photos, trained, held)
+    copy_picture(photos, held, trained)
+    wanted = {*files_in(parent, "val"), trained} - {held}
+    assert set(files_in(fork(stoker)[0], "val")) == wanted
+
+
+def test_a_copy_is_not_held_out_when_its_original_has_left_the_training_split(stoker):
+    parent, photos = begin(stoker), stoker.folder / "q/train"
+    shutil.copytree(stoker.folder / "photos", photos)
+    for name in ("ant", "bee", "cow"):
+        add(stoker, name, range(20, 23), "q/test")
+    for file in files_in(parent, "train")[:16]:
+        (photos / file).rename(stoker.folder / "q/test" / file)
+        copy_picture(photos, file, file.replace("/", "/copy-"))
+    child = fork(stoker, data="q")[0]
+    assert files_in(child, "val") == files_in(parent, "val")
+    assert child.summary["samples"]["test"] == 9
+
+
+def test_resuming_trains_on_no_copy_of_a_held_out_image_that_is_gone(stoker):
+    run, photos = begin(stoker, "--stop-at", 3), stoker.folder / "photos"
+    before = run.summary["samples"]
+    for file in files_in(run, "val")[:4]:
+        copy_picture(photos, file, file.replace("/", "/copy-"))
+        (photos / file).unlink()
+    assert stoker.json("resume", "run")["samples"] == before
+
+
 def test_a_few_new_images_at_a_time_still_add_to_the_hold_out(stoker):
     run = begin(stoker, *sets("train.epochs=1"))
     for week in range(3):
