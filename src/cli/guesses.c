@@ -3,6 +3,7 @@
 #include "base/format.h"
 #include "base/json_writer.h"
 #include "cli/reviewing.h"
+#include "folder/lineage.h"
 #include "sorting/adding.h"
 
 enum { LISTED = 10 };
@@ -180,9 +181,10 @@ static void describe_adding(struct guesses_job *job)
             text_add_line(lines, "  %s %s", format_count(remarks[i].count).text, remarks[i].words);
     if (adding->new_classes.length > 0)
         text_add_line(lines, "  new to it: %s", adding->new_classes.data);
+    const char *run = job->sorted.run;
     if (adding->copied + adding->present > 0)
         text_add_line(lines, "To go on training: stoker fork %s --data %s",
-                      for_command(job->sorted.run, "RUN").text,
+                      for_command(run ? lineage_find_latest(run).text : NULL, "RUN").text,
                       path_for_shell(job->arguments->given[OPTION_ADD_TO]).text);
 }
 

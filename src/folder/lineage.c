@@ -64,6 +64,38 @@ bool lineage_read(const char *run, struct lineage *lineage)
     return false;
 }
 
+/* The count is bounded since a run can take its ancestor's place, which makes a loop. */
+static bool descends_from(const char *run, const char *ancestor)
+{
+    enum { MOST_GENERATIONS = 1000 };
+    struct path at = path_format("%s", run);
+    struct lineage lineage;
+    for (int i = 0; i < MOST_GENERATIONS && lineage_read(at.text, &lineage); i++) {
+        if (file_is_same(lineage.parent.text, ancestor))
+            return true;
+        at = lineage.parent;
+    }
+    return false;
+}
+
+struct path lineage_find_latest(const char *run)
+{
+    struct path latest = path_resolve(NULL, run), folder = path_folder(latest.text);
+    struct listing beside;
+    double newest = 0;
+    enum status status = listing_read(folder.text, &beside, &(struct error){0});
+    for (size_t i = 0; status == STATUS_OK && i < beside.count; i++) {
+        struct path other = path_join(folder.text, beside.entries[i].name);
+        double forked = file_modified(path_join(other.text, FOLDER_LINEAGE).text);
+        if (forked >= newest && folder_is_run(other.text) && descends_from(other.text, run)) {
+            latest = other;
+            newest = forked;
+        }
+    }
+    listing_free(&beside);
+    return latest;
+}
+
 enum status lineage_write(const char *run, const struct lineage *lineage, struct lineage_news news,
                           struct error *err)
 {

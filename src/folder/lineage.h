@@ -19,6 +19,9 @@ struct lineage {
 /* False if the run is not known to be a fork. */
 bool lineage_read(const char *run, struct lineage *lineage);
 
+/* Of the runs beside `run` that descend from it, the one that was forked last; or else itself. */
+struct path lineage_find_latest(const char *run);
+
 /* All of lineage.json, which the caller deletes; or NULL. */
 cJSON *lineage_read_record(const char *run);
 

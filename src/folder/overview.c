@@ -53,15 +53,6 @@ static void read_summary(const cJSON *summary, struct overview *overview)
     plan->best = eval_result_read(json_member(summary, "best"));
 }
 
-/* Wilson's, at 95%. */
-static struct interval interval_of_share(double share, int count)
-{
-    const double z = 1.959964, extra = z * z / count;
-    double middle = (share + extra / 2) / (1 + extra),
-           reach = z * sqrt((share * (1 - share) + extra / 4) / count) / (1 + extra);
-    return (struct interval){CLAMP(middle - reach, 0, share), CLAMP(middle + reach, share, 1)};
-}
-
 /* Where the data changed on the way, an old score may be of either; then it matches only itself. */
 static struct fingerprint find_fingerprint(const cJSON *summary, const char *folder)
 {

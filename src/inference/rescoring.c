@@ -20,6 +20,7 @@ struct work {
     size_t image_count;
     struct hash_text whole; /* of the first run's split, if that cannot be taken in part */
     int most_classes;
+    bool has_groups;
     struct accumulator *sums; /* for each run: only what its ledger needs, which it owns */
 };
 
@@ -174,6 +175,7 @@ static enum status open_run(struct work *work, int index, struct error *err)
         work->result->protocol = work->job.plan->reid.protocol;
     work->job.plan->reid.protocol = work->result->protocol;
     work->most_classes = MAX(work->most_classes, work->job.saved.model->classes);
+    work->has_groups |= work->job.plan->data.group != NULL;
     TRY(check(work, err));
     return narrow(work, err);
 }
@@ -207,6 +209,21 @@ static enum status score_run(struct work *work, int index, struct error *err)
     return status;
 }
 
+/* Where every resample is the same, as with no mistake, the bootstrap says nothing. A share of
+ * independent images then has an interval in closed form. */
+static enum status find_interval(struct work *work, int index, struct error *err)
+{
+    struct rescored *run = &work->result->runs[index];
+    TRY(ledger_interval(&work->sums[index], &run->interval, err));
+    if (run->interval.low < run->interval.high)
+        return STATUS_OK;
+    bool is_share = metric_table[work->request->metric].stem && isfinite(run->value) &&
+                    work->job.data.dataset->medium->has_pixels && !work->has_groups;
+    run->interval = is_share ? interval_of_share(run->value, work->result->counted.samples)
+                             : (struct interval){(double)NAN, (double)NAN};
+    return STATUS_OK;
+}
+
 static enum status take(struct work *work, struct error *err)
 {
     const struct rescoring_request *request = work->request;
@@ -225,7 +242,9 @@ static enum status take(struct work *work, struct error *err)
     if (work->image_count != shared)
         return error_set(err, ERR_INPUT, "the data changed while it was being scored; try again");
     for (int i = 0; i < request->count; i++) {
-        TRY(ledger_interval(&work->sums[i], &result->runs[i].interval, err));
+        TRY(find_interval(work, i, err));
+        result->runs[i].telling = ledger_count_telling(work->sums[i].options.ledger,
+                                                       work->sums[result->leader].options.ledger);
         TRY(ledger_interval_of_difference(&work->sums[i], &work->sums[result->leader],
                                           &result->runs[i].gap, err));
     }

@@ -19,6 +19,7 @@ struct rescoring {
         double value;
         struct interval interval;
         struct interval gap; /* of its value less the leader's, on the same resamples */
+        int telling;         /* how many images, or groups of them, that gap can rest on */
     } * runs;
     int leader;
     enum protocol protocol; /* the first run's, by which all are ranked */

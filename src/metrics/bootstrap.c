@@ -7,6 +7,14 @@
 
 #include "base/random.h"
 
+struct interval interval_of_share(double share, int count)
+{
+    const double z = 1.959964, extra = z * z / count;
+    double middle = (share + extra / 2) / (1 + extra),
+           reach = z * sqrt((share * (1 - share) + extra / 4) / count) / (1 + extra);
+    return (struct interval){CLAMP(middle - reach, 0, share), CLAMP(middle + reach, share, 1)};
+}
+
 void interval_write(struct interval interval, const char *key, struct json_writer *writer)
 {
     if (isnan(interval.low))

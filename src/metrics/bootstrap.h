@@ -11,6 +11,9 @@ struct interval {
     double low, high;
 };
 
+/* Wilson's, at 95%, for a share of independent samples. It has a width even if they all agree. */
+struct interval interval_of_share(double share, int count);
+
 /* Its two ends, or null if they are NaN. */
 void interval_write(struct interval interval, const char *key, struct json_writer *writer);
 

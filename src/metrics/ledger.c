@@ -274,3 +274,31 @@ enum status ledger_interval_of_difference(const struct accumulator *first,
     free(pair[1].accumulator.by_class);
     return status;
 }
+
+/* By totals, since two models may number their classes differently. */
+static struct class_counts count_answers(const struct ledger *ledger, int lot)
+{
+    struct class_counts all = {0};
+    const int *numbers = ledger->cell_numbers + (size_t)lot * (size_t)ledger->classes;
+    for (int c = 0; c < ledger->classes; c++) {
+        if (numbers[c] == 0)
+            continue;
+        all.predicted += ledger->cells[numbers[c] - 1].predicted;
+        all.right += ledger->cells[numbers[c] - 1].right;
+    }
+    return all;
+}
+
+int ledger_count_telling(const struct ledger *first, const struct ledger *second)
+{
+    int count = 0;
+    for (int lot = 0; lot < first->lot_count; lot++) {
+        if (!first->cell_numbers || !second->cell_numbers) {
+            count += first->lots[lot].samples > 0;
+            continue;
+        }
+        struct class_counts one = count_answers(first, lot), other = count_answers(second, lot);
+        count += one.right != other.right || one.predicted != other.predicted;
+    }
+    return count;
+}

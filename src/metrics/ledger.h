@@ -34,3 +34,7 @@ enum status ledger_interval(const struct accumulator *accumulator, struct interv
 enum status ledger_interval_of_difference(const struct accumulator *first,
                                           const struct accumulator *second,
                                           struct interval *interval, struct error *err);
+
+/* For two such: the lots that can tell them apart. Where the metric counts answers, those are the
+ * lots in which the two have not as many right, and as many wrong. */
+int ledger_count_telling(const struct ledger *first, const struct ledger *second);

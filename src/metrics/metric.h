@@ -23,7 +23,7 @@ struct metric {
     bool is_lower_better;
     bool breaks_ties;   /* every sample moves it a little; the first such decides a near tie */
     bool is_derived;    /* from another alone, so a table of many models leaves it out if it can */
-    bool is_diagnostic; /* it cannot choose among models, so runs do not record it */
+    bool is_diagnostic; /* it cannot choose among models */
     bool is_mean_of_samples; /* so that the sums alone give it, for any part of a split */
     bool is_mean_of_classes; /* where there are classes, so that a rare one's samples weigh more */
     unsigned also;           /* statistics that it shows if they can be had */

@@ -9,12 +9,17 @@
  * decides, and each can still be stored and subtracted. */
 static const double largest_compared = 1e30;
 
+static bool is_score(int metric)
+{
+    return metric_table[metric].name && metric_table[metric].format != METRIC_TABLE;
+}
+
 struct scores scores_of(const struct accumulator *accumulator)
 {
     const struct sample_sums *sums = &accumulator->sums;
     struct scores scores = {sums->samples, accumulator->unreadable, accumulator->skipped,
                             accumulator->gallery};
-    for (int metric = 0; metric_choice(metric); metric++) {
+    for (int metric = 0; is_score(metric); metric++) {
         if (!(metric_table[metric].from & accumulator->options.statistics))
             continue;
         for (int i = 0; i < (metric_table[metric].stem ? sums->top_count : 1); i++) {
@@ -123,18 +128,11 @@ struct scores scores_read(const cJSON *object)
     for (const cJSON *member = cJSON_IsObject(object) ? object->child : NULL;
          member && scores.count < SCORES_MOST; member = member->next) {
         int k, metric = metric_parse(member->string, &k);
-        if (metric != METRIC_NONE && metric_choice(metric))
+        if (metric != METRIC_NONE && is_score(metric))
             scores.items[scores.count++] =
                 (struct score){metric, k, json_number(object, member->string, (double)NAN)};
     }
     return scores;
-}
-
-void scores_write_diagnostics(const struct accumulator *accumulator, struct json_writer *writer)
-{
-    for (const struct metric *metric = metric_table; metric->name; metric++)
-        if (metric->is_diagnostic && metric->from & accumulator->kept)
-            json_put_number(writer, metric->name, metric->compute(accumulator));
 }
 
 void scores_write_tables(const struct accumulator *accumulator, const char *const *names,

@@ -1,4 +1,4 @@
-/* How well a model did on a split: a value of each metric that its task has, but the diagnostics.
+/* How well a model did on a split: a value of each metric that its task has, but the tables.
  * It is a plain value, and so can travel in events and checkpoints. */
 #pragma once
 
@@ -50,9 +50,6 @@ struct scores_text scores_describe(const struct scores *scores, int metric);
 /* As members of the object that is being written, or read. */
 void scores_write(const struct scores *scores, struct json_writer *writer);
 struct scores scores_read(const cJSON *object);
-
-/* A member for each diagnostic that the accumulator gives. */
-void scores_write_diagnostics(const struct accumulator *accumulator, struct json_writer *writer);
 
 /* Where the accumulator has classes: the member `classes`, and one for each table, which is null if
  * it was not kept. Classes beyond the `name_count` that have names go by their numbers. */

@@ -20,7 +20,8 @@ struct work {
     const struct progress *progress;
     struct adding *adding;
     struct source sources[SPLIT_COUNT];
-    uint64_t *sizes; /* of the originals, in order */
+    struct listing beside; /* what lay in the folder of the classes at first */
+    uint64_t *sizes;       /* of the originals, in order */
     struct held {
         const char *file, *label; /* the second may be NULL */
     } * held;                     /* the data's files that could be among the originals */
@@ -104,6 +105,7 @@ static enum status open_data(struct work *work, const struct data_spec *spec, st
                          "%s: images can be added only to data that has a folder for each class",
                          spec->path);
     work->adding->folder = path_from_here(train->root);
+    TRY(listing_read(train->root, &work->beside, err));
     if (!(work->sizes = pool_alloc(&work->pool, work->sorted->count + 1, sizeof *work->sizes)))
         return error_memory(err);
     for (size_t i = 0; i < work->sorted->count; i++)
@@ -154,10 +156,35 @@ static bool is_class(const char *held, const char *label)
     return unicode_equal(class_in_data(held).text, class_in_data(label).text);
 }
 
+/* The one folder that spells the class in another case, unless that could merge two classes that
+ * the model or the user tells apart; or else the class itself. */
+static const char *spell_as_data(const struct work *work, const char *label)
+{
+    if (!label || path_exists(path_join(work->adding->folder.text, class_in_data(label).text).text))
+        return label;
+    struct path folded = unicode_normalise(label, UNICODE_FOLDED);
+    const char *found = NULL;
+    for (size_t c = 0; c < work->sorted->class_count; c++)
+        if (!string_equal(work->sorted->classes[c], label) &&
+            string_equal(unicode_normalise(work->sorted->classes[c], UNICODE_FOLDED).text,
+                         folded.text))
+            return label;
+    for (size_t i = 0; i < work->beside.count; i++) {
+        const struct listing_entry *entry = &work->beside.entries[i];
+        if (!entry->is_folder ||
+            !string_equal(unicode_normalise(entry->name, UNICODE_FOLDED).text, folded.text))
+            continue;
+        if (found)
+            return label;
+        found = entry->name;
+    }
+    return found ? found : label;
+}
+
 static enum status add(struct work *work, const struct sorted_image *image, struct error *err)
 {
     struct adding *adding = work->adding;
-    const char *label = sorted_label(image);
+    const char *label = spell_as_data(work, sorted_label(image));
     const struct held *held = find_held(work, image->contents);
     struct error failure;
     if (held && (label ? held->label && !is_class(held->label, label) : image->action == FIX_DROP))
@@ -204,6 +231,7 @@ enum status adding_run(const struct sorted *sorted, const struct data_spec *spec
         status = add_all(&work, err);
     for (int split = 0; split < SPLIT_COUNT; split++)
         source_free(&work.sources[split]);
+    listing_free(&work.beside);
     free(work.held);
     dictionary_free(&work.by_contents);
     pool_free(&work.pool);

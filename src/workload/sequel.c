@@ -6,12 +6,15 @@
 #include "base/durable.h"
 #include "base/file.h"
 #include "base/format.h"
+#include "base/unicode.h"
+#include "data/formats/formats.h"
 #include "fetch/fetch.h"
 #include "folder/checkpoint.h"
 #include "folder/checkpoint_folder.h"
 #include "folder/fixes_copy.h"
 #include "folder/fork.h"
 #include "folder/lineage.h"
+#include "folder/overview.h"
 #include "protocol/command.h"
 #include "tasks/tasks.h"
 
@@ -56,14 +59,18 @@ static enum status peek_at_model(struct sequel *sequel, struct error *err)
     return status == ERR_MEMORY ? status : STATUS_OK;
 }
 
-/* Of the options, only what they say of the past is given. */
+/* Of the options, only what they say of the past is given. To open it as a begun run's is only to
+ * look, and so that makes no notes: whatever trains opens it again, and tells or asks. */
 static enum status open_data(struct experiment *experiment, const struct progress *progress,
                              struct dataset_options past, struct dataset **out, struct error *err)
 {
+    struct progress told = progress ? *progress : (struct progress){0};
+    if (past.has_begun)
+        told.note = NULL;
     dataset_free(*out);
     past.spec = &experiment->data;
     past.pool = experiment->pool;
-    past.progress = progress;
+    past.progress = &told;
     past.reid = &experiment->reid;
     return tasks_open_data(past, out, err);
 }
@@ -162,6 +169,45 @@ static enum status open_and_compare(struct sequel *sequel, bool has_begun, struc
     return STATUS_OK;
 }
 
+static bool is_merged(struct renamings merges, const char *name)
+{
+    for (int i = 0; i < merges.count; i++)
+        if (unicode_equal(merges.items[i].from, name))
+            return true;
+    return false;
+}
+
+/* data.spellings names a class by its commonest spelling. Where that is no longer the model's, a
+ * merge gives it the model's back, so that it keeps its row and its held-out images. */
+static enum status keep_spellings(struct sequel *sequel, struct error *err)
+{
+    struct renamings *merges = &sequel->experiment.data.merge;
+    struct name_list gained = sequel->changes.new_classes, lost = sequel->changes.lost_classes;
+    if (sequel->experiment.data.spellings != MERGE_ALWAYS || gained.count == 0)
+        return STATUS_OK;
+    struct renaming *items =
+        pool_alloc(&sequel->pool, (size_t)(merges->count + gained.count), sizeof *items);
+    if (!items)
+        return error_memory(err);
+    int count = 0;
+    for (; count < merges->count; count++)
+        items[count] = merges->items[count];
+    for (int i = 0; i < gained.count; i++) {
+        int old =
+            classes_find_alike((struct known_classes){lost.items, lost.count}, gained.items[i]);
+        if (old == UNSET || is_merged(*merges, lost.items[old]))
+            continue;
+        items[count] =
+            (struct renaming){pool_string(&sequel->pool, gained.items[i]), lost.items[old]};
+        if (!items[count++].from)
+            return error_memory(err);
+    }
+    if (count == merges->count)
+        return STATUS_OK;
+    *merges = (struct renamings){items, count};
+    return open_and_compare(sequel, true, err);
+}
+
 /* `table` is the user's fixes, or NULL to keep to the parent's copy. */
 static enum status examine_with(struct sequel *sequel, const char *table, struct error *err)
 {
@@ -180,8 +226,10 @@ static enum status examine_with(struct sequel *sequel, const char *table, struct
     TRY(folder_read_inventory(request.parent, &sequel->inventory, err));
     if (sequel->inventory.count == 0)
         TRY(compare_fingerprints(sequel, err));
-    return sequel->inventory.count > 0 || sequel->has_changed ? open_and_compare(sequel, true, err)
-                                                              : STATUS_OK;
+    if (sequel->inventory.count == 0 && !sequel->has_changed)
+        return STATUS_OK;
+    TRY(open_and_compare(sequel, true, err));
+    return keep_spellings(sequel, err);
 }
 
 /* Decisions on a run that names no table go to the usual one, which may be of other data too. */
@@ -235,12 +283,21 @@ static enum status open_model(struct sequel *sequel, struct error *err)
     return take_classes(sequel, file, err);
 }
 
+/* What a parent was told after it saved these weights may be why it diverged. */
+static int64_t find_last_steered(const struct sequel *sequel)
+{
+    struct sequel_request request = sequel->request;
+    if (overview_find_state(request.parent, request.summary, &(bool){false}) == STATE_DIVERGED)
+        return sequel->state.step - 1;
+    return request.step != UNSET
+               ? request.step
+               : MAX(json_integer(request.summary, "step", 0), sequel->state.step);
+}
+
 static enum status carry_out_steering(struct sequel *sequel, struct error *err)
 {
     struct experiment *experiment = &sequel->experiment;
-    int64_t last = sequel->request.step != UNSET
-                       ? sequel->request.step
-                       : MAX(json_integer(sequel->request.summary, "step", 0), sequel->state.step);
+    int64_t last = find_last_steered(sequel);
     for (int i = 0; i < experiment->steering.count && experiment->steering.items[i].step <= last;
          i++) {
         struct command command;

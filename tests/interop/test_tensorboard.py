@@ -14,7 +14,7 @@ def assert_agrees(reader, run):
     wanted = {f"train/{key}": [(r["step"], r[key]) for r in steps] for key in OF_STEPS}
     for record in run.records("eval"):
         group = record["split"] + (f"_aux{record['aux']}" if "aux" in record else "")
-        for key in ("loss", "top1", "top5", "map", "macro_f1"):
+        for key in ("loss", "top1", "top5", "map", "macro_f1", "ece"):
             wanted.setdefault(f"{group}/{key}", []).append((record["step"], record[key]))
         if "raw" in record and "ema" in record:
             wanted.setdefault(f"{group}_ema/loss", []).append(

@@ -9,6 +9,7 @@ import struct
 
 import pytest
 
+import guessing
 from harness import (
     RECURRENT,
     ROOT,
@@ -19,6 +20,7 @@ from harness import (
     write_json,
     write_people,
     write_picture,
+    write_png,
     write_prose,
 )
 
@@ -236,6 +238,37 @@ def test_a_fork_on_more_data_is_rescored_on_its_parents_hold_out(stoker):
     assert result["rescored"]["scores"][0]["value"] == stoker.json("eval", "parent")["top1"]
     child = result["runs"][1]
     assert (child["parent"], child["note"]) == (str(parent.path), "a third class")
+    text = stoker("compare", "parent", "child").stdout
+    assert ("an ancestor's" in text, "start-" in text) == (True, False)
+    assert "checkpoints/start-" in result["differences"]["model.weights"][1]
+
+
+def test_rescoring_makes_little_of_a_few_images(stoker):
+    """The second run has learnt two classes the wrong way round, and loses four or five images."""
+    guessing.prepare(stoker)
+    shutil.copytree(stoker.folder / "photos", stoker.folder / "swapped")
+    for old, new in [("dark", "was"), ("light", "dark"), ("was", "light")]:
+        (stoker.folder / "swapped" / old).rename(stoker.folder / "swapped" / new)
+    for name, levels in {"dark": [1, 3], "grey": range(115, 127, 2), "light": [231, 233]}.items():
+        for level in levels:
+            write_png(stoker.folder / f"val/{name}/{level}.png", level)
+    for name in ("photos", "swapped"):
+        experiment = {
+            "data": {"train": name, "val": "val", "size": 2},
+            "model": {"layers": [{"type": "flatten"}, {"type": "linear"}]},
+            "optimizer": {"type": "adamw", "lr": 0.1},
+            "train": {"epochs": 30, "batch_size": 6},
+        }
+        write_json(stoker.folder / "greys.json", experiment)
+        stoker("train", "greys.json", "--out", f"{name}-run")
+    words = ("compare", "photos-run", "swapped-run", "--rescore", "--metrics")
+    best, other = stoker.json(*words, "top1")["rescored"]["scores"]
+    assert best["value"] == 1 > other["value"] >= 0.5
+    assert best["interval"] == pytest.approx([0.7225, 1], abs=1e-4)  # as SciPy has Wilson's
+    rescored = stoker.json(*words, "macro_f1")["rescored"]
+    assert rescored["scores"][0]["interval"] is None
+    assert rescored["scores"][1]["gap_interval"][1] < 0
+    assert rescored["verdict"] == "within noise"
 
 
 def test_runs_that_share_no_image_are_sent_to_eval(stoker):

@@ -59,10 +59,13 @@ def test_the_headline_is_among_the_picks(stoker, untouched, picks, headline):
     assert width(result) > 0 if headline else "interval" not in result
 
 
-def test_a_run_neither_records_ece_nor_goes_by_it(stoker):
+def test_a_run_records_ece_but_cannot_go_by_it(stoker):
     run = stoker.train(*sets("eval.metric=macro_f1", "train.epochs=1"))
-    assert stoker.json("eval", "run")["metric"] == "macro_f1"
-    assert "ece" not in run.summary["test"]
+    result = stoker.json("eval", "run", "--split", "test")
+    assert result["metric"] == "macro_f1"
+    assert run.summary["test"]["ece"] == pytest.approx(result["ece"], abs=0.02)
+    assert all(0 < record["ece"] < 1 for record in run.records("eval"))
+    stoker("plot", "run", "-o", "p.png", "--charts", "ece")
     assert "ece" in stoker("check", "tiny.json", *sets("eval.metric=ece"), status=2).stderr
 
 

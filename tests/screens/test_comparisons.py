@@ -19,7 +19,7 @@ def test_unlike_scores_are_marked(stoker):
     stoker.train(out="runs/a")
     stoker.train(*sets("data.limit=120"), out="runs/b")
     marking = ["6", "Home", "Space", "Down", "Space"]
-    shown = screens(stoker, "runs/a", runs=marking, overlay=["o"], score=["Left", "Left", "Left"])
+    shown = screens(stoker, "runs/a", runs=marking, overlay=["o"], score=["Left"] * 4)
     assert re.search(r"runs/a .*% a .*% c", shown["runs"])
     assert re.search(r"runs/b .*% b .*% d", shown["runs"])
     assert "b: top1 on 120 validation images, 95% interval" in shown["runs"]
@@ -35,9 +35,9 @@ def test_any_score_can_be_charted_and_read_off(stoker):
     shown = screens(
         stoker,
         "run",
-        train=["1", "Left", "Left"],
-        back=["Right", "Right"],
-        zoom=["z", "Up", "Up"],
+        train=["1", "Left", "Left", "Left"],
+        back=["Right"] * 3,
+        zoom=["z", "Up", "Up", "Up"],
         start=["Left"] * 9,
     )
     assert f"Validation macro_f1  {100 * last['macro_f1']:.1f}%" in shown["train"]

@@ -195,6 +195,31 @@ def test_a_later_correction_puts_no_image_in_two_classes(stoker, folder):
     assert "parts/train/dark/d.png" in done.stderr
 
 
+def test_the_advice_is_to_fork_the_latest_descendant(stoker, folder):
+    for parent, child in [("run", "z"), ("z", "a")]:
+        stoker("fork", parent, "--out", child, "--step", 0, "--stop-at", 1)
+    stoker("train", "greys.json", "--out", "stranger", "--stop-at", 1)
+    stoker("fork", "stranger", "--out", "unrelated", "--stop-at", 2)
+    assert "stoker fork a --data" in stoker("audit", "sorted", "--add-to", "photos").stdout
+
+
+@pytest.mark.parametrize("has_both", [False, True])
+def test_a_class_goes_to_its_folder_in_another_case(stoker, has_both):
+    prepare(stoker)
+    train(stoker)
+    if has_both:
+        shutil.rmtree(stoker.folder / "run")
+        (stoker.folder / "photos/dark").rename(stoker.folder / "photos/Light")
+        stoker("train", "greys.json", "--out", "run", "--set", "data.spellings=keep")
+        shutil.rmtree(stoker.folder / "photos/Light")
+    stoker(*SORT)
+    (stoker.folder / "photos/light").rename(stoker.folder / "photos/Light")
+    said = stoker("audit", "sorted", "--add-to", "photos").stdout
+    assert ("new to it: light" in said) == (stoker.folder / "photos/light").exists() == has_both
+    assert (stoker.folder / "photos/Light/l.png").exists() != has_both
+    assert not stoker("audit", "sorted", "--add-to", "photos").stderr
+
+
 def test_any_class_gets_a_folder_of_its_own(stoker):
     prepare(stoker)
     train_on_table(stoker, ["..", "a/b", "unsure"])

@@ -214,7 +214,6 @@ static enum status gather(const struct eval_report *report, const struct eval_jo
                     precision_names[is_bf16 ? PRECISION_BF16 : PRECISION_F32]);
     scores_write(scores, &writer);
     dataset_write_unknown(dataset, &writer);
-    scores_write_diagnostics(accumulator, &writer);
     if (report->ledger)
         write_interval(report->headline, interval, &writer);
     if (accumulator->kept & STATISTIC_CLASSES) {

@@ -52,7 +52,9 @@ static enum verdict judge(const struct cohort *cohort, const struct lead *lead)
 {
     struct interval first = lead->first->interval, second = lead->second->interval,
                     gap = lead->second->gap;
-    if (lead->size == 0 || (lead->images != UNSET && lead->images <= MOST_LUCKY_IMAGES))
+    int telling = cohort->is_paired ? lead->second->telling : cohort->footing.samples;
+    if (lead->size == 0 || telling <= MOST_LUCKY_IMAGES ||
+        (lead->images != UNSET && lead->images <= MOST_LUCKY_IMAGES))
         return VERDICT_WITHIN_NOISE;
     if (cohort->is_paired && !isnan(gap.low))
         return gap.low > 0 || gap.high < 0 ? VERDICT_BEYOND_NOISE : VERDICT_WITHIN_NOISE;

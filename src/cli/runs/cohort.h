@@ -10,7 +10,9 @@ struct cohort {
         int64_t step;
         double value;
         struct interval interval;
-        struct interval gap; /* as in struct rescored; only if the cohort is paired */
+        /* These are as in struct rescored, and only if the cohort is paired. */
+        struct interval gap;
+        int telling;
     } * members;
     int count;
     bool is_paired;

@@ -58,8 +58,12 @@ static enum status rescore(const struct arguments *arguments, struct compare_rep
     if (!members)
         return error_memory(err);
     for (int i = 0; i < request.count; i++)
-        members[i] = (struct cohort_member){i, found->runs[i].step, found->runs[i].value,
-                                            found->runs[i].interval, found->runs[i].gap};
+        members[i] = (struct cohort_member){i,
+                                            found->runs[i].step,
+                                            found->runs[i].value,
+                                            found->runs[i].interval,
+                                            found->runs[i].gap,
+                                            found->runs[i].telling};
     report->rescored = (struct cohort){{request.metric, report->runs.items->run.medium,
                                         (enum split_kind)request.eval.split, found->counted.samples,
                                         found->counted.gallery, .protocol = found->protocol},

@@ -6,6 +6,7 @@
 #include "cli/runs/tabular.h"
 #include "folder/lineage.h"
 #include "folder/note.h"
+#include "folder/starting_weights.h"
 
 /* By its number, if it is among them. */
 static struct path describe_parent(const struct overviews *runs, const char *folder)
@@ -95,11 +96,21 @@ static void write_rescored(const struct compare_report *report, struct text *tex
                               .text);
 }
 
+/* The name of the file that a fork starts from would tell the reader nothing. */
+static struct path describe_value(const struct difference *row, int index)
+{
+    struct path words = difference_words(row, index);
+    const char *name = path_name(words.text);
+    return starting_weights_are_own(path_format("%.*s", (int)strcspn(name, "?\""), name).text)
+               ? path_format("an ancestor's")
+               : words;
+}
+
 static int widest_value(const struct difference *row, int count)
 {
     int width = 0;
     for (int i = 0; i < count; i++)
-        width = MAX(width, (int)strlen(difference_words(row, i).text));
+        width = MAX(width, (int)strlen(describe_value(row, i).text));
     return width;
 }
 
@@ -108,7 +119,7 @@ static void write_side_by_side(const struct difference *row, int count, int key_
 {
     text_add_printable(text, path_format("%-*s", key_width, row->key).text);
     for (int i = 0; i < count; i++) {
-        struct path value = difference_words(row, i);
+        struct path value = describe_value(row, i);
         text_add_printable(text, path_format("  %-*s", i + 1 < count ? width : 0, value.text).text);
     }
     text_add(text, "\n");
@@ -146,7 +157,7 @@ static void write_differences(const struct differences *differences, int count, 
             continue;
         text_add_line(text, "%s", row->key);
         for (int i = 0; i < count; i++)
-            text_add_line(text, "  %-2d %s", i + 1, difference_words(row, i).text);
+            text_add_line(text, "  %-2d %s", i + 1, describe_value(row, i).text);
     }
 }
 
