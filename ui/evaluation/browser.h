@@ -17,8 +17,8 @@ struct browser {
 
     bool is_open; /* the cases that `filter` picks have the keys */
     struct casebook_filter filter;
-    int place; /* among those, or among the lines of a sample of text */
-    int page;  /* how many of them were drawn at once */
+    int place;     /* among those, or among the lines of a sample of text */
+    int page;      /* how many of them were drawn at once */
     bool is_large; /* their pictures take the whole height */
 };
 

@@ -118,7 +118,8 @@ static void draw_query(struct mistakes *mistakes, int place, bool is_selected, s
 
 static int draw_queries(struct mistakes *mistakes, int selected, bool is_large, struct area area)
 {
-    struct rect tile = tile_for(mistakes, area.rect.height, 1, is_large ? area.rect.height : TALLEST * 2 / 3);
+    struct rect tile =
+        tile_for(mistakes, area.rect.height, 1, is_large ? area.rect.height : TALLEST * 2 / 3);
     int page = MAX(area.rect.height / (tile.height + 1), 1), first = MAX(selected, 0) / page * page;
     for (int i = 0; i < MIN(page, mistakes->list.count - first); i++)
         draw_query(mistakes, first + i, first + i == selected, tile,
@@ -172,7 +173,8 @@ int cases_draw(struct mistakes *mistakes, int selected, bool is_large, struct ar
     if (count == 0)
         paint_centred(panel.inside, panel.inside.rect.height / 2, STYLE_FAINT, why_empty(book));
     else
-        page = (book->queries ? draw_queries : draw_answers)(mistakes, selected, is_large, panel.inside);
+        page = (book->queries ? draw_queries : draw_answers)(mistakes, selected, is_large,
+                                                             panel.inside);
     if (count > 0 && selected != UNSET)
         write_selected(mistakes, selected, &panel.title);
     if (left_out > 0)
