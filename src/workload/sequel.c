@@ -186,7 +186,7 @@ static enum status keep_spellings(struct sequel *sequel, struct error *err)
     if (sequel->experiment.data.spellings != MERGE_ALWAYS || gained.count == 0)
         return STATUS_OK;
     struct renaming *items =
-        pool_alloc(&sequel->pool, (size_t)(merges->count + gained.count), sizeof *items);
+        pool_alloc(&sequel->pool, (size_t)merges->count + (size_t)gained.count, sizeof *items);
     if (!items)
         return error_memory(err);
     int count = 0;
