@@ -334,6 +334,8 @@ enum status folder_read_inventory(const char *folder, struct inventory *inventor
     return status;
 }
 
+/* One that ends in the same checksum is left alone, so that a run can go on when its disk is full.
+ */
 enum status folder_write_inventory(const char *folder, const struct inventory *inventory,
                                    struct error *err)
 {
@@ -341,7 +343,11 @@ enum status folder_write_inventory(const char *folder, const struct inventory *i
     if (inventory->count == 0)
         return STATUS_OK;
     inventory_write(inventory, &bytes);
-    enum status status = durable_save(path_join(folder, FOLDER_INVENTORY).text, &bytes, err);
+    struct path path = path_join(folder, FOLDER_INVENTORY);
+    size_t sum_at = bytes.length - sizeof(uint64_t);
+    bool is_there =
+        !bytes.failed && file_has_at(path.text, sum_at, bytes.data + sum_at, sizeof(uint64_t));
+    enum status status = is_there ? STATUS_OK : durable_save(path.text, &bytes, err);
     text_free(&bytes);
     return status;
 }

@@ -555,6 +555,11 @@ def test_an_audit(stoker, refuses):
     refuses("limit for an audit", "audit", "a-images-idx3", *WEIGHTS)
 
 
+@limit("a note")
+def test_a_note(stoker, refuses):
+    refuses("limit is", "train", "tiny.json", "--note", "x" * 1001)
+
+
 # These take a simulated GPU, or gigabytes of weights.
 ELSEWHERE = {
     "elements of a tensor on a GPU": "tests/gpu/test_machines.py",

@@ -101,7 +101,7 @@ def test_leaving_restores_the_terminal_and_says_what_to_do(review, key):
     review.expect_exit(0)
     words = review.output.split(LEAVE_SCREEN)[-1].decode()
     assert "fixes.csv relabels 0 images, drops 1 and keeps 0;" in words
-    assert "stoker train --set data.fixes=fixes.csv" in words
+    assert "To use it: stoker init " in words
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ from collections import Counter
 
 import pytest
 
-from harness import EVERYTHING, SAVED, sets, write_photos, write_png
+from harness import EVERYTHING, SAVED, sets, write_photos, write_picture, write_png
 
 IMAGES = SAVED.parent / "images"
 PHOTOS = ("--data", "photos", *sets("data.limit=null"))
@@ -121,7 +121,7 @@ def test_the_saved_split_holds_when_images_come_and_go(stoker, photos):
     assert len(held) == 12
     (photos / held.pop()).unlink()
     for index in range(40):
-        write_png(photos / f"dark/new {index}.png", 1 + 2 * index)
+        write_picture(photos / f"dark/new {index}.png", index)
     stoker("resume", "run")
     assert run.summary["val"]["samples"] == 11
 
