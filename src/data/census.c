@@ -92,7 +92,7 @@ static enum status take_all(struct work *work, const struct progress *progress, 
         take_one, work, work->count, MAX(system_usable_cores(), 2), progress, "reading the images"};
     enum status status = crew_run(all, err);
     if (status != STATUS_OK) { /* what the cache had is not to be lost */
-        work->deadline = -INFINITY;
+        work->deadline = -(double)INFINITY;
         all.progress = NULL;
         crew_run(all, err);
     }

@@ -246,7 +246,7 @@ def test_init_offers_to_tidy_and_does_not(stoker, mess):
     assert 'merge "cats" into "cat"' in checked.stderr
     file = stoker.folder / "experiment.json"
     file.write_text(re.sub(r'(?m)^( +)// "', r'\1"', file.read_text()))
-    report = stoker.json("check")
+    report = stoker.json("check", *sets("data.train_limit=null"))
     assert sizes(report) == TIDY
     assert "tidy" not in report
 
@@ -257,7 +257,7 @@ def test_inits_advice_works_as_it_is_printed(stoker, mess):
     assert report["tidied"] == OFFER
     assert "tidy" not in report
     assert sizes(report) == {"cat": 14, "dog": 12, "vixen": 12}
-    assert sizes(stoker.json("check", "it's.json")) == sizes(report)
+    assert sizes(stoker.json("check", "it's.json", *sets("data.train_limit=null"))) == sizes(report)
 
 
 def alike_names(folder):

@@ -45,7 +45,7 @@ static const struct score_mark *last_mark(const struct board *board, enum split_
 const char *curve_legend_of_outdated(const struct board *board)
 {
     const struct score_mark *last = last_mark(board, board_charted_split(board));
-    for (size_t i = 0; i < board->score_mark_count; i++)
+    for (size_t i = 0; last && i < board->score_mark_count; i++)
         if (board->score_marks[i].split == last->split &&
             !score_marks_are_alike(&board->score_marks[i], last))
             return "× before the data changed";
