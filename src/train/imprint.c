@@ -179,7 +179,7 @@ static void size_up_rivals(struct imprint *work, bool is_softmax)
         const float *vector = work->vectors + (size_t)i * work->width;
         double total = -(double)INFINITY; /* the logarithm of a sum of exponentials */
         for (int c = 0; c < work->dataset->class_count; c++) {
-            double logit = work->biases[c];
+            double logit = (double)work->biases[c];
             if (work->is_new[c])
                 continue;
             for (size_t k = 0; k < work->width; k++)

@@ -180,8 +180,8 @@ enum status card_list_classes(const struct card *card, struct pool *pool, struct
 {
     const char **names = pool_alloc(pool, (size_t)cJSON_GetArraySize(card->classes), sizeof *names);
     *classes = (struct name_list){names};
-    for (const cJSON *name = card->classes ? card->classes->child : NULL; cJSON_IsString(name);
-         name = name->next)
+    for (const cJSON *name = card->classes ? card->classes->child : NULL;
+         name && cJSON_IsString(name); name = name->next)
         if (!names || !(names[classes->count++] = pool_string(pool, name->valuestring)))
             return error_memory(err);
     return STATUS_OK;
