@@ -104,8 +104,7 @@ static enum status load_experiment(struct audit_job *job, struct error *err)
 static enum status open_audit(struct audit_job *job, struct error *err)
 {
     const struct arguments *arguments = job->arguments;
-    job->subject = folder_is_run(arguments->operand) &&
-                           path_exists(path_join(arguments->operand, FOLDER_METRICS).text)
+    job->subject = folder_has_begun(arguments->operand)
                        ? path_join(arguments->operand, FOLDER_EXPERIMENT)
                        : path_format("%s", arguments->operand);
     TRY(check_outputs(arguments, err));

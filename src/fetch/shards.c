@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/file_hash.h"
 #include "base/path.h"
 #include "base/strings.h"
 
@@ -47,31 +48,16 @@ void shards_free(struct shards *shards)
     *shards = (struct shards){0};
 }
 
-static void add_to_hash(void *hash, const void *bytes, size_t count)
-{
-    hash_add(hash, bytes, count);
-}
-
-static enum status hash_file(const char *path, struct hash *hash, struct error *err)
-{
-    uint64_t bytes;
-    int fd;
-    TRY(file_open(path, &fd, &bytes, err));
-    enum status status = file_stream(fd, path, 0, bytes, add_to_hash, hash, err);
-    close(fd);
-    return status;
-}
-
 enum status shards_hash(const char *path, struct hash_text *out, struct error *err)
 {
     struct shards shards = {0};
     struct hash hash;
     hash_begin(&hash);
-    enum status status = hash_file(path, &hash, err);
+    enum status status = file_hash_add(path, &hash, err);
     if (status == STATUS_OK && shards_is_index(path))
         status = shards_read(path, &shards, err);
     for (const char **name = shards.names; status == STATUS_OK && *name; name++)
-        status = hash_file(path_join(path_folder(path).text, *name).text, &hash, err);
+        status = file_hash_add(path_join(path_folder(path).text, *name).text, &hash, err);
     shards_free(&shards);
     *out = hash_end(&hash);
     return status;

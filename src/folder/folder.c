@@ -21,6 +21,11 @@ bool folder_is_run(const char *path)
     return path_exists(path_join(path, FOLDER_EXPERIMENT).text);
 }
 
+bool folder_has_begun(const char *path)
+{
+    return folder_is_run(path) && path_is_folder(path_join(path, FOLDER_CHECKPOINTS).text);
+}
+
 bool folder_is_study(const char *path)
 {
     return path_exists(path_join(path, FOLDER_STUDY).text) &&

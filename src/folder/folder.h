@@ -43,6 +43,9 @@ struct folder {
 bool folder_is_run(const char *path);
 bool folder_is_study(const char *path);
 
+/* Whether it is a run for sure, and not a working folder that has an experiment.json. */
+bool folder_has_begun(const char *path);
+
 /* Fails if `path` is not a run, with the reason. */
 enum status folder_expect_run(const char *path, struct error *err);
 

@@ -240,8 +240,7 @@ enum status overviews_gather(struct overviews *overviews, const char *parent, st
     for (size_t i = 0; status == STATUS_OK && i < listing.count; i++) {
         struct path path =
             path_join(string_equal(parent, ".") ? "" : parent, listing.entries[i].name);
-        bool is_new = listing.entries[i].is_folder && folder_is_run(path.text) &&
-                      path_exists(path_join(path.text, FOLDER_CHECKPOINTS).text);
+        bool is_new = listing.entries[i].is_folder && folder_has_begun(path.text);
         for (size_t known = 0; is_new && known < before; known++)
             is_new = !file_is_same(overviews->items[known].run.folder.text, path.text);
         if (is_new && !memory_reserve(&overviews->items, &overviews->capacity, overviews->count + 1,

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/file_hash.h"
 #include "base/strings.h"
 
 enum { SHORTEST_FILE = 10, TAR_MAGIC_AT = 257 };
@@ -159,13 +160,8 @@ enum status tensor_file_check_members(const struct tensor_file *file, struct err
     return STATUS_OK;
 }
 
-static void add_to_hash(void *hash, const void *bytes, size_t count)
-{
-    hash_add(hash, bytes, count);
-}
-
 enum status tensor_file_hash(const struct tensor_file *file, uint64_t offset, uint64_t count,
                              struct hash *hash, struct error *err)
 {
-    return file_stream(file->fd, file->name, offset, count, add_to_hash, hash, err);
+    return file_hash_add_part(file->fd, file->name, offset, count, hash, err);
 }

@@ -42,11 +42,6 @@ static enum status add(struct stock *stock, struct holding holding, struct error
     return STATUS_OK;
 }
 
-static bool is_run(const char *path)
-{
-    return folder_is_run(path) && path_is_folder(path_join(path, FOLDER_CHECKPOINTS).text);
-}
-
 /* A link may lead to one that is known, as a study's best does. */
 static enum status add_run(struct stock *stock, const char *path, struct error *err)
 {
@@ -79,7 +74,7 @@ static enum status visit_folders(struct stock *stock, const char *parent, visito
 
 static enum status add_trial(struct stock *stock, const char *path, struct error *err)
 {
-    return is_run(path) && !string_equal(path_name(path), FOLDER_STUDY_BEST)
+    return folder_has_begun(path) && !string_equal(path_name(path), FOLDER_STUDY_BEST)
                ? add_run(stock, path, err)
                : STATUS_OK;
 }
@@ -91,7 +86,7 @@ static enum status add_holding(struct stock *stock, const char *path, struct err
                               path_format("%s", path), .first_run = stock->runs.count};
     if (holding.kind == HOLDING_STUDY)
         TRY(visit_folders(stock, path, add_trial, err));
-    else if (is_run(path))
+    else if (folder_has_begun(path))
         TRY(add_run(stock, path, err));
     holding.run_count = stock->runs.count - holding.first_run;
     return holding.run_count > 0 ? add(stock, holding, err) : STATUS_OK;
@@ -100,7 +95,7 @@ static enum status add_holding(struct stock *stock, const char *path, struct err
 enum status stock_add_folder(struct stock *stock, const char *path, struct error *err)
 {
     static const char *const usual[] = {"runs", "studies"};
-    if (is_run(path) || folder_is_study(path))
+    if (folder_has_begun(path) || folder_is_study(path))
         return add_holding(stock, path, err);
     TRY(visit_folders(stock, path, add_holding, err));
     for (int i = 0; i < COUNT_OF(usual); i++) {

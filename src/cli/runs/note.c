@@ -32,8 +32,7 @@ static enum status carry_out(const struct arguments *arguments, struct text *tex
     if (arguments->operand_count == 1)
         return read_whole(arguments->operand, text, err);
     /* As when a shell has expanded a pattern to two runs. */
-    if (*arguments->operands[1] && folder_is_run(arguments->operands[1]) &&
-        path_is_folder(path_join(arguments->operands[1], FOLDER_CHECKPOINTS).text))
+    if (*arguments->operands[1] && folder_has_begun(arguments->operands[1]))
         return error_set(err, ERR_INPUT, "%s is a run, and not a note; name one run at a time",
                          arguments->operands[1]);
     return note_write(arguments->operand, arguments->operands[1], err);
