@@ -41,6 +41,9 @@ target_link_libraries(stoker-parity PRIVATE ui engine inference audit)
 add_executable(stoker-sampler bench/sampler.c)
 target_link_libraries(stoker-sampler PRIVATE state)
 
+# `./dev bench cores` compiles this for itself. Here it gets the same checks as the rest.
+add_library(stoker-cores OBJECT bench/cores.c)
+
 add_subdirectory(fuzz)
 
 # cuDNN has planned without a device since 9.8.

@@ -1,4 +1,4 @@
-"""Times Stoker and PyTorch in turn on the same device, and prints the table of ratios."""
+"""Times Stoker and its peers in turn on the same device, and prints the table of ratios."""
 
 import argparse
 import ctypes.util
@@ -14,11 +14,12 @@ import tempfile
 import time
 from pathlib import Path
 
-# These are timed in resnet18's recipe. For timm's, PyTorch allocates with tcmalloc.
+# These are timed in resnet18's recipe.
 TIMM_ARCHITECTURES = ["vit_tiny_patch16_224", "convnext_atto", "vit_small_patch14_dinov2"]
-ARCHITECTURES = ["mobilenet_v2", "efficientnet_b0", *TIMM_ARCHITECTURES]
+MOBILE_ARCHITECTURES = ["mobilenet_v2", "mobilenet_v3_large", "efficientnet_b0"]
+ARCHITECTURES = ["resnet50", *MOBILE_ARCHITECTURES, *TIMM_ARCHITECTURES]
 TRAINED = ["resnet20", "resnet18", *ARCHITECTURES[:-1]]
-EVALUATED = ["resnet18", "mobilenet_v2", "vit_small_patch14_dinov2"]
+EVALUATED = ["resnet18", "resnet50", "mobilenet_v3_large", "vit_small_patch14_dinov2"]
 STEP_ROWS = [*TRAINED, *(f"eval-{name}" for name in EVALUATED)]
 TEXTS = {  # each is a recipe, and what replaces its recurrent layer
     "shakespeare": ("shakespeare", None),
@@ -30,6 +31,7 @@ TEXTS = {  # each is a recipe, and what replaces its recurrent layer
 }
 TCMALLOC = "libtcmalloc_minimal.so.4"
 MODES = ["eager", "compiled"]
+RUNTIMES = {"f32": ["ONNX Runtime", "OpenVINO"], "bf16": ["OpenVINO"]}  # that evaluate in each
 AVX2_ONLY = {
     "ONEDNN_MAX_CPU_ISA": "AVX2",
     "ATEN_CPU_CAPABILITY": "avx2",
@@ -42,6 +44,7 @@ JOBS = {  # each is imported when it is asked for, since some need PyTorch in th
     "ranking": ("bench.scale", "time_ranking"),
     "ranks": ("bench.scale", "compare_ranks"),
     "threads": ("bench.threads", "compare_threads"),
+    "cores": ("bench.threads", "simulate_cores"),
     "launch": ("bench.threads", "time_launch"),
     "workbench": ("bench.workbench", "measure_workbench"),
 }
@@ -54,21 +57,31 @@ def run_json(*command):
     return json.loads(done.stdout)
 
 
-def ways(options, experiment):
-    """All that are worth trying of PyTorch's ways to run it."""
+def ways(options, job, experiment):
+    """All that are worth trying of the peers' ways to run it."""
     recorded = json.loads(experiment.read_text())
-    choices = [MODES if options.peer == "best" else [options.peer]]
-    if "text" in recorded["data"]:
-        choices.append(["", "tcmalloc"])
-        if any(layer["type"] in ("lstm", "gru") for layer in recorded["model"]["layers"]):
-            choices.append(["", "time first"])
-    return [", ".join(filter(None, way)) for way in itertools.product(*choices)]
+    is_text, is_cpu = "text" in recorded["data"], options.device == "cpu"
+    choices = [MODES, ["", "tcmalloc"] if is_text else ["tcmalloc" if is_cpu else ""]]
+    if is_text and any(layer["type"] in ("lstm", "gru") for layer in recorded["model"]["layers"]):
+        choices.append(["", "time first"])
+    every = [*itertools.product(*choices)]
+    if job == "eval" and is_cpu and not is_text:
+        runtimes = RUNTIMES[recorded["runtime"]["precision"]]
+        every += itertools.product(runtimes, ["", "an image a thread"])
+    names = [", ".join(filter(None, way)) for way in every]
+    wanted = [name for name in names if (options.peer or "") in name]
+    return wanted or sys.exit(f"--peer {options.peer} is in none of: {'; '.join(names)}")
+
+
+def is_pytorch(way):
+    return way.partition(", ")[0] in MODES
 
 
 def peer(job, experiment, way):
+    if not is_pytorch(way):
+        return run_json(sys.executable, "-m", "bench.runtimes", experiment, way)
     preload = []
-    arch = json.loads(experiment.read_text())["model"].get("arch")
-    if arch in TIMM_ARCHITECTURES or "tcmalloc" in way:
+    if "tcmalloc" in way:
         if not ctypes.util.find_library("tcmalloc_minimal"):  # the loader would only warn
             sys.exit(f"{TCMALLOC} is not installed")
         preload = ["env", f"LD_PRELOAD={TCMALLOC}"]
@@ -116,9 +129,13 @@ def compare_steps(options, row, precision, scratch):
     # No loader keeps up with a GPU on generated images, and PyTorch is given none to wait for.
     words = ["--eval"] if job == "eval" else ["--synthetic"] * options.device.startswith("cuda")
     speed = f"{unit_of(row)}_per_second"
-    choices = ways(options, experiment)
+    choices = ways(options, job, experiment)
+    if not all(map(is_pytorch, choices)):
+        peer("export", experiment, "eager")
     tries = {way: peer(job, experiment, way) for way in choices if len(choices) > 1}
-    way = max(tries, key=lambda way: tries[way][speed], default=options.peer)
+    way = max(tries, key=lambda way: tries[way][speed], default=choices[0])
+    for tried, result in tries.items():
+        print(f"{row}: {result[speed]:,.1f} {tried}", file=sys.stderr)
     command = (options.stoker, "bench", experiment, "--json", *words)
     pairs = [(run_json(*command), peer(job, experiment, way)) for _ in range(options.rounds)]
     ours, theirs = medians(pairs, speed)
@@ -128,7 +145,7 @@ def compare_steps(options, row, precision, scratch):
     cells = [
         f"{name}, batch {pairs[0][0]['batch_size']}, {precision}",
         f"{ours:,.1f}",
-        f"{theirs:,.1f} {way}",
+        f"{theirs:,.1f}, {way}",
         f"{ours / theirs:.2f}x",
         f"{our_bytes / 1e6:,.0f} MB",
         f"{their_bytes / 1e6:,.0f} MB",
@@ -141,7 +158,7 @@ def compare_demo(options, scratch):
     start = time.perf_counter()
     ours = train(options, "fashion", scratch / "demo")["test"]
     middle = time.perf_counter()
-    theirs = peer("demo", scratch / "demo" / "experiment.json", "eager")
+    theirs = peer("demo", scratch / "demo" / "experiment.json", "eager, tcmalloc")
     our_seconds, their_seconds = middle - start, time.perf_counter() - middle
     print(
         f"\nThe demo, from launch to its test score: Stoker {ours['top1']:.2%} in "
@@ -156,7 +173,7 @@ def main():
     parser.add_argument("--device", default="cpu", help="cpu, cuda or cuda:N")
     parser.add_argument("--precision", help="only this, in place of f32 and the device's own")
     parser.add_argument(
-        "--peer", choices=[*MODES, "best"], default="best", help="best tries each once, first"
+        "--peer", help="only the ways that have this in their names, such as eager or OpenVINO"
     )
     parser.add_argument("--avx2", action="store_true", help="limit both sides to AVX2")
     parser.add_argument("--rounds", type=int, default=3, help="runs of each side, in turn")
@@ -177,7 +194,7 @@ def main():
         rows = [row for row in options.rows if row not in ("demo", *JOBS)]
         precisions = [options.precision] if options.precision else ["f32", machine["precision"]]
         for unit, alike in itertools.groupby(rows, unit_of):
-            print(f"| work | {unit}/s | PyTorch | ratio | peak memory | PyTorch | ratio |")
+            print(f"| work | {unit}/s | peer | ratio | peak memory | peer | ratio |")
             print("| --- " * 7 + "|")
             for row, precision in itertools.product(alike, dict.fromkeys(precisions)):
                 compare_steps(options, row, precision, scratch)

@@ -166,6 +166,20 @@ def evaluate(peer):
         return repeat(peer, lambda inputs, _: peer.logits(inputs))
 
 
+def export(peer):
+    """Leaves the model beside the experiment, for runtimes.py."""
+    path = Path(sys.argv[2]).with_name("model.onnx")
+    torch.onnx.export(
+        peer.model.to(memory_format=torch.contiguous_format).eval(),
+        torch.zeros(1, *peer.shape),
+        path,
+        input_names=["images"],
+        dynamic_axes={"images": {0: "batch"}},
+        dynamo=False,
+    )
+    return str(path)
+
+
 def read_split(name, data):
     def read(kind, offset):
         contents = gzip.decompress((FASHION_MNIST / f"{name}-{kind}-ubyte.gz").read_bytes())
@@ -206,7 +220,7 @@ def demo(peer):
 
 
 if __name__ == "__main__":
-    job = {"train": train, "eval": evaluate, "demo": demo}[sys.argv[1]]
+    job = {"train": train, "eval": evaluate, "export": export, "demo": demo}[sys.argv[1]]
     recorded = json.loads(Path(sys.argv[2]).read_text())
     kind = TextPeer if "text" in recorded["data"] else Peer
     print(json.dumps(job(kind(recorded, sys.argv[3]))))
