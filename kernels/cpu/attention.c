@@ -3,7 +3,7 @@
  * makes them again. If it is causal, a block's products stop at the key of its last query. */
 #include "kernels/cpu/activation.h"
 #include "kernels/cpu/multiply.h"
-#include "kernels/cpu/workspace.h"
+#include "kernels/cpu/queue.h"
 
 /* In a block. A causal one wastes half of a square of that side. */
 enum { MOST_QUERIES = 12 * USUAL_ROWS, CAUSAL_QUERIES = 4 * USUAL_ROWS };
@@ -266,21 +266,24 @@ static void run_head(struct head *head)
     }
 }
 
-static size_t count_heads(const struct attention_args *args)
-{
-    return (size_t)args->batch * (size_t)args->heads;
-}
+struct plan {
+    const struct attention_args *args;
+    struct queue queue; /* of heads */
+    char *buffers;
+    size_t share_bytes, bytes;
+};
 
-static int count_shares(const struct attention_args *args)
+static struct plan plan_for(const struct attention_args *args)
 {
-    return count_heads(args) < (size_t)args->threads ? (int)count_heads(args) : args->threads;
-}
-
-static size_t share_bytes(const struct attention_args *args)
-{
-    struct workspace workspace = {0};
-    lay_out(args, &workspace);
-    return workspace.used;
+    const int heads = args->batch * args->heads, shares = least(heads, args->threads);
+    struct plan plan = {args, {{(size_t)heads, shares, .slices = 1}, 1, 1, .allows_help = true}};
+    struct workspace counted = {0}, workspace = {args->workspace};
+    lay_out(args, &counted);
+    plan.share_bytes = counted.used;
+    queue_place(&plan.queue, &workspace);
+    plan.buffers = workspace_take(&workspace, (size_t)shares, plan.share_bytes);
+    plan.bytes = workspace.used;
+    return plan;
 }
 
 /* While it is at one sample, each head fetches its share of the next one's rows. */
@@ -306,14 +309,16 @@ static void foresee(struct head *head, size_t sample, size_t turn)
 
 static void run_share(const void *job, int share)
 {
-    const struct attention_args *args = job;
+    const struct plan *plan = job;
+    const struct attention_args *args = plan->args;
     const size_t tokens = (size_t)args->tokens, heads = (size_t)args->heads;
-    struct workspace workspace = {(char *)args->workspace + (size_t)share * share_bytes(args)};
+    struct workspace workspace = {plan->buffers + (size_t)share * plan->share_bytes};
     struct head head = lay_out(args, &workspace);
     /* Lanes past the last column reach no result, but stale bits there might be slow denormals. */
     memset(workspace.base, 0, workspace.used);
-    struct share own = team_share((struct team){share, count_shares(args)}, count_heads(args), 1);
-    for (size_t number = own.begin; number < own.end; number++) {
+    struct queue_turn turn = {&plan->queue, share};
+    for (struct share taken; queue_take(&turn, &taken);) {
+        const size_t number = taken.begin;
         head.first_row = number / heads * tokens;
         head.first_channel = (int)(number % heads) * args->channels;
         head.sums = args->sums + number * tokens;
@@ -324,12 +329,14 @@ static void run_share(const void *job, int share)
 
 static size_t workspace_bytes(const struct attention_args *args)
 {
-    return (size_t)count_shares(args) * share_bytes(args);
+    return plan_for(args).bytes;
 }
 
 static void run(const struct attention_args *args)
 {
-    team_each(run_share, args, count_shares(args));
+    const struct plan plan = plan_for(args);
+    queue_fill(&plan.queue);
+    team_each(run_share, &plan, division_shares(plan.queue.division));
 }
 
 const struct attention_kernel FOR_ISA(attention_kernel) = {workspace_bytes, run};

@@ -1,180 +1,6 @@
-/* Plans a dense convolution and runs it: packs the weights, lets each share go through its bands a
+/* Runs a dense convolution: packs the weights, lets each share go through its bands a
  * block at a time, and backwards sums the shares' gradients. */
-#include "kernels/cpu/packing.h"
-
-enum {
-    FEWEST_WINOGRAD_CHANNELS = 8,
-    BLOCK_FLOATS = 1 << 14,
-    FEWEST_TILES = 48,       /* in a block, however many floats that makes */
-    LARGE_WEIGHTS = 1 << 18, /* floats: more than a second-level cache keeps */
-    SMALL_WEIGHTS = 1 << 14, /* more than a first-level one does */
-    /* What other work costs, in multiplications: */
-    INPUT_COST = 12,    /* getting an element of a product's first operand ready */
-    WEIGHT_COST = 8,    /* a share's reading a weight */
-    GRADIENT_COST = 32, /* its writing a gradient of its own, to be summed */
-};
-
-struct plan {
-    struct window_args args;
-    const struct method *method;
-    int across, down; /* tiles in an image */
-    struct division division;
-    int unit_bands; /* shares begin at multiples of this */
-    int block_bands;
-    size_t packed_floats; /* of the widest slice */
-    /* In the workspace: */
-    float *weights;   /* [slices][packed] */
-    float *gradients; /* [groups][slices][packed] */
-    float *bias_sums; /* [groups][out channels] */
-    char *workers;    /* [shares][worker_bytes] */
-    size_t worker_bytes, bytes;
-};
-
-/* The batch has no say, so that an image gives the same bits in a batch of any size. */
-static const struct method *method_for(const struct window_args *args)
-{
-    struct window window = args->window;
-    if (window.height * window.width * window.stride == 1)
-        return &method_pointwise;
-    int tile = method_winograd.tile;
-    double tiles = (double)divide_up(args->out_height, tile) * divide_up(args->out_width, tile);
-    bool halves_work =
-        2 * method_winograd.planes * tiles <= 9.0 * args->out_height * args->out_width;
-    return window.height == 3 && window.width == 3 && window.stride == 1 && halves_work &&
-                   least(args->channels, args->out_channels) >= FEWEST_WINOGRAD_CHANNELS
-               ? &method_winograd
-               : &method_columns;
-}
-
-/* As when a text is continued, a token at a time. */
-static bool is_one_row(const struct window_args *args)
-{
-    return !args->is_backward && method_for(args) == &method_pointwise &&
-           args->batch * args->height * args->width == 1;
-}
-
-static struct packing packing_for(const struct plan *plan, int slice)
-{
-    const struct window_args *args = &plan->args;
-    struct span own = division_channels(plan->division, slice);
-    return args->is_backward
-               ? packing_of(args, plan->method, own, (struct span){0, args->out_channels})
-               : packing_of(args, plan->method, (struct span){0, args->channels}, own);
-}
-
-static struct planes take_planes(const struct plan *plan, int columns, struct workspace *workspace)
-{
-    struct planes planes = {.row = row_stride((size_t)columns)};
-    planes.plane = row_stride((size_t)plan->block_bands * (size_t)plan->across * planes.row);
-    planes.data = workspace_floats(workspace, (size_t)plan->method->planes * planes.plane + LANES);
-    return planes;
-}
-
-static struct worker worker_for(const struct plan *plan, const struct packing *packing, int share,
-                                struct workspace *workspace)
-{
-    const struct window_args *args = &plan->args;
-    const struct window window = args->window;
-    const int tile = plan->method->tile;
-    struct worker worker = {args,       plan->method, share,       plan->across,
-                            plan->down, packing->in,  packing->out};
-    worker.inputs = take_planes(plan, packing->terms, workspace);
-    worker.outputs = take_planes(plan, packing->out.count, workspace);
-    if (tile > 1)
-        worker.band =
-            workspace_floats(workspace, (size_t)(tile * args->out_width) * worker.outputs.row);
-    if (plan->method == &method_pointwise)
-        return worker;
-
-    /* A vector's worth of extra pixels lets a run of any length be read as whole vectors. */
-    struct lines shape = {
-        packing->in, tile > 1 ? row_stride((size_t)packing->in.count) : (size_t)packing->in.count,
-        (tile - 1) * window.stride + window.height,
-        (plan->across * tile - 1) * window.stride + window.width +
-            divide_up(LANES, packing->in.count)};
-    if (window_reads_x(args))
-        worker.x = lines_place(shape, args, workspace);
-    if (args->wants_dx)
-        worker.dx = lines_place(shape, args, workspace);
-    return worker;
-}
-
-/* Every block reads all the weights, so where those do not fit the second-level cache it is made
- * taller, to repay that. Where they do fit and a tile is only a pixel's channels, there is room for
- * more height still, which repays reading and writing their gradient. */
-static int fewest_tiles(const struct plan *plan, const struct packing *widest)
-{
-    if (widest->floats > LARGE_WEIGHTS)
-        return 2 * FEWEST_TILES;
-    if (widest->floats > SMALL_WEIGHTS && plan->method == &method_pointwise &&
-        plan->args.wants_dweights)
-        return 3 * FEWEST_TILES;
-    return FEWEST_TILES;
-}
-
-/* A block should fit the second-level cache. */
-static int block_bands_for(const struct plan *plan, const struct packing *widest)
-{
-    int tile_floats = plan->method->planes * (widest->terms + widest->out.count);
-    int tiles = most(BLOCK_FLOATS / tile_floats, fewest_tiles(plan, widest));
-    size_t units =
-        (plan->division.units + (size_t)plan->division.groups - 1) / (size_t)plan->division.groups;
-    size_t bands = units * (size_t)plan->unit_bands, usual = (size_t)divide_up(tiles, plan->across);
-    return (int)(bands < 2 * usual ? bands : usual);
-}
-
-static void divide_work(struct plan *plan)
-{
-    const struct window_args *args = &plan->args;
-    /* Windows overlap, so what adds to dx takes whole images. */
-    plan->unit_bands = args->wants_dx ? plan->down : 1;
-    double unit_tiles = (double)plan->unit_bands * plan->across;
-    plan->division = division_choose((struct division_work){
-        .threads = window_threads(args),
-        .units = (size_t)args->batch * (size_t)plan->down / (size_t)plan->unit_bands,
-        .channels = args->is_backward ? args->channels : args->out_channels,
-        .grain = most(PANEL, PATCH_GRAIN),
-        .unit_cost = INPUT_COST,
-        .channel_cost = (args->wants_dweights ? GRADIENT_COST : WEIGHT_COST) / unit_tiles});
-}
-
-static void plan_for(const struct window_args *given, struct plan *plan)
-{
-    *plan = (struct plan){*given, method_for(given)};
-    struct window_args *args = &plan->args;
-    if (plan->method == &method_pointwise) { /* every pixel is an image, and so a band */
-        args->batch *= args->height * args->width;
-        args->height = args->width = args->out_height = args->out_width = 1;
-    }
-    plan->across = divide_up(args->out_width, plan->method->tile);
-    plan->down = divide_up(args->out_height, plan->method->tile);
-    divide_work(plan);
-    struct packing widest = packing_for(plan, 0);
-    plan->block_bands = block_bands_for(plan, &widest);
-    plan->packed_floats = widest.floats;
-    for (int slice = 0; slice < plan->division.slices; slice++) {
-        struct packing packing = packing_for(plan, slice);
-        struct workspace workspace = {0};
-        worker_for(plan, &packing, 0, &workspace);
-        plan->worker_bytes =
-            workspace.used > plan->worker_bytes ? workspace.used : plan->worker_bytes;
-        plan->packed_floats =
-            packing.floats > plan->packed_floats ? packing.floats : plan->packed_floats;
-    }
-
-    size_t shares = (size_t)division_shares(plan->division);
-    struct workspace workspace = {args->workspace};
-    if (window_reads_weights(args) && !is_one_row(args))
-        plan->weights =
-            workspace_floats(&workspace, (size_t)plan->division.slices * plan->packed_floats);
-    if (args->wants_dweights) {
-        plan->gradients = workspace_floats(&workspace, shares * plan->packed_floats);
-        plan->bias_sums = workspace_floats(&workspace, (size_t)plan->division.groups *
-                                                           (size_t)args->out_channels);
-    }
-    plan->workers = workspace_take(&workspace, shares, plan->worker_bytes);
-    plan->bytes = workspace.used;
-}
+#include "kernels/cpu/dense_plan.h"
 
 static struct panels plane_of(struct planes planes, int plane)
 {
@@ -223,8 +49,8 @@ static void make_prefetch(struct pass *pass, struct block block, struct block ne
     pass->prefetch.count = 0;
     foresee(pass, inlet_footprint(&args->x), true, next);
     foresee(pass, inlet_footprint(&args->dy), false, next);
-    foresee(pass, footprint_with(outlet->footprint, outlet->data), args->is_backward,
-            dense_writes_in_place(worker) ? next : block);
+    foresee(pass, footprint_without(outlet_footprint(outlet), inlet_footprint(&args->x)),
+            args->is_backward, dense_writes_in_place(worker) ? next : block);
     size_t products =
         (size_t)worker->method->planes * (args->wants_dx && args->wants_dweights ? 2 : 1);
     prefetch_spread(&pass->prefetch,
@@ -241,40 +67,95 @@ static size_t far_floats(const struct pass *pass, int plane)
                                                : 0;
 }
 
-static void forward_block(struct pass *pass, struct block block)
+/* Pixels that lie in memory as floats are multiplied where they lie. */
+static struct planes forward_inputs(struct worker *worker, struct block block)
 {
-    struct worker *worker = &pass->worker;
-    const struct planes outputs = dense_place_outputs(worker, block);
+    const struct inlet *x = &worker->args->x;
+    if (worker->method == &method_pointwise && inlet_is_direct(x)) {
+        struct patch pixels =
+            inlet_view(x, (struct patch){block.band, block.bands, 0, x->channels});
+        return (struct planes){pixels.data, pixels.stride};
+    }
+    worker->method->gather(worker, block);
+    return worker->inputs;
+}
+
+static struct matrix matrix_of(struct planes planes, int rows, int columns)
+{
+    return (struct matrix){planes.data, planes.row, rows, columns};
+}
+
+static void forward_in_pairs(struct pass *pass, int tiles, struct planes inputs,
+                             struct planes outputs)
+{
+    const struct worker *worker = &pass->worker;
+    const int terms = pass->packing.terms;
+    pairs_make_first(matrix_of(inputs, tiles, terms), worker->paired[0]);
+    pairs_multiply(&(struct pair_product){worker->args->multiplier, tiles, terms, worker->out.count,
+                                          worker->paired[0], pass->weights, plane_of(outputs, 0),
+                                          .prefetch = &pass->prefetch});
+}
+
+static void forward_in_floats(struct pass *pass, int tiles, struct planes inputs,
+                              struct planes outputs)
+{
+    const struct worker *worker = &pass->worker;
     const struct window_args *args = worker->args;
     const struct span out = worker->out;
     const int terms = pass->packing.terms;
-    const float *bias = worker->method->planes == 1 && args->bias ? args->bias + out.first : NULL;
-    worker->method->gather(worker, block);
+    const float *bias = args->bias && !dense_adds_bias(worker) ? args->bias + out.first : NULL;
     if (!pass->weights)
-        multiply_row(&(struct row_product){terms, out.count, worker->inputs.data,
+        multiply_row(&(struct row_product){terms, out.count, inputs.data,
                                            args->weights + (size_t)out.first * (size_t)terms, bias,
                                            args->bf16, outputs.data});
     for (int plane = 0; pass->weights && plane < worker->method->planes; plane++)
         multiply(&(struct multiplication){
-            block.bands * worker->across, terms, out.count, plane_of(worker->inputs, plane).data,
-            worker->inputs.row, 1, packing_plane(&pass->packing, pass->weights, plane),
-            plane_of(outputs, plane), .prefetch = &pass->prefetch, far_floats(pass, plane), bias});
-    if (!dense_writes_in_place(worker))
+            tiles, terms, out.count, plane_of(inputs, plane).data, inputs.row, 1,
+            packing_plane(&pass->packing, pass->weights, plane), plane_of(outputs, plane),
+            .prefetch = &pass->prefetch, far_floats(pass, plane), bias});
+}
+
+static void forward_block(struct pass *pass, struct block block)
+{
+    struct worker *worker = &pass->worker;
+    const int tiles = block.bands * worker->across;
+    const struct planes outputs = dense_place_outputs(worker, block);
+    (window_is_paired(worker->args) ? forward_in_pairs : forward_in_floats)(
+        pass, tiles, forward_inputs(worker, block), outputs);
+    if (dense_writes_in_place(worker))
+        outlet_placed(&worker->args->y,
+                      (struct patch){block.band * (size_t)worker->across, tiles, worker->out.first,
+                                     worker->out.count, outputs.data, outputs.row},
+                      worker->share);
+    else
         worker->method->emit(worker, block);
 }
 
-/* The inputs serve the weights' gradient, and then make way for their own. */
-static void backward_block(struct pass *pass, struct block block)
+static void backward_in_pairs(struct pass *pass, int tiles, struct planes dy)
 {
-    struct worker *worker = &pass->worker;
-    const int tiles = block.bands * worker->across, terms = pass->packing.terms;
-    const struct planes dy = dense_place_outputs(worker, block);
-    if (dy.data == worker->outputs.data)
-        worker->method->take(worker, block);
-    else
-        dense_sum_bias(worker, (struct patch){0, tiles, 0, worker->out.count, dy.data, dy.row});
-    if (pass->gradient)
-        worker->method->gather(worker, block);
+    const struct worker *worker = &pass->worker;
+    const enum multiplier multiplier = worker->args->multiplier;
+    const int terms = pass->packing.terms, outputs = worker->out.count;
+    float *const *paired = worker->paired;
+    if (pass->gradient) {
+        pairs_make_first_turned(matrix_of(dy, tiles, outputs), paired[0]);
+        pairs_make_second(matrix_of(worker->inputs, tiles, terms), tiles, paired[1]);
+        pairs_multiply(&(struct pair_product){
+            multiplier, outputs, tiles, terms, paired[0], paired[1],
+            packing_plane(&pass->packing, pass->gradient, 0), pass->has_gradient, &pass->prefetch});
+    }
+    if (pass->weights) {
+        pairs_make_first(matrix_of(dy, tiles, outputs), paired[0]);
+        pairs_multiply(&(struct pair_product){multiplier, tiles, outputs, terms, paired[0],
+                                              pass->weights, plane_of(worker->inputs, 0),
+                                              .prefetch = &pass->prefetch});
+    }
+}
+
+static void backward_in_floats(struct pass *pass, int tiles, struct planes dy)
+{
+    const struct worker *worker = &pass->worker;
+    const int terms = pass->packing.terms;
     for (int plane = 0; plane < worker->method->planes; plane++) {
         struct panels inputs = plane_of(worker->inputs, plane);
         struct panels outputs = plane_of(dy, plane);
@@ -289,14 +170,34 @@ static void backward_block(struct pass *pass, struct block block)
                 packing_plane(&pass->packing, pass->weights, plane), inputs,
                 .prefetch = &pass->prefetch, far_floats(pass, plane)});
     }
+}
+
+/* The inputs serve the weights' gradient, and then make way for their own. */
+static void backward_block(struct pass *pass, struct block block)
+{
+    struct worker *worker = &pass->worker;
+    const int tiles = block.bands * worker->across;
+    const struct planes dy = dense_place_outputs(worker, block);
+    if (dy.data == worker->outputs.data)
+        worker->method->take(worker, block);
+    else
+        dense_sum_bias(worker, (struct patch){0, tiles, 0, worker->out.count, dy.data, dy.row});
+    if (pass->gradient)
+        worker->method->gather(worker, block);
+    (window_is_paired(worker->args) ? backward_in_pairs : backward_in_floats)(pass, tiles, dy);
     pass->has_gradient = true;
     if (pass->weights)
         worker->method->scatter(worker, block);
 }
 
-static float *packed_at(const struct plan *plan, float *first, int index)
+static float *weights_of(const struct plan *plan, int slice)
 {
-    return first ? first + (size_t)index * plan->packed_floats : NULL;
+    return plan->weights ? plan->weights + (size_t)slice * plan->weight_floats : NULL;
+}
+
+static float *gradient_of(const struct plan *plan, int share)
+{
+    return plan->gradients ? plan->gradients + (size_t)share * plan->gradient_floats : NULL;
 }
 
 static struct block block_from(const struct plan *plan, size_t band, size_t end)
@@ -311,11 +212,11 @@ static void run_share(const void *context, int share)
     const struct window_args *args = &plan->args;
     const int slice = share % plan->division.slices, group = share / plan->division.slices;
     struct workspace workspace = {plan->workers + (size_t)share * plan->worker_bytes};
-    struct pass pass = {.packing = packing_for(plan, slice),
-                        packed_at(plan, plan->weights, slice),
-                        packed_at(plan, plan->gradients, share)};
+    struct pass pass = {.packing = dense_plan_packing(plan, slice),
+                        weights_of(plan, slice),
+                        gradient_of(plan, share)};
     struct worker *worker = &pass.worker;
-    *worker = worker_for(plan, &pass.packing, share, &workspace);
+    *worker = dense_plan_worker(plan, &pass.packing, share, &workspace);
     /* Lanes past the last column reach no result, but stale bits there might be slow denormals. */
     if (pass.packing.terms % LANES || worker->out.count % LANES)
         memset(workspace.base, 0, workspace.used);
@@ -324,15 +225,14 @@ static void run_share(const void *context, int share)
                                    (size_t)args->out_channels * sizeof(float));
 
     struct share units = division_units(plan->division, group);
-    size_t band = units.begin * (size_t)plan->unit_bands;
-    size_t end = units.end * (size_t)plan->unit_bands;
     if (worker->x.ring)
-        lines_begin(&worker->x, band / (size_t)plan->down, share);
+        lines_begin(&worker->x, 0, share);
     if (worker->dx.ring)
         lines_begin(&worker->dx, units.begin, share);
-    for (struct block block = block_from(plan, band, end), next; block.bands > 0; block = next) {
-        next = block_from(plan, block.band + (size_t)block.bands, end);
-        make_prefetch(&pass, block, next);
+    struct queue_turn turn = {&plan->queue, share};
+    for (struct share bands; queue_take(&turn, &bands);) {
+        const struct block block = block_from(plan, bands.begin, bands.end);
+        make_prefetch(&pass, block, block_from(plan, bands.end, turn.end));
         (args->is_backward ? backward_block : forward_block)(&pass, block);
     }
     if (worker->dx.ring)
@@ -344,8 +244,8 @@ static void pack_share(const void *context, int share)
 {
     const struct plan *plan = context;
     const int slice = share % plan->division.slices;
-    struct packing packing = packing_for(plan, slice);
-    packing_fill(&packing, packed_at(plan, plan->weights, slice),
+    struct packing packing = dense_plan_packing(plan, slice);
+    packing_fill(&packing, weights_of(plan, slice),
                  (struct team){share / plan->division.slices, plan->division.groups});
 }
 
@@ -354,33 +254,49 @@ static void collect_share(const void *context, int share)
     const struct plan *plan = context;
     const struct window_args *args = &plan->args;
     const struct division division = plan->division;
-    struct packing packing = packing_for(plan, share % division.slices);
-    packing_collect(&packing, packed_at(plan, plan->gradients, share % division.slices),
-                    division.groups, (size_t)division.slices * plan->packed_floats,
+    struct packing packing = dense_plan_packing(plan, share % division.slices);
+    packing_collect(&packing, gradient_of(plan, share % division.slices), division.groups,
+                    (size_t)division.slices * plan->gradient_floats,
                     (struct team){share / division.slices, division.groups});
-    for (int c = 0; share == 0 && args->dbias && c < args->out_channels; c++) {
-        args->dbias[c] = 0;
-        for (int group = 0; group < division.groups; group++)
-            args->dbias[c] += plan->bias_sums[group * args->out_channels + c];
-    }
+    const size_t channels = args->dbias ? (size_t)args->out_channels : 0;
+    const struct share own =
+        team_share((struct team){share, division_shares(division)}, channels, PATCH_GRAIN);
+    for (size_t group = 0; group < (size_t)division.groups; group++)
+        for (size_t c = own.begin; c < own.end; c++)
+            args->dbias[c] = (group ? args->dbias[c] : 0) + plan->bias_sums[group * channels + c];
 }
 
 static size_t workspace_bytes(const struct window_args *args)
 {
     struct plan plan;
-    plan_for(args, &plan);
+    dense_plan(args, &plan);
     return plan.bytes;
 }
 
 static void run(const struct window_args *args)
 {
     struct plan plan;
-    plan_for(args, &plan);
-    if (plan.weights)
+    dense_plan(args, &plan);
+    if (plan.weights && !args->packed)
         team_each(pack_share, &plan, division_shares(plan.division));
+    queue_fill(&plan.queue);
     team_each(run_share, &plan, division_shares(plan.division));
     if (plan.gradients)
         team_each(collect_share, &plan, division_shares(plan.division));
 }
 
-const struct window_kernel FOR_ISA(dense_kernel) = {workspace_bytes, run};
+static size_t packed_bytes(const struct window_args *args)
+{
+    struct plan plan;
+    dense_plan(args, &plan);
+    return (size_t)plan.division.slices * plan.weight_floats * sizeof(float);
+}
+
+static void pack(const struct window_args *args)
+{
+    struct plan plan;
+    dense_plan(args, &plan);
+    team_each(pack_share, &plan, division_shares(plan.division));
+}
+
+const struct window_kernel FOR_ISA(dense_kernel) = {workspace_bytes, run, packed_bytes, pack};

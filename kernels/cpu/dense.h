@@ -35,6 +35,7 @@ struct worker {
     struct planes inputs, outputs; /* of a block; backwards, their gradients too */
     struct lines x, dx;
     float *band;      /* room for one band of y or dy, where a tile is several pixels */
+    float *paired[2]; /* a block's operands, for products in bf16 */
     float *bias_sums; /* NULL unless this worker has some to make */
 };
 
@@ -62,8 +63,7 @@ struct method {
 extern const struct method method_pointwise, method_columns, method_winograd;
 
 /* dense_outputs.c: of the worker's output channels, with a stride of `outputs.row`. The first adds
- * the bias where there are several planes, since a single product does so itself. The second sums
- * its gradient. */
+ * the bias, unless the product has. The second sums its gradient. */
 void dense_write_y(const struct worker *worker, size_t pixel, int pixels, float *data);
 void dense_read_dy(const struct worker *worker, size_t pixel, int pixels, float *data);
 void dense_sum_bias(const struct worker *worker, struct patch dy);
@@ -72,11 +72,23 @@ void dense_sum_bias(const struct worker *worker, struct patch dy);
  * these are the worker's own. */
 struct planes dense_place_outputs(const struct worker *worker, struct block block);
 
+/* The plan leaves a multiplier in its arguments only if it uses that. */
+static inline bool window_is_paired(const struct window_args *args)
+{
+    return args->multiplier != MULTIPLIER_FLOATS;
+}
+
+/* Otherwise the product adds it. */
+static inline bool dense_adds_bias(const struct worker *worker)
+{
+    return worker->method->planes > 1 || window_is_paired(worker->args);
+}
+
 static inline bool dense_writes_in_place(const struct worker *worker)
 {
     const struct window_args *args = worker->args;
     return !args->is_backward && worker->method->planes == 1 && outlet_is_plain(&args->y) &&
-           args->out_channels % LANES == 0;
+           !window_is_paired(args) && args->out_channels % LANES == 0;
 }
 
 /* The lines under a band, from lines_read() or lines_add(). */

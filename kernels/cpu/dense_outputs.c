@@ -12,10 +12,12 @@ static struct patch output_patch(const struct worker *worker, size_t pixel, int 
 void dense_write_y(const struct worker *worker, size_t pixel, int pixels, float *data)
 {
     struct patch y = output_patch(worker, pixel, pixels, data);
-    const float *bias = worker->method->planes > 1 ? worker->args->bias : NULL;
+    const float *bias = dense_adds_bias(worker) ? worker->args->bias : NULL;
     for (int row = 0; bias && row < pixels; row++)
-        for (int c = 0; c < y.channels; c++)
-            *patch_at(y, row, c) += bias[y.channel + c];
+        for (int c = 0; c < y.channels; c += LANES)
+            vec_put(patch_at(y, row, c),
+                    vec_get(patch_at(y, row, c)) +
+                        vec_load_f32(bias + y.channel + c, least(y.channels - c, LANES)));
     outlet_write(&worker->args->y, y, worker->share);
 }
 

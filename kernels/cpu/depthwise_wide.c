@@ -172,9 +172,8 @@ VECTOR_INLINE void do_sheet(const struct plan *plan, struct buffers *buffers, in
                             struct span lines, int c, int run)
 {
     const struct window_args *args = plan->args;
-    const size_t at = filters_at(&plan->filters, c);
-    const float *weights = plan->filters.weights + at;
-    float *sums = plan->filters.sums + (size_t)share * plan->filters.share + at;
+    const float *weights = filters_weights(&plan->filters, c);
+    float *sums = filters_sums(&plan->filters, share, c);
     for (int y = lines.first; y < lines.first + lines.count; y++) {
         const struct span inside = lines_near((struct span){y, 1}, MARGIN, args->height);
         const int place = (inside.first - y + MARGIN) * SIDE;
@@ -208,7 +207,7 @@ static struct prefetch prefetch_for(const struct plan *plan, size_t row, int lin
     struct prefetch prefetch = {.pace = CACHE_LINE};
     prefetch_add(&prefetch, footprint_with_inlet(inlet_footprint(&args->x), &args->dy), row_bytes,
                  row + rows, left < rows ? left : rows);
-    prefetch_add(&prefetch, footprint_with(outlet->footprint, outlet->data), row_bytes, row, rows);
+    prefetch_add(&prefetch, outlet_footprint(outlet), row_bytes, row, rows);
     return prefetch;
 }
 
@@ -244,6 +243,7 @@ static void run_share(const void *context, int share)
     struct workspace workspace = {plan->buffers + (size_t)share * plan->share_bytes};
     struct buffers buffers = buffers_for(plan, &workspace);
     memset(workspace.base, 0, workspace.used);
+    filters_clear(&plan->filters, share, (struct span){0, plan->args->channels});
     const struct share pieces = team_share((struct team){share, plan->shares},
                                            (size_t)plan->args->batch * (size_t)plan->pieces, 1);
     for (size_t piece = pieces.begin; piece < pieces.end; piece++)
@@ -252,12 +252,13 @@ static void run_share(const void *context, int share)
 
 static struct plan plan_for(const struct window_args *args, struct workspace *workspace)
 {
-    struct plan plan = {args, filters_place(args, workspace)};
+    struct plan plan = {args};
     plan.run = MOST_RUN - (round_up(args->width, MOST_RUN - 1) <= round_up(args->width, MOST_RUN));
     plan.width = round_up(args->width, plan.run);
     plan.pieces = divide_up(args->height, MOST_LINES);
     plan.lines = divide_up(args->height, plan.pieces);
     plan.shares = least(window_threads(args), args->batch * plan.pieces);
+    plan.filters = filters_place(args, plan.shares, workspace);
     struct workspace counted = {0};
     buffers_for(&plan, &counted);
     plan.share_bytes = counted.used;
@@ -276,9 +277,10 @@ static void run(const struct window_args *args)
 {
     assert(args->workspace && window_is_wide(args->window));
     const struct plan plan = plan_for(args, &(struct workspace){args->workspace});
-    filters_begin(&plan.filters, args);
+    filters_begin(&plan.filters);
     team_each(run_share, &plan, plan.shares);
-    filters_finish(&plan.filters, args);
+    filters_finish(&plan.filters);
 }
 
-const struct window_kernel FOR_ISA(wide_depthwise_kernel) = {workspace_bytes, run};
+const struct window_kernel FOR_ISA(wide_depthwise_kernel) = {workspace_bytes, run,
+                                                             filters_packed_bytes, filters_pack};

@@ -33,14 +33,6 @@ VECTOR_INLINE void factor_rule(const struct chunk *chunk, vec *x, vec *other, in
         x[i] *= chunk->factor;
 }
 
-VECTOR_INLINE void round_rule(const struct chunk *chunk, vec *x, vec *other, int count)
-{
-    (void)chunk;
-    (void)other;
-    UNROLLED (i, count)
-        x[i] = vec_as_bf16(x[i]);
-}
-
 VECTOR_INLINE void activate_rule(const struct chunk *chunk, vec *x, vec *other, int count)
 {
     (void)other;
@@ -115,11 +107,6 @@ static void drop(const struct element_streams *job, struct chunk whole)
     }
 }
 
-static void round_patch(struct patch patch)
-{
-    visit((struct chunk){patch, .y = patch}, round_rule);
-}
-
 static void apply(const struct element_streams *job, struct patch x, struct patch y)
 {
     struct chunk_workspace workspace;
@@ -145,34 +132,25 @@ static void apply(const struct element_streams *job, struct patch x, struct patc
     }
 }
 
-/* Only an `other` that has to be read into a workspace calls for chunks. Long rows are quicker. */
-static bool next_part(const struct element_streams *job, struct patch whole, struct patch *part)
-{
-    if (job->other.make || job->other.bf16)
-        return patch_next_chunk(whole, part);
-    const bool is_first = part->rows == 0;
-    *part = whole;
-    return is_first && whole.rows > 0;
-}
-
 static void make_y(const void *recipe, struct patch patch)
 {
     const struct element_streams *job = recipe;
-    for (struct patch y = {0}; next_part(job, patch, &y);) {
+    for (struct patch y = {0}; patch_next_part(patch, &y, inlet_is_direct(&job->other));) {
         apply(job, inlet_view(&job->x, y), y);
         if (job->x.bf16)
-            round_patch(y);
+            patch_round(y);
     }
 }
 
 static void tap_x(const void *context, struct patch patch, int share)
 {
     const struct element_streams *job = context;
-    for (struct patch x = {0}; next_part(job, patch, &x);) {
+    for (struct patch x = {0}; patch_next_part(patch, &x, inlet_is_direct(&job->other));) {
         if (job->x.bf16)
-            round_patch(x);
+            patch_round(x);
         if (outlet_is_plain(&job->y)) {
             apply(job, x, outlet_place(&job->y, x));
+            outlet_placed(&job->y, outlet_place(&job->y, x), share);
         } else {
             apply(job, x, x);
             outlet_write(&job->y, x, share);
@@ -190,12 +168,10 @@ static struct inlet map(const struct element_streams *job)
 static struct outlet tap(const struct element_streams *job, void *x)
 {
     return (struct outlet){
-        x,
-        job->x.channels,
-        job->x.bf16,
-        tap_x,
-        job,
-        footprint_with_inlet(footprint_with(job->y.footprint, job->y.data), &job->other)};
+        x,           job->x.channels,
+        job->x.bf16, tap_x,
+        job,         footprint_with_inlet(outlet_footprint(&job->y), &job->other),
+        job->y.sums};
 }
 
 const struct element_kernels FOR_ISA(element_kernels) = {map, tap};

@@ -30,4 +30,5 @@ extern const struct loss_kernels FOR_ISA(loss_kernels);
 extern const struct update_kernels FOR_ISA(update_kernels);
 extern const struct quantize_kernels FOR_ISA(quantize_kernels);
 void FOR_ISA(stream_store)(const struct inlet *inlet, const struct outlet *outlet, size_t rows);
-void FOR_ISA(exercise)(const float *values, size_t count, struct sums *partials);
+void FOR_ISA(exercise)(const float *values, size_t count, enum multiplier multiplier,
+                       struct sums *partials);

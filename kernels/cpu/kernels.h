@@ -19,7 +19,8 @@
  *     tile    a square of a dense convolution's outputs                  dense.h
  *     band    a row of tiles                                             dense.h
  *     block   the bands that are multiplied at once                      dense.h
- *     panel   the columns of a product that are summed at once           multiply.h */
+ *     panel   the columns of a product that are summed at once           multiply.h
+ *     pair    two terms in bf16, in the place of one float               pairs.h */
 #pragma once
 
 #include <stdint.h>
@@ -50,6 +51,9 @@ struct norm_streams {
     int threads;
     void *workspace;
     bool was_tapped; /* every row has been through tap()'s outlet */
+    /* In inference: */
+    const float *mean, *variance;
+    struct outlet y; /* only a tap has one */
     /* Backwards: */
     const float *saved;
     struct inlet dy, more_dy; /* added together */
@@ -60,12 +64,12 @@ struct norm_streams {
 struct norm_kernels {
     size_t (*workspace_bytes)(int channels, int threads);
     /* An outlet that makes the sums. Forwards it takes x, and stores that. Backwards it takes dy,
-     * and stores only what is `kept`, which must be given. */
+     * and stores only what is `kept`, which must be given. In inference it writes y instead, and
+     * stores x only if given a place. */
     struct outlet (*tap)(const struct norm_streams *streams, void *x);
     /* The first two give y, and the last dx. */
     struct inlet (*train)(const struct norm_streams *streams, struct norm_statistics statistics);
-    struct inlet (*infer)(const struct norm_streams *streams, const float *mean,
-                          const float *variance);
+    struct inlet (*infer)(const struct norm_streams *streams);
     struct inlet (*backward)(const struct norm_streams *streams, float *dgamma, float *dbeta);
 };
 
@@ -212,18 +216,27 @@ struct recurrence_kernel {
     void (*run)(const struct recurrence_args *args);
 };
 
+/* The quickest way in which a processor multiplies bf16. */
+enum multiplier {
+    MULTIPLIER_FLOATS, /* widened to f32 */
+    MULTIPLIER_PAIRS,  /* two to a lane, by AVX512_BF16 */
+    MULTIPLIER_TILES,  /* by AMX */
+};
+
 /* A convolution or a pool, between x [batch, height, width, channels] and y [batch, out_height,
  * out_width, out_channels]. Backwards it gives either gradient, or both from one reading of dy. */
 struct window_args {
     int batch, height, width, channels, out_height, out_width, out_channels;
     struct window window;
-    bool bf16; /* the weights are rounded to it */
+    bool bf16;                  /* the weights are rounded to it */
+    enum multiplier multiplier; /* that a dense convolution may use */
     bool is_backward, wants_dx, wants_dweights;
     int threads;
     /* The size of the workspace does not depend on the rest. */
     struct inlet x, dy;
     struct outlet y, dx;
     const float *weights, *bias;
+    float *packed; /* the weights as pack() has left them; or NULL, to have run() pack them */
     float *dweights, *dbias;
     uint8_t *places; /* a max pool's; backwards they are only read */
     void *workspace;
@@ -253,6 +266,9 @@ static inline bool window_is_wide(struct window window)
 struct window_kernel {
     size_t (*workspace_bytes)(const struct window_args *args);
     void (*run)(const struct window_args *args);
+    /* A convolution's: these fill `packed`, for passes that all have the same weights and bias. */
+    size_t (*packed_bytes)(const struct window_args *args);
+    void (*pack)(const struct window_args *args);
 };
 
 /* Two sums: what one thread adds to a reduction, or the whole of it. */
@@ -298,6 +314,7 @@ struct quantize_kernels {
 
 struct cpu_kernels {
     const char *name;
+    enum multiplier multiplier;
     const struct map_kernels *map;
     const struct norm_kernels *norm;
     const struct gate_kernels *gate;
@@ -314,8 +331,10 @@ struct cpu_kernels {
     /* Copies a whole matrix from the one to the other. */
     void (*store)(const struct inlet *inlet, const struct outlet *outlet, size_t rows);
     /* For timing: reads `count` values, or without them does that many multiply-adds. */
-    void (*exercise)(const float *values, size_t count, struct sums *partials);
+    void (*exercise)(const float *values, size_t count, enum multiplier multiplier,
+                     struct sums *partials);
 };
 
-/* The last two exist on x86-64 only. */
-extern const struct cpu_kernels cpu_kernels_portable, cpu_kernels_avx2, cpu_kernels_avx512;
+/* All but the first exist on x86-64 only. The last three differ only in their multipliers. */
+extern const struct cpu_kernels cpu_kernels_portable, cpu_kernels_avx2, cpu_kernels_avx512,
+    cpu_kernels_avx512_bf16, cpu_kernels_amx;

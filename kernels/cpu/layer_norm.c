@@ -83,6 +83,7 @@ static struct inlet forward(const struct sample_norm_streams *job)
 struct backward_job {
     const struct sample_norm_streams *in;
     const struct outlet *dx;
+    int shares; /* that have made sums */
 };
 
 /* With u the standardised value and g its gradient, dx = (g - offset - u slope) / deviation. */
@@ -174,19 +175,30 @@ static void backward_body(const void *context, struct team team)
     }
 }
 
+static void total_body(const void *context, struct team team)
+{
+    const struct backward_job *job = context;
+    const struct sample_norm_streams *in = job->in;
+    const size_t doubles = share_doubles(in->x.channels);
+    const struct share own = team_share(team, (size_t)in->x.channels, PATCH_GRAIN);
+    double *dgamma = in->workspace, *dbeta = dgamma + doubles / 2;
+    for (size_t at = doubles; at < (size_t)job->shares * doubles; at += doubles) {
+        for (size_t c = own.begin; c < own.end; c++) {
+            dgamma[c] += dgamma[at + c];
+            dbeta[c] += dbeta[at + c];
+        }
+    }
+    for (size_t c = own.begin; c < own.end; c++) {
+        in->dgamma[c] = (float)dgamma[c];
+        in->dbeta[c] = (float)dbeta[c];
+    }
+}
+
 static void backward(const struct sample_norm_streams *in, const struct outlet *dx)
 {
-    const size_t doubles = share_doubles(in->x.channels);
-    double *sums = in->workspace;
-    int shares = team_run(backward_body, &(struct backward_job){in, dx},
-                          in->samples * (size_t)in->x.channels);
-    for (size_t share = 1; share < (size_t)shares; share++)
-        for (size_t i = 0; i < doubles; i++)
-            sums[i] += sums[share * doubles + i];
-    for (size_t c = 0; c < (size_t)in->x.channels; c++) {
-        in->dgamma[c] = (float)sums[c];
-        in->dbeta[c] = (float)sums[doubles / 2 + c];
-    }
+    struct backward_job job = {in, dx};
+    job.shares = team_run(backward_body, &job, in->samples * (size_t)in->x.channels);
+    team_run(total_body, &job, (size_t)job.shares * share_doubles(in->x.channels));
 }
 
 static size_t workspace_bytes(int channels, int threads)

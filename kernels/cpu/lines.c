@@ -18,7 +18,7 @@ struct lines lines_place(struct lines lines, const struct window_args *args,
 void lines_begin(struct lines *lines, size_t image, int share)
 {
     memset(lines->ring, 0, (size_t)(lines->count + 1) * line_floats(lines) * sizeof(float));
-    lines->next = image * (size_t)lines->args->height;
+    lines->first = lines->next = image * (size_t)lines->args->height;
     lines->share = share;
 }
 
@@ -64,6 +64,10 @@ static void read_if_new(struct lines *lines, size_t line)
 
 float *const *lines_read(struct lines *lines, size_t image, int top)
 {
+    const size_t first = image * (size_t)lines->args->height + (size_t)most(top, 0);
+    if (first < lines->first || first > lines->next)
+        lines->next = first;
+    lines->first = first;
     return slide(lines, image, top, read_if_new);
 }
 

@@ -12,6 +12,12 @@ static inline int window_threads(const struct window_args *args)
     return elements * args->out_channels >= 16 * FEWEST_SHARED_ELEMENTS ? args->threads : 1;
 }
 
+/* Whether any share may make any of the output. */
+static inline bool window_allows_help(const struct window_args *args)
+{
+    return !args->is_backward && !args->y.sums;
+}
+
 struct lines {
     struct span channels;
     size_t stride; /* between pixels */
@@ -21,7 +27,8 @@ struct lines {
     const struct window_args *args;
     float *ring; /* with one more line, for those above and below an image */
     float **under;
-    size_t next; /* line to read or to write, counted through the batch */
+    size_t next;  /* line to read or to write, counted through the batch */
+    size_t first; /* that the window covered when it last read */
     int share;
 };
 
@@ -37,7 +44,8 @@ struct lines lines_place(struct lines lines, const struct window_args *args,
 
 void lines_begin(struct lines *lines, size_t image, int share);
 
-/* The lines of x from `top`, which may lie in the padding. Each begins with its left padding. */
+/* The lines of x from `top`, which may lie in the padding. Each begins with its left padding. The
+ * window may skip any lines, and go back. */
 float *const *lines_read(struct lines *lines, size_t image, int top);
 
 /* The same lines of dx, to add to. They start as zeros, and are written once the window has passed

@@ -7,6 +7,7 @@ enum {
      * before it, and they take fewer rows at once. */
     MOST_VECTORS = PANEL_VECTORS + 1,
     MOST_PIECE_ROWS = 288,
+    MOST_TURNED_ROWS = 96, /* of an `a` whose rows go across its cache lines */
 };
 
 /* One panel, to a depth that fits the cache. */
@@ -240,7 +241,8 @@ static void multiply_parts(const struct multiplication *whole)
 /* Each panel reads all of a, which is therefore taken in pieces that the cache keeps. */
 void multiply(const struct multiplication *product)
 {
-    const int pieces = divide_up(product->rows, MOST_PIECE_ROWS);
+    const int pieces =
+        divide_up(product->rows, product->a_column == 1 ? MOST_PIECE_ROWS : MOST_TURNED_ROWS);
     const int each = round_up(divide_up(product->rows, pieces), USUAL_ROWS * MOST_ROWS / 2);
     struct multiplication piece = *product;
     for (int row = 0; row < product->rows; row += each) {

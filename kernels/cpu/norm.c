@@ -4,171 +4,187 @@
  * map is a recipe, so neither need be a pass of its own. The backward pass works out the
  * activation's input again, with the forward pass's own arithmetic, so y need not be kept.
  *
- * A chunk is walked one strip of channels at a time, whose constants and sums stay in registers.
- * Sums are floats within a strip and doubles between strips. */
-#include "kernels/cpu/activation.h"
+ * Memory is walked along its rows, two at a time, which is the order that the processor fetches it
+ * in. Sums are floats within a few dozen rows, and doubles beyond. */
+#include "kernels/cpu/norm.h"
+
 #include "kernels/cpu/patch.h"
 #include "kernels/cpu/workspace.h"
 
-/* Each channel has one of each. With z = (x - MEAN) SCALE + BETA and g its gradient,
- * dx = SCALE (g - OFFSET - (x - MEAN) SLOPE). */
-enum constant { MEAN, SCALE, BETA, OFFSET, SLOPE, CONSTANT_COUNT };
+enum { STRIP_ROWS = 2, SUMMED_ROWS = 64, SUMMED_CHANNELS = 1024 }; /* the last two, as floats */
 
 /* It lies at the start of the workspace, where taps and recipes find it. */
 struct job {
     struct norm_streams in;
     size_t padded;    /* channels */
-    float *constants; /* [CONSTANT_COUNT][padded] */
+    float *constants; /* [vectors][NORM_CONSTANTS][LANES] */
     double *sums;     /* [threads][2][padded] */
+    bool *has_sums;   /* for each share: until then its own are not cleared */
+    struct finish finish;
 };
 
 /* The operands over one chunk. Those that are absent have no data. */
 struct chunk {
-    const struct job *job;
+    const float *constants; /* from its first channel */
     struct patch x, residual, dy, more_dy, out;
-    double *sums; /* a share's */
+    float *sums; /* [vectors][2][LANES] */
 };
 
-/* One vector of channels, down the rows of a chunk. */
+/* One vector of channels, down a few rows of a chunk. */
 struct strip {
+    int row, rows;
     int channel, lanes; /* the first is counted within the chunk */
     enum activation activation;
     vec mean, scale, beta;
 };
 
-VECTOR_INLINE vec constant(struct chunk chunk, enum constant which, int channel)
-{
-    return vec_get(chunk.job->constants + which * chunk.job->padded + chunk.x.channel + channel);
-}
-
 VECTOR_INLINE vec get(struct patch patch, struct strip strip, int row)
 {
-    return patch_load(patch, row, strip.channel, strip.lanes);
+    return vec_load_f32(patch_at(patch, strip.row + row, strip.channel), strip.lanes);
 }
 
 VECTOR_INLINE void put(struct patch patch, struct strip strip, int row, vec v)
 {
-    vec_store_f32(patch_at(patch, row, strip.channel), strip.lanes, v);
+    vec_store_f32(patch_at(patch, strip.row + row, strip.channel), strip.lanes, v);
 }
 
-VECTOR_INLINE vec centred(struct chunk chunk, struct strip strip, int row)
+VECTOR_INLINE vec before_activation(struct chunk chunk, struct strip strip, int row, vec centred)
 {
-    return get(chunk.x, strip, row) - strip.mean;
-}
-
-VECTOR_INLINE vec before_activation(struct chunk chunk, struct strip strip, int row)
-{
-    vec z = vec_fma(centred(chunk, strip, row), strip.scale, strip.beta);
+    vec z = vec_fma(centred, strip.scale, strip.beta);
     return chunk.residual.data ? z + get(chunk.residual, strip, row) : z;
 }
 
-VECTOR_INLINE vec arriving_gradient(struct chunk chunk, struct strip strip, int row)
+VECTOR_INLINE vec arriving_gradient(struct chunk chunk, struct strip strip, int row, vec centred)
 {
     vec dy = get(chunk.dy, strip, row);
     if (chunk.more_dy.data)
         dy += get(chunk.more_dy, strip, row);
-    return vec_activate_backward(strip.activation, before_activation(chunk, strip, row), dy);
-}
-
-VECTOR_INLINE double *sums_at(struct chunk chunk, struct strip strip, size_t which)
-{
-    return chunk.sums + which * chunk.job->padded + chunk.x.channel + strip.channel;
-}
-
-/* Floats are summed about the first row: about zero, a large mean would cancel away the variance.
- * Doubles can afford that. */
-VECTOR_INLINE void sum_strip(struct chunk chunk, struct strip strip)
-{
-    vec pivot = get(chunk.x, strip, 0), sum = {0}, squares = {0};
-    for (int row = 1; row < chunk.x.rows; row++) {
-        vec offset = get(chunk.x, strip, row) - pivot;
-        sum += offset;
-        squares += offset * offset;
-    }
-    double *sums = sums_at(chunk, strip, 0), *all_squares = sums_at(chunk, strip, 1);
-#pragma omp simd
-    for (int lane = 0; lane < LANES; lane++) {
-        double total = (double)pivot[lane] * chunk.x.rows + (double)sum[lane];
-        sums[lane] += total;
-        all_squares[lane] +=
-            (double)squares[lane] + (double)pivot[lane] * (total + (double)sum[lane]);
-    }
+    return vec_activate_backward(strip.activation, before_activation(chunk, strip, row, centred),
+                                 dy);
 }
 
 VECTOR_INLINE void output_strip(struct chunk chunk, struct strip strip)
 {
-    for (int row = 0; row < chunk.x.rows; row++)
+    UNROLLED (row, strip.rows) {
+        vec centred = get(chunk.x, strip, row) - strip.mean;
         put(chunk.out, strip, row,
-            vec_activate(strip.activation, before_activation(chunk, strip, row)));
+            vec_activate(strip.activation, before_activation(chunk, strip, row, centred)));
+    }
 }
 
 /* Leaves the gradient before the activation in `out`. */
 VECTOR_INLINE void sum_gradient_strip(struct chunk chunk, struct strip strip)
 {
-    vec sum = {0}, moment = {0};
-    for (int row = 0; row < chunk.x.rows; row++) {
-        vec gradient = arriving_gradient(chunk, strip, row);
+    float *sums = chunk.sums + 2 * strip.channel;
+    vec sum = vec_get(sums), moment = vec_get(sums + LANES);
+    UNROLLED (row, strip.rows) {
+        vec centred = patch_load(chunk.x, strip.row + row, strip.channel, strip.lanes) - strip.mean;
+        vec gradient = arriving_gradient(chunk, strip, row, centred);
         sum += gradient;
-        moment += gradient * centred(chunk, strip, row);
+        moment += gradient * centred;
         put(chunk.out, strip, row, gradient);
     }
-    double *sums = sums_at(chunk, strip, 0), *moments = sums_at(chunk, strip, 1);
-#pragma omp simd
-    for (int lane = 0; lane < LANES; lane++) {
-        sums[lane] += (double)sum[lane];
-        moments[lane] += (double)moment[lane];
-    }
+    vec_put(sums, sum);
+    vec_put(sums + LANES, moment);
 }
 
 VECTOR_INLINE void input_gradient_strip(struct chunk chunk, struct strip strip)
 {
-    vec offset = constant(chunk, OFFSET, strip.channel);
-    vec slope = constant(chunk, SLOPE, strip.channel);
-    for (int row = 0; row < chunk.x.rows; row++) {
-        vec shared = vec_fma(centred(chunk, strip, row), slope, offset);
-        put(chunk.out, strip, row, strip.scale * (arriving_gradient(chunk, strip, row) - shared));
+    vec offset = norm_constant(chunk.constants, OFFSET, strip.channel);
+    vec slope = norm_constant(chunk.constants, SLOPE, strip.channel);
+    UNROLLED (row, strip.rows) {
+        vec centred = get(chunk.x, strip, row) - strip.mean;
+        vec shared = vec_fma(centred, slope, offset);
+        put(chunk.out, strip, row,
+            strip.scale * (arriving_gradient(chunk, strip, row, centred) - shared));
     }
 }
 
 typedef void strip_rule(struct chunk chunk, struct strip strip);
 
-VECTOR_INLINE void visit_strip(struct chunk chunk, strip_rule *rule, int channel, int lanes,
-                               enum activation activation)
+VECTOR_INLINE void visit_strip(struct chunk chunk, strip_rule *rule, struct strip strip)
 {
-    rule(chunk, (struct strip){channel, lanes, activation, constant(chunk, MEAN, channel),
-                               constant(chunk, SCALE, channel), constant(chunk, BETA, channel)});
+    strip.mean = norm_constant(chunk.constants, MEAN, strip.channel);
+    strip.scale = norm_constant(chunk.constants, SCALE, strip.channel);
+    strip.beta = norm_constant(chunk.constants, BETA, strip.channel);
+    rule(chunk, strip);
 }
 
 VECTOR_INLINE void visit_whole_strips(struct chunk chunk, strip_rule *rule,
                                       enum activation activation)
 {
-    for (int c = 0; c + LANES <= chunk.x.channels; c += LANES)
-        visit_strip(chunk, rule, c, LANES, activation);
+    int row = 0;
+    for (; row + STRIP_ROWS <= chunk.x.rows; row += STRIP_ROWS)
+        for (int c = 0; c + LANES <= chunk.x.channels; c += LANES)
+            visit_strip(chunk, rule, (struct strip){row, STRIP_ROWS, c, LANES, activation});
+    for (; row < chunk.x.rows; row++)
+        for (int c = 0; c + LANES <= chunk.x.channels; c += LANES)
+            visit_strip(chunk, rule, (struct strip){row, 1, c, LANES, activation});
 }
 
 /* The usual cases get copies of `rule` with nothing left to test. */
 VECTOR_INLINE void visit(struct chunk chunk, strip_rule *rule, enum activation activation)
 {
     int done = chunk.x.channels / LANES * LANES;
-    if (activation == ACTIVATION_NONE)
+    const bool is_alone = !chunk.residual.data && !chunk.more_dy.data;
+    struct chunk alone = chunk;
+    alone.residual.data = alone.more_dy.data = NULL;
+    if (activation == ACTIVATION_NONE && is_alone)
+        visit_whole_strips(alone, rule, ACTIVATION_NONE);
+    else if (activation == ACTIVATION_NONE)
         visit_whole_strips(chunk, rule, ACTIVATION_NONE);
+    else if (activation == ACTIVATION_RELU && is_alone)
+        visit_whole_strips(alone, rule, ACTIVATION_RELU);
     else if (activation == ACTIVATION_RELU)
         visit_whole_strips(chunk, rule, ACTIVATION_RELU);
-    else if (activation == ACTIVATION_RELU6)
-        visit_whole_strips(chunk, rule, ACTIVATION_RELU6);
-    else if (activation == ACTIVATION_SILU)
-        visit_whole_strips(chunk, rule, ACTIVATION_SILU);
-    else if (activation == ACTIVATION_HARDSWISH)
-        visit_whole_strips(chunk, rule, ACTIVATION_HARDSWISH);
+    else if (activation == ACTIVATION_RELU6 && is_alone)
+        visit_whole_strips(alone, rule, ACTIVATION_RELU6);
+    else if (activation == ACTIVATION_SILU && is_alone)
+        visit_whole_strips(alone, rule, ACTIVATION_SILU);
+    else if (activation == ACTIVATION_HARDSWISH && is_alone)
+        visit_whole_strips(alone, rule, ACTIVATION_HARDSWISH);
     else
         done = 0;
     for (int c = done; c < chunk.x.channels; c += LANES)
-        visit_strip(chunk, rule, c, least(chunk.x.channels - c, LANES), activation);
+        for (int row = 0; row < chunk.x.rows; row++)
+            visit_strip(chunk, rule,
+                        (struct strip){row, 1, c, least(chunk.x.channels - c, LANES), activation});
+}
+
+/* Floats are summed about the first row: about zero, a large mean would cancel away the variance.
+ * Doubles can afford that. Each addition waits for the one before, so vectors go side by side. */
+VECTOR_INLINE void sum_columns(struct patch x, double *sums, double *all_squares, int c,
+                               int vectors, int lanes)
+{
+    vec pivots[ABREAST], offsets[ABREAST] = {{0}}, squares[ABREAST] = {{0}};
+    UNROLLED (v, vectors)
+        pivots[v] = vec_load_f32(patch_at(x, 0, c + v * LANES), lanes);
+    for (int row = 1; row < x.rows; row++) {
+        UNROLLED (v, vectors) {
+            vec offset = vec_load_f32(patch_at(x, row, c + v * LANES), lanes) - pivots[v];
+            offsets[v] += offset;
+            squares[v] += offset * offset;
+        }
+    }
+    UNROLLED (v, vectors) {
+#pragma omp simd
+        for (int lane = 0; lane < LANES; lane++) {
+            double pivot = (double)pivots[v][lane], sum = (double)offsets[v][lane];
+            double total = pivot * x.rows + sum;
+            sums[c + v * LANES + lane] += total;
+            all_squares[c + v * LANES + lane] += (double)squares[v][lane] + pivot * (total + sum);
+        }
+    }
 }
 
 static double *sums_of(const struct job *job, int share)
 {
-    return job->sums + 2 * (size_t)share * job->padded;
+    double *sums = job->sums + 2 * (size_t)share * job->padded;
+    if (!job->has_sums[share]) {
+        memset(sums, 0, 2 * job->padded * sizeof *sums);
+        job->has_sums[share] = true;
+    }
+    return sums;
 }
 
 static struct patch view(const struct inlet *inlet, struct patch chunk,
@@ -177,38 +193,102 @@ static struct patch view(const struct inlet *inlet, struct patch chunk,
     return inlet_view(inlet, patch_in(chunk, workspace->floats));
 }
 
+/* Of the vector that begins at this channel. */
+static float *constant_at(const struct job *job, enum norm_constant which, int channel)
+{
+    return job->constants + (size_t)channel * NORM_CONSTANTS + which * LANES;
+}
+
+static const float *constants_of(const struct job *job, struct patch patch)
+{
+    return constant_at(job, MEAN, patch.channel);
+}
+
 static void tap_x(const void *context, struct patch patch, int share)
 {
     const struct job *job = context;
-    for (struct patch x = {0}; patch_next_chunk(patch, &x);)
-        visit((struct chunk){job, x, .sums = sums_of(job, share)}, sum_strip, ACTIVATION_NONE);
+    double *sums = sums_of(job, share) + patch.channel, *squares = sums + job->padded;
+    for (int first = 0; first < patch.rows; first += SUMMED_ROWS) {
+        const struct patch x = patch_rows(patch, first, least(first + SUMMED_ROWS, patch.rows));
+        int c = 0;
+        for (; c + ABREAST * LANES <= x.channels; c += ABREAST * LANES)
+            sum_columns(x, sums, squares, c, ABREAST, LANES);
+        for (; c + 2 * LANES <= x.channels; c += 2 * LANES)
+            sum_columns(x, sums, squares, c, 2, LANES);
+        for (; c < x.channels; c += LANES)
+            sum_columns(x, sums, squares, c, 1, least(x.channels - c, LANES));
+    }
 }
 
 static void make_y(const void *context, struct patch patch)
 {
     const struct job *job = context;
+    const struct norm_streams *in = &job->in;
     struct chunk_workspace workspace;
-    for (struct patch y = {0}; patch_next_chunk(patch, &y);)
-        visit((struct chunk){job, inlet_view(&job->in.x, y), view(&job->in.residual, y, &workspace),
-                             .out = y},
-              output_strip, job->in.activation);
+    for (struct patch y = {0}; patch_next_part(patch, &y, inlet_is_direct(&in->residual));)
+        visit((struct chunk){constants_of(job, y), inlet_view(&in->x, y),
+                             view(&in->residual, y, &workspace), .out = y},
+              output_strip, in->activation);
 }
 
-/* `dy` is one of the two gradients that arrive, and `out` may lie where it does. */
-static void sum_gradient(const struct job *job, struct patch dy, struct patch out, int share)
+/* The whole of an inference norm's work, on x as it is written. */
+static void tap_to_y(const void *context, struct patch patch, int share)
+{
+    const struct job *job = context;
+    const struct norm_streams *in = &job->in;
+    const bool is_in_place = outlet_is_plain(&in->y);
+    struct chunk_workspace workspace;
+    for (struct patch x = {0}; patch_next_part(patch, &x, inlet_is_direct(&in->residual));) {
+        const struct patch y = is_in_place ? outlet_place(&in->y, x) : x;
+        if (in->x.bf16)
+            patch_round(x);
+        visit((struct chunk){constants_of(job, x), x, view(&in->residual, x, &workspace), .out = y},
+              output_strip, in->activation);
+        (is_in_place ? outlet_placed : outlet_write)(&in->y, y, share);
+    }
+}
+
+static bool are_direct(const struct norm_streams *in)
+{
+    return inlet_is_direct(&in->x) && inlet_is_direct(&in->residual) &&
+           inlet_is_direct(&in->more_dy);
+}
+
+/* Of `whole`, as much as sum_gradient() takes. */
+static bool next_to_sum(struct patch whole, struct patch *dy, bool is_direct)
+{
+    return is_direct ? patch_next_piece(whole, dy, SUMMED_ROWS, SUMMED_CHANNELS)
+                     : patch_next_chunk(whole, dy);
+}
+
+/* `dy` is one of the two gradients that arrive, and `spare` may lie where it does. */
+static void sum_gradient(const struct job *job, struct patch dy, struct patch spare, int share)
 {
     const struct norm_streams *in = &job->in;
+    const struct outlet kept = {in->kept, in->x.channels, in->x.bf16};
+    const bool is_in_place = in->kept && outlet_is_plain(&kept);
+    const int padded = round_up(dy.channels, LANES);
     struct chunk_workspace workspaces[3];
-    visit((struct chunk){job, view(&in->x, dy, &workspaces[0]),
+    _Alignas(64) float floats[2 * SUMMED_CHANNELS];
+    memset(floats, 0, 2 * (size_t)padded * sizeof *floats);
+    visit((struct chunk){constants_of(job, dy), view(&in->x, dy, &workspaces[0]),
                          view(&in->residual, dy, &workspaces[1]), dy,
-                         view(&in->more_dy, dy, &workspaces[2]), out, sums_of(job, share)},
+                         view(&in->more_dy, dy, &workspaces[2]),
+                         is_in_place ? outlet_place(&kept, dy) : spare, floats},
           sum_gradient_strip, in->activation);
-    outlet_write(&(struct outlet){in->kept, in->x.channels, in->x.bf16}, out, share);
+    double *sums = sums_of(job, share) + dy.channel;
+    for (int c = 0; c < padded; c += LANES) {
+        vec_add_to_doubles(sums + c, vec_get(floats + 2 * c));
+        vec_add_to_doubles(sums + job->padded + c, vec_get(floats + 2 * c + LANES));
+    }
+    if (!is_in_place)
+        outlet_write(&kept, spare, share);
 }
 
-static void tap_dy(const void *job, struct patch patch, int share)
+static void tap_dy(const void *context, struct patch patch, int share)
 {
-    for (struct patch dy = {0}; patch_next_chunk(patch, &dy);)
+    const struct job *job = context;
+    for (struct patch dy = {0}; next_to_sum(patch, &dy, are_direct(&job->in));)
         sum_gradient(job, dy, dy, share);
 }
 
@@ -217,8 +297,8 @@ static void make_dx(const void *context, struct patch patch)
     const struct job *job = context;
     const struct norm_streams *in = &job->in;
     struct chunk_workspace workspaces[3];
-    for (struct patch dx = {0}; patch_next_chunk(patch, &dx);)
-        visit((struct chunk){job, view(&in->x, dx, &workspaces[0]),
+    for (struct patch dx = {0}; patch_next_part(patch, &dx, are_direct(in));)
+        visit((struct chunk){constants_of(job, dx), view(&in->x, dx, &workspaces[0]),
                              view(&in->residual, dx, &workspaces[1]), inlet_view(&in->dy, dx),
                              view(&in->more_dy, dx, &workspaces[2]), dx},
               input_gradient_strip, in->activation);
@@ -238,9 +318,13 @@ static void sum_dy_body(const void *context, struct team team)
     const struct job *job = context;
     struct patch whole = patch_of_share(team, job->in.rows, job->in.x.channels);
     struct chunk_workspace workspace;
-    for (struct patch chunk = {0}; patch_next_chunk(whole, &chunk);)
-        sum_gradient(job, view(&job->in.dy, chunk, &workspace), patch_in(chunk, workspace.floats),
-                     team.rank);
+    const bool is_direct = are_direct(&job->in) && inlet_is_direct(&job->in.dy);
+    for (struct patch chunk = {0}; next_to_sum(whole, &chunk, is_direct);) {
+        /* What is not kept may all go to one row. */
+        struct patch spare = patch_in(chunk, workspace.floats);
+        spare.stride = is_direct ? 0 : spare.stride;
+        sum_gradient(job, view(&job->in.dy, chunk, &workspace), spare, team.rank);
+    }
 }
 
 /* Fills in `job`, and returns its own place. */
@@ -248,7 +332,8 @@ static struct job *lay_out(struct job *job, int channels, int threads, struct wo
 {
     struct job *place = workspace_take(workspace, 1, sizeof *place);
     job->padded = (size_t)round_up(channels, PATCH_GRAIN);
-    job->constants = workspace_floats(workspace, CONSTANT_COUNT * job->padded);
+    job->constants = workspace_floats(workspace, NORM_CONSTANTS * job->padded);
+    job->has_sums = workspace_take(workspace, (size_t)threads, sizeof *job->has_sums);
     job->sums = workspace_take(workspace, 2 * (size_t)threads * job->padded, sizeof *job->sums);
     return place;
 }
@@ -264,32 +349,118 @@ static struct job *begin(const struct norm_streams *in)
 {
     struct workspace workspace = {in->workspace};
     struct job job = {*in}, *place = lay_out(&job, in->x.channels, in->threads, &workspace);
-    memset(place, 0, workspace.used);
+    memset(job.has_sums, 0, (size_t)in->threads * sizeof *job.has_sums);
     *place = job;
     return place;
 }
 
-static void set_affine(const struct job *job, size_t c, float mean, float inverse_deviation)
+/* Of the vector that begins at channel c. Lanes past the last channel get a SCALE of zero. */
+VECTOR_INLINE void set_affine(const struct job *job, int c, vec mean, vec inverse_deviation)
 {
-    job->constants[MEAN * job->padded + c] = mean;
-    job->constants[SCALE * job->padded + c] = job->in.gamma[c] * inverse_deviation;
-    job->constants[BETA * job->padded + c] = job->in.beta[c];
+    const int lanes = least(job->in.x.channels - c, LANES);
+    vec_put(constant_at(job, MEAN, c), mean);
+    vec_put(constant_at(job, SCALE, c), vec_load_f32(job->in.gamma + c, lanes) * inverse_deviation);
+    vec_put(constant_at(job, BETA, c), vec_load_f32(job->in.beta + c, lanes));
+}
+
+static struct job *begin_inference(const struct norm_streams *in)
+{
+    struct job *job = begin(in);
+    for (int c = 0; c < in->x.channels; c += LANES) {
+        const int lanes = least(in->x.channels - c, LANES);
+        vec deviation = vec_load_f32(in->variance + c, lanes) + in->eps;
+#pragma omp simd
+        for (int lane = 0; lane < LANES; lane++)
+            deviation[lane] = sqrtf(deviation[lane]);
+        set_affine(job, c, vec_load_f32(in->mean + c, lanes), 1 / deviation);
+    }
+    return job;
 }
 
 static struct job *begin_backward(const struct norm_streams *in)
 {
     struct job *job = begin(in);
-    for (size_t c = 0, channels = (size_t)in->x.channels; c < channels; c++)
-        set_affine(job, c, in->saved[c], in->saved[channels + c]);
+    for (int c = 0; c < in->x.channels; c += LANES) {
+        const int lanes = least(in->x.channels - c, LANES);
+        set_affine(job, c, vec_load_f32(in->saved + c, lanes),
+                   vec_load_f32(in->saved + in->x.channels + c, lanes));
+    }
     return job;
 }
 
-/* Leaves the totals where the first share's sums were. */
-static void total(const struct job *job)
+/* What follows from the sums. Threads take the channels, a vector at a time. */
+struct conclusion {
+    const struct job *job;
+    struct norm_statistics statistics; /* forwards */
+    float *dgamma, *dbeta;             /* backwards */
+};
+
+static void conclude(void (*rule)(const void *conclusion, size_t vector),
+                     struct conclusion conclusion)
 {
-    for (int share = 1; share < job->in.threads; share++)
-        for (size_t i = 0; i < 2 * job->padded; i++)
-            job->sums[i] += sums_of(job, share)[i];
+    const struct norm_streams *in = &conclusion.job->in;
+    team_rows(rule, &conclusion, (size_t)divide_up(in->x.channels, LANES),
+              4 * LANES * (size_t)in->threads);
+}
+
+struct totals {
+    double first[LANES], second[LANES];
+};
+
+static struct totals total(const struct job *job, int c)
+{
+    struct totals totals = {{0}};
+    for (int share = 0; share < job->in.threads; share++) {
+        if (!job->has_sums[share])
+            continue;
+        const double *sums = sums_of(job, share) + c;
+        for (int lane = 0; lane < LANES; lane++) {
+            totals.first[lane] += sums[lane];
+            totals.second[lane] += sums[job->padded + (size_t)lane];
+        }
+    }
+    return totals;
+}
+
+static void conclude_forward(const void *context, size_t vector)
+{
+    const struct conclusion *conclusion = context;
+    const struct job *job = conclusion->job;
+    const struct norm_statistics out = conclusion->statistics;
+    const int first = (int)vector * LANES, channels = job->in.x.channels;
+    const struct totals totals = total(job, first);
+    const double rows = (double)job->in.rows;
+    vec means = {0}, inverses = {0};
+    for (int lane = 0, c = first; lane < LANES && c < channels; lane++, c++) {
+        const double mean = totals.first[lane] / rows;
+        double variance = totals.second[lane] / rows - mean * mean;
+        variance = variance < 0 ? 0 : variance;
+        means[lane] = out.saved[c] = out.mean[c] = (float)mean;
+        inverses[lane] = out.saved[channels + c] =
+            (float)(1 / sqrt(variance + (double)job->in.eps));
+        out.variance[c] = (float)(variance * rows / (rows - 1));
+    }
+    set_affine(job, first, means, inverses);
+}
+
+static void conclude_backward(const void *context, size_t vector)
+{
+    const struct conclusion *conclusion = context;
+    const struct job *job = conclusion->job;
+    const int first = (int)vector * LANES, channels = job->in.x.channels;
+    const struct totals totals = total(job, first);
+    const double rows = (double)job->in.rows;
+    vec offsets = {0}, slopes = {0};
+    for (int lane = 0, c = first; lane < LANES && c < channels; lane++, c++) {
+        const double inverse = (double)job->in.saved[channels + c];
+        const double sum = totals.first[lane], moment = totals.second[lane] * inverse;
+        conclusion->dbeta[c] = (float)sum;
+        conclusion->dgamma[c] = (float)moment;
+        offsets[lane] = (float)(sum / rows);
+        slopes[lane] = (float)(moment * inverse / rows);
+    }
+    vec_put(constant_at(job, OFFSET, first), offsets);
+    vec_put(constant_at(job, SLOPE, first), slopes);
 }
 
 static struct footprint footprint_of(const struct norm_streams *in)
@@ -306,14 +477,30 @@ static struct inlet recipe(const struct job *job, void (*make)(const void *job, 
                           job,  footprint_of(&job->in)};
 }
 
+static struct outlet inference_tap(const struct norm_streams *in, void *x)
+{
+    struct job *job = begin_inference(in);
+    const bool is_simple = !x && !inlet_exists(&in->residual) && finish_takes(in->activation);
+    job->finish = (struct finish){job->constants, in->activation, in->x.bf16, &job->in.y};
+    return (struct outlet){
+        x,          in->x.channels,
+        in->x.bf16, tap_to_y,
+        job,        footprint_with_inlet(outlet_footprint(&in->y), &in->residual),
+        in->y.sums, .finish = is_simple ? &job->finish : NULL};
+}
+
 static struct outlet tap(const struct norm_streams *in, void *x)
 {
+    if (in->mean)
+        return inference_tap(in, x);
     if (!in->saved)
-        return (struct outlet){x, in->x.channels, in->x.bf16, tap_x, begin(in)};
+        return (struct outlet){x,         in->x.channels, in->x.bf16,        tap_x,
+                               begin(in), .sums = true,   .only_looks = true};
     struct norm_streams touched = *in;
     touched.dy = (struct inlet){in->kept};
-    return (struct outlet){NULL,   in->x.channels,     in->x.bf16,
-                           tap_dy, begin_backward(in), footprint_of(&touched)};
+    return (struct outlet){NULL,        in->x.channels,     in->x.bf16,
+                           tap_dy,      begin_backward(in), footprint_of(&touched),
+                           .sums = true};
 }
 
 static struct inlet train(const struct norm_streams *in, struct norm_statistics out)
@@ -322,25 +509,13 @@ static struct inlet train(const struct norm_streams *in, struct norm_statistics 
     const struct job *job = in->was_tapped ? in->workspace : begin(in);
     if (!in->was_tapped)
         team_run(sum_x_body, job, in->rows * channels);
-    total(job);
-    for (size_t c = 0; c < channels; c++) {
-        double rows = (double)in->rows, mean = job->sums[c] / rows;
-        double variance = job->sums[job->padded + c] / rows - mean * mean;
-        variance = variance < 0 ? 0 : variance;
-        out.saved[c] = out.mean[c] = (float)mean;
-        out.saved[channels + c] = (float)(1 / sqrt(variance + (double)in->eps));
-        out.variance[c] = (float)(variance * rows / (rows - 1));
-        set_affine(job, c, out.saved[c], out.saved[channels + c]);
-    }
+    conclude(conclude_forward, (struct conclusion){job, out});
     return recipe(job, make_y);
 }
 
-static struct inlet infer(const struct norm_streams *in, const float *mean, const float *variance)
+static struct inlet infer(const struct norm_streams *in)
 {
-    const struct job *job = begin(in);
-    for (size_t c = 0; c < (size_t)in->x.channels; c++)
-        set_affine(job, c, mean[c], 1 / sqrtf(variance[c] + in->eps));
-    return recipe(job, make_y);
+    return recipe(begin_inference(in), make_y);
 }
 
 static struct inlet backward(const struct norm_streams *in, float *dgamma, float *dbeta)
@@ -349,15 +524,7 @@ static struct inlet backward(const struct norm_streams *in, float *dgamma, float
     struct job *job = in->was_tapped ? in->workspace : begin_backward(in);
     if (!in->was_tapped)
         team_run(sum_dy_body, job, in->rows * channels);
-    total(job);
-    for (size_t c = 0; c < channels; c++) {
-        double rows = (double)in->rows, inverse = (double)in->saved[channels + c];
-        double sum = job->sums[c], moment = job->sums[job->padded + c] * inverse;
-        dbeta[c] = (float)sum;
-        dgamma[c] = (float)moment;
-        job->constants[OFFSET * job->padded + c] = (float)(sum / rows);
-        job->constants[SLOPE * job->padded + c] = (float)(moment * inverse / rows);
-    }
+    conclude(conclude_backward, (struct conclusion){job, .dgamma = dgamma, dbeta});
     if (in->kept) {
         job->in.dy = (struct inlet){in->kept, in->x.channels, in->x.bf16};
         job->in.residual = job->in.more_dy = (struct inlet){0};

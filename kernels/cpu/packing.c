@@ -1,6 +1,8 @@
 #include "kernels/cpu/packing.h"
 
-enum { PIECE_ROWS = 32 }; /* of a panel: few enough that all their planes stay in the cache */
+enum {
+    PIECE_ROWS = 2 * PAIR_TILE
+}; /* of a panel: few enough that all their planes stay in the cache */
 
 /* The unit of work: some rows of one panel, in every plane. */
 struct piece {
@@ -31,9 +33,13 @@ struct packing packing_of(const struct window_args *args, const struct method *m
     packing.terms = window_places(args) / plain_planes(&packing) * in.count;
     packing.panels = divide_up(columns_of(&packing), PANEL);
     packing.row = (size_t)least(round_up(columns_of(&packing), LANES), PANEL);
-    packing.panel = (size_t)rows_of(&packing) * packing.row;
+    const bool is_paired = window_is_paired(args);
+    packing.panel =
+        (size_t)(is_paired ? pairs_rows(rows_of(&packing)) : rows_of(&packing)) * packing.row;
     packing.plane = row_stride((size_t)packing.panels * packing.panel);
     packing.floats = (size_t)method->planes * packing.plane;
+    packing.weight_floats =
+        is_paired ? pairs_second_floats(rows_of(&packing), columns_of(&packing)) : packing.floats;
     return packing;
 }
 
@@ -110,26 +116,45 @@ VECTOR_INLINE void copy_runs(const struct packing *packing, struct piece piece, 
     }
 }
 
+static void fill_plane(const struct packing *packing, struct piece piece, int plane, float *to)
+{
+    if ((size_t)piece.columns.count < packing->row)
+        memset(to, 0, (size_t)piece.rows.count * packing->row * sizeof *to);
+    if (packing->args->is_backward)
+        copy_runs(packing, piece, plane, to, false);
+    else
+        fill_turned(packing, piece, plane, to);
+}
+
+static void fill_floats(const struct packing *packing, struct piece piece, float *packed)
+{
+    const size_t floats = (size_t)piece.rows.count * packing->row;
+    for (int plane = 0; plane < plain_planes(packing); plane++) {
+        float *to = packed + (size_t)plane * packing->plane + piece.at;
+        fill_plane(packing, piece, plane, to);
+        for (size_t i = 0; packing->args->bf16 && i < floats; i += LANES)
+            vec_put(to + i, vec_as_bf16(vec_get(to + i)));
+    }
+    if (packing->method->spread_weights)
+        packing->method->spread_weights(packed + piece.at, packing->plane, floats);
+}
+
+static void fill_pairs(const struct packing *packing, struct piece piece, float *packed)
+{
+    _Alignas(64) float floats[PIECE_ROWS * PANEL];
+    fill_plane(packing, piece, 0, floats);
+    pairs_make_second((struct matrix){floats, packing->row, piece.rows.count, piece.columns.count},
+                      rows_of(packing),
+                      packed + pairs_column(rows_of(packing), piece.columns.first) +
+                          piece.rows.first / 2 * PAIR_PANEL);
+}
+
 void packing_fill(const struct packing *packing, float *packed, struct team team)
 {
     struct share pieces = pieces_of(packing, team);
-    for (size_t index = pieces.begin; index < pieces.end; index++) {
-        struct piece piece = piece_at(packing, index);
-        size_t floats = (size_t)piece.rows.count * packing->row;
-        for (int plane = 0; plane < plain_planes(packing); plane++) {
-            float *to = packed + (size_t)plane * packing->plane + piece.at;
-            if ((size_t)piece.columns.count < packing->row)
-                memset(to, 0, floats * sizeof *to);
-            if (packing->args->is_backward)
-                copy_runs(packing, piece, plane, to, false);
-            else
-                fill_turned(packing, piece, plane, to);
-            for (size_t i = 0; packing->args->bf16 && i < floats; i += LANES)
-                vec_put(to + i, vec_as_bf16(vec_get(to + i)));
-        }
-        if (packing->method->spread_weights)
-            packing->method->spread_weights(packed + piece.at, packing->plane, floats);
-    }
+    for (size_t index = pieces.begin; index < pieces.end; index++)
+        (window_is_paired(packing->args) ? fill_pairs
+                                         : fill_floats)(packing, piece_at(packing, index), packed);
 }
 
 void packing_collect(const struct packing *packing, float *packed, int count, size_t stride,

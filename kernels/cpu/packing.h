@@ -1,8 +1,10 @@
 /* A dense convolution's weights, or their gradient, as its products want them: a plane after a
- * plane, and in each a panel after a panel. */
+ * plane, and in each a panel after a panel. For products in bf16 the weights are the second operand
+ * of pairs.h. */
 #pragma once
 
 #include "kernels/cpu/dense.h"
+#include "kernels/cpu/pairs.h"
 
 /* Forwards a plane is [terms, out channels], and backwards [out channels, terms]. */
 struct packing {
@@ -12,7 +14,8 @@ struct packing {
     int terms;
     int panels;
     size_t row, panel, plane; /* strides */
-    size_t floats;
+    size_t floats;            /* of the gradient */
+    size_t weight_floats;
 };
 
 #define packing_of FOR_ISA(packing_of)

@@ -8,9 +8,12 @@ static size_t index_in(int channels, struct patch patch)
 VECTOR_INLINE void copy_run(void *to, bool to_bf16, const void *from, bool from_bf16, size_t count)
 {
     size_t i = 0;
-    for (; i + LANES <= count; i += LANES)
+    for (; i + LANES <= count; i += LANES) {
+        if (from_bf16 || to_bf16) /* which then lies in memory, where others see only this copy */
+            fetch_soon((uintptr_t)(from_bf16 ? from : to) + 2 * i + BYTES_AHEAD);
         vec_store(to, i, (struct access){LANES, to_bf16},
                   vec_load(from, i, (struct access){LANES, from_bf16}));
+    }
     if (i < count)
         vec_store(to, i, vec_access(count - i, to_bf16),
                   vec_load(from, i, vec_access(count - i, from_bf16)));
@@ -71,6 +74,17 @@ void outlet_write(const struct outlet *outlet, struct patch patch, int share)
         outlet->tap(outlet->job, patch, share);
 }
 
+void patch_round(struct patch patch)
+{
+    for (int row = 0; row < patch.rows; row++) {
+        for (int c = 0; c < patch.channels; c += LANES) {
+            const int lanes = least(patch.channels - c, LANES);
+            float *place = patch_at(patch, row, c);
+            vec_store_f32(place, lanes, vec_as_bf16(vec_load_f32(place, lanes)));
+        }
+    }
+}
+
 struct store_job {
     const struct inlet *inlet;
     const struct outlet *outlet;
@@ -82,7 +96,7 @@ static void store_body(const void *context, struct team team)
     const struct store_job *job = context;
     const struct outlet *outlet = job->outlet;
     struct patch whole = patch_of_share(team, job->rows, outlet->channels);
-    if (outlet_is_plain(outlet)) {
+    if (outlet_is_plain(outlet) && !outlet->tap) {
         inlet_read(job->inlet, outlet_place(outlet, whole));
         return;
     }

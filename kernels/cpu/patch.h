@@ -7,6 +7,7 @@
 #define inlet_read FOR_ISA(inlet_read)
 #define inlet_view FOR_ISA(inlet_view)
 #define outlet_write FOR_ISA(outlet_write)
+#define patch_round FOR_ISA(patch_round)
 
 /* Fills the patch's data. */
 void inlet_read(const struct inlet *inlet, struct patch patch);
@@ -15,10 +16,16 @@ void inlet_read(const struct inlet *inlet, struct patch patch);
  * for reading, and has no data if the inlet is absent. */
 struct patch inlet_view(const struct inlet *inlet, struct patch patch);
 
+/* Whether a view of it needs no workspace. */
+static inline bool inlet_is_direct(const struct inlet *inlet)
+{
+    return !inlet->make && !inlet->bf16;
+}
+
 /* Whether it holds plain floats, so that patches can be made where they are to go. */
 static inline bool outlet_is_plain(const struct outlet *outlet)
 {
-    return !outlet->bf16 && !outlet->tap;
+    return !outlet->bf16 && (!outlet->tap || outlet->only_looks);
 }
 
 /* The same rows and channels, where they lie in such an outlet. */
@@ -29,8 +36,18 @@ static inline struct patch outlet_place(const struct outlet *outlet, struct patc
     return patch;
 }
 
+/* Tells it that such a patch is made. */
+static inline void outlet_placed(const struct outlet *outlet, struct patch patch, int share)
+{
+    if (outlet->tap)
+        outlet->tap(outlet->job, patch, share);
+}
+
 /* May spoil the patch. */
 void outlet_write(const struct outlet *outlet, struct patch patch, int share);
+
+/* To what would be read back, after storing it as bf16. */
+void patch_round(struct patch patch);
 
 /* The same rows and channels, packed into `workspace`. */
 static inline struct patch patch_in(struct patch patch, float *workspace)
@@ -66,11 +83,12 @@ VECTOR_INLINE void fetch_soon(uintptr_t address)
     __builtin_prefetch((const void *)address, 0, 2); /* NOLINT(performance-no-int-to-ptr) */
 }
 
-/* For walking down a patch's columns, which the processor's own prefetching does not follow well.
- * Matrices are gone through from start to end, so what lies a chunk further on is fetched too. */
+/* Matrices are gone through from start to end, so a pass that does little else fetches what lies a
+ * chunk further on. The processor's own prefetching does not keep up. */
+enum { BYTES_AHEAD = 8192 };
+
 VECTOR_INLINE vec patch_load(struct patch patch, int row, int channel, int lanes)
 {
-    enum { BYTES_AHEAD = 8192 };
     const float *place = patch_at(patch, row, channel);
     fetch_soon((uintptr_t)place + BYTES_AHEAD);
     return vec_load_f32(place, lanes);
@@ -83,29 +101,42 @@ struct chunk_workspace {
     _Alignas(64) float floats[CHUNK_FLOATS];
 };
 
-/* Moves on to the next chunk of `whole`, or from a zeroed one to the first. False at the end. */
-static inline bool patch_next_chunk(struct patch whole, struct patch *chunk)
+/* Moves on to the next piece of `whole`, or from a zeroed one to the first. False at the end. */
+static inline bool patch_next_piece(struct patch whole, struct patch *piece, int tallest,
+                                    int widest)
 {
-    int widest = least(whole.channels, CHUNK_MOST_CHANNELS);
-    int tallest = least(CHUNK_FLOATS / round_up(widest, PATCH_GRAIN), CHUNK_MOST_ROWS);
     int row = 0, channel = 0;
-    if (chunk->rows > 0) {
-        row = (int)(chunk->row - whole.row);
-        channel = chunk->channel - whole.channel + widest;
+    if (piece->rows > 0) {
+        row = (int)(piece->row - whole.row);
+        channel = piece->channel - whole.channel + piece->channels;
     }
     if (channel >= whole.channels) {
-        row += tallest;
+        row += piece->rows;
         channel = 0;
     }
     if (row >= whole.rows)
         return false;
-    *chunk = (struct patch){whole.row + (size_t)row,
+    *piece = (struct patch){whole.row + (size_t)row,
                             least(tallest, whole.rows - row),
                             whole.channel + channel,
                             least(widest, whole.channels - channel),
                             whole.data ? patch_at(whole, row, channel) : NULL,
                             whole.stride};
     return true;
+}
+
+static inline bool patch_next_chunk(struct patch whole, struct patch *chunk)
+{
+    int widest = least(whole.channels, CHUNK_MOST_CHANNELS);
+    int tallest = least(CHUNK_FLOATS / round_up(widest, PATCH_GRAIN), CHUNK_MOST_ROWS);
+    return patch_next_piece(whole, chunk, tallest, widest);
+}
+
+/* Only operands that have to be read into a workspace call for chunks. Long rows are quicker. */
+static inline bool patch_next_part(struct patch whole, struct patch *part, bool is_direct)
+{
+    return is_direct ? patch_next_piece(whole, part, whole.rows, whole.channels)
+                     : patch_next_chunk(whole, part);
 }
 
 /* One thread's part of a matrix, with no data yet. */

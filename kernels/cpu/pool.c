@@ -112,7 +112,7 @@ VECTOR_INLINE struct site as_square(struct site site, int side)
 VECTOR_INLINE void visit(const struct position *position, void rule(struct site site))
 {
     const struct window_args *args = position->args;
-    struct site site = {position, args->window, position->out.stride};
+    struct site site = {position, args->window, position->stride};
     site.rows = unpadded(position->y, args->height, site.window.height, site.window);
     for (int x = 0; x < args->out_width; x++) {
         site.columns = unpadded(x, args->width, site.window.width, site.window);

@@ -46,6 +46,22 @@ static inline struct stretch stretch_take(struct stretch *stretch, size_t pace, 
     return taken;
 }
 
+/* Takes one step, of whole lines, for work that has no loop to spread it through. */
+static inline void prefetch_step(struct prefetch *prefetch, size_t times)
+{
+    if (prefetch->count == 0)
+        return;
+    struct stretch *stretch = &prefetch->stretches[prefetch->count - 1];
+    const size_t wanted = prefetch->pace * times;
+    size_t done = 0;
+    for (; done < wanted && done < stretch->bytes; done += CACHE_LINE)
+        __builtin_prefetch(stretch->next + done, 0, 2);
+    if (done >= stretch->bytes)
+        prefetch->count--;
+    else
+        *stretch = (struct stretch){stretch->next + done, stretch->bytes - done};
+}
+
 /* Likewise from all that is left, at some `times` its pace. */
 static inline struct stretch prefetch_take(struct prefetch *prefetch, size_t times, size_t steps)
 {

@@ -49,6 +49,10 @@ struct outlet {
     void (*tap)(const void *job, struct patch patch, int share);
     const void *job;
     struct footprint footprint;
+    bool sums;       /* what the tap gives depends on which share shows it which patch */
+    bool only_looks; /* the tap spoils nothing, so it can be shown a patch where that lies */
+    /* If given, a kernel may do this in place of writing here: see norm.h. */
+    const struct finish *finish;
 };
 
 /* Passes over NULL, and what there is no room for. */
@@ -62,6 +66,24 @@ static inline struct footprint footprint_with(struct footprint footprint, const 
 static inline struct footprint inlet_footprint(const struct inlet *inlet)
 {
     return footprint_with(inlet->footprint, inlet->data);
+}
+
+static inline struct footprint outlet_footprint(const struct outlet *outlet)
+{
+    return footprint_with(outlet->footprint, outlet->data);
+}
+
+static inline struct footprint footprint_without(struct footprint footprint,
+                                                 struct footprint others)
+{
+    struct footprint rest = {0};
+    for (int i = 0; i < footprint.count; i++) {
+        bool is_other = false;
+        for (int j = 0; j < others.count; j++)
+            is_other |= footprint.matrices[i] == others.matrices[j];
+        rest = footprint_with(rest, is_other ? NULL : footprint.matrices[i]);
+    }
+    return rest;
 }
 
 static inline struct footprint footprint_with_inlet(struct footprint footprint,

@@ -41,6 +41,14 @@ VECTOR_INLINE vec vec_all(float value)
     return value - (vec){0};
 }
 
+/* For bits that are not a float's, which arithmetic might change. */
+VECTOR_INLINE vec vec_all_bits(const float *from)
+{
+    uint32_t bits;
+    memcpy(&bits, from, sizeof bits);
+    return (vec)(bits | (vec_bits){0});
+}
+
 /* A whole vector, at any address. The type tells the compiler that only floats change. */
 typedef float vec_in_memory __attribute__((vector_size(LANES * 4), aligned(4)));
 

@@ -106,3 +106,25 @@ VECTOR_INLINE void vec_store_u8(uint8_t *to, int count, vec v)
 {
     _mm_mask_storeu_epi8(to, first_lanes(count), _mm512_cvtepi32_epi8(_mm512_cvttps_epi32(v)));
 }
+
+/* These three need AVX512_BF16, which nothing else may use; so the compiler is not told of it. They
+ * take denormals for zeros. */
+VECTOR_INLINE vec vec_pair_neighbours(vec first, vec second)
+{
+    vec pairs;
+    __asm__("vcvtne2ps2bf16 %1, %2, %0" : "=v"(pairs) : "v"(first), "v"(second));
+    return pairs;
+}
+
+VECTOR_INLINE vec vec_pair(vec first, vec second)
+{
+    const vec_bits lanes = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+    return (vec)_mm512_permutexvar_epi16((__m512i)(lanes | (lanes + LANES) << 16),
+                                         (__m512i)vec_pair_neighbours(first, second));
+}
+
+VECTOR_INLINE vec vec_accumulate_pairs(vec sum, vec a, vec b)
+{
+    __asm__ volatile("vdpbf16ps %2, %1, %0" : "+v"(sum) : "v"(a), "v"(b));
+    return sum;
+}

@@ -179,3 +179,27 @@ VECTOR_INLINE void vec_store_u8(uint8_t *to, int count, vec v)
 #endif
     copy_lanes(to, &bytes, count, sizeof *to);
 }
+
+/* Pairs of bf16, each in a float's place, with the first in the low half. The first function pairs
+ * each value with the next, and the second with its fellow in the other vector. Only AVX-512 is the
+ * faster for them; here they let any processor test what is built on them. */
+VECTOR_INLINE vec vec_pair_neighbours(vec first, vec second)
+{
+    uint16_t halves[2 * LANES];
+    vec pairs;
+    vec_store_bf16(halves, LANES, first);
+    vec_store_bf16(halves + LANES, LANES, second);
+    memcpy(&pairs, halves, sizeof pairs);
+    return pairs;
+}
+
+VECTOR_INLINE vec vec_pair(vec first, vec second)
+{
+    return (vec)(vec_round_to_bf16(first) | vec_round_to_bf16(second) << 16);
+}
+
+VECTOR_INLINE vec vec_accumulate_pairs(vec sum, vec a, vec b)
+{
+    sum = vec_fma((vec)((vec_bits)a & 0xffff0000), (vec)((vec_bits)b & 0xffff0000), sum);
+    return vec_fma((vec)((vec_bits)a << 16), (vec)((vec_bits)b << 16), sum);
+}

@@ -128,17 +128,18 @@ MATH_INLINE float loss_softmax(const struct loss_row *row)
     for (int c = 0; c < classes; c++)
         logs[c] = row->logits[c];
     logs[heavier] = loss_with_margin(&args->params, logs[heavier], &slope);
-    float log_total = loss_centre(logs, classes), loss = 0.0f, weight = 0.0f, entropy = 0.0f;
+    float log_total = loss_centre(logs, classes), loss = 0.0f, entropy = 0.0f;
+    double weight = 0; /* smoothing's many equal terms would all round one way in a float */
     for (int c = 0; c < classes; c++) {
         logs[c] -= log_total;
-        weight += loss_softmax_weight(row, c);
+        weight += (double)loss_softmax_weight(row, c);
         loss -= loss_softmax_weight(row, c) * logs[c];
         entropy -= expf(logs[c]) * logs[c];
     }
     float penalty = args->params.confidence_penalty * args->params.row_share;
     for (int c = 0; c < classes; c++)
-        row->gradient[c] =
-            expf(logs[c]) * (weight + penalty * (logs[c] + entropy)) - loss_softmax_weight(row, c);
+        row->gradient[c] = expf(logs[c]) * ((float)weight + penalty * (logs[c] + entropy)) -
+                           loss_softmax_weight(row, c);
     row->gradient[heavier] *= slope;
     return loss - penalty * entropy;
 }

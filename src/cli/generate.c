@@ -51,7 +51,7 @@ static enum status prepare(struct generation *work, struct error *err)
                          saved->classes, saved->model->classes, err) != STATUS_OK)
         return error_prefix(err, "%s", saved->pretrained.file.name);
     TRY(encode_prompt(work, err));
-    TRY(predictor_open(&work->predictor, saved, 1, (struct evaluator_taps){0}, err));
+    TRY(predictor_open(&work->predictor, saved, 1, 0, (struct evaluator_taps){0}, err));
     struct generator_options options = {
         arguments->given[OPTION_TEMPERATURE] ? arguments->temperature : 1,
         (uint64_t)MAX(arguments->counts[OPTION_SEED], 0), work->vocabulary.known_count};

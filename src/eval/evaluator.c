@@ -65,7 +65,7 @@ static enum status plan(struct evaluator *evaluator, struct error *err)
     evaluator->inputs.bytes =
         (evaluator->probe ? model_vector_bytes : model_input_bytes)(model, size);
 
-    struct graph graph = {0};
+    struct graph graph = {.constants = &evaluator->weights};
     int embedding = NO_VALUE;
     const union op_params to_f32 = {.convert_to = DTYPE_F32};
     size_t state_bytes = memory_align(model_state_bytes(model, size));
@@ -167,6 +167,11 @@ int evaluator_rank_of(const struct evaluator *evaluator, int sample)
 size_t evaluator_scratch_bytes(const struct evaluator *evaluator)
 {
     return program_scratch_bytes(evaluator->program);
+}
+
+size_t evaluator_packed_bytes(const struct evaluator *evaluator)
+{
+    return program_packed_bytes(evaluator->program);
 }
 
 /* One for each batch that is under way, and on the leader one for each rank. */

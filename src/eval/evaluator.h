@@ -36,6 +36,9 @@ int evaluator_rank_of(const struct evaluator *evaluator, int sample); /* that an
 size_t evaluator_scratch_bytes(const struct evaluator *evaluator);
 size_t evaluator_own_bytes(const struct evaluator *evaluator);
 
+/* Lent so much more scratch, it packs the weights once an evaluation, and not once a batch. */
+size_t evaluator_packed_bytes(const struct evaluator *evaluator);
+
 struct evaluation {
     const struct dataset *dataset;
     enum split_kind split;

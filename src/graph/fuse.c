@@ -73,20 +73,37 @@ static bool can_move(const struct graph *graph, const struct usage *usages, int 
     return true;
 }
 
-/* A producer that has been merged away is marked by having no label. */
+static const struct rule *rule_between(const struct node *producer, const struct node *reader)
+{
+    for (const struct rule *rule = rules; rule < rules + COUNT_OF(rules); rule++)
+        if (rule->producer == producer->op.kind && rule->reader == reader->op.kind)
+            return rule;
+    return NULL;
+}
+
+/* The latest producer is tried first: its own input comes last, and so can stream into it. One that
+ * has been merged away is marked by having no label. */
 static void merge_into(const struct graph *graph, const struct usage *usages, struct node *reader)
 {
-    for (int slot = 0; slot < OP_MAX_INPUTS; slot++) {
-        if (!can_move(graph, usages, reader->inputs[slot]))
-            continue;
-        struct node *producer = usages[reader->inputs[slot]].producer;
-        for (const struct rule *rule = rules; rule < rules + COUNT_OF(rules); rule++) {
-            if (rule->producer == producer->op.kind && rule->reader == reader->op.kind &&
-                rule->merge(producer, reader, slot)) {
-                producer->label = NULL;
-                return;
+    for (const struct node *tried = reader;;) {
+        struct node *latest = NULL;
+        int slot = 0;
+        for (int i = 0; i < OP_MAX_INPUTS; i++) {
+            struct node *producer = usages[reader->inputs[i]].producer;
+            if (can_move(graph, usages, reader->inputs[i]) && producer < tried &&
+                (!latest || producer > latest)) {
+                latest = producer;
+                slot = i;
             }
         }
+        if (!latest)
+            return;
+        const struct rule *rule = rule_between(latest, reader);
+        if (rule && rule->merge(latest, reader, slot)) {
+            latest->label = NULL;
+            return;
+        }
+        tried = latest;
     }
 }
 

@@ -36,6 +36,7 @@ struct graph {
     struct value *values;
     struct node *nodes;
     size_t value_count, value_capacity, node_count, node_capacity;
+    const struct buffer *constants; /* if given, it does not change while a program is started */
     struct pool labels;
     struct error failure;
 };

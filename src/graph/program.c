@@ -16,7 +16,7 @@ struct program {
     int64_t passes;
     size_t prepared_count;
     struct block *blocks; /* one a value, then one a node for its workspace */
-    size_t scratch_bytes;
+    size_t scratch_bytes, packed_bytes;
     struct routine routine; /* zeroed unless started */
     int under_way;          /* passes submitted, and not yet collected */
 };
@@ -71,6 +71,24 @@ static void extend_lifetimes(struct program *program)
     }
 }
 
+static bool is_constant(const struct graph *graph, int value)
+{
+    return graph->constants && graph->values[value].home.buffer == graph->constants;
+}
+
+/* 0 unless the node is a product with constants. */
+static size_t packed_bytes_of(const struct program *program, size_t index)
+{
+    const struct backend *backend = program->backend;
+    const struct node *node = &program->graph.nodes[index];
+    struct op_product product;
+    if (!backend->api->packed_bytes || !op_product(&node->op, &product) ||
+        product.pass != PASS_FORWARD || !is_constant(&program->graph, node->inputs[1]) ||
+        (op_has(&product.bias) && !is_constant(&program->graph, node->inputs[2])))
+        return 0;
+    return memory_align(backend->api->packed_bytes(backend, &program->calls[index]));
+}
+
 static enum status compile(struct program *program, struct error *err)
 {
     const struct graph *graph = &program->graph;
@@ -84,8 +102,10 @@ static enum status compile(struct program *program, struct error *err)
     if (!program->calls || !program->blocks || !program->seconds)
         return error_memory(err);
     TRY(stream_link(program->backend, graph, program->calls, err));
-    for (size_t index = 0; index < graph->node_count; index++)
+    for (size_t index = 0; index < graph->node_count; index++) {
         TRY(prepare_node(program, index, err));
+        program->packed_bytes += packed_bytes_of(program, index);
+    }
     extend_lifetimes(program);
     return plan_memory(program->blocks, block_count, &program->scratch_bytes, err);
 }
@@ -112,6 +132,11 @@ enum status program_new(struct backend *backend, struct graph *graph, struct pro
 size_t program_scratch_bytes(const struct program *program)
 {
     return program->scratch_bytes;
+}
+
+size_t program_packed_bytes(const struct program *program)
+{
+    return program->packed_bytes;
 }
 
 const struct graph *program_graph(const struct program *program)
@@ -163,7 +188,22 @@ static void bind(struct program *program, const struct buffer *scratch)
         for (int i = 0; i < OP_MAX_OUTPUTS; i++)
             call->out[i] = address_of(program, scratch, node->outputs[i]);
         call->workspace = scratch->data + workspace_of(program, index)->offset;
+        call->packed = NULL;
     }
+}
+
+static enum status pack(struct program *program, char *room, struct error *err)
+{
+    for (size_t index = 0; index < program->graph.node_count; index++) {
+        struct call *call = &program->calls[index];
+        const size_t bytes = packed_bytes_of(program, index);
+        if (bytes == 0)
+            continue;
+        call->packed = room;
+        room += bytes;
+        TRY(program->backend->api->pack(program->backend, call, err));
+    }
+    return STATUS_OK;
 }
 
 enum status program_start(struct program *program, const struct buffer *scratch,
@@ -171,6 +211,9 @@ enum status program_start(struct program *program, const struct buffer *scratch,
 {
     program_stop(program);
     bind(program, scratch);
+    if (program->packed_bytes > 0 &&
+        scratch->bytes >= program->scratch_bytes + program->packed_bytes)
+        TRY(pack(program, scratch->data + program->scratch_bytes, err));
     program->routine = (struct routine){program->backend, program->calls, program->graph.node_count,
                                         ports, program->seconds};
     return program->backend->api->routines->open(&program->routine, err);

@@ -71,7 +71,7 @@ void stream_merge(const struct backend *backend, struct graph *graph)
 /* What becomes of one value. */
 struct fate {
     struct call *writer; /* NULL if it is there from the start */
-    bool is_scratch, can_defer, can_be_tapped;
+    bool is_scratch, can_defer, can_be_tapped, taps_in_registers;
     int readers;
     int depth; /* of the deferred values that it is made from, one within another */
 };
@@ -89,9 +89,9 @@ static void survey(const struct backend *backend, const struct graph *graph, str
         for (int i = 0; i < OP_MAX_OUTPUTS; i++) {
             bool is_scratch = i == 0 && !graph->values[node->outputs[i]].home.buffer;
             if (node->outputs[i] != NO_VALUE)
-                fates[node->outputs[i]] =
-                    (struct fate){&calls[index], is_scratch, is_scratch && streaming.can_defer,
-                                  is_scratch && streaming.can_be_tapped};
+                fates[node->outputs[i]] = (struct fate){
+                    &calls[index], is_scratch, is_scratch && streaming.can_defer,
+                    is_scratch && streaming.can_be_tapped, streaming.taps_in_registers};
         }
     }
 }
@@ -131,6 +131,8 @@ static void link_tap(const struct node *node, struct streaming streaming, struct
     for (int slot = 0; slot < OP_MAX_INPUTS && !call->tapped; slot++) {
         const struct fate *input = &fates[node->inputs[slot]];
         struct call *writer = input->writer;
+        if (streaming.prefers_deferring && output->can_defer && !input->taps_in_registers)
+            continue;
         if (streaming.can_tap >> slot & 1 && input->can_be_tapped && writer < call &&
             !writer->tap && !writer->defers && (!streaming.tap_spoils || input->readers == 1) &&
             is_written_last(node, slot, fates)) {

@@ -332,13 +332,13 @@ enum status eval_job_open_predictor(struct eval_job *job, const struct eval_job_
     TRY(predictor_find_taps(job->saved.model, request->features, &taps, err));
     const struct dataset *dataset = job->data.dataset;
     taps.embedding = job->task->scorer.needs_embedding;
-    int size = walk_count_rows((struct walk){dataset->splits[dataset->scored].count,
-                                             request->batch_size, dataset->sequence_length},
-                               0);
+    const struct walk walk = {dataset->splits[dataset->scored].count, request->batch_size,
+                              dataset->sequence_length};
+    int size = walk_count_rows(walk, 0);
     if (taps.count == 0 && can_use_features(job))
         return predictor_open_probe(&job->predictor, &job->saved, dataset, size, taps.embedding,
                                     err);
-    return predictor_open(&job->predictor, &job->saved, size, taps, err);
+    return predictor_open(&job->predictor, &job->saved, size, walk_count_turns(walk, 0), taps, err);
 }
 
 enum status eval_job_open(struct eval_job *job, const struct eval_job_request *request,

@@ -20,16 +20,22 @@ enum status predictor_find_taps(const struct model *model, const char *list,
     return STATUS_OK;
 }
 
-static enum status allocate(struct predictor *predictor, int batch_size, struct error *err)
+static enum status allocate(struct predictor *predictor, int batches, struct error *err)
 {
+    enum { FEWEST_TO_PACK_FOR = 4 }; /* batches, which repay the memory's first touch */
+    const size_t packed_bytes = evaluator_packed_bytes(predictor->evaluator);
+    predictor->scratch.bytes = evaluator_scratch_bytes(predictor->evaluator);
     size_t bytes = predictor->weights.bytes + predictor->scratch.bytes +
                    evaluator_own_bytes(predictor->evaluator) +
                    (predictor->probe ? probe_bytes(predictor->probe) : 0);
     if (bytes > predictor->backend->available_bytes)
-        return error_set(err, ERR_MEMORY,
-                         "a batch of %d needs %s, and there is %s; lower --batch-size", batch_size,
-                         format_bytes((double)bytes).text,
-                         format_bytes((double)predictor->backend->available_bytes).text);
+        return error_set(
+            err, ERR_MEMORY, "a batch of %d needs %s, and there is %s; lower --batch-size",
+            evaluator_batch_size(predictor->evaluator), format_bytes((double)bytes).text,
+            format_bytes((double)predictor->backend->available_bytes).text);
+    if (batches >= FEWEST_TO_PACK_FOR &&
+        bytes + packed_bytes <= predictor->backend->available_bytes / 2)
+        predictor->scratch.bytes += packed_bytes;
     TRY(buffer_allocate(predictor->backend, &predictor->weights, err));
     return buffer_allocate(predictor->backend, &predictor->scratch, err);
 }
@@ -42,11 +48,10 @@ static enum status open_device(struct predictor *predictor, const struct saved_m
                        err);
 }
 
-static enum status load(struct predictor *predictor, const struct saved_model *saved,
+static enum status load(struct predictor *predictor, const struct saved_model *saved, int batches,
                         struct error *err)
 {
-    predictor->scratch.bytes = evaluator_scratch_bytes(predictor->evaluator);
-    TRY(allocate(predictor, evaluator_batch_size(predictor->evaluator), err));
+    TRY(allocate(predictor, batches, err));
 
     struct text report = {0};
     struct start_options options = {saved->model, &saved->pretrained, .backend = predictor->backend,
@@ -57,12 +62,13 @@ static enum status load(struct predictor *predictor, const struct saved_model *s
 }
 
 enum status predictor_open(struct predictor *predictor, const struct saved_model *saved,
-                           int batch_size, struct evaluator_taps taps, struct error *err)
+                           int batch_size, int batches, struct evaluator_taps taps,
+                           struct error *err)
 {
     TRY(open_device(predictor, saved, err));
     TRY(evaluator_new(predictor->backend, saved->model, device_dtype(&saved->experiment->runtime),
                       batch_size, taps, &predictor->evaluator, err));
-    return load(predictor, saved, err);
+    return load(predictor, saved, batches, err);
 }
 
 enum status predictor_open_probe(struct predictor *predictor, const struct saved_model *saved,
@@ -76,7 +82,7 @@ enum status predictor_open_probe(struct predictor *predictor, const struct saved
         &predictor->probe, err));
     struct probe *probe = predictor->probe;
     TRY(evaluator_new_of_probe(probe, 0, batch_size, embedding, &predictor->evaluator, err));
-    TRY(load(predictor, saved, err));
+    TRY(load(predictor, saved, 1, err));
     probe->memory_bytes = device_cache_bytes(runtime, 0);
     TRY(probe_take_weights(probe, (const struct buffer *[]){&predictor->weights}, err));
     probe_begin_list(probe, 1, 1);

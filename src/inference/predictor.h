@@ -17,9 +17,11 @@ struct predictor {
 enum status predictor_find_taps(const struct model *model, const char *list,
                                 struct evaluator_taps *taps, struct error *err);
 
-/* Borrows the model. Call predictor_close() whatever the result. */
+/* Borrows the model. `batches` is about how many it will answer. Call predictor_close() whatever
+ * the result. */
 enum status predictor_open(struct predictor *predictor, const struct saved_model *saved,
-                           int batch_size, struct evaluator_taps taps, struct error *err);
+                           int batch_size, int batches, struct evaluator_taps taps,
+                           struct error *err);
 
 /* The same, for the `scored` split of one data set, which it borrows too. It runs the backbone only
  * for features that are not cached. */

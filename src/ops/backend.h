@@ -17,6 +17,7 @@ struct call {
     const void *in[OP_MAX_INPUTS];
     void *out[OP_MAX_OUTPUTS];
     void *workspace; /* aligned; holds nothing from one run to the next */
+    void *packed;    /* what pack() has made of its weights; or NULL, and it does that each time */
     /* See struct streaming. A value that is deferred, or only tapped, has no address. */
     bool defers, is_only_tapped;
     const struct call *makers[OP_MAX_INPUTS]; /* of those inputs that are deferred */
@@ -49,6 +50,9 @@ struct streaming {
     unsigned takes_deferred, can_tap; /* those of its inputs */
     bool tap_spoils;                  /* the tapped value, so that nothing else can read it */
     bool tap_maps;
+    /* A reader that copies its input loses nothing by working it out too. So with the first of
+     * these an op that can be deferred is a tap only on one that has the second. */
+    bool prefers_deferring, taps_in_registers;
     bool can_merge; /* a product's backward pass for the data can do that for the weights too */
 };
 
@@ -130,6 +134,7 @@ struct routine_api {
 /* The most that a backend's threads can do in a second, between them. */
 struct backend_limits {
     double flops, bytes; /* in f32, and read from main memory */
+    double bf16_flops;   /* 0 if it multiplies bf16 only by widening that */
 };
 
 struct backend_api {
@@ -145,6 +150,12 @@ struct backend_api {
                        struct error *err);
 
     struct streaming (*streaming)(const struct backend *backend, const struct op *op); /* or NULL */
+
+    /* For a forward product whose weights and bias are the same in every pass: the size of the form
+     * in which it wants them, which may be 0, and the filling of `packed`. That changes no bit of
+     * any result. Both are NULL if the backend has no such form. */
+    size_t (*packed_bytes)(const struct backend *backend, const struct call *call);
+    enum status (*pack)(struct backend *backend, const struct call *call, struct error *err);
 
     /* While this is set, one thread takes each one's share in turn, to the same bits. Or NULL. */
     void (*work_alone)(bool is_alone);

@@ -27,7 +27,7 @@ enum status backbone_plan(struct backbone *backbone, struct backend *backend,
                                   batch_size,
                                   .pixels = {model_input_bytes(model, batch_size)},
                                   {model_vector_bytes(model, batch_size)}};
-    struct graph graph = {0};
+    struct graph graph = {.constants = &backbone->weights};
     struct model_pass pass = {{&backbone->pixels, 0, batch_size, batch_size},
                               dtype,
                               &backbone->weights,
@@ -38,7 +38,8 @@ enum status backbone_plan(struct backbone *backbone, struct backend *backend,
     graph_place_output(&graph, 0, (struct home){&backbone->outputs});
     graph_fuse(&graph);
     TRY(program_new(backend, &graph, &backbone->program, err));
-    backbone->scratch.bytes = program_scratch_bytes(backbone->program);
+    backbone->scratch.bytes =
+        program_scratch_bytes(backbone->program) + program_packed_bytes(backbone->program);
     return STATUS_OK;
 }
 

@@ -13,6 +13,9 @@ static void convolution(struct judge *judge, enum dtype dtype, struct conv_case 
         {.window = {conv.kernel, conv.kernel, conv.stride, conv.padding}},
         {{dtype, SHAPE(conv.batch, conv.height, conv.width, conv.in)},
          floats(SHAPE(conv.out, conv.kernel, conv.kernel, conv.in / MAX(conv.groups, 1)))}};
+    const bool needs_onednn = conv.groups > 1 && (conv.in > conv.groups || conv.out > conv.groups);
+    if (dtype == DTYPE_BF16 && needs_onednn && !judge->candidate->has_bf16)
+        return;
     if (conv.bias)
         op.inputs[2] = floats(SHAPE(conv.out));
     judge_op(judge, op);
@@ -68,6 +71,12 @@ void judge_products(struct judge *judge, enum dtype dtype)
         {2, 10, 6, 33, 8, 3, 1, 2},
         {3, 9, 8, 300, 130, 1, 1, 0},
         {2, 16, 15, 40, 40, 3, 1, 1, false, 40},
+        /* In bf16: more pairs than are summed at once, odd counts of terms, and several blocks. */
+        {2, 5, 5, 130, 50, 3, 2, 1, true},
+        {3, 13, 11, 27, 33, 1, 1, 0},
+        {2, 21, 19, 3, 64, 7, 2, 3},
+        {2, 3, 3, 20, 530, 1, 1, 0, true},
+        {2, 11, 10, 32, 40, 3, 1, 1},
         /* A ViT's patches, and ConvNeXt's windows. */
         {2, 28, 42, 3, 24, 14, 14, 0, true},
         {2, 8, 6, 40, 80, 2, 2, 0, true},

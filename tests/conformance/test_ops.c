@@ -240,28 +240,38 @@ static void judge_everything(struct judge *judge)
 struct candidate {
     const char *kernels; /* NULL for the GPU */
     int threads;
-    bool bf16_products; /* only those, which need more of the processor than the kernels do */
+    bool bf16_products; /* only those */
+    bool in_pairs;      /* though the processor has no instruction for them */
 };
 
 /* NULL if this machine has no such thing. */
-static struct backend *open_candidate(const struct candidate *candidate)
+static struct backend *open_candidate(const struct candidate *candidate,
+                                      struct cpu_kernels *kernels)
 {
     struct backend *backend = NULL;
     struct error err;
     if (!candidate->kernels && gpu_is_present())
         assert_ok(gpu_open(0, 1, &backend, &err));
-    for (int rank = 0; candidate->kernels && cpu_usable_kernels(rank); rank++)
-        if (string_equal(cpu_usable_kernels(rank)->name, candidate->kernels))
-            assert_ok(cpu_open(candidate->threads, cpu_usable_kernels(rank), &backend, &err));
+    for (int rank = 0; candidate->kernels && cpu_usable_kernels(rank); rank++) {
+        if (!string_equal(cpu_usable_kernels(rank)->name, candidate->kernels))
+            continue;
+        *kernels = *cpu_usable_kernels(rank);
+        if (candidate->in_pairs)
+            kernels->multiplier = MULTIPLIER_PAIRS;
+        assert_ok(cpu_open(candidate->threads, kernels, &backend, &err));
+    }
     return backend;
 }
 
 static void conforms(void **state)
 {
     const struct candidate *candidate = *state;
-    struct judge judge = {.candidate = open_candidate(candidate), .random = test_random(1)};
+    struct cpu_kernels kernels;
+    struct judge judge = {.candidate = open_candidate(candidate, &kernels),
+                          .random = test_random(1)};
     struct error err;
-    if (!judge.candidate || (candidate->bf16_products && !judge.candidate->has_bf16)) {
+    if (!judge.candidate ||
+        (judge.candidate->is_gpu && candidate->bf16_products && !judge.candidate->has_bf16)) {
         backend_close(judge.candidate);
         skip();
         return;
@@ -293,8 +303,11 @@ int main(int count, char **words)
         CANDIDATE("cpu, avx2, 2 threads", "avx2", 2),
         CANDIDATE("cpu, avx512, 1 thread", "avx512", 1),
         CANDIDATE("cpu, avx512, 2 threads", "avx512", 2),
-        CANDIDATE("cpu, bf16 products, 1 thread", "avx512", 1, true),
-        CANDIDATE("cpu, bf16 products, 2 threads", "avx512", 2, true),
+        CANDIDATE("cpu, bf16 products, avx2 in pairs", "avx2", 3, true, .in_pairs = true),
+        CANDIDATE("cpu, bf16 products, avx512", "avx512", 2, true),
+        CANDIDATE("cpu, bf16 products, avx512_bf16", "avx512_bf16", 2, true),
+        CANDIDATE("cpu, bf16 products, amx, 1 thread", "amx", 1, true),
+        CANDIDATE("cpu, bf16 products, amx, 3 threads", "amx", 3, true),
         CANDIDATE("cuda", NULL),
         CANDIDATE("cuda, bf16 products", NULL, .bf16_products = true),
     };

@@ -236,7 +236,7 @@ static void matches(void **state)
 {
     const struct setup *setup = *state;
     if (string_equal(setup->device, "cpu") && string_equal(setup->precision, "bf16") &&
-        !string_equal(cpu_usable_kernels(0)->name, "avx512"))
+        !cpu_has_bf16())
         skip();
     if (string_equal(setup->device, "cuda") && !gpu_is_present())
         skip();

@@ -22,6 +22,7 @@ struct traits {
     bool reads_text;     /* before such blocks, an embedding and a recurrence */
     bool freezes;        /* about half of the parameters have no gradient */
     bool infers;         /* forwards only, by running statistics */
+    bool in_pairs;       /* bf16 is multiplied so, on kernels that have no instruction for it */
 };
 
 /* Each parameter's gradient lies in `results` where it does in `given`. */
@@ -189,7 +190,7 @@ static int layer(struct network *network, int x, int stride)
         x = conv(network, x, draw_channels(network), kind < 2 ? 3 : 1, stride, 1);
     else if (kind == 4)
         x = conv(network, x, channels, pick(network, 2) ? 3 : 5, stride, channels);
-    else if (kind == 5)
+    else if (kind == 5 && !network->traits.in_pairs) /* oneDNN may have no bf16 here */
         x = conv(network, x, 8, 3, stride, 2);
     else
         x = pool(network, x, stride);
@@ -345,6 +346,7 @@ static void build(struct network *network)
     int batch = 2 + pick(network, is_small ? 1 : 3);
     int height = 4 + pick(network, is_small ? 5 : 12), width = 4 + pick(network, is_small ? 1 : 9);
     struct shape images = SHAPE(batch, height, width, draw_channels(network));
+    network->graph.constants = network->traits.infers ? &network->given : NULL;
     network->step.bytes = sizeof(struct step_scalars);
     network->scalars =
         graph_value(&network->graph,
@@ -377,6 +379,7 @@ static void build(struct network *network)
 /* How many calls streamed in each way. */
 struct usage {
     int deferred, tapped, merged, narrowed;
+    int packed;
     int chained, unstored; /* taps on taps, and what only a tap reads */
     int deferring[OP_KIND_COUNT], tapping[OP_KIND_COUNT], being_tapped[OP_KIND_COUNT];
 };
@@ -413,16 +416,22 @@ static float *run_network(struct backend *backend, struct network *network, stru
         usage->merged += op_product(call->op, &product) && product.is_merged;
     }
 
-    struct buffer scratch = {program_scratch_bytes(program)};
+    struct buffer scratch = {program_scratch_bytes(program) + program_packed_bytes(program)};
     struct buffer *buffers[] = {&scratch, &network->given, &network->results, &network->kinks,
                                 &network->step};
     for (int i = 0; i < COUNT_OF(buffers); i++)
         assert_ok(buffer_allocate(backend, buffers[i], &err));
     memset(scratch.data, 0xff, scratch.bytes);
-    assert_ok(program_start(program, &scratch,
-                            (struct routine_ports){{&network->given}, 1, &network->results}, &err));
+    assert_ok(buffer_upload(backend, &network->given, network->values, &err));
     float *passes[2];
     for (int i = 0; i < COUNT_OF(passes); i++) {
+        /* Only the second has room to pack any constants. */
+        const struct buffer lent = {i ? scratch.bytes : program_scratch_bytes(program),
+                                    scratch.data};
+        assert_ok(program_start(
+            program, &lent, (struct routine_ports){{&network->given}, 1, &network->results}, &err));
+        for (size_t node = 0; node < program_graph(program)->node_count; node++)
+            usage->packed += (i ? 1 : -1) * (program_calls(program)[node].packed != NULL);
         passes[i] = must_allocate(network->results.bytes);
         assert_ok(program_submit(program, (const void *[]){network->values}, &err));
         assert_ok(program_collect(program, passes[i], &err));
@@ -478,10 +487,16 @@ static bool judge_network(int seed, enum dtype dtype, struct traits traits, stru
     const bool is_clear = network.clearance >= least_clearance;
     for (int rank = 0; is_clear && cpu_usable_kernels(rank); rank++) {
         int threads = thread_counts[(seed + rank) % COUNT_OF(thread_counts)];
+        struct cpu_kernels kernels = *cpu_usable_kernels(rank);
+        if (traits.in_pairs ? cpu_usable_kernels(rank + 1) != NULL
+                            : dtype == DTYPE_F32 && kernels.multiplier != MULTIPLIER_FLOATS)
+            continue;
+        if (traits.in_pairs)
+            kernels.multiplier = MULTIPLIER_PAIRS;
         char what[96];
         string_format(what, sizeof what, "the error in network %d, %s, %d threads", seed,
-                      cpu_usable_kernels(rank)->name, threads);
-        assert_ok(cpu_open(threads, cpu_usable_kernels(rank), &backend, &err));
+                      kernels.name, threads);
+        assert_ok(cpu_open(threads, &kernels, &backend, &err));
         network = start;
         float *got = run_network(backend, &network, usage);
         compare(&network, got, want, what);
@@ -500,7 +515,7 @@ static struct usage judge_networks(enum dtype dtype, struct traits traits, int c
         judged += judge_network(seed, dtype, traits, &usage);
     }
     assert_true(usage.deferred > count);
-    assert_true(traits.infers || (usage.tapped > count && usage.merged > count));
+    assert_true(usage.tapped > count && (traits.infers ? usage.packed : usage.merged) > count);
     return usage;
 }
 
@@ -567,15 +582,26 @@ TEST(nor_on_text)
 TEST(nor_any_output_in_inference)
 {
     judge_networks(DTYPE_F32, (struct traits){.has_mixers = true, .infers = true}, NETWORKS / 3);
-    judge_networks(DTYPE_F32, (struct traits){.has_kinks = true, .infers = true}, NETWORKS / 2);
+    judge_networks(DTYPE_F32, (struct traits){.infers = true}, NETWORKS / 3);
+    struct usage usage =
+        judge_networks(DTYPE_F32, (struct traits){.has_kinks = true, .infers = true}, NETWORKS / 2);
+    assert_true(usage.tapping[OP_BATCH_NORM] > 0 && usage.deferring[OP_BATCH_NORM] > 0);
 }
 
 TEST(nor_does_it_in_bf16)
 {
-    if (!string_equal(cpu_usable_kernels(0)->name, "avx512"))
+    if (!cpu_has_bf16())
         skip();
     judge_networks(DTYPE_BF16, (struct traits){0}, NETWORKS / 3);
     judge_networks(DTYPE_BF16, (struct traits){.has_kinks = true, .infers = true}, NETWORKS / 3);
+}
+
+TEST(nor_with_products_in_pairs)
+{
+    judge_networks(DTYPE_BF16, (struct traits){.in_pairs = true}, NETWORKS / 3);
+    judge_networks(DTYPE_BF16, (struct traits){.has_mixers = true, .in_pairs = true}, NETWORKS / 6);
+    judge_networks(DTYPE_BF16, (struct traits){.has_kinks = true, .infers = true, .in_pairs = true},
+                   NETWORKS / 3);
 }
 
 int main(int count, char **words)
@@ -592,6 +618,7 @@ int main(int count, char **words)
         cmocka_unit_test(nor_on_text),
         cmocka_unit_test(nor_any_output_in_inference),
         cmocka_unit_test(nor_does_it_in_bf16),
+        cmocka_unit_test(nor_with_products_in_pairs),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -7,18 +7,24 @@
 #include "base/format.h"
 #include "base/memory.h"
 
-static enum status allocate(struct backend *backend, size_t bytes, void **out, struct error *err)
+enum status host_reserve(size_t bytes, void **out, struct error *err)
 {
-    (void)backend;
     *out = memory_aligned(bytes);
     if (!*out)
         return error_set(err, ERR_MEMORY, "out of memory: cannot allocate %s",
                          format_bytes((double)bytes).text);
+    return STATUS_OK;
+}
+
+static enum status allocate(struct backend *backend, size_t bytes, void **out, struct error *err)
+{
+    (void)backend;
+    TRY(host_reserve(bytes, out, err));
     memset(*out, 0, bytes);
     return STATUS_OK;
 }
 
-static void deallocate(struct backend *backend, void *memory)
+void host_deallocate(struct backend *backend, void *memory)
 {
     (void)backend;
     free(memory);
@@ -33,7 +39,7 @@ static enum status copy(struct backend *backend, void *to, const void *from, siz
     return STATUS_OK;
 }
 
-const struct memory_api host_memory = {allocate, deallocate, copy, copy};
+const struct memory_api host_memory = {allocate, host_deallocate, copy, copy};
 
 void host_all_reduce(const struct backend *backend, const struct call *call)
 {

@@ -8,3 +8,7 @@ extern const struct routine_api host_routines;
 
 /* Runs an OP_ALL_REDUCE. */
 void host_all_reduce(const struct backend *backend, const struct call *call);
+
+/* For memory that is cleared in another way. */
+enum status host_reserve(size_t bytes, void **out, struct error *err);
+void host_deallocate(struct backend *backend, void *memory);

@@ -3,6 +3,8 @@
 #include <math.h>
 #include <omp.h>
 #include <stdlib.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include "backends/common/host.h"
 #include "backends/cpu/internal.h"
@@ -17,11 +19,24 @@ static bool has_isa(dnnl_cpu_isa_t isa)
     return (dnnl_get_effective_cpu_isa() & isa) == isa;
 }
 
+#ifdef __x86_64__
+/* Linux lends AMX's registers only to a process that asks. Older headers lack these names. */
+static bool may_use_tiles(void)
+{
+    enum { REQUEST_PERMISSION = 0x1023, TILE_DATA = 18 };
+    return syscall(SYS_arch_prctl, REQUEST_PERMISSION, TILE_DATA) == 0;
+}
+#endif
+
 const struct cpu_kernels *cpu_usable_kernels(int rank)
 {
-    const struct cpu_kernels *usable[3];
+    const struct cpu_kernels *usable[5];
     int count = 0;
 #ifdef __x86_64__
+    if (has_isa(dnnl_cpu_isa_avx512_core_amx) && may_use_tiles())
+        usable[count++] = &cpu_kernels_amx;
+    if (has_isa(dnnl_cpu_isa_avx512_core_bf16))
+        usable[count++] = &cpu_kernels_avx512_bf16;
     if (has_isa(dnnl_cpu_isa_avx512_core))
         usable[count++] = &cpu_kernels_avx512;
     if (has_isa(dnnl_cpu_isa_avx2))
@@ -29,6 +44,11 @@ const struct cpu_kernels *cpu_usable_kernels(int rank)
 #endif
     usable[count++] = &cpu_kernels_portable;
     return rank < count ? usable[rank] : NULL;
+}
+
+bool cpu_has_bf16(void)
+{
+    return has_isa(dnnl_cpu_isa_avx512_core);
 }
 
 static struct cpu_backend *cpu_of(struct backend *backend)
@@ -57,6 +77,20 @@ static struct streaming streaming(const struct backend *backend, const struct op
     return cpu_op((const struct cpu_backend *)backend, op).streaming;
 }
 
+static size_t packed_bytes(const struct backend *backend, const struct call *call)
+{
+    return call->prepared ? cpu_product_packed_bytes(call->prepared)
+                          : cpu_packed_bytes((const struct cpu_backend *)backend, call->op);
+}
+
+static enum status pack(struct backend *backend, const struct call *call, struct error *err)
+{
+    if (call->prepared)
+        return cpu_product_pack(cpu_of(backend), call, err);
+    cpu_pack(cpu_of(backend), call);
+    return STATUS_OK;
+}
+
 static void release(struct backend *backend, const struct op *op, void *prepared)
 {
     (void)backend;
@@ -77,13 +111,14 @@ static enum status run(struct backend *backend, const struct call *calls, size_t
 }
 
 /* The best of several tries, since anything else on the machine can only slow one down. */
-static double best_rate(const struct cpu_backend *cpu, const float *values, size_t count)
+static double best_rate(const struct cpu_backend *cpu, const float *values, size_t count,
+                        enum multiplier multiplier)
 {
     enum { TRIES = 10 };
     double best = 0;
     for (int i = 0; i < TRIES; i++) {
         double start = clock_seconds();
-        cpu->kernels->exercise(values, count, cpu->partials);
+        cpu->kernels->exercise(values, count, multiplier, cpu->partials);
         best = fmax(best, (double)count / (clock_seconds() - start));
     }
     return best;
@@ -95,9 +130,13 @@ static enum status measure_limits(struct backend *backend, struct backend_limits
     const size_t multiply_adds = (size_t)backend->threads << 29;
     struct buffer values = {(size_t)512 << 20}; /* more than any cache */
     TRY(buffer_allocate(backend, &values, err));
-    limits->flops = 2 * best_rate(cpu_of(backend), NULL, multiply_adds);
+    const enum multiplier multiplier = cpu_of(backend)->kernels->multiplier;
+    limits->flops = 2 * best_rate(cpu_of(backend), NULL, multiply_adds, MULTIPLIER_FLOATS);
+    limits->bf16_flops = multiplier == MULTIPLIER_FLOATS
+                             ? 0
+                             : 2 * best_rate(cpu_of(backend), NULL, 4 * multiply_adds, multiplier);
     limits->bytes = sizeof(float) * best_rate(cpu_of(backend), (const void *)values.data,
-                                              values.bytes / sizeof(float));
+                                              values.bytes / sizeof(float), MULTIPLIER_FLOATS);
     buffer_release(backend, &values);
     return STATUS_OK;
 }
@@ -119,12 +158,14 @@ static void close_backend(struct backend *backend)
 
 static const struct backend_api api = {
     .close = close_backend,
-    .memory = &host_memory,
+    .memory = &cpu_memory,
     .routines = &host_routines,
     .prepare = prepare,
     .release = release,
     .run = run,
     .streaming = streaming,
+    .packed_bytes = packed_bytes,
+    .pack = pack,
     .work_alone = work_alone,
     .measure_limits = measure_limits,
 };
@@ -150,11 +191,10 @@ enum status cpu_open(int threads, const struct cpu_kernels *kernels, struct back
     if (!cpu)
         return error_memory(err);
     cpu->kernels = kernels;
-    cpu->has_amx = has_isa(dnnl_cpu_isa_avx512_core_amx);
     cpu->base = (struct backend){.api = &api,
                                  .name = "cpu",
                                  .threads = MIN(threads, omp_get_thread_limit()),
-                                 .has_bf16 = has_isa(dnnl_cpu_isa_avx512_core),
+                                 .has_bf16 = cpu_has_bf16(),
                                  .prefers_bf16 = has_isa(dnnl_cpu_isa_avx512_core_bf16),
                                  .available_bytes = system_usable_bytes()};
     system_processor_name(cpu->base.processor, sizeof cpu->base.processor);

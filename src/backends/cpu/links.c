@@ -30,8 +30,11 @@ struct norm_streams cpu_norm_streams(const struct cpu_backend *cpu, const struct
                                    .threads = cpu->base.threads,
                                    .workspace = (char *)call->workspace + parked_bytes(),
                                    .was_tapped = call->tapped != NULL};
-    if (op->kind != OP_BATCH_NORM_BACKWARD)
+    if (op->kind != OP_BATCH_NORM_BACKWARD) {
+        streams.mean = call->in[NORM_MEAN];
+        streams.variance = call->in[NORM_VARIANCE];
         return streams;
+    }
 
     /* It is dy that is tapped, so the two may have to change places. */
     bool swaps = call->tapped && call->tapped->out[0] == call->in[NORM_BACK_MORE_DY];
@@ -79,12 +82,14 @@ struct outlet cpu_outlet(const struct cpu_backend *cpu, const struct call *call)
     if (!call->tap)
         return (struct outlet){call->out[0], tensor_channels(desc), desc->dtype == DTYPE_BF16};
     const enum op_kind kind = call->tap->op->kind;
-    if (kind != OP_BATCH_NORM && kind != OP_BATCH_NORM_BACKWARD) {
+    if (kind != OP_BATCH_NORM && kind != OP_BATCH_NORM_BACKWARD && kind != OP_FROZEN_NORM) {
         struct element_streams *element = cpu_park_element(call->tap);
         element->y = cpu_outlet(cpu, call->tap);
         return cpu->kernels->element->tap(element, call->out[0]);
     }
     struct norm_streams streams = cpu_norm_streams(cpu, call->tap);
+    if (streams.mean)
+        streams.y = cpu_outlet(cpu, call->tap);
     return cpu->kernels->norm->tap(&streams, call->out[0]);
 }
 

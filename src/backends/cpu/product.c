@@ -1,8 +1,9 @@
-/* Convolutions on oneDNN, and linear ops as pointwise ones.
+/* Convolutions on oneDNN.
  *
  * Activations are used where they lie. Weights are not: each primitive wants its own blocked
  * layout, and bf16 where the activations are, so a reorder copies the f32 masters into the
- * workspace before the primitive runs, or their gradient out of it afterwards. */
+ * workspace before the primitive runs, or their gradient out of it afterwards. Weights that are
+ * constant are copied once. */
 #include <assert.h>
 #include <stdlib.h>
 
@@ -19,7 +20,7 @@ struct stage {
     int count;
     dnnl_exec_arg_t arguments[MOST_ARGUMENTS];
     struct origin {
-        enum { FROM_INPUT, FROM_OUTPUT, FROM_WORKSPACE } where;
+        enum { FROM_INPUT, FROM_OUTPUT, FROM_WORKSPACE, FROM_BLOCKED } where;
         size_t at; /* the operand's index, or the offset in the workspace */
     } origins[MOST_ARGUMENTS];
 };
@@ -27,6 +28,7 @@ struct stage {
 struct cpu_product {
     struct stage main, reorder;
     bool reorders_last;
+    size_t blocked_bytes;
 };
 
 /* The arguments of each pass. The weights, or their gradient, go by way of the reorder. */
@@ -141,7 +143,7 @@ static enum status build(struct draft *draft, struct cpu_product *product, size_
                          struct error *err)
 {
     const struct pass_arguments *pass = &passes[draft->view.pass];
-    const struct origin blocked = {FROM_WORKSPACE, 0};
+    const struct origin blocked = {FROM_BLOCKED};
     struct stage *main = &product->main, *reorder = &product->reorder;
 
     TRY(draft_begin(draft, err));
@@ -167,21 +169,10 @@ static enum status build(struct draft *draft, struct cpu_product *product, size_
     TRY(add_argument(draft, reorder, outwards ? DNNL_ARG_FROM : DNNL_ARG_TO, blocked, err));
 
     size_t weight_bytes = memory_align(dnnl_memory_desc_get_size(theirs));
+    product->blocked_bytes = weight_bytes;
     *workspace_bytes = 0;
     TRY(finish_stage(draft, main, weight_bytes, workspace_bytes, err));
     return finish_stage(draft, reorder, weight_bytes, workspace_bytes, err);
-}
-
-/* Each sample becomes an image of one line. */
-static void make_pointwise(struct draft *draft, int samples)
-{
-    struct op_product *view = &draft->view;
-    const int pixels = view->x.shape.dims[0] / samples;
-    const int in = tensor_channels(&view->x), out = tensor_channels(&view->y);
-    draft->window = (struct window){1, 1, 1, 0};
-    view->x.shape = SHAPE(samples, 1, pixels, in);
-    view->y.shape = SHAPE(samples, 1, pixels, out);
-    view->weights.shape = SHAPE(out, 1, 1, in);
 }
 
 enum status cpu_product_new(const struct cpu_backend *cpu, const struct op *op,
@@ -192,9 +183,7 @@ enum status cpu_product_new(const struct cpu_backend *cpu, const struct op *op,
         return error_memory(err);
     struct draft draft = {cpu, op->params.window};
     op_product(op, &draft.view);
-    if (!draft.view.is_conv)
-        make_pointwise(&draft, op->inputs[0].shape.dims[0]);
-    assert(!draft.view.is_merged);
+    assert(draft.view.is_conv && !draft.view.is_merged);
     enum status status = build(&draft, *out, workspace_bytes, err);
     draft_free(&draft);
     if (status != STATUS_OK) {
@@ -204,15 +193,26 @@ enum status cpu_product_new(const struct cpu_backend *cpu, const struct op *op,
     return status;
 }
 
+/* oneDNN has one kind of handle for what it reads and what it writes. */
+static void *address_of(const struct call *call, struct origin origin)
+{
+    switch (origin.where) {
+    case FROM_INPUT:
+        return (void *)(uintptr_t)call->in[origin.at];
+    case FROM_OUTPUT:
+        return call->out[origin.at];
+    case FROM_BLOCKED:
+        return call->packed ? call->packed : call->workspace;
+    default:
+        return (char *)call->workspace + origin.at;
+    }
+}
+
 static enum status run_stage(const struct cpu_backend *cpu, const struct stage *stage,
                              const struct call *call, struct error *err)
 {
     for (int i = 0; i < stage->count; i++) {
-        struct origin origin = stage->origins[i];
-        /* oneDNN has one kind of handle for what it reads and what it writes. */
-        void *address = origin.where == FROM_INPUT    ? (void *)(uintptr_t)call->in[origin.at]
-                        : origin.where == FROM_OUTPUT ? call->out[origin.at]
-                                                      : (char *)call->workspace + origin.at;
+        void *address = address_of(call, stage->origins[i]);
         TRY(onednn_check(dnnl_memory_set_data_handle(stage->arguments[i].memory, address), err));
     }
     TRY(onednn_check(
@@ -221,11 +221,24 @@ static enum status run_stage(const struct cpu_backend *cpu, const struct stage *
     return onednn_check(dnnl_stream_wait(cpu->stream), err);
 }
 
+size_t cpu_product_packed_bytes(const struct cpu_product *product)
+{
+    return product->blocked_bytes;
+}
+
+enum status cpu_product_pack(const struct cpu_backend *cpu, const struct call *call,
+                             struct error *err)
+{
+    const struct cpu_product *product = call->prepared;
+    return run_stage(cpu, &product->reorder, call, err);
+}
+
 enum status cpu_product_run(const struct cpu_backend *cpu, const struct call *call,
                             struct error *err)
 {
     const struct cpu_product *product = call->prepared;
-    TRY(run_stage(cpu, product->reorders_last ? &product->main : &product->reorder, call, err));
+    if (!call->packed)
+        TRY(run_stage(cpu, product->reorders_last ? &product->main : &product->reorder, call, err));
     return run_stage(cpu, product->reorders_last ? &product->reorder : &product->main, call, err);
 }
 

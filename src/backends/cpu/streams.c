@@ -15,10 +15,10 @@ static void batch_norm(const struct cpu_backend *cpu, const struct call *call)
     if (streams.saved)
         cpu_deliver(cpu, call,
                     norm->backward(&streams, call->out[NORM_GAMMA], call->out[NORM_BETA]));
-    else if (call->in[NORM_MEAN])
-        cpu_deliver(cpu, call, norm->infer(&streams, call->in[NORM_MEAN], call->in[NORM_VARIANCE]));
-    else
+    else if (!streams.mean)
         cpu_deliver(cpu, call, norm->train(&streams, call_norm_statistics(call)));
+    else if (!call->tapped)
+        cpu_deliver(cpu, call, norm->infer(&streams));
 }
 
 static struct gate_streams *park_gate(const struct call *call, const struct tensor_desc *images,
@@ -84,25 +84,24 @@ static struct window_args window_shape(const struct cpu_backend *cpu, const stru
     }
     args.is_backward = args.wants_dx || args.wants_dweights;
     args.bf16 = op->inputs[0].dtype == DTYPE_BF16;
+    /* With one row to a sample, there are too few to repay pairing the weights. */
+    if (args.bf16 && tensor_rows(&op->inputs[0]) > (size_t)op->inputs[0].shape.dims[0])
+        args.multiplier = cpu->kernels->multiplier;
     args.threads = cpu->base.threads;
     return args;
 }
 
-/* Only oneDNN has kernels that multiply in bf16. With AMX that is many times as fast as f32. With
- * vectors it is twice at best, which neither beats Winograd's method nor, on few channels, repays
- * the passes over memory. A linear op on vectors has too few rows to repay arranging its weights.
- */
-static bool is_better_in_bf16(const struct cpu_backend *cpu, const struct op *op,
-                              const struct op_product *product)
+/* With AMX, the columns of a 3x3 window take about as long to gather as to multiply, and oneDNN
+ * reads the pixels where they lie. On small images its gradient of the weights is slow. */
+static bool is_better_on_onednn(const struct cpu_backend *cpu, const struct op *op,
+                                const struct op_product *product)
 {
-    enum { FEWEST_FOR_AMX = 32, FEWEST_FOR_VECTORS = 128 };
-    int channels = MIN(tensor_channels(&product->x), tensor_channels(&product->y));
-    if (!cpu->base.prefers_bf16 || op->inputs[0].shape.rank == 2 || product->x.dtype != DTYPE_BF16)
-        return false;
-    bool suits_winograd =
-        product->is_conv && op->params.window.width == 3 && op->params.window.stride == 1;
-    return cpu->has_amx ? channels >= FEWEST_FOR_AMX
-                        : channels >= FEWEST_FOR_VECTORS && !suits_winograd;
+    enum { FEWEST_CHANNELS = 32, FEWEST_PIXELS = 100 };
+    const int *dims = product->y.shape.dims;
+    return cpu->kernels->multiplier == MULTIPLIER_TILES && product->x.dtype == DTYPE_BF16 &&
+           product->is_conv && op->params.window.width == 3 && op->params.window.stride == 1 &&
+           MIN(tensor_channels(&product->x), dims[3]) >= FEWEST_CHANNELS &&
+           dims[1] * dims[2] >= FEWEST_PIXELS;
 }
 
 /* NULL for what is left to oneDNN. */
@@ -114,7 +113,7 @@ static const struct window_kernel *window_kernel(const struct cpu_backend *cpu, 
                    ? cpu->kernels->max_pool
                    : cpu->kernels->average_pool;
     if (product.groups == 1)
-        return is_better_in_bf16(cpu, op, &product) ? NULL : cpu->kernels->dense;
+        return is_better_on_onednn(cpu, op, &product) ? NULL : cpu->kernels->dense;
     if (!product.is_depthwise)
         return NULL;
     return window_is_wide(op->params.window) ? cpu->kernels->wide_depthwise
@@ -144,6 +143,7 @@ static void product(const struct cpu_backend *cpu, const struct call *call)
     struct window_args args = window_args_of(cpu, call);
     if (window_reads_weights(&args))
         args.weights = call->in[1];
+    args.packed = call->packed;
     if (!args.is_backward)
         args.bias = call->in[2];
     if (args.wants_dweights) {
@@ -153,6 +153,21 @@ static void product(const struct cpu_backend *cpu, const struct call *call)
         args.dbias = call->out[earlier + 1];
     }
     window_kernel(cpu, call->op)->run(&args);
+}
+
+size_t cpu_packed_bytes(const struct cpu_backend *cpu, const struct op *op)
+{
+    struct window_args args = window_shape(cpu, op);
+    return window_kernel(cpu, op)->packed_bytes(&args);
+}
+
+void cpu_pack(const struct cpu_backend *cpu, const struct call *call)
+{
+    struct window_args args = window_shape(cpu, call->op);
+    args.weights = call->in[1];
+    args.bias = call->in[2];
+    args.packed = call->packed;
+    window_kernel(cpu, call->op)->pack(&args);
 }
 
 static void pool(const struct cpu_backend *cpu, const struct call *call)
@@ -180,16 +195,22 @@ static struct cpu_op product_op(const struct cpu_backend *cpu, const struct op *
     struct op_product view;
     if (!op_product(op, &view) || !window_kernel(cpu, op))
         return (struct cpu_op){0};
-    return (struct cpu_op){product, window_workspace, passes[view.pass]};
+    struct streaming streaming = passes[view.pass];
+    streaming.taps_in_registers =
+        view.pass == PASS_FORWARD && window_kernel(cpu, op) == cpu->kernels->depthwise;
+    return (struct cpu_op){product, window_workspace, streaming};
 }
 
 /* A norm that adds a residual is stored, since each of its readers would need two matrices. */
 static struct cpu_op norm_op(const struct op *op)
 {
     const unsigned gradients = SLOT(NORM_BACK_DY) | SLOT(NORM_BACK_MORE_DY);
+    const bool infers = op_has(&op->inputs[NORM_MEAN]);
     struct streaming forward = {.can_defer = !op_has(&op->inputs[NORM_RESIDUAL]),
                                 .takes_deferred = SLOT(NORM_RESIDUAL),
-                                .can_tap = op_has(&op->inputs[NORM_MEAN]) ? 0 : SLOT(NORM_X)};
+                                .can_tap = SLOT(NORM_X),
+                                .tap_maps = infers,
+                                .prefers_deferring = infers};
     struct streaming backward = {.can_defer = true,
                                  .takes_deferred = SLOT(NORM_RESIDUAL) | gradients,
                                  .can_tap = gradients,

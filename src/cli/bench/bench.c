@@ -93,7 +93,7 @@ static enum status open_eval_bench(const struct workload *workload, struct eval_
     struct evaluator *evaluator = workload->trainer->evaluators[0];
     const struct model *model = evaluator_model(evaluator);
     bench->weights.bytes = model->arena_floats * sizeof(float);
-    bench->scratch.bytes = evaluator_scratch_bytes(evaluator);
+    bench->scratch.bytes = evaluator_scratch_bytes(evaluator) + evaluator_packed_bytes(evaluator);
     timing->peak_bytes =
         bench->weights.bytes + bench->scratch.bytes + evaluator_own_bytes(evaluator);
     if (!(bench->answers = malloc(evaluator_own_bytes(evaluator))))

@@ -18,6 +18,7 @@ static struct profile_row name_row(const struct op *op)
         string_format(row.shape, sizeof row.shape, "%s", shape_format(&first->shape).text);
         return row;
     }
+    row.is_bf16_product = product.x.dtype == DTYPE_BF16 && product.groups == 1;
     if (product.is_merged)
         string_format(row.op, sizeof row.op, "%s_backward", product.is_conv ? "conv" : "linear");
     char filter[48] = "";
@@ -92,15 +93,20 @@ static void write_rate(struct text *text, double amount, double seconds, double 
 void profile_write_table(const struct profile *profile, struct text *text)
 {
     const struct profile_row *row = profile->rows, *end = row + profile->count;
-    text_printf(text, "  peak         %.0f GFLOP/s in f32, and %.1f GB/s from memory\n\n",
-                profile->limits.flops / 1e9, profile->limits.bytes / 1e9);
+    const struct backend_limits limits = profile->limits;
+    text_printf(text, "  peak         %.0f GFLOP/s in f32, ", limits.flops / 1e9);
+    if (limits.bf16_flops > 0)
+        text_printf(text, "%.0f for dense products in bf16, ", limits.bf16_flops / 1e9);
+    text_printf(text, "and %.1f GB/s from memory\n\n", limits.bytes / 1e9);
     text_printf(text, "%-21s %-43s %3s %8s %6s %7s %5s %7s %5s\n", "op", "shape", "ops", "ms",
                 "share", "GFLOP/s", "peak", "GB/s", "peak");
     for (; row < end && row->seconds >= LEAST_SHOWN * profile->seconds; row++) {
         text_printf(text, "%-21s %-43s %3d %8.2f %5.1f%%", row->op, row->shape, row->count,
                     1e3 * row->seconds, 100 * row->seconds / profile->seconds);
-        write_rate(text, row->flops, row->seconds, profile->limits.flops);
-        write_rate(text, row->bytes, row->seconds, profile->limits.bytes);
+        write_rate(text, row->flops, row->seconds,
+                   row->is_bf16_product && limits.bf16_flops > 0 ? limits.bf16_flops
+                                                                 : limits.flops);
+        write_rate(text, row->bytes, row->seconds, limits.bytes);
         text_add(text, "\n");
     }
     struct profile_row rest = {0};
@@ -116,6 +122,8 @@ void profile_write_table(const struct profile *profile, struct text *text)
 void profile_write_json(const struct profile *profile, struct json_writer *writer)
 {
     json_put_number(writer, "peak_flops_per_second", profile->limits.flops);
+    if (profile->limits.bf16_flops > 0)
+        json_put_number(writer, "peak_bf16_flops_per_second", profile->limits.bf16_flops);
     json_put_number(writer, "peak_bytes_per_second", profile->limits.bytes);
     json_begin_array(writer, "profile");
     for (const struct profile_row *row = profile->rows; row < profile->rows + profile->count;

@@ -8,6 +8,7 @@
 struct profile_row {
     char op[32], shape[96];
     int count;
+    bool is_bf16_product; /* a dense one, which has a peak of its own */
     double seconds, flops;
     double bytes; /* of their operands; NaN if they leave their work to their readers */
 };

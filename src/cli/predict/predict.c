@@ -189,7 +189,8 @@ static enum status prepare(struct prediction *prediction, struct error *err)
     if (given[OPTION_SORT_INTO])
         TRY(sort_into_begin(&prediction->sorted, arguments, &job->saved, err));
     int size = MIN(arguments_batch_size(arguments), split_of(prediction)->count);
-    return predictor_open(&job->predictor, &job->saved, size, taps, err);
+    return predictor_open(&job->predictor, &job->saved, size, split_of(prediction)->count / size,
+                          taps, err);
 }
 
 static enum status predict(struct prediction *prediction, struct error *err)
