@@ -18,6 +18,7 @@ foreach(source ${programs})
 endforeach()
 
 target_link_libraries(test_images PRIVATE JPEG::JPEG)
+target_link_libraries(test_sharing PRIVATE OpenMP::OpenMP_C)
 target_sources(test_ops PRIVATE conformance/judge.c conformance/products.c conformance/sequences.c
     conformance/steps.c)
 target_link_options(test_allocation PRIVATE

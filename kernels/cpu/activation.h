@@ -57,7 +57,7 @@ VECTOR_INLINE vec vec_tanh(vec x)
 
 VECTOR_INLINE vec vec_hardsigmoid(vec x)
 {
-    return vec_clamp(x + 3, 0, 6) * (1.0f / 6);
+    return vec_clamp(vec_fma(x, vec_all(1.0f / 6), vec_all(0.5f)), 0, 1);
 }
 
 /* Its terms begin with the highest. */

@@ -80,9 +80,9 @@ static struct planes forward_inputs(struct worker *worker, struct block block)
     return worker->inputs;
 }
 
-static struct matrix matrix_of(struct planes planes, int rows, int columns)
+static struct float_matrix matrix_of(struct planes planes, int rows, int columns)
 {
-    return (struct matrix){planes.data, planes.row, rows, columns};
+    return (struct float_matrix){planes.data, planes.row, rows, columns};
 }
 
 static void forward_in_pairs(struct pass *pass, int tiles, struct planes inputs,
@@ -190,17 +190,17 @@ static void backward_block(struct pass *pass, struct block block)
         worker->method->scatter(worker, block);
 }
 
-static float *weights_of(const struct plan *plan, int slice)
+static float *weights_of(const struct dense_plan *plan, int slice)
 {
     return plan->weights ? plan->weights + (size_t)slice * plan->weight_floats : NULL;
 }
 
-static float *gradient_of(const struct plan *plan, int share)
+static float *gradient_of(const struct dense_plan *plan, int share)
 {
     return plan->gradients ? plan->gradients + (size_t)share * plan->gradient_floats : NULL;
 }
 
-static struct block block_from(const struct plan *plan, size_t band, size_t end)
+static struct block block_from(const struct dense_plan *plan, size_t band, size_t end)
 {
     size_t left = end - band;
     return (struct block){band, left < (size_t)plan->block_bands ? (int)left : plan->block_bands};
@@ -208,7 +208,7 @@ static struct block block_from(const struct plan *plan, size_t band, size_t end)
 
 static void run_share(const void *context, int share)
 {
-    const struct plan *plan = context;
+    const struct dense_plan *plan = context;
     const struct window_args *args = &plan->args;
     const int slice = share % plan->division.slices, group = share / plan->division.slices;
     struct workspace workspace = {plan->workers + (size_t)share * plan->worker_bytes};
@@ -242,7 +242,7 @@ static void run_share(const void *context, int share)
 /* A slice is packed, and collected, by the shares that use it. */
 static void pack_share(const void *context, int share)
 {
-    const struct plan *plan = context;
+    const struct dense_plan *plan = context;
     const int slice = share % plan->division.slices;
     struct packing packing = dense_plan_packing(plan, slice);
     packing_fill(&packing, weights_of(plan, slice),
@@ -251,7 +251,7 @@ static void pack_share(const void *context, int share)
 
 static void collect_share(const void *context, int share)
 {
-    const struct plan *plan = context;
+    const struct dense_plan *plan = context;
     const struct window_args *args = &plan->args;
     const struct division division = plan->division;
     struct packing packing = dense_plan_packing(plan, share % division.slices);
@@ -268,15 +268,15 @@ static void collect_share(const void *context, int share)
 
 static size_t workspace_bytes(const struct window_args *args)
 {
-    struct plan plan;
-    dense_plan(args, &plan);
+    struct dense_plan plan;
+    dense_plan_make(args, &plan);
     return plan.bytes;
 }
 
 static void run(const struct window_args *args)
 {
-    struct plan plan;
-    dense_plan(args, &plan);
+    struct dense_plan plan;
+    dense_plan_make(args, &plan);
     if (plan.weights && !args->packed)
         team_each(pack_share, &plan, division_shares(plan.division));
     queue_fill(&plan.queue);
@@ -287,15 +287,15 @@ static void run(const struct window_args *args)
 
 static size_t packed_bytes(const struct window_args *args)
 {
-    struct plan plan;
-    dense_plan(args, &plan);
+    struct dense_plan plan;
+    dense_plan_make(args, &plan);
     return (size_t)plan.division.slices * plan.weight_floats * sizeof(float);
 }
 
 static void pack(const struct window_args *args)
 {
-    struct plan plan;
-    dense_plan(args, &plan);
+    struct dense_plan plan;
+    dense_plan_make(args, &plan);
     team_each(pack_share, &plan, division_shares(plan.division));
 }
 

@@ -5,7 +5,7 @@ enum {
     FEWEST_TILE_CHANNELS = 32, /* from which AMX does better without Winograd's method */
     BLOCK_FLOATS = 1 << 14,
     FEWEST_TILES = 48,       /* in a block, however many floats that makes */
-    PAIRED_TILES = 64,       /* in a block of products in bf16, or a multiple */
+    PAIRED_BLOCK = 64,       /* in a block of products in bf16, or a multiple */
     SMALL_WEIGHTS = 1 << 14, /* floats: more than a first-level cache keeps */
     /* What other work costs, in multiplications of floats: */
     PAIRING_COST = 12,  /* making an element of an operand one of a pair */
@@ -14,9 +14,8 @@ enum {
     GRADIENT_COST = 32, /* its writing a gradient of its own, to be summed */
 };
 
-/* How many times as fast as floats. */
-static const int speeds[] = {
-    [MULTIPLIER_FLOATS] = 1, [MULTIPLIER_PAIRS] = 2, [MULTIPLIER_TILES] = 6};
+/* How many times as fast as floats, by estimate. */
+static const int speeds[] = {[MULTIPLIER_FLOATS] = 1, [MULTIPLIER_PAIRS] = 2, [MULTIPLIER_AMX] = 6};
 
 /* The batch has no say, so that an image gives the same bits in a batch of any size. */
 static const struct method *method_for(const struct window_args *args)
@@ -29,7 +28,7 @@ static const struct method *method_for(const struct window_args *args)
     bool halves_work =
         2 * method_winograd.planes * tiles <= 9.0 * args->out_height * args->out_width;
     const int channels = least(args->channels, args->out_channels);
-    if (args->multiplier == MULTIPLIER_TILES && channels >= FEWEST_TILE_CHANNELS)
+    if (args->multiplier == MULTIPLIER_AMX && channels >= FEWEST_TILE_CHANNELS)
         return &method_columns;
     return window.height == 3 && window.width == 3 && window.stride == 1 && halves_work &&
                    channels >= FEWEST_WINOGRAD_CHANNELS
@@ -38,7 +37,7 @@ static const struct method *method_for(const struct window_args *args)
 }
 
 /* Winograd's method would lose too many of bf16's few digits. */
-static bool repays_pairing(const struct plan *plan)
+static bool repays_pairing(const struct dense_plan *plan)
 {
     const double terms = (double)window_places(&plan->args) * plan->args.channels;
     const double outputs = plan->args.out_channels;
@@ -52,7 +51,7 @@ static bool is_one_row(const struct window_args *args)
            args->batch * args->height * args->width == 1;
 }
 
-struct packing dense_plan_packing(const struct plan *plan, int slice)
+struct packing dense_plan_packing(const struct dense_plan *plan, int slice)
 {
     const struct window_args *args = &plan->args;
     struct span own = division_channels(plan->division, slice);
@@ -61,7 +60,8 @@ struct packing dense_plan_packing(const struct plan *plan, int slice)
                : packing_of(args, plan->method, (struct span){0, args->channels}, own);
 }
 
-static struct planes take_planes(const struct plan *plan, int columns, struct workspace *workspace)
+static struct planes take_planes(const struct dense_plan *plan, int columns,
+                                 struct workspace *workspace)
 {
     struct planes planes = {.row = row_stride((size_t)columns)};
     const int tiles = plan->block_bands * plan->across;
@@ -72,8 +72,8 @@ static struct planes take_planes(const struct plan *plan, int columns, struct wo
 }
 
 /* The first operand is x, or backwards dy in either way. The second is x, for the gradient. */
-static void take_pairs(const struct plan *plan, const struct packing *packing, float *paired[2],
-                       struct workspace *workspace)
+static void take_pairs(const struct dense_plan *plan, const struct packing *packing,
+                       float *paired[2], struct workspace *workspace)
 {
     const struct window_args *args = &plan->args;
     const int tiles = plan->block_bands * plan->across, outputs = packing->out.count;
@@ -84,8 +84,8 @@ static void take_pairs(const struct plan *plan, const struct packing *packing, f
         paired[1] = workspace_floats(workspace, pairs_second_floats(tiles, packing->terms));
 }
 
-struct worker dense_plan_worker(const struct plan *plan, const struct packing *packing, int share,
-                                struct workspace *workspace)
+struct worker dense_plan_worker(const struct dense_plan *plan, const struct packing *packing,
+                                int share, struct workspace *workspace)
 {
     const struct window_args *args = &plan->args;
     const struct window window = args->window;
@@ -118,7 +118,7 @@ struct worker dense_plan_worker(const struct plan *plan, const struct packing *p
 /* Every block reads all the weights, so where those do not fit the second-level cache it is made
  * taller, to repay that. Where a tile is only a pixel's channels there is room for more height
  * still, which repays reading and writing their gradient. */
-static int fewest_tiles(const struct plan *plan, const struct packing *widest)
+static int fewest_tiles(const struct dense_plan *plan, const struct packing *widest)
 {
     const bool is_pointwise = plan->method == &method_pointwise;
     if (is_pointwise && widest->floats >= SMALL_WEIGHTS)
@@ -126,16 +126,16 @@ static int fewest_tiles(const struct plan *plan, const struct packing *widest)
     return (widest->floats > LARGE_WEIGHTS ? 2 : 1) * FEWEST_TILES;
 }
 
-/* A product in bf16 pads its block to whole tiles of its own, so it is given at most so many. */
+/* A product in bf16 pads its block to whole squares, so it is given at most so many. */
 static int paired_tiles(const struct packing *widest)
 {
     if (widest->floats > 4 * LARGE_WEIGHTS)
-        return 4 * PAIRED_TILES;
-    return widest->floats > SMALL_WEIGHTS ? 2 * PAIRED_TILES : PAIRED_TILES;
+        return 4 * PAIRED_BLOCK;
+    return widest->floats > SMALL_WEIGHTS ? 2 * PAIRED_BLOCK : PAIRED_BLOCK;
 }
 
 /* A block should fit the second-level cache. */
-static int block_bands_for(const struct plan *plan, const struct packing *widest)
+static int block_bands_for(const struct dense_plan *plan, const struct packing *widest)
 {
     int tile_floats = plan->method->planes * (widest->terms + widest->out.count);
     int tiles = most(BLOCK_FLOATS / tile_floats, fewest_tiles(plan, widest));
@@ -147,7 +147,7 @@ static int block_bands_for(const struct plan *plan, const struct packing *widest
     return (int)(bands < 2 * usual ? bands : usual);
 }
 
-static void divide_work(struct plan *plan)
+static void divide_work(struct dense_plan *plan)
 {
     const struct window_args *args = &plan->args;
     /* Windows overlap, so what adds to dx takes whole images. */
@@ -168,9 +168,9 @@ static void raise_to(size_t *size, size_t least_size)
     *size = *size > least_size ? *size : least_size;
 }
 
-void dense_plan(const struct window_args *given, struct plan *plan)
+void dense_plan_make(const struct window_args *given, struct dense_plan *plan)
 {
-    *plan = (struct plan){*given, method_for(given)};
+    *plan = (struct dense_plan){*given, method_for(given)};
     struct window_args *args = &plan->args;
     if (!repays_pairing(plan))
         args->multiplier = MULTIPLIER_FLOATS;

@@ -6,7 +6,7 @@
 
 enum { LARGE_WEIGHTS = 1 << 18 }; /* floats: more than a second-level cache keeps */
 
-struct plan {
+struct dense_plan {
     struct window_args args;
     const struct method *method;
     int across, down; /* tiles in an image */
@@ -23,12 +23,12 @@ struct plan {
     size_t worker_bytes, bytes;
 };
 
-#define dense_plan FOR_ISA(dense_plan)
+#define dense_plan_make FOR_ISA(dense_plan_make)
 #define dense_plan_packing FOR_ISA(dense_plan_packing)
 #define dense_plan_worker FOR_ISA(dense_plan_worker)
 
 /* What the other two give refers to the plan, which must then stay where it is. */
-void dense_plan(const struct window_args *given, struct plan *plan);
-struct packing dense_plan_packing(const struct plan *plan, int slice);
-struct worker dense_plan_worker(const struct plan *plan, const struct packing *packing, int share,
-                                struct workspace *workspace);
+void dense_plan_make(const struct window_args *given, struct dense_plan *plan);
+struct packing dense_plan_packing(const struct dense_plan *plan, int slice);
+struct worker dense_plan_worker(const struct dense_plan *plan, const struct packing *packing,
+                                int share, struct workspace *workspace);

@@ -17,6 +17,7 @@
  *     line    a row of one image's pixels                                lines.h
  *     sheet   some lines, of one vector of channels                      depthwise_wide.c
  *     tile    a square of a dense convolution's outputs                  dense.h
+ *             (or, in Intel's words, one of AMX's registers)             amx.h
  *     band    a row of tiles                                             dense.h
  *     block   the bands that are multiplied at once                      dense.h
  *     panel   the columns of a product that are summed at once           multiply.h
@@ -53,7 +54,7 @@ struct norm_streams {
     bool was_tapped; /* every row has been through tap()'s outlet */
     /* In inference: */
     const float *mean, *variance;
-    struct outlet y; /* only a tap has one */
+    struct outlet y; /* only a tap has one, and that has no tap of its own */
     /* Backwards: */
     const float *saved;
     struct inlet dy, more_dy; /* added together */
@@ -220,7 +221,7 @@ struct recurrence_kernel {
 enum multiplier {
     MULTIPLIER_FLOATS, /* widened to f32 */
     MULTIPLIER_PAIRS,  /* two to a lane, by AVX512_BF16 */
-    MULTIPLIER_TILES,  /* by AMX */
+    MULTIPLIER_AMX,    /* by AMX */
 };
 
 /* A convolution or a pool, between x [batch, height, width, channels] and y [batch, out_height,

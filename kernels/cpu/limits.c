@@ -81,7 +81,7 @@ void FOR_ISA(exercise)(const float *values, size_t count, enum multiplier multip
         [MULTIPLIER_FLOATS] = multiply_body,
         [MULTIPLIER_PAIRS] = pairs_body,
 #ifdef KERNELS_AVX512
-        [MULTIPLIER_TILES] = tiles_body,
+        [MULTIPLIER_AMX] = tiles_body,
 #endif
     };
     team_run(values ? read_body : bodies[multiplier], &(struct job){values, count, partials},

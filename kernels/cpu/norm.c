@@ -17,7 +17,7 @@ enum { STRIP_ROWS = 2, SUMMED_ROWS = 64, SUMMED_CHANNELS = 1024 }; /* the last t
 struct job {
     struct norm_streams in;
     size_t padded;    /* channels */
-    float *constants; /* [vectors][NORM_CONSTANTS][LANES] */
+    float *constants; /* [vectors][CONSTANT_COUNT][LANES] */
     double *sums;     /* [threads][2][padded] */
     bool *has_sums;   /* for each share: until then its own are not cleared */
     struct finish finish;
@@ -90,8 +90,8 @@ VECTOR_INLINE void sum_gradient_strip(struct chunk chunk, struct strip strip)
 
 VECTOR_INLINE void input_gradient_strip(struct chunk chunk, struct strip strip)
 {
-    vec offset = norm_constant(chunk.constants, OFFSET, strip.channel);
-    vec slope = norm_constant(chunk.constants, SLOPE, strip.channel);
+    vec offset = norm_constant(chunk.constants, CONSTANT_OFFSET, strip.channel);
+    vec slope = norm_constant(chunk.constants, CONSTANT_SLOPE, strip.channel);
     UNROLLED (row, strip.rows) {
         vec centred = get(chunk.x, strip, row) - strip.mean;
         vec shared = vec_fma(centred, slope, offset);
@@ -104,9 +104,9 @@ typedef void strip_rule(struct chunk chunk, struct strip strip);
 
 VECTOR_INLINE void visit_strip(struct chunk chunk, strip_rule *rule, struct strip strip)
 {
-    strip.mean = norm_constant(chunk.constants, MEAN, strip.channel);
-    strip.scale = norm_constant(chunk.constants, SCALE, strip.channel);
-    strip.beta = norm_constant(chunk.constants, BETA, strip.channel);
+    strip.mean = norm_constant(chunk.constants, CONSTANT_MEAN, strip.channel);
+    strip.scale = norm_constant(chunk.constants, CONSTANT_SCALE, strip.channel);
+    strip.beta = norm_constant(chunk.constants, CONSTANT_BETA, strip.channel);
     rule(chunk, strip);
 }
 
@@ -196,12 +196,12 @@ static struct patch view(const struct inlet *inlet, struct patch chunk,
 /* Of the vector that begins at this channel. */
 static float *constant_at(const struct job *job, enum norm_constant which, int channel)
 {
-    return job->constants + (size_t)channel * NORM_CONSTANTS + which * LANES;
+    return job->constants + (size_t)channel * CONSTANT_COUNT + which * LANES;
 }
 
 static const float *constants_of(const struct job *job, struct patch patch)
 {
-    return constant_at(job, MEAN, patch.channel);
+    return constant_at(job, CONSTANT_MEAN, patch.channel);
 }
 
 static void tap_x(const void *context, struct patch patch, int share)
@@ -332,7 +332,7 @@ static struct job *lay_out(struct job *job, int channels, int threads, struct wo
 {
     struct job *place = workspace_take(workspace, 1, sizeof *place);
     job->padded = (size_t)round_up(channels, PATCH_GRAIN);
-    job->constants = workspace_floats(workspace, NORM_CONSTANTS * job->padded);
+    job->constants = workspace_floats(workspace, CONSTANT_COUNT * job->padded);
     job->has_sums = workspace_take(workspace, (size_t)threads, sizeof *job->has_sums);
     job->sums = workspace_take(workspace, 2 * (size_t)threads * job->padded, sizeof *job->sums);
     return place;
@@ -354,13 +354,14 @@ static struct job *begin(const struct norm_streams *in)
     return place;
 }
 
-/* Of the vector that begins at channel c. Lanes past the last channel get a SCALE of zero. */
+/* Of the vector that begins at channel c. Lanes past the last channel get a scale of zero. */
 VECTOR_INLINE void set_affine(const struct job *job, int c, vec mean, vec inverse_deviation)
 {
     const int lanes = least(job->in.x.channels - c, LANES);
-    vec_put(constant_at(job, MEAN, c), mean);
-    vec_put(constant_at(job, SCALE, c), vec_load_f32(job->in.gamma + c, lanes) * inverse_deviation);
-    vec_put(constant_at(job, BETA, c), vec_load_f32(job->in.beta + c, lanes));
+    vec_put(constant_at(job, CONSTANT_MEAN, c), mean);
+    vec_put(constant_at(job, CONSTANT_SCALE, c),
+            vec_load_f32(job->in.gamma + c, lanes) * inverse_deviation);
+    vec_put(constant_at(job, CONSTANT_BETA, c), vec_load_f32(job->in.beta + c, lanes));
 }
 
 static struct job *begin_inference(const struct norm_streams *in)
@@ -459,8 +460,8 @@ static void conclude_backward(const void *context, size_t vector)
         offsets[lane] = (float)(sum / rows);
         slopes[lane] = (float)(moment * inverse / rows);
     }
-    vec_put(constant_at(job, OFFSET, first), offsets);
-    vec_put(constant_at(job, SLOPE, first), slopes);
+    vec_put(constant_at(job, CONSTANT_OFFSET, first), offsets);
+    vec_put(constant_at(job, CONSTANT_SLOPE, first), slopes);
 }
 
 static struct footprint footprint_of(const struct norm_streams *in)
@@ -482,11 +483,13 @@ static struct outlet inference_tap(const struct norm_streams *in, void *x)
     struct job *job = begin_inference(in);
     const bool is_simple = !x && !inlet_exists(&in->residual) && finish_takes(in->activation);
     job->finish = (struct finish){job->constants, in->activation, in->x.bf16, &job->in.y};
-    return (struct outlet){
-        x,          in->x.channels,
-        in->x.bf16, tap_to_y,
-        job,        footprint_with_inlet(outlet_footprint(&in->y), &in->residual),
-        in->y.sums, .finish = is_simple ? &job->finish : NULL};
+    return (struct outlet){x,
+                           in->x.channels,
+                           in->x.bf16,
+                           tap_to_y,
+                           job,
+                           footprint_with_inlet(outlet_footprint(&in->y), &in->residual),
+                           .finish = is_simple ? &job->finish : NULL};
 }
 
 static struct outlet tap(const struct norm_streams *in, void *x)

@@ -5,14 +5,21 @@
 #include "kernels/cpu/activation.h"
 #include "kernels/cpu/stream.h"
 
-/* Each channel has one of each, and they lie as [vectors][NORM_CONSTANTS][LANES]. With
- * z = (x - MEAN) SCALE + BETA and g its gradient, dx = SCALE (g - OFFSET - (x - MEAN) SLOPE). */
-enum norm_constant { MEAN, SCALE, BETA, OFFSET, SLOPE, NORM_CONSTANTS };
+/* Each channel has one of each, and they lie as [vectors][CONSTANT_COUNT][LANES]. With
+ * z = (x - mean) scale + beta and g its gradient, dx = scale (g - offset - (x - mean) slope). */
+enum norm_constant {
+    CONSTANT_MEAN,
+    CONSTANT_SCALE,
+    CONSTANT_BETA,
+    CONSTANT_OFFSET,
+    CONSTANT_SLOPE,
+    CONSTANT_COUNT
+};
 
 /* Of the vector that begins at this channel. */
 VECTOR_INLINE vec norm_constant(const float *constants, enum norm_constant which, int channel)
 {
-    return vec_get(constants + (size_t)channel * NORM_CONSTANTS + which * LANES);
+    return vec_get(constants + (size_t)channel * CONSTANT_COUNT + which * LANES);
 }
 
 /* The whole work of a tap: y = activation(z). */
@@ -39,9 +46,9 @@ static inline bool finish_takes(enum activation kind)
 /* On some vectors that all begin at this channel. */
 VECTOR_INLINE void finish_vectors(const struct finish *finish, int channel, vec *x, int count)
 {
-    const vec mean = norm_constant(finish->constants, MEAN, channel);
-    const vec scale = norm_constant(finish->constants, SCALE, channel);
-    const vec beta = norm_constant(finish->constants, BETA, channel);
+    const vec mean = norm_constant(finish->constants, CONSTANT_MEAN, channel);
+    const vec scale = norm_constant(finish->constants, CONSTANT_SCALE, channel);
+    const vec beta = norm_constant(finish->constants, CONSTANT_BETA, channel);
     if (finish->bf16)
         UNROLLED (i, count)
             x[i] = vec_as_bf16(x[i]);

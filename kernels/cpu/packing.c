@@ -1,7 +1,7 @@
 #include "kernels/cpu/packing.h"
 
 enum {
-    PIECE_ROWS = 2 * PAIR_TILE
+    PIECE_ROWS = 2 * PAIR_SIDE
 }; /* of a panel: few enough that all their planes stay in the cache */
 
 /* The unit of work: some rows of one panel, in every plane. */
@@ -143,10 +143,11 @@ static void fill_pairs(const struct packing *packing, struct piece piece, float 
 {
     _Alignas(64) float floats[PIECE_ROWS * PANEL];
     fill_plane(packing, piece, 0, floats);
-    pairs_make_second((struct matrix){floats, packing->row, piece.rows.count, piece.columns.count},
-                      rows_of(packing),
-                      packed + pairs_column(rows_of(packing), piece.columns.first) +
-                          piece.rows.first / 2 * PAIR_PANEL);
+    pairs_make_second(
+        (struct float_matrix){floats, packing->row, piece.rows.count, piece.columns.count},
+        rows_of(packing),
+        packed + pairs_column(rows_of(packing), piece.columns.first) +
+            piece.rows.first / 2 * PAIR_PANEL);
 }
 
 void packing_fill(const struct packing *packing, float *packed, struct team team)

@@ -2,7 +2,7 @@
 #include "kernels/cpu/pairs.h"
 
 /* Zeros beyond its edges. */
-VECTOR_INLINE vec get(struct matrix matrix, int row, int column)
+VECTOR_INLINE vec get(struct float_matrix matrix, int row, int column)
 {
     if (row >= matrix.rows || column >= matrix.columns)
         return (vec){0};
@@ -10,7 +10,7 @@ VECTOR_INLINE vec get(struct matrix matrix, int row, int column)
                         least(matrix.columns - column, LANES));
 }
 
-void pairs_make_first(struct matrix from, float *to)
+void pairs_make_first(struct float_matrix from, float *to)
 {
     const int pairs = pairs_in(from.columns), whole = from.columns / (2 * LANES) * LANES;
     for (int row = 0; row < from.rows; row++, to += pairs_row(from.columns)) {
@@ -25,7 +25,7 @@ void pairs_make_first(struct matrix from, float *to)
 }
 
 /* Of a vector of columns, and the two rows that make this pair. */
-VECTOR_INLINE vec pair_rows(struct matrix from, int pair, int column, bool is_inside)
+VECTOR_INLINE vec pair_rows(struct float_matrix from, int pair, int column, bool is_inside)
 {
     if (!is_inside)
         return vec_pair(get(from, 2 * pair, column), get(from, 2 * pair + 1, column));
@@ -33,7 +33,8 @@ VECTOR_INLINE vec pair_rows(struct matrix from, int pair, int column, bool is_in
     return vec_pair(vec_get(first), vec_get(first + from.row));
 }
 
-VECTOR_INLINE void turn_square(struct matrix from, int pair, int column, float *to, bool is_inside)
+VECTOR_INLINE void turn_square(struct float_matrix from, int pair, int column, float *to,
+                               bool is_inside)
 {
     const size_t stride = pairs_row(from.rows);
     vec square[LANES];
@@ -44,7 +45,7 @@ VECTOR_INLINE void turn_square(struct matrix from, int pair, int column, float *
         vec_put(to + (size_t)(column + i) * stride + pair, square[i]);
 }
 
-void pairs_make_first_turned(struct matrix from, float *to)
+void pairs_make_first_turned(struct float_matrix from, float *to)
 {
     for (int pair = 0; pair < pairs_in(from.rows); pair += LANES) {
         for (int column = 0; column < from.columns; column += LANES) {
@@ -57,7 +58,7 @@ void pairs_make_first_turned(struct matrix from, float *to)
 }
 
 /* A few rows at a time, since every panel is written as they are read. */
-void pairs_make_second(struct matrix from, int terms, float *to)
+void pairs_make_second(struct float_matrix from, int terms, float *to)
 {
     enum { PAIRS = 4 };
     for (int pair = 0; pair < pairs_in(from.rows); pair += PAIRS) {

@@ -1,31 +1,31 @@
 /* Products in bf16. A processor multiplies those two at a time, so each operand is first rewritten
  * with its terms in pairs, and a pair takes a float's place. Sums are floats.
  *
- * Operands are padded to whole tiles: with zeros along the depth, and otherwise with anything. So c
- * must have room for pairs_rows(), and what it gets beyond the last row means nothing. */
+ * Operands are padded to whole squares: with zeros along the depth, and otherwise with anything. So
+ * c must have room for pairs_rows(), and what it gets beyond the last row means nothing. */
 #pragma once
 
 #include "kernels/cpu/multiply.h"
 
 enum {
-    PAIR_TILE = 16, /* rows and pairs: the side of one of AMX's registers */
+    PAIR_SIDE = 16, /* rows and pairs: of a square, which one of AMX's registers holds */
     PAIR_PANEL = 2 * LANES
 };
 
 static inline int pairs_rows(int rows)
 {
-    return round_up(rows, PAIR_TILE);
+    return round_up(rows, PAIR_SIDE);
 }
 
 static inline int pairs_in(int terms)
 {
-    return round_up(divide_up(terms, 2), PAIR_TILE);
+    return round_up(divide_up(terms, 2), PAIR_SIDE);
 }
 
 /* The first operand is [rows][pairs], with an odd number of cache lines to a row. */
 static inline size_t pairs_row(int terms)
 {
-    return (size_t)(pairs_in(terms) | PAIR_TILE);
+    return (size_t)(pairs_in(terms) | PAIR_SIDE);
 }
 
 static inline size_t pairs_first_floats(int rows, int terms)
@@ -45,7 +45,7 @@ static inline size_t pairs_second_floats(int terms, int columns)
     return pairs_column(terms, round_up(columns, PAIR_PANEL));
 }
 
-struct matrix {
+struct float_matrix {
     const float *data;
     size_t row; /* its stride */
     int rows, columns;
@@ -67,11 +67,12 @@ struct pair_product {
 #define pairs_multiply FOR_ISA(pairs_multiply)
 
 /* From a matrix, and from its transpose. */
-void pairs_make_first(struct matrix from, float *to);
-void pairs_make_first_turned(struct matrix from, float *to);
+void pairs_make_first(struct float_matrix from, float *to);
+void pairs_make_first_turned(struct float_matrix from, float *to);
 
-/* `from` may be a part of an operand of so many `terms`, which begins at a whole tile and panel. */
-void pairs_make_second(struct matrix from, int terms, float *to);
+/* `from` may be a part of an operand of so many `terms`, which begins at a whole square and panel.
+ */
+void pairs_make_second(struct float_matrix from, int terms, float *to);
 
 /* An element's terms are summed in an order that depends on the depth alone. */
 void pairs_multiply(const struct pair_product *product);

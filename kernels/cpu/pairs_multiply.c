@@ -18,11 +18,11 @@ struct part {
     struct prefetch next_b;
 };
 
-/* Called for each tile's depth of so many rows. `prefetch` counts multiply()'s steps. */
+/* Called for each square's depth of so many rows. `prefetch` counts multiply()'s steps. */
 VECTOR_INLINE void fetch_meanwhile(struct part *part, int rows)
 {
     prefetch_step(&part->next_b, (size_t)rows);
-    prefetch_step(part->prefetch, (size_t)rows * 2 * PAIR_TILE * PAIR_PANEL / (USUAL_ROWS * PANEL));
+    prefetch_step(part->prefetch, (size_t)rows * 2 * PAIR_SIDE * PAIR_PANEL / (USUAL_ROWS * PANEL));
 }
 
 enum { VECTOR_ROWS = LANES / 2 }; /* whose sums fill half of the registers */
@@ -33,9 +33,9 @@ VECTOR_INLINE void multiply_vectors(struct part *part, size_t row, int vectors)
     const float *a = part->a + row * a_row, *b = part->b;
     float *c = part->c + row * part->c_row;
     vec sums[VECTOR_ROWS][2] = {{{0}}};
-    for (int left = part->pairs; left > 0; left -= PAIR_TILE) {
+    for (int left = part->pairs; left > 0; left -= PAIR_SIDE) {
         fetch_meanwhile(part, VECTOR_ROWS);
-        for (const float *end = a + least(left, PAIR_TILE); a < end; a++, b += PAIR_PANEL) {
+        for (const float *end = a + least(left, PAIR_SIDE); a < end; a++, b += PAIR_PANEL) {
             UNROLLED (i, VECTOR_ROWS) {
                 const vec factors = vec_all_bits(a + (size_t)i * a_row);
                 UNROLLED (v, vectors)
@@ -77,7 +77,7 @@ VECTOR_INLINE void multiply_tiles(struct part *part, size_t row, bool is_tall, b
 {
     const size_t a_row = part->a_row, c_row = part->c_row;
     const float *a = part->a + row * a_row, *b = part->b;
-    float *upper = part->c + row * c_row, *lower = is_tall ? upper + PAIR_TILE * c_row : NULL;
+    float *upper = part->c + row * c_row, *lower = is_tall ? upper + PAIR_SIDE * c_row : NULL;
     BEGIN_SUMS(0, upper);
     if (is_wide)
         BEGIN_SUMS(1, upper + LANES);
@@ -85,7 +85,7 @@ VECTOR_INLINE void multiply_tiles(struct part *part, size_t row, bool is_tall, b
         BEGIN_SUMS(2, lower);
     if (is_tall && is_wide)
         BEGIN_SUMS(3, lower + LANES);
-    for (const float *end = a + part->pairs; a < end; a += PAIR_TILE, b += PAIR_TILE * PAIR_PANEL) {
+    for (const float *end = a + part->pairs; a < end; a += PAIR_SIDE, b += PAIR_SIDE * PAIR_PANEL) {
         AMX_STREAM(4, a, a_row);
         AMX_LOAD(6, b, PAIR_PANEL);
         AMX_MULTIPLY(0, 4, 6);
@@ -94,12 +94,12 @@ VECTOR_INLINE void multiply_tiles(struct part *part, size_t row, bool is_tall, b
             AMX_MULTIPLY(1, 4, 7);
         }
         if (is_tall) {
-            AMX_STREAM(5, a + PAIR_TILE * a_row, a_row);
+            AMX_STREAM(5, a + PAIR_SIDE * a_row, a_row);
             AMX_MULTIPLY(2, 5, 6);
         }
         if (is_tall && is_wide)
             AMX_MULTIPLY(3, 5, 7);
-        fetch_meanwhile(part, is_tall ? 2 * PAIR_TILE : PAIR_TILE);
+        fetch_meanwhile(part, is_tall ? 2 * PAIR_SIDE : PAIR_SIDE);
     }
     AMX_STORE(0, upper, c_row);
     if (is_wide)
@@ -113,7 +113,7 @@ VECTOR_INLINE void multiply_tiles(struct part *part, size_t row, bool is_tall, b
 VECTOR_INLINE void multiply_tile_rows(struct part *part, bool is_wide)
 {
     size_t row = 0;
-    for (; row + PAIR_TILE < (size_t)part->rows; row += 2 * PAIR_TILE)
+    for (; row + PAIR_SIDE < (size_t)part->rows; row += 2 * PAIR_SIDE)
         multiply_tiles(part, row, true, is_wide);
     if (row < (size_t)part->rows)
         multiply_tiles(part, row, false, is_wide);
@@ -133,7 +133,7 @@ static void by_tiles(struct part *part)
 static void multiply_parts(const struct pair_product *whole, void (*multiply_part)(struct part *))
 {
     const int pairs = divide_up(whole->depth, 2);
-    const int deepest = round_up(divide_up(pairs, divide_up(pairs, DEEPEST)), PAIR_TILE);
+    const int deepest = round_up(divide_up(pairs, divide_up(pairs, DEEPEST)), PAIR_SIDE);
     const size_t b_floats = pairs_second_floats(whole->depth, whole->columns);
     struct part part = {
         .a_row = pairs_row(whole->depth), whole->c.row, whole->rows, .prefetch = whole->prefetch};
@@ -143,7 +143,7 @@ static void multiply_parts(const struct pair_product *whole, void (*multiply_par
         for (int done = 0; done < pairs; done += deepest) {
             part.pairs = least(deepest, pairs - done);
             const size_t at = pairs_column(whole->depth, column) + (size_t)done * PAIR_PANEL;
-            const size_t floats = (size_t)round_up(part.pairs, PAIR_TILE) * PAIR_PANEL;
+            const size_t floats = (size_t)round_up(part.pairs, PAIR_SIDE) * PAIR_PANEL;
             part.a = whole->a + done;
             part.b = whole->b + at;
             part.adds = whole->adds || done > 0;
@@ -152,7 +152,7 @@ static void multiply_parts(const struct pair_product *whole, void (*multiply_par
                 prefetch_add(&part.next_b, footprint_with((struct footprint){0}, part.b),
                              floats * sizeof(float), 1, 1);
             prefetch_spread(&part.next_b,
-                            (size_t)divide_up(part.pairs, PAIR_TILE) * (size_t)part.rows);
+                            (size_t)divide_up(part.pairs, PAIR_SIDE) * (size_t)part.rows);
             multiply_part(&part);
         }
     }
@@ -161,7 +161,7 @@ static void multiply_parts(const struct pair_product *whole, void (*multiply_par
 void pairs_multiply(const struct pair_product *product)
 {
 #ifdef KERNELS_AVX512
-    if (product->multiplier == MULTIPLIER_TILES) {
+    if (product->multiplier == MULTIPLIER_AMX) {
         amx_begin();
         multiply_parts(product, by_tiles);
         amx_end();

@@ -4,7 +4,7 @@
  * so time goes by the number of passes over memory. Kernels therefore work on patches that fit a
  * cache, which they read from inlets and write to outlets. An inlet may make its patches on demand,
  * from a recipe, and an outlet may show them to the next op on their way to memory. That fuses
- * neighbouring ops, though no kernel knows of another. */
+ * neighbouring ops, though no kernel knows of another. The one exception is `finish`. */
 #pragma once
 
 #include <stdbool.h>

@@ -13,5 +13,5 @@ const struct cpu_kernels FOR_ISA(cpu_kernels) = {ISA_NAME, MULTIPLIER_FLOATS, KE
 
 #ifdef KERNELS_AVX512
 const struct cpu_kernels cpu_kernels_avx512_bf16 = {"avx512_bf16", MULTIPLIER_PAIRS, KERNELS};
-const struct cpu_kernels cpu_kernels_amx = {"amx", MULTIPLIER_TILES, KERNELS};
+const struct cpu_kernels cpu_kernels_amx = {"amx", MULTIPLIER_AMX, KERNELS};
 #endif

@@ -8,6 +8,8 @@
 #include "graph/plan.h"
 #include "graph/stream.h"
 
+enum { PACKING_PARTS = 8 }; /* of the memory, of which packed constants may ask for one */
+
 struct program {
     struct backend *backend;
     struct graph graph;
@@ -136,7 +138,7 @@ size_t program_scratch_bytes(const struct program *program)
 
 size_t program_packed_bytes(const struct program *program)
 {
-    return program->packed_bytes;
+    return MIN(program->packed_bytes, program->backend->available_bytes / PACKING_PARTS);
 }
 
 const struct graph *program_graph(const struct program *program)
@@ -192,15 +194,16 @@ static void bind(struct program *program, const struct buffer *scratch)
     }
 }
 
-static enum status pack(struct program *program, char *room, struct error *err)
+static enum status pack(struct program *program, const struct buffer *scratch, struct error *err)
 {
+    size_t used = program->scratch_bytes;
     for (size_t index = 0; index < program->graph.node_count; index++) {
         struct call *call = &program->calls[index];
         const size_t bytes = packed_bytes_of(program, index);
-        if (bytes == 0)
+        if (bytes == 0 || used + bytes > scratch->bytes)
             continue;
-        call->packed = room;
-        room += bytes;
+        call->packed = scratch->data + used;
+        used += bytes;
         TRY(program->backend->api->pack(program->backend, call, err));
     }
     return STATUS_OK;
@@ -211,9 +214,7 @@ enum status program_start(struct program *program, const struct buffer *scratch,
 {
     program_stop(program);
     bind(program, scratch);
-    if (program->packed_bytes > 0 &&
-        scratch->bytes >= program->scratch_bytes + program->packed_bytes)
-        TRY(pack(program, scratch->data + program->scratch_bytes, err));
+    TRY(pack(program, scratch, err));
     program->routine = (struct routine){program->backend, program->calls, program->graph.node_count,
                                         ports, program->seconds};
     return program->backend->api->routines->open(&program->routine, err);

@@ -13,8 +13,8 @@ enum status program_new(struct backend *backend, struct graph *graph, struct pro
 
 size_t program_scratch_bytes(const struct program *program);
 
-/* Given so much more scratch than that, it packs the graph's constants there as it starts, and not
- * in every pass. The results are the same. */
+/* In any scratch beyond that, it packs as many of the graph's constants as fit, as it starts and
+ * not in every pass. The results are the same. This is how much more is worth giving it. */
 size_t program_packed_bytes(const struct program *program);
 
 const struct graph *program_graph(const struct program *program);
@@ -28,8 +28,8 @@ void program_forget_time(struct program *program);
 
 /* Fixes every address, and opens the program as a routine, which may run it once. `scratch` and all
  * the graph's homes must be allocated by now, and last until it stops. Scratch holds nothing
- * between passes but packed constants, so programs may share it while none that has those is
- * started. */
+ * between passes, so programs may share it; but while one with constants is started, no other may
+ * start or run on its scratch. */
 enum status program_start(struct program *program, const struct buffer *scratch,
                           struct routine_ports ports, struct error *err);
 

@@ -34,7 +34,7 @@ static enum status allocate(struct predictor *predictor, int batches, struct err
             evaluator_batch_size(predictor->evaluator), format_bytes((double)bytes).text,
             format_bytes((double)predictor->backend->available_bytes).text);
     if (batches >= FEWEST_TO_PACK_FOR &&
-        bytes + packed_bytes <= predictor->backend->available_bytes / 2)
+        bytes + packed_bytes <= predictor->backend->available_bytes)
         predictor->scratch.bytes += packed_bytes;
     TRY(buffer_allocate(predictor->backend, &predictor->weights, err));
     return buffer_allocate(predictor->backend, &predictor->scratch, err);

@@ -50,8 +50,8 @@ struct streaming {
     unsigned takes_deferred, can_tap; /* those of its inputs */
     bool tap_spoils;                  /* the tapped value, so that nothing else can read it */
     bool tap_maps;
-    /* A reader that copies its input loses nothing by working it out too. So with the first of
-     * these an op that can be deferred is a tap only on one that has the second. */
+    /* A reader that copies its input loses little by working it out too. So an op that prefers
+     * deferring, and can be deferred, is a tap only on one that taps in registers. */
     bool prefers_deferring, taps_in_registers;
     bool can_merge; /* a product's backward pass for the data can do that for the weights too */
 };

@@ -138,7 +138,14 @@ enum status backbone_find_key(const struct backbone *backbone, const struct fram
     return STATUS_OK;
 }
 
-enum status backbone_start(struct backbone *backbone, struct error *err)
+void backbone_take_weights(struct backbone *backbone, const struct buffer *weights)
+{
+    program_stop(backbone->program);
+    backbone->weights = *weights;
+    backbone->is_started = false;
+}
+
+static enum status start(struct backbone *backbone, struct error *err)
 {
     struct buffer *const buffers[] = {&backbone->pixels, &backbone->outputs, &backbone->scratch};
     for (int i = 0; i < COUNT_OF(buffers); i++)
@@ -152,6 +159,9 @@ enum status backbone_start(struct backbone *backbone, struct error *err)
 
 enum status backbone_run(struct backbone *backbone, const void *pixels, struct error *err)
 {
+    if (!backbone->is_started)
+        TRY(start(backbone, err));
+    backbone->is_started = true;
     TRY(program_submit(backbone->program, &pixels, err));
     return program_collect(backbone->program, backbone->vectors, err);
 }

@@ -13,8 +13,9 @@ struct backbone {
     enum dtype dtype;
     int batch_size;
     struct program *program;
-    struct buffer weights; /* the model's arena, which the caller sets and owns */
+    struct buffer weights; /* the model's arena, which the caller owns */
     struct buffer pixels, outputs, scratch;
+    bool is_started;
     float *vectors; /* of the latest batch, on the host */
 };
 
@@ -29,9 +30,12 @@ void backbone_close(struct backbone *backbone);
 
 size_t backbone_bytes(const struct backbone *backbone);
 
+/* Call it again whenever they have changed. */
+void backbone_take_weights(struct backbone *backbone, const struct buffer *weights);
+
 /* A hash of all that a vector's bits depend on, besides the image. */
 enum status backbone_find_key(const struct backbone *backbone, const struct framing *framing,
                               uint64_t *key, struct error *err);
 
-enum status backbone_start(struct backbone *backbone, struct error *err);
+/* It takes its memory, and packs the weights, only as it first runs. */
 enum status backbone_run(struct backbone *backbone, const void *pixels, struct error *err);

@@ -71,7 +71,6 @@ static enum status open_caches(struct probe *probe, const uint64_t *keys, struct
         distinct += probe->twins[i] == i;
     }
     for (int i = 0; i != UNSET; i = next_distinct(probe, i)) {
-        TRY(backbone_start(&probe->backbones[i], err));
         TRY(feature_cache_open(&probe->caches[i], parts->dataset, keys[i],
                                parts->models[i]->feature_count,
                                probe->memory_bytes / MAX(distinct, 1), err));
@@ -89,7 +88,7 @@ enum status probe_take_weights(struct probe *probe, const struct buffer *const *
 {
     uint64_t keys[SPEC_MOST_MODELS] = {0};
     for (int i = 0; i < probe->parts.model_count; i++) {
-        probe->backbones[i].weights = *weights[i];
+        backbone_take_weights(&probe->backbones[i], weights[i]);
         TRY(backbone_find_key(&probe->backbones[i], &probe->parts.dataset->framing, &keys[i], err));
     }
     if (memcmp(keys, probe->keys, sizeof keys) == 0)

@@ -122,8 +122,8 @@ static enum status run_backbone(const struct imprint *work, struct backbone *bac
     const struct trainer_parts *parts = &work->trainer->parts;
     int size = backbone_batch_size(parts->backend, work->dataset->framing.shape);
     TRY(backbone_plan(backbone, parts->backend, work->model, parts->dtype, size, err));
-    backbone->weights = work->trainer->store.learners[work->learner].buffers[LEARNER_WEIGHTS];
-    TRY(backbone_start(backbone, err));
+    backbone_take_weights(backbone,
+                          &work->trainer->store.learners[work->learner].buffers[LEARNER_WEIGHTS]);
     TRY(view_reader_open(reader, work->dataset, size, parts->backend->threads, err));
     for (int first = 0; first < work->count; first += size) {
         const void *pixels;

@@ -67,10 +67,11 @@ def ways(options, job, experiment):
     every = [*itertools.product(*choices)]
     if job == "eval" and is_cpu and not is_text:
         runtimes = RUNTIMES[recorded["runtime"]["precision"]]
+        if options.avx2:  # to which ONNX Runtime cannot be limited
+            runtimes = ["OpenVINO"]
         every += itertools.product(runtimes, ["", "an image a thread"])
     names = [", ".join(filter(None, way)) for way in every]
-    wanted = [name for name in names if (options.peer or "") in name]
-    return wanted or sys.exit(f"--peer {options.peer} is in none of: {'; '.join(names)}")
+    return [name for name in names if (options.peer or "") in name]
 
 
 def is_pytorch(way):
@@ -130,6 +131,9 @@ def compare_steps(options, row, precision, scratch):
     words = ["--eval"] if job == "eval" else ["--synthetic"] * options.device.startswith("cuda")
     speed = f"{unit_of(row)}_per_second"
     choices = ways(options, job, experiment)
+    if not choices:
+        print(f"{row}: skipped, since {options.peer} is no way to run it", file=sys.stderr)
+        return
     if not all(map(is_pytorch, choices)):
         peer("export", experiment, "eager")
     tries = {way: peer(job, experiment, way) for way in choices if len(choices) > 1}

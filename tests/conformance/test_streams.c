@@ -471,7 +471,7 @@ static void compare(const struct network *network, const float *got, const float
 /* False if it was passed over. */
 static bool judge_network(int seed, enum dtype dtype, struct traits traits, struct usage *usage)
 {
-    static const int thread_counts[] = {1, 2, 5};
+    static const int thread_counts[] = {1, 2, 5, 19};
     const struct network start = {test_random((uint64_t)seed), dtype, traits};
     struct network network = start;
     struct usage unstreamed = {0};

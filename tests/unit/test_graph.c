@@ -123,6 +123,27 @@ TEST(only_between_two_homes_is_it_a_copy)
     check_program(&graph, &in, &out, 1, 1, 0);
 }
 
+/* As where a ResNet's shortcut has a convolution of its own, which runs after the block's. */
+TEST(of_two_norms_the_later_takes_their_sum)
+{
+    for (int is_swapped = 0; is_swapped <= 1; is_swapped++) {
+        struct graph graph = {0};
+        const int vector = graph_value(&graph, (struct value){{DTYPE_F32, SHAPE(8)}});
+        int xs[2], ys[2];
+        for (int i = 0; i < 2; i++) {
+            xs[i] = graph_value(&graph, (struct value){{DTYPE_F32, SHAPE(6, 8)}});
+            ys[i] = graph_apply(&graph, "norm", OP_BATCH_NORM, NO_PARAMS,
+                                INPUTS(xs[i], vector, vector));
+        }
+        graph_apply(&graph, "sum", OP_ADD, NO_PARAMS, INPUTS(ys[is_swapped], ys[!is_swapped]));
+        graph_fuse(&graph);
+        assert_int_equal(graph.node_count, 2);
+        assert_int_equal(graph.nodes[1].inputs[NORM_X], xs[1]);
+        assert_int_equal(graph.nodes[1].inputs[NORM_RESIDUAL], ys[0]);
+        graph_free(&graph);
+    }
+}
+
 TEST(it_keeps_the_count_of_elements)
 {
     struct graph graph = {0};
@@ -155,7 +176,7 @@ TEST(a_resnets_step_is_fused)
         tapped += program_calls(workload.trainer->plans[0])[i].tapped != NULL;
     }
     assert_int_equal(deferred, 2 * 21 - 9 + 1); /* and the last pool's gradient */
-    assert_int_equal(tapped, 2 * 21 - 5);
+    assert_int_equal(tapped, 2 * 21 - 3);
     workload_close(&workload);
     experiment_free(experiment);
 }
@@ -267,6 +288,7 @@ int main(void)
         cmocka_unit_test(a_value_lives_until_its_last_alias_is_read),
         cmocka_unit_test(a_reshape_costs_nothing_backwards_either),
         cmocka_unit_test(only_between_two_homes_is_it_a_copy),
+        cmocka_unit_test(of_two_norms_the_later_takes_their_sum),
         cmocka_unit_test(it_keeps_the_count_of_elements),
         cmocka_unit_test(a_resnets_step_is_fused),
         cmocka_unit_test(a_frozen_base_has_no_backward_pass),

@@ -8,7 +8,7 @@
 #include "base/macros.h"
 #include "kernels/cpu/team.h"
 
-enum { CLEARED_AT_ONCE = 2 << 20, COPIED_AT_ONCE = 256 << 10 }; /* the first is a huge page */
+enum { CLEARED_AT_ONCE = 2 << 20, COPIED_AT_ONCE = 1 << 20 }; /* the first is a huge page */
 
 struct filling {
     char *to;

@@ -91,14 +91,15 @@ static struct window_args window_shape(const struct cpu_backend *cpu, const stru
     return args;
 }
 
-/* With AMX, the columns of a 3x3 window take about as long to gather as to multiply, and oneDNN
- * reads the pixels where they lie. On small images its gradient of the weights is slow. */
+/* With AMX, the columns of a 3x3 window should take about as long to gather as to multiply, whereas
+ * oneDNN reads the pixels where they lie. On small images its gradient of the weights is slow. The
+ * thresholds are estimates. */
 static bool is_better_on_onednn(const struct cpu_backend *cpu, const struct op *op,
                                 const struct op_product *product)
 {
     enum { FEWEST_CHANNELS = 32, FEWEST_PIXELS = 100 };
     const int *dims = product->y.shape.dims;
-    return cpu->kernels->multiplier == MULTIPLIER_TILES && product->x.dtype == DTYPE_BF16 &&
+    return cpu->kernels->multiplier == MULTIPLIER_AMX && product->x.dtype == DTYPE_BF16 &&
            product->is_conv && op->params.window.width == 3 && op->params.window.stride == 1 &&
            MIN(tensor_channels(&product->x), dims[3]) >= FEWEST_CHANNELS &&
            dims[1] * dims[2] >= FEWEST_PIXELS;

@@ -73,9 +73,10 @@ void exif_read_xmp(const void *packet, size_t length, enum orientation_source so
     }
 }
 
-static struct span mirrored(struct span span, int pixels, bool mirrors)
+static struct axis_span mirrored(struct axis_span span, int pixels, bool mirrors)
 {
-    return (struct span){mirrors ? pixels - span.start - span.length : span.start, span.length};
+    return (struct axis_span){mirrors ? pixels - span.start - span.length : span.start,
+                              span.length};
 }
 
 enum status exif_make_upright(struct image_tools *tools, int orientation, struct error *err)
@@ -109,8 +110,8 @@ enum status exif_make_upright(struct image_tools *tools, int orientation, struct
     }
 
     struct image stored = tools->decoded;
-    struct span down = mirrored(stored.down, from.height, ways[orientation].mirror_y);
-    struct span across = mirrored(stored.across, from.width, ways[orientation].mirror_x);
+    struct axis_span down = mirrored(stored.down, from.height, ways[orientation].mirror_y);
+    struct axis_span across = mirrored(stored.across, from.width, ways[orientation].mirror_x);
     tools->decoded = tools->spare;
     tools->decoded.down = transpose ? across : down;
     tools->decoded.across = transpose ? down : across;

@@ -5,7 +5,7 @@
 #include "data/image/image.h"
 
 struct filter_axis {
-    struct span from; /* of the image, which becomes: */
+    struct axis_span from; /* of the image, which becomes: */
     int outputs;
     int first, end; /* no input outside these is read */
 };

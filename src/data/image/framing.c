@@ -87,9 +87,9 @@ int framing_reduction(const struct framing *framing, int height, int width)
     return reduction;
 }
 
-static struct span middle(struct span whole, double length)
+static struct axis_span middle(struct axis_span whole, double length)
 {
-    return (struct span){whole.start + (whole.length - length) / 2, length};
+    return (struct axis_span){whole.start + (whole.length - length) / 2, length};
 }
 
 static bool pads(const struct framing *framing)
@@ -103,8 +103,8 @@ static void keep_middle(struct filter_axis *axis, double resized, int wanted,
 {
     double scale = axis->from.length / resized;
     axis->outputs = (int)fmin(resized, wanted);
-    axis->from =
-        (struct span){round_corner((resized - axis->outputs) / 2) * scale, axis->outputs * scale};
+    axis->from = (struct axis_span){round_corner((resized - axis->outputs) / 2) * scale,
+                                    axis->outputs * scale};
 }
 
 /* The sizes are rounded as timm rounds them, and for a square as torchvision does. The order of the

@@ -27,8 +27,8 @@ enum status image_reshape(struct image *image, struct image_shape shape, struct 
     if (!memory_reserve(&image->pixels, &image->capacity, image_bytes(shape) + IMAGE_SLACK, 1))
         return error_memory(err);
     image->shape = shape;
-    image->down = (struct span){0, shape.height};
-    image->across = (struct span){0, shape.width};
+    image->down = (struct axis_span){0, shape.height};
+    image->across = (struct axis_span){0, shape.width};
     return STATUS_OK;
 }
 

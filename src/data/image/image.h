@@ -21,14 +21,14 @@ struct image_shape {
 };
 
 /* A stretch of one axis, in pixels. */
-struct span {
+struct axis_span {
     double start, length;
 };
 
 struct image {
     struct image_shape shape;
     /* Where the picture lies. Decoded at a reduced scale, it may not fill its last pixels. */
-    struct span down, across;
+    struct axis_span down, across;
     uint8_t *pixels;
     size_t capacity;
 };
