@@ -1,6 +1,8 @@
 /* Attention. A thread takes one head of one sample at a time, packs its keys and values, and goes
  * through its queries a block at a time. Only that block's scores exist, and the backward pass
  * makes them again. If it is causal, a block's products stop at the key of its last query. */
+#include <assert.h>
+
 #include "kernels/cpu/activation.h"
 #include "kernels/cpu/multiply.h"
 #include "kernels/cpu/queue.h"
@@ -312,6 +314,7 @@ static void run_share(const void *job, int share)
     const struct plan *plan = job;
     const struct attention_args *args = plan->args;
     const size_t tokens = (size_t)args->tokens, heads = (size_t)args->heads;
+    assert(plan->buffers);
     struct workspace workspace = {plan->buffers + (size_t)share * plan->share_bytes};
     struct head head = lay_out(args, &workspace);
     /* Lanes past the last column reach no result, but stale bits there might be slow denormals. */
