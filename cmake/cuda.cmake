@@ -12,7 +12,11 @@ if(NOT STOKER_NVCC)
 endif()
 set(CMAKE_CUDA_COMPILER ${STOKER_NVCC})
 if(NOT CMAKE_CUDA_ARCHITECTURES)
-    set(CMAKE_CUDA_ARCHITECTURES 75-real 80-real 86-real 89-real 90) # the last with PTX, for later GPUs
+    set(CMAKE_CUDA_ARCHITECTURES 75-real 80-real 90) # 8.6 and 8.9 run 8.0's code, and later GPUs the PTX
+    execute_process(COMMAND ${STOKER_NVCC} --list-gpu-arch OUTPUT_VARIABLE offered ERROR_QUIET)
+    if(offered MATCHES compute_70) # the V100, which CUDA 13 has dropped
+        list(PREPEND CMAKE_CUDA_ARCHITECTURES 70-real)
+    endif()
 endif()
 
 # A toolkit that does not work with this machine's compilers must not cost the CPU build.

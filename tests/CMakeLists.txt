@@ -19,8 +19,6 @@ endforeach()
 
 target_link_libraries(test_images PRIVATE JPEG::JPEG)
 target_link_libraries(test_sharing PRIVATE OpenMP::OpenMP_C)
-target_sources(test_ops PRIVATE conformance/judge.c conformance/products.c conformance/sequences.c
-    conformance/steps.c)
 target_sources(test_streams PRIVATE conformance/networks.c)
 target_link_options(test_allocation PRIVATE
     LINKER:--wrap=malloc,--wrap=calloc,--wrap=reallocarray,--wrap=posix_memalign)

@@ -1,8 +1,16 @@
+import os
+
 import pytest
 
 pytest.register_assert_rewrite("harness", "simulated", "studying", "terminal")
 
 from harness import FACTS, TINY, Stoker, write_json  # noqa: E402
+
+
+@pytest.fixture(scope="session", autouse=True)
+def share_verdicts(tmp_path_factory):
+    if os.environ.get("CUDA_VISIBLE_DEVICES"):
+        Stoker.verdicts = tmp_path_factory.mktemp("verdicts")
 
 
 @pytest.fixture

@@ -347,6 +347,8 @@ class Run:
 
 
 class Stoker:
+    verdicts = None  # a folder in which all the tests of a simulated GPU share its self-checks
+
     def __init__(self, folder):
         self.folder = folder
         self.run = Run(folder / "run")
@@ -355,6 +357,9 @@ class Stoker:
         self.environment = {k: v for k, v in os.environ.items() if not k.startswith(personal)}
         self.environment |= {"LC_ALL": "C.UTF-8", "HOME": str(folder), "no_proxy": "127.0.0.1"}
         self.environment["HF_HUB_OFFLINE"] = "1"  # a test that wants a hub says so
+        if self.verdicts and not (folder / ".cache").exists():
+            (folder / ".cache/stoker").mkdir(parents=True)
+            (folder / ".cache/stoker/gpus").symlink_to(self.verdicts)
 
     def start(self, *words, **options):
         pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)

@@ -17,8 +17,8 @@ template <class Pack> static __global__ void shift(shift_args args)
 
 void gpu_shift(cudaStream_t stream, shift_args args)
 {
-    gpu_matrix shape = {(size_t)args.samples * (size_t)args.out_tokens, args.channels, args.bf16};
-    launch(stream, FOR_PACK(shift, args.bf16, (size_t)args.channels), blocks_for_packs(shape),
+    gpu_matrix shape = {(size_t)args.samples * (size_t)args.out_tokens, args.channels, args.type};
+    launch(stream, FOR_PACK(shift, args.type, (size_t)args.channels), blocks_for_packs(shape),
            args);
 }
 
@@ -31,7 +31,7 @@ template <class Pack> static __global__ void repeat(gpu_matrix shape, const floa
 
 void gpu_repeat(cudaStream_t stream, gpu_matrix shape, const float *row, void *y)
 {
-    launch(stream, FOR_PACK(repeat, shape.bf16, (size_t)shape.columns), blocks_for_packs(shape),
+    launch(stream, FOR_PACK(repeat, shape.type, (size_t)shape.columns), blocks_for_packs(shape),
            shape, row, y);
 }
 
@@ -49,8 +49,8 @@ static __global__ void repeat_backward(gpu_matrix shape, const void *dy, float *
 
 void gpu_repeat_backward(cudaStream_t stream, gpu_matrix shape, const void *dy, float *drow)
 {
-    launch(stream, FOR_PACK(repeat_backward, shape.bf16, (size_t)shape.columns),
-           blocks_for_packs({1, shape.columns, shape.bf16}), shape, dy, drow);
+    launch(stream, FOR_PACK(repeat_backward, shape.type, (size_t)shape.columns),
+           blocks_for_packs({1, shape.columns, shape.type}), shape, dy, drow);
 }
 
 /* One axis of a resizing, from what is read to what is written. */

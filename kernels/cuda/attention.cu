@@ -284,16 +284,21 @@ static dim3 grid_of(const attention_args &args)
 
 void gpu_attention(cudaStream_t stream, attention_args args, void *y, float *sums)
 {
-    launch(stream, args.bf16 ? attend<uint16_t> : attend<float>, grid_of(args), args, y, sums);
+    launch(stream, FOR_ELEMENT(attend, args.type), grid_of(args), args, y, sums);
+}
+
+template <auto Side> static auto *backward_kernel(gpu_type type)
+{
+    return type == GPU_F32    ? attend_backward<float, Side>
+           : type == GPU_BF16 ? attend_backward<bf16, Side>
+                              : attend_backward<f16, Side>;
 }
 
 void gpu_attention_backward(cudaStream_t stream, attention_args args, attention_gradients gradients)
 {
-    launch(stream, FOR_PACK(find_levels, args.bf16, (size_t)args.channels),
+    launch(stream, FOR_PACK(find_levels, args.type, (size_t)args.channels),
            blocks_for((size_t)args.samples * (size_t)args.tokens * (size_t)args.heads), args,
            gradients);
-    launch(stream, args.bf16 ? attend_backward<uint16_t, QUERIES> : attend_backward<float, QUERIES>,
-           grid_of(args), args, gradients);
-    launch(stream, args.bf16 ? attend_backward<uint16_t, KEYS> : attend_backward<float, KEYS>,
-           grid_of(args), args, gradients);
+    launch(stream, backward_kernel<QUERIES>(args.type), grid_of(args), args, gradients);
+    launch(stream, backward_kernel<KEYS>(args.type), grid_of(args), args, gradients);
 }

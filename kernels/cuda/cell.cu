@@ -93,10 +93,7 @@ struct unit {
 
     __device__ void put(void *array, unsigned index, float value) const
     {
-        if (args.bf16)
-            narrow(value, static_cast<uint16_t *>(array) + index);
-        else
-            narrow(value, static_cast<float *>(array) + index);
+        store_one(array, args.type, index, value);
     }
 
     __device__ void put_factor(unsigned part, float value) const
@@ -122,7 +119,7 @@ template <class Cell> static __global__ void advance(cell_args args, cell_values
         return;
     float x[Cell::GATES], u[Cell::GATES], state[Cell::STATES], saved[CELL_SAVED];
     for (unsigned gate = 0; gate < Cell::GATES; gate++) {
-        x[gate] = load_one(values.gates, args.bf16, mine.of_token(Cell::GATES, gate));
+        x[gate] = load_one(values.gates, args.type, mine.of_token(Cell::GATES, gate));
         u[gate] = mine.product(gate) + values.bias[gate * mine.width + mine.number];
     }
     for (unsigned part = 0; part < Cell::STATES; part++)
@@ -150,7 +147,7 @@ template <class Cell> static __global__ void retreat(cell_args args, cell_gradie
     float saved[CELL_SAVED], dx[Cell::GATES], du[Cell::GATES];
     for (unsigned part = 0; part < CELL_SAVED; part++)
         saved[part] = gradients.saved[mine.of_token(CELL_SAVED, part)];
-    float dh = load_one(gradients.dy, args.bf16, mine.of_token(1, 0)) + mine.product(0);
+    float dh = load_one(gradients.dy, args.type, mine.of_token(1, 0)) + mine.product(0);
 
     Cell::retreat(saved, dh, gradients.carried[mine.of_stream(1, 0)], dx, du);
 

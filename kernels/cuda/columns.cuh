@@ -18,7 +18,7 @@ static inline tiling tiling_of(gpu_matrix shape)
 {
     /* Enough blocks to keep the largest GPU's memory busy, and few enough to add up quickly. */
     constexpr unsigned MOST_LANES = 32, MOST_BLOCKS = 512, LEAST_ROWS_A_THREAD = 4;
-    unsigned columns = (unsigned)shape.columns, packs = columns / pack_width(shape.bf16, columns);
+    unsigned columns = (unsigned)shape.columns, packs = columns / pack_width(shape.type, columns);
     unsigned lanes = 1;
     while (lanes < packs && lanes < MOST_LANES)
         lanes *= 2;

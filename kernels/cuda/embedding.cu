@@ -16,7 +16,7 @@ template <class Pack> static __global__ void embed(embedding_args args, const fl
 
 void gpu_embedding(cudaStream_t stream, embedding_args args, const float *table, void *y)
 {
-    launch(stream, FOR_PACK(embed, args.y.bf16, (size_t)args.y.columns), blocks_for_packs(args.y),
+    launch(stream, FOR_PACK(embed, args.y.type, (size_t)args.y.columns), blocks_for_packs(args.y),
            args, table, y);
 }
 
@@ -119,7 +119,7 @@ void gpu_embedding_backward(cudaStream_t stream, embedding_args args, const void
     runs all = {(unsigned)count, (unsigned)columns, lists + turn, dy,
                 reinterpret_cast<float *>(lists + 2 * count)};
     cudaMemsetAsync(dtable, 0, args.vocabulary * columns * sizeof(float), stream);
-    launch(stream, FOR_PACK(sum_chunks, args.y.bf16, columns),
-           blocks_for_packs({count / CHUNK, args.y.columns, args.y.bf16}), all);
-    launch(stream, FOR_PACK(sum_runs, args.y.bf16, columns), blocks_for_packs(args.y), all, dtable);
+    launch(stream, FOR_PACK(sum_chunks, args.y.type, columns),
+           blocks_for_packs({count / CHUNK, args.y.columns, args.y.type}), all);
+    launch(stream, FOR_PACK(sum_runs, args.y.type, columns), blocks_for_packs(args.y), all, dtable);
 }

@@ -12,9 +12,9 @@ template <class Pack> static __global__ void mix(mix_args args)
                 args.y, i * (unsigned)args.channels + (unsigned)channel);
 }
 
-void gpu_mix(cudaStream_t stream, mix_args args)
+void gpu_mix(cudaStream_t stream, mix_args args, gpu_type type)
 {
-    launch(stream, args.bf16 ? mix<pack<uint16_t, 1>> : mix<pack<float, 1>>,
+    launch(stream, FOR_WIDTHS(mix, type, 1, 1),
            blocks_for((size_t)args.images * (size_t)args.pixels), args);
 }
 
@@ -32,8 +32,8 @@ template <class Pack> static __global__ void gate(gate_args args)
 
 void gpu_gate(cudaStream_t stream, gate_args args)
 {
-    size_t channels = (size_t)args.channels, packs = channels / pack_width(args.bf16, channels);
-    launch(stream, FOR_PACK(gate, args.bf16, channels),
+    size_t channels = (size_t)args.channels, packs = channels / pack_width(args.type, channels);
+    launch(stream, FOR_PACK(gate, args.type, channels),
            blocks_for((size_t)args.images * (size_t)args.pixels * packs), args);
 }
 
@@ -65,7 +65,7 @@ template <class Pack> static __global__ void gate_backward(gate_args args)
 
 void gpu_gate_backward(cudaStream_t stream, gate_args args)
 {
-    size_t channels = (size_t)args.channels, packs = channels / pack_width(args.bf16, channels);
-    launch(stream, FOR_PACK(gate_backward, args.bf16, channels),
+    size_t channels = (size_t)args.channels, packs = channels / pack_width(args.type, channels);
+    launch(stream, FOR_PACK(gate_backward, args.type, channels),
            dim3((unsigned)args.images, blocks_for(packs, LANES)), args);
 }

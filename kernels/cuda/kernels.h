@@ -17,18 +17,34 @@ extern "C" {
 
 enum { GPU_MOST_ELEMENTS = INT32_MAX };
 
+/* Of activations, which are `void *`. Arithmetic is always f32. */
+enum gpu_type { GPU_F32, GPU_BF16, GPU_F16 };
+
+static inline size_t gpu_type_bytes(enum gpu_type type)
+{
+    return type == GPU_F32 ? 4 : 2;
+}
+
+/* y = f(x, other), over `count` elements. */
+struct gpu_map_args {
+    size_t count;
+    enum gpu_type type;
+    const void *x, *other;
+    void *y;
+};
+
 /* map.cu. For gpu_normalize(), x is u8; `scale` and `shift` are the host's, with a value a channel,
  * of which there are one or three. For gpu_activate_backward(), `other` is dy. */
-void gpu_normalize(cudaStream_t stream, struct map_args args, int channels, const float *scale,
+void gpu_normalize(cudaStream_t stream, struct gpu_map_args args, int channels, const float *scale,
                    const float *shift);
-void gpu_add(cudaStream_t stream, struct map_args args);
-void gpu_mask(cudaStream_t stream, struct map_args args); /* x where `other` is not zero */
-void gpu_activate(cudaStream_t stream, struct map_args args, enum activation kind);
-void gpu_activate_backward(cudaStream_t stream, struct map_args args, enum activation kind);
-void gpu_dropout(cudaStream_t stream, struct map_args args, struct dropout_params params,
+void gpu_add(cudaStream_t stream, struct gpu_map_args args);
+void gpu_mask(cudaStream_t stream, struct gpu_map_args args); /* x where `other` is not zero */
+void gpu_activate(cudaStream_t stream, struct gpu_map_args args, enum activation kind);
+void gpu_activate_backward(cudaStream_t stream, struct gpu_map_args args, enum activation kind);
+void gpu_dropout(cudaStream_t stream, struct gpu_map_args args, struct dropout_params params,
                  const struct step_scalars *scalars);
 /* x is a stack of [rows, columns] matrices; each is transposed. */
-void gpu_transpose(cudaStream_t stream, struct map_args args, int rows, int columns);
+void gpu_transpose(cudaStream_t stream, struct gpu_map_args args, int rows, int columns);
 
 /* image.cu */
 
@@ -36,12 +52,12 @@ void gpu_transpose(cudaStream_t stream, struct map_args args, int rows, int colu
  * and channel. Backwards `other` is dy, and y is the gradient of those values. */
 struct gate_args {
     int images, pixels, channels;
-    bool bf16;
+    enum gpu_type type;
     const void *x, *other;
     void *y;
 };
 
-void gpu_mix(cudaStream_t stream, struct mix_args args);
+void gpu_mix(cudaStream_t stream, struct mix_args args, enum gpu_type type);
 void gpu_gate(cudaStream_t stream, struct gate_args args);
 void gpu_gate_backward(cudaStream_t stream, struct gate_args args);
 
@@ -49,7 +65,7 @@ void gpu_gate_backward(cudaStream_t stream, struct gate_args args);
 struct gpu_matrix {
     size_t rows;
     int columns;
-    bool bf16;
+    enum gpu_type type;
 };
 
 /* Copies to another type and size, cutting off or adding zeros at the ends of rows and columns.
@@ -70,7 +86,7 @@ size_t gpu_columns_workspace_bytes(struct gpu_matrix shape);
 /* y [samples, out_tokens, channels] is x's tokens from `first` on, and zero where x has none. */
 struct shift_args {
     int samples, tokens, out_tokens, channels, first;
-    bool bf16;
+    enum gpu_type type;
     const void *x;
     void *y;
 };
@@ -105,7 +121,8 @@ size_t gpu_embedding_workspace_bytes(struct gpu_matrix y);
  * the factor is h, and the product its share of the gates; backwards they are the gradients of that
  * share and of h. The other arrays are as ops/op.h says, and states need no alignment. */
 struct cell_args {
-    bool is_lstm, bf16;
+    bool is_lstm;
+    enum gpu_type type;
     int streams, tokens, width;
     int token; /* whose turn it is */
     int product_columns, factor_columns;
@@ -139,7 +156,7 @@ void gpu_cell_backward(cudaStream_t stream, struct cell_args args, struct cell_g
 struct norm_args {
     size_t rows;
     int channels;
-    bool bf16;
+    enum gpu_type type;
     enum activation activation;
     float eps;
     const void *x, *residual; /* the residual may be NULL */
@@ -164,7 +181,7 @@ void gpu_norm_backward(cudaStream_t stream, struct norm_args args, const float *
  * x is [samples, rows, channels], and ops/op.h says what each saves. */
 struct sample_norm_args {
     int samples, rows, channels, groups;
-    bool bf16;
+    enum gpu_type type;
     float eps;
     const void *x;
     const float *gamma, *beta; /* the second only forwards */
@@ -190,7 +207,8 @@ size_t gpu_sample_norm_workspace_bytes(struct sample_norm_args args);
  * The sums are the logarithms of the softmaxes' denominators, [samples, heads, tokens]. */
 struct attention_args {
     int samples, tokens, heads, channels;
-    bool bf16, is_causal;
+    enum gpu_type type;
+    bool is_causal;
     const void *qkv;
 };
 
@@ -211,7 +229,7 @@ void gpu_attention_backward(cudaStream_t stream, struct attention_args args,
 struct pool_args {
     int batch, height, width, channels, out_height, out_width;
     struct window window;
-    bool bf16;
+    enum gpu_type type;
     const void *from; /* x, or backwards dy */
     void *to;         /* y, or backwards dx */
 };
@@ -221,7 +239,8 @@ void gpu_max_pool_backward(cudaStream_t stream, struct pool_args args, const uin
 void gpu_average_pool(cudaStream_t stream, struct pool_args args);
 void gpu_average_pool_backward(cudaStream_t stream, struct pool_args args);
 
-/* loss.cu and update.cu. Those that are given a workspace need GPU_UPDATE_WORKSPACE_BYTES. */
+/* loss.cu, triplet.cu and update.cu. Those that are given a workspace need
+ * GPU_UPDATE_WORKSPACE_BYTES. */
 enum { GPU_UPDATE_WORKSPACE_BYTES = 16384 };
 
 struct gpu_guard_args {
@@ -253,14 +272,14 @@ void gpu_combine(cudaStream_t stream, struct combine_args args);
 void gpu_update(cudaStream_t stream, struct update_args args);
 void gpu_blend(cudaStream_t stream, struct gpu_blend_args args, struct step_report *report,
                void *workspace);
-void gpu_carry(cudaStream_t stream, struct map_args args, const struct step_scalars *scalars,
+void gpu_carry(cudaStream_t stream, struct gpu_map_args args, const struct step_scalars *scalars,
                const struct step_report *report);
 
 /* quantize.cu. Backwards, `other` is dy. The workspace is as update.cu's. */
-void gpu_quantize(cudaStream_t stream, struct map_args args, const float *range);
+void gpu_quantize(cudaStream_t stream, struct gpu_map_args args, const float *range);
 void gpu_quantize_rows(cudaStream_t stream, struct quantize_rows_args args);
 void gpu_round_biases(cudaStream_t stream, struct round_bias_args args);
-void gpu_observe(cudaStream_t stream, struct map_args args, struct observe_args observer,
+void gpu_observe(cudaStream_t stream, struct gpu_map_args args, struct observe_args observer,
                  void *workspace);
 
 #ifdef __cplusplus

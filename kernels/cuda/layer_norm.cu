@@ -128,13 +128,13 @@ static __global__ void sum_affine_gradients(tiling tiles, sample_norm_args args,
 
 static tiling tiling_for(const sample_norm_args &args)
 {
-    return tiling_of({(size_t)args.samples * (size_t)args.rows, args.channels, args.bf16});
+    return tiling_of({(size_t)args.samples * (size_t)args.rows, args.channels, args.type});
 }
 
 void gpu_layer_norm(cudaStream_t stream, sample_norm_args args, void *y, float *saved)
 {
     tiling tiles = tiling_for(args);
-    launch(stream, FOR_PACK(layer_norm, args.bf16, tiles.columns),
+    launch(stream, FOR_PACK(layer_norm, args.type, tiles.columns),
            blocks_for(tiles.rows, THREADS / tiles.lanes), tiles, args, y, saved);
 }
 
@@ -142,9 +142,9 @@ void gpu_layer_norm_backward(cudaStream_t stream, sample_norm_args args,
                              sample_norm_gradients gradients)
 {
     tiling tiles = tiling_for(args);
-    launch(stream, FOR_PACK(layer_norm_dx, args.bf16, tiles.columns),
+    launch(stream, FOR_PACK(layer_norm_dx, args.type, tiles.columns),
            blocks_for(tiles.rows, THREADS / tiles.lanes), tiles, args, gradients);
-    launch(stream, FOR_PACK(sum_affine_gradients, args.bf16, tiles.columns), tiles.grid, tiles,
+    launch(stream, FOR_PACK(sum_affine_gradients, args.type, tiles.columns), tiles.grid, tiles,
            args, gradients);
     finish_columns(stream, tiles, static_cast<float *>(args.workspace), gradients.dbeta,
                    gradients.dgamma);

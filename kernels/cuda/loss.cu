@@ -1,79 +1,25 @@
-/* The losses, and the ops beside them that go row by row. */
-#include "kernels/cuda/reduce.cuh"
+/* The losses of kernels/math/loss.h, with each row shared among threads; and the rows of a cosine
+ * head. Every thread of a block calls each of the device functions. */
+#include "kernels/cuda/rows.cuh"
 
-constexpr unsigned WARP = 32;
-
-/* A row is one thread's work. It has a warp to itself, which spreads the rows over the GPU and
- * keeps one load from touching 32 of them. */
-template <class Visit> static __device__ void each_row(int rows, Visit visit)
+static __global__ void unit_rows(unit_args args, unsigned lanes)
 {
-    for (unsigned row = thread_number() / WARP; threadIdx.x % WARP == 0 && (int)row < rows;
-         row += thread_count() / WARP)
-        visit((int)row);
-}
-
-static unsigned blocks_for_rows(int rows)
-{
-    return blocks_for((size_t)rows, THREADS / WARP, MOST_PARTIALS<sums>);
-}
-
-static __global__ void unit_rows(unit_args args)
-{
-    each_row(args.rows, [&](int row) { unit_row(&args, row); });
+    each_row(args.rows, args.columns, lanes, blockIdx.x, gridDim.x, [&](row_share mine) {
+        int start = mine.row * args.columns;
+        row_sums total = {};
+        for (int i = start + mine.first; i < start + mine.end; i += mine.lanes)
+            total.take({args.x[i] * args.x[i], args.dy ? args.x[i] * args.dy[i] : 0.0f});
+        total = mine.join(total);
+        unit_factors factors = unit_factors_of(&args, total.first, total.second);
+        for (int i = start + mine.first; i < start + mine.end; i += mine.lanes)
+            unit_element(&args, factors, (size_t)i);
+    });
 }
 
 void gpu_unit_rows(cudaStream_t stream, unit_args args)
 {
-    launch(stream, unit_rows, blocks_for_rows(args.rows), args);
-}
-
-static __global__ void triplet(triplet_args args)
-{
-    each_row(args.rows, [&](int row) { triplet_row(&args, row); });
-}
-
-void gpu_triplet(cudaStream_t stream, triplet_args args)
-{
-    launch(stream, triplet, blocks_for_rows(args.rows), args);
-}
-
-static __global__ void losses(loss_args args, sums *partials)
-{
-    float loss = 0, correct = 0;
-    each_row(args.rows, [&](int row) {
-        loss_result result = loss_of_row(&args, row);
-        loss += result.loss;
-        correct += result.correct;
-    });
-    leave_sums(loss, correct, partials);
-}
-
-/* The softmax is loss_softmax() of kernels/math/loss.h, but a text has thousands of rows of
- * thousands of classes, so each row is shared among neighbouring threads: `lanes`, a power of two.
- */
-static unsigned lanes_for(int classes)
-{
-    constexpr unsigned CLASSES_A_LANE = 8;
-    unsigned lanes = 1;
-    while (lanes < THREADS && lanes * CLASSES_A_LANE < (unsigned)classes)
-        lanes *= 2;
-    return lanes;
-}
-
-/* Every thread of the block must call it, and all of a row's get the same. It is ready for another
- * call once a barrier has been passed. */
-template <class Value> static __device__ Value join_lanes(Value mine, unsigned lanes)
-{
-    __shared__ Value values[THREADS];
-    unsigned lane = threadIdx.x % lanes;
-    values[threadIdx.x] = mine;
-    __syncthreads();
-    for (unsigned half = lanes / 2; half > 0; half /= 2) {
-        if (lane < half)
-            values[threadIdx.x].take(values[threadIdx.x + half]);
-        __syncthreads();
-    }
-    return values[threadIdx.x - lane];
+    unsigned lanes = lanes_for(args.columns);
+    launch(stream, unit_rows, blocks_for_rows(args.rows, lanes), args, lanes);
 }
 
 struct peak {
@@ -105,8 +51,15 @@ struct masses {
     }
 };
 
-/* This thread has the row's classes from `lane` on, below `end`. Every thread must call it. */
-static __device__ loss_result softmax(const loss_row &row, int lane, int lanes, int end)
+static __device__ peak peak_of(const float *logits, row_share mine)
+{
+    peak top = {logits[0], 0, logits[0]};
+    for (int c = mine.first; c < mine.end; c += mine.lanes)
+        top.take({logits[c], c, logits[c]});
+    return mine.join(top);
+}
+
+static __device__ loss_result softmax(const loss_row &row, row_share mine)
 {
     const loss_args &args = *row.args;
     int label = args.labels[loss_heavier(&row)];
@@ -114,20 +67,20 @@ static __device__ loss_result softmax(const loss_row &row, int lane, int lanes, 
     auto logit = [&](int c) { return c == label ? margined : row.logits[c]; };
 
     peak top = {row.logits[0], 0, margined};
-    for (int c = lane; c < end; c += lanes)
+    for (int c = mine.first; c < mine.end; c += mine.lanes)
         top.take({row.logits[c], c, logit(c)});
-    top = join_lanes(top, (unsigned)lanes);
+    top = mine.join(top);
 
     masses total = {};
-    for (int c = lane; c < end; c += lanes) {
+    for (int c = mine.first; c < mine.end; c += mine.lanes) {
         float z = logit(c) - top.largest, power = expf(z), weight = loss_softmax_weight(&row, c);
         total.take({power, z * power, weight, z * weight});
     }
-    total = join_lanes(total, (unsigned)lanes);
+    total = mine.join(total);
 
     float log_total = logf(total.powers), entropy = log_total - total.by_power / total.powers;
     float penalty = args.params.confidence_penalty * args.params.row_share;
-    for (int c = lane; c < end; c += lanes) {
+    for (int c = mine.first; c < mine.end; c += mine.lanes) {
         float logarithm = logit(c) - top.largest - log_total;
         float gradient = expf(logarithm) * (total.weight + penalty * (logarithm + entropy)) -
                          loss_softmax_weight(&row, c);
@@ -137,22 +90,57 @@ static __device__ loss_result softmax(const loss_row &row, int lane, int lanes, 
             (float)(top.first == label)};
 }
 
-/* Threads that are past the last row go through the motions on the first, with no classes. */
-static __global__ void softmax_losses(loss_args args, unsigned lanes, sums *partials)
+/* `peer` and `earlier` are this row's, and both NULL but for a Bernoulli KL. */
+static __device__ loss_result by_class(const loss_row &row, const float *peer, const float *earlier,
+                                       row_share mine)
 {
-    unsigned lane = threadIdx.x % lanes, band = THREADS / lanes, rows = (unsigned)args.rows;
-    float loss = 0, correct = 0;
-    for (unsigned first = blockIdx.x * band; first < rows; first += gridDim.x * band) {
-        unsigned index = first + threadIdx.x / lanes;
-        bool exists = index < rows;
-        loss_result result = softmax(loss_row_of(&args, exists ? (int)index : 0), (int)lane,
-                                     (int)lanes, exists ? args.classes : 0);
-        if (exists && lane == 0) {
-            loss += result.loss;
-            correct += result.correct;
-        }
+    float share = row.args->params.row_share;
+    row_sums total = {};
+    for (int c = mine.first; c < mine.end; c += mine.lanes) {
+        float slope;
+        loss_add_class(&row, peer, c, &total.first, &slope);
+        row.gradient[c] = share * slope + (earlier ? earlier[c] : 0.0f);
     }
-    leave_sums(loss, correct, partials);
+    float loss = share * mine.join(total).first;
+    if (peer)
+        return {loss, 0};
+    return {loss, loss_has_label(row.args, loss_heavier(&row), peak_of(row.logits, mine).first)};
+}
+
+static __device__ loss_result kl(const loss_row &row, const float *peer, const float *earlier,
+                                 row_share mine)
+{
+    float share = row.args->params.row_share;
+    float largest = peak_of(row.logits, mine).logit, peers_largest = peak_of(peer, mine).logit;
+    row_sums powers = {}, total = {};
+    for (int c = mine.first; c < mine.end; c += mine.lanes)
+        powers.take({expf(row.logits[c] - largest), expf(peer[c] - peers_largest)});
+    powers = mine.join(powers);
+    float log_total = logf(powers.first), peers_log_total = logf(powers.second);
+    for (int c = mine.first; c < mine.end; c += mine.lanes) {
+        float ours = row.logits[c] - largest - log_total;
+        float theirs = peer[c] - peers_largest - peers_log_total;
+        total.first += expf(theirs) * (theirs - ours);
+        row.gradient[c] = share * (expf(ours) - expf(theirs)) + earlier[c];
+    }
+    return {share * mine.join(total).first, 0};
+}
+
+static __global__ void losses(loss_args args, unsigned lanes, sums *partials)
+{
+    row_sums total = {};
+    each_row(args.rows, args.classes, lanes, blockIdx.x, gridDim.x, [&](row_share mine) {
+        loss_row row = loss_row_of(&args, mine.row);
+        const float *peer = args.peer ? args.peer + mine.row * args.classes : nullptr;
+        const float *earlier = args.peer ? args.earlier + mine.row * args.classes : nullptr;
+        loss_result result = args.params.rule == RULE_SOFTMAX ? softmax(row, mine)
+                             : peer && args.params.rule == RULE_KL
+                                 ? kl(row, peer, earlier, mine)
+                                 : by_class(row, peer, earlier, mine);
+        if (mine.leads())
+            total.take({result.loss, result.correct});
+    });
+    leave_sums(total.first, total.second, partials);
 }
 
 static __global__ void report_loss(loss_args args, const sums *partials, unsigned count,
@@ -166,14 +154,8 @@ static __global__ void report_loss(loss_args args, const sums *partials, unsigne
 void gpu_loss(cudaStream_t stream, loss_args args, step_report *report, void *workspace)
 {
     sums *partials = static_cast<sums *>(workspace);
-    unsigned blocks = blocks_for_rows(args.rows);
-    if (args.params.rule == RULE_SOFTMAX) {
-        unsigned lanes = lanes_for(args.classes);
-        blocks = blocks_for((size_t)args.rows, THREADS / lanes, MOST_PARTIALS<sums>);
-        launch(stream, softmax_losses, blocks, args, lanes, partials);
-    } else {
-        launch(stream, losses, blocks, args, partials);
-    }
+    unsigned lanes = lanes_for(args.classes), blocks = blocks_for_rows(args.rows, lanes);
+    launch(stream, losses, blocks, args, lanes, partials);
     if (report)
         launch(stream, report_loss, 1, args, partials, blocks, report);
 }

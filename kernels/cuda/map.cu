@@ -12,7 +12,7 @@ struct by_channel {
 };
 
 template <class Pack>
-static __global__ void normalize(map_args args, bool colour, by_channel scale, by_channel shift)
+static __global__ void normalize(gpu_map_args args, bool colour, by_channel scale, by_channel shift)
 {
     unsigned i = thread_number();
     if (i >= args.count / Pack::width)
@@ -26,7 +26,7 @@ static __global__ void normalize(map_args args, bool colour, by_channel scale, b
     y.store(args.y, i);
 }
 
-template <class Pack> static __global__ void add(map_args args)
+template <class Pack> static __global__ void add(gpu_map_args args)
 {
     unsigned i = thread_number();
     if (i >= args.count / Pack::width)
@@ -36,7 +36,7 @@ template <class Pack> static __global__ void add(map_args args)
     y.store(args.y, i);
 }
 
-template <class Pack> static __global__ void mask(map_args args)
+template <class Pack> static __global__ void mask(gpu_map_args args)
 {
     unsigned i = thread_number();
     if (i >= args.count / Pack::width)
@@ -47,7 +47,7 @@ template <class Pack> static __global__ void mask(map_args args)
     y.store(args.y, i);
 }
 
-template <class Pack> static __global__ void activate(map_args args, activation kind)
+template <class Pack> static __global__ void activate(gpu_map_args args, activation kind)
 {
     unsigned i = thread_number();
     if (i >= args.count / Pack::width)
@@ -57,7 +57,7 @@ template <class Pack> static __global__ void activate(map_args args, activation 
     y.store(args.y, i);
 }
 
-template <class Pack> static __global__ void activate_backward(map_args args, activation kind)
+template <class Pack> static __global__ void activate_backward(gpu_map_args args, activation kind)
 {
     unsigned i = thread_number();
     if (i >= args.count / Pack::width)
@@ -68,7 +68,8 @@ template <class Pack> static __global__ void activate_backward(map_args args, ac
 }
 
 template <class Pack>
-static __global__ void dropout(map_args args, dropout_params params, const step_scalars *scalars)
+static __global__ void dropout(gpu_map_args args, dropout_params params,
+                               const step_scalars *scalars)
 {
     unsigned i = thread_number();
     if (i >= args.count / Pack::width)
@@ -87,7 +88,7 @@ static __global__ void dropout(map_args args, dropout_params params, const step_
 }
 
 template <class Element>
-static __global__ void transpose(map_args args, unsigned rows, unsigned columns)
+static __global__ void transpose(gpu_map_args args, unsigned rows, unsigned columns)
 {
     unsigned i = thread_number(), within = i % (rows * columns);
     if (i < args.count)
@@ -96,10 +97,10 @@ static __global__ void transpose(map_args args, unsigned rows, unsigned columns)
 }
 
 #define MAP(kernel, stream, args, ...) \
-    launch(stream, FOR_PACK(kernel, (args).bf16, (args).count), \
-           blocks_for((args).count / pack_width((args).bf16, (args).count)), __VA_ARGS__)
+    launch(stream, FOR_PACK(kernel, (args).type, (args).count), \
+           blocks_for((args).count / pack_width((args).type, (args).count)), __VA_ARGS__)
 
-void gpu_normalize(cudaStream_t stream, map_args args, int channels, const float *scale,
+void gpu_normalize(cudaStream_t stream, gpu_map_args args, int channels, const float *scale,
                    const float *shift)
 {
     MAP(normalize, stream, args, args, channels == 3,
@@ -107,34 +108,34 @@ void gpu_normalize(cudaStream_t stream, map_args args, int channels, const float
         by_channel{shift[0], shift[channels / 2], shift[channels - 1]});
 }
 
-void gpu_add(cudaStream_t stream, map_args args)
+void gpu_add(cudaStream_t stream, gpu_map_args args)
 {
     MAP(add, stream, args, args);
 }
 
-void gpu_mask(cudaStream_t stream, map_args args)
+void gpu_mask(cudaStream_t stream, gpu_map_args args)
 {
     MAP(mask, stream, args, args);
 }
 
-void gpu_activate(cudaStream_t stream, map_args args, activation kind)
+void gpu_activate(cudaStream_t stream, gpu_map_args args, activation kind)
 {
     MAP(activate, stream, args, args, kind);
 }
 
-void gpu_activate_backward(cudaStream_t stream, map_args args, activation kind)
+void gpu_activate_backward(cudaStream_t stream, gpu_map_args args, activation kind)
 {
     MAP(activate_backward, stream, args, args, kind);
 }
 
-void gpu_dropout(cudaStream_t stream, map_args args, dropout_params params,
+void gpu_dropout(cudaStream_t stream, gpu_map_args args, dropout_params params,
                  const step_scalars *scalars)
 {
     MAP(dropout, stream, args, args, params, scalars);
 }
 
-void gpu_transpose(cudaStream_t stream, map_args args, int rows, int columns)
+void gpu_transpose(cudaStream_t stream, gpu_map_args args, int rows, int columns)
 {
-    launch(stream, args.bf16 ? transpose<uint16_t> : transpose<float>, blocks_for(args.count), args,
-           (unsigned)rows, (unsigned)columns);
+    launch(stream, args.type == GPU_F32 ? transpose<float> : transpose<uint16_t>,
+           blocks_for(args.count), args, (unsigned)rows, (unsigned)columns);
 }

@@ -15,18 +15,41 @@ static __global__ void recast(gpu_matrix from_shape, const void *from, gpu_matri
         unsigned at = row * columns + first + k;
         if (row >= from_shape.rows || first + k >= columns)
             continue;
-        y.at[k] = load_one(from, from_shape.bf16, at);
+        y.at[k] = load_one(from, from_shape.type, at);
         if (bias)
             y.at[k] += bias[first + k];
     }
     y.store(to, i);
 }
 
+/* Where only the type changes, between f32 and a half, both sides move in wide loads and stores. */
+template <class Half>
+static __global__ void convert(unsigned packs, const void *from, void *to, bool narrows)
+{
+    using halves = pack<Half, 4>;
+    using floats = pack<float, 4>;
+    unsigned i = thread_number();
+    if (i < packs && narrows) {
+        floats x = floats::load(from, i);
+        halves{{x.at[0], x.at[1], x.at[2], x.at[3]}}.store(to, i);
+    } else if (i < packs) {
+        halves x = halves::load(from, i);
+        floats{{x.at[0], x.at[1], x.at[2], x.at[3]}}.store(to, i);
+    }
+}
+
 void gpu_recast(cudaStream_t stream, gpu_matrix from_shape, const void *from, gpu_matrix to_shape,
                 void *to, const float *bias)
 {
-    launch(stream, FOR_PACK(recast, to_shape.bf16, (size_t)to_shape.columns),
-           blocks_for_packs(to_shape), from_shape, from, to_shape, to, bias);
+    size_t count = to_shape.rows * (size_t)to_shape.columns;
+    bool narrows = from_shape.type == GPU_F32;
+    if (from_shape.rows == to_shape.rows && from_shape.columns == to_shape.columns && !bias &&
+        count % 4 == 0 && (narrows || to_shape.type == GPU_F32))
+        launch(stream, FOR_ELEMENT(convert, narrows ? to_shape.type : from_shape.type),
+               blocks_for(count / 4), (unsigned)(count / 4), from, to, narrows);
+    else
+        launch(stream, FOR_PACK(recast, to_shape.type, (size_t)to_shape.columns),
+               blocks_for_packs(to_shape), from_shape, from, to_shape, to, bias);
 }
 
 template <class Pack>
@@ -66,7 +89,7 @@ void gpu_sum_columns(cudaStream_t stream, gpu_matrix shape, const void *matrix, 
 {
     tiling tiles = tiling_of(shape);
     float *partials = static_cast<float *>(workspace);
-    launch(stream, FOR_PACK(sum_columns, shape.bf16, tiles.columns), tiles.grid, tiles, matrix,
+    launch(stream, FOR_PACK(sum_columns, shape.type, tiles.columns), tiles.grid, tiles, matrix,
            factors, partials);
     finish_columns(stream, tiles, partials, sums, nullptr);
 }
@@ -85,7 +108,7 @@ static __global__ void scale_columns(gpu_matrix shape, const void *x, const floa
 void gpu_scale_columns(cudaStream_t stream, gpu_matrix shape, const void *x, const float *factors,
                        void *y)
 {
-    launch(stream, FOR_PACK(scale_columns, shape.bf16, (size_t)shape.columns),
+    launch(stream, FOR_PACK(scale_columns, shape.type, (size_t)shape.columns),
            blocks_for_packs(shape), shape, x, factors, y);
 }
 

@@ -85,7 +85,7 @@ static __global__ void finish_moments(tiling tiles, norm_args args, norm_statist
     if (!total.is_mine)
         return;
     unsigned c = total.column;
-    float pivot = load_one(args.x, args.bf16, c);
+    float pivot = load_one(args.x, args.type, c);
     double count = tiles.rows, offset = total.first / count;
     double variance = total.second / count - offset * offset;
     variance = variance < 0 ? 0 : variance; /* not fmax(), which would swallow a NaN */
@@ -165,16 +165,16 @@ static __global__ void write_gradients(tiling tiles, norm_args args, const float
 
 static tiling tiling_for(const norm_args &args)
 {
-    return tiling_of({args.rows, args.channels, args.bf16});
+    return tiling_of({args.rows, args.channels, args.type});
 }
 
 void gpu_norm_train(cudaStream_t stream, norm_args args, void *y, norm_statistics statistics)
 {
     tiling tiles = tiling_for(args);
-    launch(stream, FOR_PACK(sum_moments, args.bf16, tiles.columns), tiles.grid, tiles, args);
+    launch(stream, FOR_PACK(sum_moments, args.type, tiles.columns), tiles.grid, tiles, args);
     launch(stream, finish_moments, blocks_for(tiles.columns, TOTALS_A_BLOCK), tiles, args,
            statistics);
-    launch(stream, FOR_PACK(apply_batch, args.bf16, tiles.columns), tiles.grid, tiles, args, y,
+    launch(stream, FOR_PACK(apply_batch, args.type, tiles.columns), tiles.grid, tiles, args, y,
            statistics.saved);
 }
 
@@ -182,7 +182,7 @@ void gpu_norm_infer(cudaStream_t stream, norm_args args, void *y, const float *m
                     const float *variance)
 {
     tiling tiles = tiling_for(args);
-    launch(stream, FOR_PACK(apply_running, args.bf16, tiles.columns), tiles.grid, tiles, args, y,
+    launch(stream, FOR_PACK(apply_running, args.type, tiles.columns), tiles.grid, tiles, args, y,
            mean, variance);
 }
 
@@ -190,10 +190,10 @@ void gpu_norm_backward(cudaStream_t stream, norm_args args, const float *saved,
                        norm_gradients gradients)
 {
     tiling tiles = tiling_for(args);
-    launch(stream, FOR_PACK(sum_gradients, args.bf16, tiles.columns), tiles.grid, tiles, args,
+    launch(stream, FOR_PACK(sum_gradients, args.type, tiles.columns), tiles.grid, tiles, args,
            saved, gradients);
     launch(stream, finish_gradients, blocks_for(tiles.columns, TOTALS_A_BLOCK), tiles, args, saved,
            gradients);
-    launch(stream, FOR_PACK(write_gradients, args.bf16, tiles.columns), tiles.grid, tiles, args,
+    launch(stream, FOR_PACK(write_gradients, args.type, tiles.columns), tiles.grid, tiles, args,
            saved, gradients);
 }

@@ -3,6 +3,9 @@
  * Loops over a pack have a fixed length, so they unroll, and it lives in registers. */
 #pragma once
 
+#define CUDA_NO_HALF /* which would be a global name */
+#include <cuda_fp16.h>
+
 #include "kernels/cuda/launch.cuh"
 #include "kernels/math/bf16.h"
 
@@ -23,20 +26,27 @@ static __device__ void store_bundle(void *array, unsigned index, bundle<Element,
     static_cast<bundle<Element, Width> *>(array)[index] = value;
 }
 
+struct bf16 {
+    uint16_t bits;
+};
+
+struct f16 {
+    uint16_t bits;
+};
+
 static inline __device__ float widen(float value)
 {
     return value;
 }
 
-static inline __device__ float widen(uint16_t value)
+static inline __device__ float widen(bf16 value)
 {
-    return bf16_to_float(value);
+    return bf16_to_float(value.bits);
 }
 
-static inline __device__ float load_one(const void *array, bool bf16, unsigned index)
+static inline __device__ float widen(f16 value)
 {
-    return bf16 ? widen(static_cast<const uint16_t *>(array)[index])
-                : static_cast<const float *>(array)[index];
+    return __half2float(__half_raw{value.bits});
 }
 
 static inline __device__ void narrow(float value, float *to)
@@ -44,9 +54,31 @@ static inline __device__ void narrow(float value, float *to)
     *to = value;
 }
 
-static inline __device__ void narrow(float value, uint16_t *to)
+static inline __device__ void narrow(float value, bf16 *to)
 {
-    *to = bf16_from_float(value);
+    to->bits = bf16_from_float(value);
+}
+
+static inline __device__ void narrow(float value, f16 *to)
+{
+    to->bits = __half_raw(__float2half_rn(value)).x;
+}
+
+static inline __device__ float load_one(const void *array, gpu_type type, unsigned index)
+{
+    return type == GPU_F32    ? static_cast<const float *>(array)[index]
+           : type == GPU_BF16 ? widen(static_cast<const bf16 *>(array)[index])
+                              : widen(static_cast<const f16 *>(array)[index]);
+}
+
+static inline __device__ void store_one(void *array, gpu_type type, unsigned index, float value)
+{
+    if (type == GPU_F32)
+        narrow(value, static_cast<float *>(array) + index);
+    else if (type == GPU_BF16)
+        narrow(value, static_cast<bf16 *>(array) + index);
+    else
+        narrow(value, static_cast<f16 *>(array) + index);
 }
 
 template <class Element, unsigned Width> struct pack {
@@ -120,9 +152,9 @@ template <class Element, unsigned Width> struct pack {
 };
 
 /* The widest pack that divides `run` elements. */
-static inline unsigned pack_width(bool bf16, size_t run)
+static inline unsigned pack_width(gpu_type type, size_t run)
 {
-    unsigned widest = bf16 ? 8 : 4;
+    unsigned widest = type == GPU_F32 ? 4 : 8;
     return run % widest == 0 ? widest : 1;
 }
 
@@ -130,14 +162,17 @@ static inline unsigned pack_width(bool bf16, size_t run)
 static inline unsigned blocks_for_packs(gpu_matrix shape)
 {
     size_t columns = (size_t)shape.columns;
-    return blocks_for(shape.rows * columns / pack_width(shape.bf16, columns));
+    return blocks_for(shape.rows * columns / pack_width(shape.type, columns));
 }
 
-/* The instance of `kernel` for that pack. */
+/* The instance of `kernel` for that type of element, and for that pack. */
 /* NOLINTBEGIN(bugprone-macro-parentheses): a template's name can have none */
-#define FOR_PACK(kernel, bf16, run) \
-    (pack_width(bf16, run) == 8   ? kernel<pack<uint16_t, 8>> \
-     : pack_width(bf16, run) == 4 ? kernel<pack<float, 4>> \
-     : (bf16)                     ? kernel<pack<uint16_t, 1>> \
-                                  : kernel<pack<float, 1>>)
+#define FOR_ELEMENT(kernel, type) \
+    ((type) == GPU_F32 ? kernel<float> : (type) == GPU_BF16 ? kernel<bf16> : kernel<f16>)
+#define FOR_WIDTHS(kernel, type, of_floats, of_halves) \
+    ((type) == GPU_F32    ? kernel<pack<float, of_floats>> \
+     : (type) == GPU_BF16 ? kernel<pack<bf16, of_halves>> \
+                          : kernel<pack<f16, of_halves>>)
+#define FOR_PACK(kernel, type, run) \
+    (pack_width(type, run) > 1 ? FOR_WIDTHS(kernel, type, 4, 8) : FOR_WIDTHS(kernel, type, 1, 1))
 /* NOLINTEND(bugprone-macro-parentheses) */

@@ -114,33 +114,72 @@ template <class Pack> static __global__ void average_pool(pool_args args, bool b
     sum.store(args.to, thread_number());
 }
 
+/* For a wide window, as in global pooling, which would leave few threads with long sums. A block
+ * takes LANES packs of one pixel of y, and its threads share the window among them. */
+constexpr unsigned LANES = 8;
+constexpr int WIDE_WINDOW = 128;
+
+template <class Pack> static __global__ void wide_average_pool(pool_args args)
+{
+    __shared__ Pack sums[THREADS];
+    images<Pack> outputs = outputs_of<Pack>(args);
+    unsigned column = blockIdx.y * LANES + threadIdx.x % LANES, packs = (unsigned)outputs.packs;
+    spot mine = outputs.at(blockIdx.x * packs + column);
+    window w = args.window;
+    window_span ys = window_reads(mine.y, args.height, w.height, w.stride, w.padding);
+    window_span xs = window_reads(mine.x, args.width, w.width, w.stride, w.padding);
+    int across = xs.end - xs.begin, count = column < packs ? (ys.end - ys.begin) * across : 0;
+    Pack sum = {};
+    for (int i = (int)(threadIdx.x / LANES); i < count; i += (int)(THREADS / LANES))
+        sum.add(Pack::load(args.from, inputs_of<Pack>(args).index(mine, ys.begin + i / across,
+                                                                  xs.begin + i % across)));
+    for (unsigned half = THREADS / 2; half >= LANES; half /= 2) {
+        if (threadIdx.x >= half && threadIdx.x < 2 * half)
+            sums[threadIdx.x] = sum;
+        __syncthreads();
+        if (threadIdx.x < half)
+            sum.add(sums[threadIdx.x + half]);
+    }
+    for (unsigned k = 0; k < Pack::width; k++)
+        sum.at[k] /= (float)(w.height * w.width);
+    if (threadIdx.x < LANES && column < packs)
+        sum.store(args.to, blockIdx.x * packs + column);
+}
+
 static unsigned blocks_over(const pool_args &args, int height, int width)
 {
     size_t channels = (size_t)args.channels,
            pixels = (size_t)args.batch * (size_t)height * (size_t)width;
-    return blocks_for(pixels * channels / pack_width(args.bf16, channels));
+    return blocks_for(pixels * channels / pack_width(args.type, channels));
 }
 
 void gpu_max_pool(cudaStream_t stream, pool_args args, uint8_t *places)
 {
-    launch(stream, FOR_PACK(max_pool, args.bf16, (size_t)args.channels),
+    launch(stream, FOR_PACK(max_pool, args.type, (size_t)args.channels),
            blocks_over(args, args.out_height, args.out_width), args, places);
 }
 
 void gpu_max_pool_backward(cudaStream_t stream, pool_args args, const uint8_t *places)
 {
-    launch(stream, FOR_PACK(max_pool_backward, args.bf16, (size_t)args.channels),
+    launch(stream, FOR_PACK(max_pool_backward, args.type, (size_t)args.channels),
            blocks_over(args, args.height, args.width), args, places);
 }
 
 void gpu_average_pool(cudaStream_t stream, pool_args args)
 {
-    launch(stream, FOR_PACK(average_pool, args.bf16, (size_t)args.channels),
-           blocks_over(args, args.out_height, args.out_width), args, false);
+    size_t channels = (size_t)args.channels, packs = channels / pack_width(args.type, channels);
+    if (args.window.height * args.window.width < WIDE_WINDOW)
+        launch(stream, FOR_PACK(average_pool, args.type, channels),
+               blocks_over(args, args.out_height, args.out_width), args, false);
+    else
+        launch(stream, FOR_PACK(wide_average_pool, args.type, channels),
+               dim3((unsigned)(args.batch * args.out_height * args.out_width),
+                    blocks_for(packs, LANES)),
+               args);
 }
 
 void gpu_average_pool_backward(cudaStream_t stream, pool_args args)
 {
-    launch(stream, FOR_PACK(average_pool, args.bf16, (size_t)args.channels),
+    launch(stream, FOR_PACK(average_pool, args.type, (size_t)args.channels),
            blocks_over(args, args.height, args.width), args, true);
 }

@@ -13,7 +13,7 @@ struct extremes {
     }
 };
 
-template <class Pack> static __global__ void quantize(map_args args, const float *range)
+template <class Pack> static __global__ void quantize(gpu_map_args args, const float *range)
 {
     unsigned i = thread_number();
     if (i >= args.count / Pack::width)
@@ -29,10 +29,10 @@ template <class Pack> static __global__ void quantize(map_args args, const float
     y.store(args.y, i);
 }
 
-void gpu_quantize(cudaStream_t stream, map_args args, const float *range)
+void gpu_quantize(cudaStream_t stream, gpu_map_args args, const float *range)
 {
-    launch(stream, FOR_PACK(quantize, args.bf16, args.count),
-           blocks_for(args.count / pack_width(args.bf16, args.count)), args, range);
+    launch(stream, FOR_PACK(quantize, args.type, args.count),
+           blocks_for(args.count / pack_width(args.type, args.count)), args, range);
 }
 
 /* A block takes a row. */
@@ -64,7 +64,7 @@ void gpu_round_biases(cudaStream_t stream, round_bias_args args)
     launch(stream, round_biases, blocks_for(args.product.rows), args);
 }
 
-template <class Pack> static __global__ void find_extremes(map_args args, extremes *partials)
+template <class Pack> static __global__ void find_extremes(gpu_map_args args, extremes *partials)
 {
     extremes found = {0, 0};
     for (unsigned i = thread_number(); i < args.count / Pack::width; i += thread_count()) {
@@ -83,10 +83,10 @@ static __global__ void join_extremes(const extremes *partials, unsigned count,
         range_observe(observer, found.least, found.most);
 }
 
-void gpu_observe(cudaStream_t stream, map_args args, observe_args observer, void *workspace)
+void gpu_observe(cudaStream_t stream, gpu_map_args args, observe_args observer, void *workspace)
 {
     extremes *partials = static_cast<extremes *>(workspace);
-    unsigned blocks = blocks_to_reduce<extremes>(args.count / pack_width(args.bf16, args.count));
-    launch(stream, FOR_PACK(find_extremes, args.bf16, args.count), blocks, args, partials);
+    unsigned blocks = blocks_to_reduce<extremes>(args.count / pack_width(args.type, args.count));
+    launch(stream, FOR_PACK(find_extremes, args.type, args.count), blocks, args, partials);
     launch(stream, join_extremes, 1, partials, blocks, observer);
 }

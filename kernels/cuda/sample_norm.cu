@@ -57,7 +57,7 @@ static sample_tiling tiling_for(const sample_norm_args &args)
 {
     constexpr unsigned ENOUGH_BLOCKS = 1024;
     auto samples = (unsigned)args.samples;
-    sample_tiling result = {tiling_of({(size_t)args.rows, args.channels, args.bf16})};
+    sample_tiling result = {tiling_of({(size_t)args.rows, args.channels, args.type})};
     dim3 &grid = result.tiles.grid;
     result.bands = blocks_for(ENOUGH_BLOCKS, (size_t)samples * grid.y, grid.x);
     grid.x = samples * result.bands;
@@ -87,7 +87,7 @@ static __device__ float centre_of(const sample_norm_args &args, const float *sav
     unsigned width = channels / groups, group = channel / width;
     if (saved)
         return saved[2 * (sample * groups + group)];
-    return load_one(args.x, args.bf16, sample * (unsigned)args.rows * channels + group * width);
+    return load_one(args.x, args.type, sample * (unsigned)args.rows * channels + group * width);
 }
 
 /* With u = x - centre: the sums of u and u u, or backwards of dy and u dy. */
@@ -233,11 +233,11 @@ void gpu_sample_norm(cudaStream_t stream, sample_norm_args args, void *y, float 
 {
     sample_tiling all = tiling_for(args);
     unsigned channels = all.tiles.columns;
-    launch(stream, FOR_PACK(sum_samples, args.bf16, channels), all.tiles.grid, all, args,
+    launch(stream, FOR_PACK(sum_samples, args.type, channels), all.tiles.grid, all, args,
            sample_norm_gradients{});
     launch(stream, args.groups > 0 ? group_lines : response_lines, middle_blocks(args), all, args,
            saved);
-    launch(stream, FOR_PACK(apply_lines, args.bf16, channels), all.tiles.grid, all, args.x,
+    launch(stream, FOR_PACK(apply_lines, args.type, channels), all.tiles.grid, all, args.x,
            static_cast<const void *>(nullptr), y);
 }
 
@@ -246,11 +246,11 @@ void gpu_sample_norm_backward(cudaStream_t stream, sample_norm_args args,
 {
     sample_tiling all = tiling_for(args);
     unsigned channels = all.tiles.columns;
-    launch(stream, FOR_PACK(sum_samples, args.bf16, channels), all.tiles.grid, all, args,
+    launch(stream, FOR_PACK(sum_samples, args.type, channels), all.tiles.grid, all, args,
            gradients);
     launch(stream, args.groups > 0 ? group_lines_backward : response_lines_backward,
            middle_blocks(args), all, args, gradients.saved);
-    launch(stream, FOR_PACK(apply_lines, args.bf16, channels), all.tiles.grid, all, args.x,
+    launch(stream, FOR_PACK(apply_lines, args.type, channels), all.tiles.grid, all, args.x,
            gradients.dy, gradients.dx);
     all.tiles.grid.x = (unsigned)args.samples; /* the shares lie as that many blocks' sums would */
     finish_columns(stream, all.tiles, all.shares, gradients.dbeta, gradients.dgamma);

@@ -115,7 +115,8 @@ void gpu_blend(cudaStream_t stream, gpu_blend_args args, step_report *report, vo
         launch(stream, report_distance, 1, partials, blocks, report);
 }
 
-static __global__ void carry(map_args args, const step_scalars *scalars, const step_report *report)
+static __global__ void carry(gpu_map_args args, const step_scalars *scalars,
+                             const step_report *report)
 {
     unsigned i = thread_number();
     if (i < args.count && !report->halted)
@@ -123,7 +124,7 @@ static __global__ void carry(map_args args, const step_scalars *scalars, const s
             scalars->ends_streams ? 0.0f : static_cast<const float *>(args.x)[i];
 }
 
-void gpu_carry(cudaStream_t stream, map_args args, const step_scalars *scalars,
+void gpu_carry(cudaStream_t stream, gpu_map_args args, const step_scalars *scalars,
                const step_report *report)
 {
     launch(stream, carry, blocks_for(args.count), args, scalars, report);

@@ -190,27 +190,34 @@ MATH_INLINE float loss_am_binary(const struct loss_params *params, float z, floa
                              -q * activation_sigmoid(z + margin), slope);
 }
 
-/* Given a peer's logits, it is the Bernoulli KL from those. */
-MATH_INLINE float loss_by_class(const struct loss_row *row, const float *peer)
+/* Adds one class's loss. Given a peer's logits, it is the Bernoulli KL from those. */
+MATH_INLINE void loss_add_class(const struct loss_row *row, const float *peer, int c, float *loss,
+                                float *slope)
 {
     const struct loss_params *params = &row->args->params;
-    float loss = 0.0f;
-    for (int c = 0; c < row->args->classes; c++) {
-        float z = row->logits[c], slope;
-        if (peer) {
-            float t = activation_sigmoid(peer[c]);
-            loss -= loss_bce(peer[c], t, &slope);
-            loss += loss_bce(z, t, &slope);
-        } else if (params->rule == RULE_BCE) {
-            loss += loss_bce(z, loss_target(row, c), &slope);
-        } else if (params->rule == RULE_ASL) {
-            loss += loss_asl(params, z, loss_target(row, c), &slope);
-        } else {
-            loss += loss_am_binary(params, z, loss_target(row, c), &slope);
-        }
-        row->gradient[c] = params->row_share * slope;
+    float z = row->logits[c];
+    if (peer) {
+        float t = activation_sigmoid(peer[c]);
+        *loss -= loss_bce(peer[c], t, slope);
+        *loss += loss_bce(z, t, slope);
+    } else if (params->rule == RULE_BCE) {
+        *loss += loss_bce(z, loss_target(row, c), slope);
+    } else if (params->rule == RULE_ASL) {
+        *loss += loss_asl(params, z, loss_target(row, c), slope);
+    } else {
+        *loss += loss_am_binary(params, z, loss_target(row, c), slope);
     }
-    return params->row_share * loss;
+}
+
+MATH_INLINE float loss_by_class(const struct loss_row *row, const float *peer)
+{
+    float loss = 0.0f, share = row->args->params.row_share;
+    for (int c = 0; c < row->args->classes; c++) {
+        float slope;
+        loss_add_class(row, peer, c, &loss, &slope);
+        row->gradient[c] = share * slope;
+    }
+    return share * loss;
 }
 
 MATH_INLINE float loss_kl(const struct loss_row *row, const float *peer)

@@ -42,30 +42,54 @@ MATH_INLINE float triplet_square(const struct triplet_args *args, int first, int
     return square;
 }
 
+#define TRIPLET_LEAST_SQUARE 1e-12f
+
+/* An anchor's hardest rows so far, and the squares of their distances. */
+struct triplet_rows {
+    int positive, negative;
+    float farthest, nearest;
+};
+
 /* An anchor is a positive of its own. One that has no negative costs nothing. */
-MATH_INLINE void triplet_pick(const struct triplet_args *args, int anchor)
+MATH_INLINE struct triplet_rows triplet_no_rows(int anchor)
 {
-    const float least = 1e-12f, share = args->params.row_share;
+    struct triplet_rows rows = {anchor, anchor, TRIPLET_LEAST_SQUARE, INFINITY};
+    return rows;
+}
+
+MATH_INLINE void triplet_consider(const struct triplet_args *args, int anchor, int row,
+                                  float square, struct triplet_rows *rows)
+{
     const int32_t *labels = args->labels + args->params.first_row;
-    int positive = anchor, negative = anchor;
-    float farthest = least, nearest = INFINITY;
-    for (int row = 0; row < args->rows; row++) {
-        float square = triplet_square(args, anchor, row);
-        if (labels[row] == labels[anchor] && square > farthest) {
-            farthest = square;
-            positive = row;
-        } else if (labels[row] != labels[anchor] && square < nearest) {
-            nearest = square;
-            negative = row;
-        }
+    if (labels[row] == labels[anchor] && square > rows->farthest) {
+        rows->farthest = square;
+        rows->positive = row;
+    } else if (labels[row] != labels[anchor] && square < rows->nearest) {
+        rows->nearest = square;
+        rows->negative = row;
     }
+}
+
+MATH_INLINE void triplet_write_pick(const struct triplet_args *args, int anchor,
+                                    struct triplet_rows rows)
+{
+    const float least = TRIPLET_LEAST_SQUARE, share = args->params.row_share;
+    float farthest = rows.farthest, nearest = rows.nearest;
     float excess = sqrtf(farthest) - sqrtf(nearest < least ? least : nearest) + args->params.margin;
     float *pick = args->y + (size_t)anchor * PICK_WIDTH;
-    pick[PICK_POSITIVE] = (float)positive;
-    pick[PICK_NEGATIVE] = (float)negative;
-    pick[PICK_PULL] = excess > 0.0f && positive != anchor ? share / sqrtf(farthest) : 0.0f;
+    pick[PICK_POSITIVE] = (float)rows.positive;
+    pick[PICK_NEGATIVE] = (float)rows.negative;
+    pick[PICK_PULL] = excess > 0.0f && rows.positive != anchor ? share / sqrtf(farthest) : 0.0f;
     pick[PICK_PUSH] = excess > 0.0f && nearest > least ? -share / sqrtf(nearest) : 0.0f;
     pick[PICK_LOSS] = excess > 0.0f ? share * excess : 0.0f;
+}
+
+MATH_INLINE void triplet_pick(const struct triplet_args *args, int anchor)
+{
+    struct triplet_rows rows = triplet_no_rows(anchor);
+    for (int row = 0; row < args->rows; row++)
+        triplet_consider(args, anchor, row, triplet_square(args, anchor, row), &rows);
+    triplet_write_pick(args, anchor, rows);
 }
 
 MATH_INLINE void triplet_add(const struct triplet_args *args, int row, int other, float factor)

@@ -14,17 +14,34 @@ struct unit_args {
     float *y;
 };
 
+struct unit_factors {
+    float whole, along;
+};
+
+/* From a row's sums of x x and of x dy. */
+MATH_INLINE struct unit_factors unit_factors_of(const struct unit_args *args, float squares,
+                                                float along)
+{
+    const float least = 1e-12f, norm = sqrtf(squares);
+    struct unit_factors factors = {args->length / (norm < least ? least : norm),
+                                   norm < least ? 0.0f : along / squares};
+    return factors;
+}
+
+MATH_INLINE void unit_element(const struct unit_args *args, struct unit_factors factors, size_t i)
+{
+    args->y[i] = factors.whole * (args->dy ? args->dy[i] - factors.along * args->x[i] : args->x[i]);
+}
+
 MATH_INLINE void unit_row(const struct unit_args *args, int row)
 {
-    const float least = 1e-12f;
     size_t first = (size_t)row * (size_t)args->columns, end = first + (size_t)args->columns;
     float squares = 0.0f, along = 0.0f;
     for (size_t i = first; i < end; i++) {
         squares += args->x[i] * args->x[i];
         along += args->dy ? args->x[i] * args->dy[i] : 0.0f;
     }
-    float norm = sqrtf(squares), factor = args->length / (norm < least ? least : norm);
-    along = norm < least ? 0.0f : along / squares;
+    struct unit_factors factors = unit_factors_of(args, squares, along);
     for (size_t i = first; i < end; i++)
-        args->y[i] = factor * (args->dy ? args->dy[i] - along * args->x[i] : args->x[i]);
+        unit_element(args, factors, i);
 }

@@ -31,7 +31,8 @@ enum status audit_open(struct audit *audit, struct audit_request request, struct
                          given->origin, media[given->data.medium].name);
     TRY(setup_derive(given, request.weights, request.size, &audit->experiment, err));
     struct experiment *experiment = audit->experiment;
-    TRY(device_open(&experiment->runtime, experiment->pool, &audit->backend, err));
+    TRY(device_open(&experiment->runtime, experiment->pool, request.progress, &audit->backend,
+                    err));
     if (open_weights(audit, request.progress, err) != STATUS_OK)
         return error_prefix(err, "%s", request.weights ? "--weights" : "the backbone's weights");
     TRY(tasks_open_data((struct dataset_options){&experiment->data, experiment->pool,

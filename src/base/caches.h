@@ -3,5 +3,6 @@
 
 #define CACHE_FEATURES "stoker/features"
 #define CACHE_CENSUS "stoker/census"
+#define CACHE_GPUS "stoker/gpus"
 #define CACHE_DOWNLOADS "stoker/downloads"
 #define CACHE_DATASETS "stoker/datasets"

@@ -35,6 +35,15 @@ void string_vformat(char *to, size_t size, const char *format, va_list arguments
         to[last] = '\0';
 }
 
+void string_append(char *to, size_t size, const char *format, ...)
+{
+    size_t used = strlen(to);
+    va_list arguments;
+    va_start(arguments, format);
+    string_vformat(to + used, size - used, format, arguments);
+    va_end(arguments);
+}
+
 bool string_equal(const char *a, const char *b)
 {
     return strcmp(a, b) == 0;

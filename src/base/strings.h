@@ -10,6 +10,7 @@
 /* These cut a string that does not fit at a character's boundary. */
 void string_copy(char *to, size_t size, const char *from);
 void string_format(char *to, size_t size, const char *format, ...) PRINTF_LIKE(3, 4);
+void string_append(char *to, size_t size, const char *format, ...) PRINTF_LIKE(3, 4);
 void string_vformat(char *to, size_t size, const char *format, va_list arguments) PRINTF_LIKE(3, 0);
 
 bool string_equal(const char *a, const char *b);

@@ -27,11 +27,17 @@ struct audit_job {
 
 static enum status check_settings(const struct arguments *arguments, struct error *err)
 {
-    static const char *const keys[] = {"data.size",        "data.limit",
-                                       "data.split_seed",  "data.background",
-                                       "data.orientation", "runtime.device",
-                                       "runtime.threads",  "runtime.precision",
-                                       "runtime.cache_mb", NULL};
+    static const char *const keys[] = {"data.size",
+                                       "data.limit",
+                                       "data.split_seed",
+                                       "data.background",
+                                       "data.orientation",
+                                       "runtime.device",
+                                       "runtime.threads",
+                                       "runtime.precision",
+                                       "runtime.cache_mb",
+                                       "runtime.self_check",
+                                       NULL};
     for (int i = 0; i < arguments->setting_count; i++) {
         const char *key = arguments->settings[i].key;
         if (string_index(keys, key) < 0 && !cli_is_reading_key(key))

@@ -8,8 +8,10 @@
 #include "cli/cli.h"
 #include "cli/help/help.h"
 #include "cli/subcommands.h"
+#include "proof/examiner.h"
 #include "train/workers.h"
 #include "ui/ui.h"
+#include "workload/device.h"
 #include "workload/worker.h"
 
 static int print_version(void)
@@ -66,6 +68,10 @@ static void limit_spinning(char **words)
 int main(int count, char **words)
 {
     limit_spinning(words);
+    if (count == 4 && string_equal(words[1], EXAMINER_WORD)) {
+        device_serve_as_examiner(words[2], words[3]);
+        return EXIT_DONE;
+    }
     bool is_bare = count < 2 ? ui_has_terminal() : string_after(words[1], "--script") != NULL;
     static const char *const ways_to_ask[] = {"--help", "-h", "help", NULL};
     if (!is_bare && (count < 2 || string_index(ways_to_ask, words[1]) >= 0))

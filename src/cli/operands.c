@@ -8,6 +8,7 @@
 #include "experiment/shipped.h"
 #include "folder/fixes_copy.h"
 #include "folder/folder.h"
+#include "folder/run_engines.h"
 #include "inference/saved_model.h"
 #include "weights/sealed.h"
 
@@ -28,6 +29,9 @@ static enum status complete(const struct arguments *arguments, const char *sourc
     if (fixes_copy_is_beside(source) && !arguments_setting(arguments, "data.fixes") &&
         !arguments_setting(arguments, "data"))
         TRY(fixes_copy_read(path_folder(source).text, experiment, err));
+    if (string_equal(path_name(source), FOLDER_EXPERIMENT) &&
+        folder_has_begun(path_folder(source).text))
+        TRY(run_engines_read(path_folder(source).text, experiment, err));
     return !data || give_data(experiment, data, err) == STATUS_OK ? STATUS_OK
                                                                   : error_prefix(err, "--data");
 }

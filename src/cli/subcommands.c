@@ -7,8 +7,8 @@ extern const struct subcommand subcommand_demo, subcommand_init, subcommand_chec
     subcommand_train, subcommand_resume, subcommand_fork, subcommand_replay, subcommand_study,
     subcommand_attach, subcommand_ctl, subcommand_runs, subcommand_compare, subcommand_note,
     subcommand_plot, subcommand_batch, subcommand_schedule, subcommand_lr_find, subcommand_bench,
-    subcommand_eval, subcommand_predict, subcommand_generate, subcommand_export, subcommand_inspect,
-    subcommand_clean, subcommand_schema;
+    subcommand_selftest, subcommand_eval, subcommand_predict, subcommand_generate,
+    subcommand_export, subcommand_inspect, subcommand_clean, subcommand_schema;
 
 static int run_manual(const struct arguments *arguments)
 {
@@ -38,35 +38,16 @@ static const struct subcommand subcommand_completion = {
 };
 
 const struct subcommand *const subcommands[] = {
-    &subcommand_demo,
-    &subcommand_init,
-    &subcommand_check,
-    &subcommand_audit,
-    &subcommand_train,
-    &subcommand_resume,
-    &subcommand_fork,
-    &subcommand_replay,
-    &subcommand_study,
-    &subcommand_attach,
-    &subcommand_ctl,
-    &subcommand_runs,
-    &subcommand_compare,
-    &subcommand_note,
-    &subcommand_plot,
-    &subcommand_batch,
-    &subcommand_schedule,
-    &subcommand_lr_find,
-    &subcommand_bench,
-    &subcommand_eval,
-    &subcommand_predict,
-    &subcommand_generate,
-    &subcommand_export,
-    &subcommand_inspect,
-    &subcommand_clean,
-    &subcommand_schema,
-    &subcommand_manual,
-    &subcommand_completion,
-    NULL,
+    &subcommand_demo,    &subcommand_init,       &subcommand_check,
+    &subcommand_audit,   &subcommand_train,      &subcommand_resume,
+    &subcommand_fork,    &subcommand_replay,     &subcommand_study,
+    &subcommand_attach,  &subcommand_ctl,        &subcommand_runs,
+    &subcommand_compare, &subcommand_note,       &subcommand_plot,
+    &subcommand_batch,   &subcommand_schedule,   &subcommand_lr_find,
+    &subcommand_bench,   &subcommand_selftest,   &subcommand_eval,
+    &subcommand_predict, &subcommand_generate,   &subcommand_export,
+    &subcommand_inspect, &subcommand_clean,      &subcommand_schema,
+    &subcommand_manual,  &subcommand_completion, NULL,
 };
 
 enum status subcommands_find(const char *name, const struct subcommand **subcommand,

@@ -67,6 +67,7 @@ static int go_on(const struct arguments *arguments, const struct experiment *giv
             runtime->precision = given->runtime.precision;
         runtime->cache_mb = given->runtime.cache_mb;
         runtime->cache_features = given->runtime.cache_features;
+        runtime->self_check = given->runtime.self_check;
         if (given->runtime.threads > 0)
             runtime->threads = given->runtime.threads;
         exit_status =

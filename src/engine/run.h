@@ -225,6 +225,7 @@ enum status run_follow_folder(struct run *run, struct error *err);
 
 /* Writes the frozen weights, if it has any, unless their file is there and sound. */
 enum status run_save_frozen(struct run *run, struct error *err);
+enum status run_save_engines(struct run *run, struct error *err);
 
 /* Saves this step unless it is saved already. Weights that are not finite are ERR_DIVERGED. */
 enum status run_save(struct run *run, bool by_hand, struct error *err);

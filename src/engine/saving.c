@@ -9,6 +9,8 @@
 #include "folder/checkpoint.h"
 #include "folder/checkpoint_folder.h"
 #include "folder/fixes_copy.h"
+#include "folder/run_engines.h"
+#include "proof/referee.h"
 
 static const double seconds_between_model_views = 30;
 
@@ -26,11 +28,21 @@ enum status run_follow_folder(struct run *run, struct error *err)
     return STATUS_OK;
 }
 
+enum status run_save_engines(struct run *run, struct error *err)
+{
+    struct text record = {0};
+    referee_write_record(run->workload.backend, &record);
+    enum status status = run_engines_write(run_path(run), &record, err);
+    text_free(&record);
+    return status;
+}
+
 /* Someone who is short of room may delete what a live run has saved. */
 static enum status mend_folder(struct run *run, struct error *err)
 {
     TRY(durable_make_folder(folder_file(run->folder, FOLDER_CHECKPOINTS).text, err));
     TRY(journal_restore(&run->journal, err));
+    TRY(run_save_engines(run, err)); /* an evaluation may have added to them */
     if (!path_exists(folder_file(run->folder, FOLDER_FIXES).text))
         TRY(fixes_copy_write(run_path(run), &run->recorded.data, err));
     return folder_is_run(run_path(run))

@@ -42,6 +42,7 @@ static enum status start_new(struct run *run, struct error *err)
     TRY(fixes_copy_write(run_path(run), &run->recorded.data, err));
     TRY(save_images(run, err));
     TRY(folder_write_split(run_path(run), run->workload.dataset, err));
+    TRY(run_save_engines(run, err));
     /* This makes the folder a run, which can be resumed. */
     TRY(folder_write_experiment(run_path(run), &run->recorded, err));
     TRY(open_records(run, err));
@@ -72,6 +73,7 @@ static enum status start_again(struct run *run, struct error *err)
     else
         TRY(run_restore_latest(run, err));
     TRY(save_images(run, err));
+    TRY(run_save_engines(run, err));
     /* The data may have moved. */
     return folder_write_experiment(run_path(run), &run->recorded, err);
 }

@@ -284,6 +284,7 @@ static enum status change(struct experiment *experiment, struct setting setting,
         return error_set(err, ERR_INPUT, "%s: this run has no EMA", setting.key);
     after.steering = experiment->steering;
     after.data.begun = experiment->data.begun;
+    after.runtime.engines = experiment->runtime.engines;
     if (!string_equal(setting.key, "data.fixes") && !string_equal(setting.key, "data"))
         after.data.fixes_text = before.data.fixes_text;
     *experiment = after;

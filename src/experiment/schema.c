@@ -8,7 +8,7 @@ static const char *const distance_names[] = {"cosine", "euclidean", NULL};
 static const char *const protocol_names[] = {"market1501", "cuhk03", NULL};
 const char *const study_search_names[] = {"grid", "random", "tpe", NULL};
 static const char *const prune_names[] = {"none", "asha", NULL};
-const char *const precision_names[] = {"auto", "f32", "bf16", NULL};
+const char *const precision_names[] = {"auto", "f32", "bf16", "f16", "tf32", NULL};
 
 #define IN learner_spec
 static const struct section peer = {"peer", FIELDS(
@@ -96,11 +96,12 @@ static const struct section lr_search = {"lr_search", FIELDS(
 #define IN runtime_spec
 static const struct section runtime = {"runtime", FIELDS(
     {"device", FIELD_STRING, AT(device), "\"auto\"", "`auto` (a GPU if there is one), `cpu`, `cuda`, `cuda:N`, or `ref` for the slow reference loops."},
-    {"precision", FIELD_CHOICE, AT(precision), "\"auto\"", "Of activations. `auto` is bf16 where the hardware has it.",
+    {"precision", FIELD_CHOICE, AT(precision), "\"auto\"", "Of activations. `auto` is bf16 where the hardware has it, f16 on an older GPU, and otherwise f32. Only a GPU has [f16 and tf32](gpu.md#precision).",
      .choices = precision_names},
     {"cache_mb", FIELD_NUMBER, AT(cache_mb), "\"auto\"", "Memory for decoded images, or for a probe's features; the rest are read at each use. `auto` is a quarter of what training leaves.",
      RANGE(0, 1e8), .unset_word = "auto"},
     {"cache_features", FIELD_FLAG, AT(cache_features), "true", "Lets a probe compute each image's features once, and keep them."},
+    {"self_check", FIELD_FLAG, AT(self_check), "true", "A GPU must [prove each op](gpu.md#the-self-check) before it is used. With false it is taken on trust, and its engines are not timed."},
     {"threads", FIELD_INTEGER, AT(threads), "0", "Threads that compute, or with a GPU that make batches; 0 means the cores that this process may use.", RANGE(0, 1024)})};
 #undef IN
 

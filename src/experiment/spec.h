@@ -358,14 +358,15 @@ struct lr_search_spec {
     int steps, epochs, trials;
 };
 
-enum precision { PRECISION_AUTO, PRECISION_F32, PRECISION_BF16 };
+enum precision { PRECISION_AUTO, PRECISION_F32, PRECISION_BF16, PRECISION_F16, PRECISION_TF32 };
 
 struct runtime_spec {
     const char *device;
     enum precision precision;
     int threads;
     double cache_mb; /* NaN leaves it to the machine */
-    bool cache_features;
+    bool cache_features, self_check;
+    const char *engines; /* no key: the text of a run's record of them, or NULL */
 };
 
 enum study_search { STUDY_GRID, STUDY_RANDOM, STUDY_TPE };

@@ -16,6 +16,7 @@
 #define FOLDER_SEEN "seen.txt"
 #define FOLDER_INVENTORY "inventory.bin"
 #define FOLDER_FIXES "fixes.csv"
+#define FOLDER_ENGINES "engines.json"
 #define FOLDER_LOG "log.txt"
 #define FOLDER_CHECKPOINTS "checkpoints"
 #define FOLDER_ASIDE "set-aside"

@@ -111,6 +111,8 @@ static enum status fill(struct fork_options options, struct train_state state, s
              UINT64_MAX, err));
     TRY(copy(path_join(options.parent, FOLDER_INVENTORY).text,
              folder_file(child, FOLDER_INVENTORY).text, UINT64_MAX, err));
+    TRY(copy(path_join(options.parent, FOLDER_ENGINES).text,
+             folder_file(child, FOLDER_ENGINES).text, UINT64_MAX, err));
     TRY(fixes_copy_write(child->path.text, &options.experiment->data, err));
     TRY(records_read(&records, INT64_MAX, is_not_after, &state.step, err));
     if (path_exists(records.path.text))
@@ -141,6 +143,7 @@ enum status fork_make_folder(const char *out, const struct experiment *experimen
 {
     TRY(expect_lacking(out, FOLDER_LOG, err));
     TRY(expect_lacking(out, FOLDER_LINEAGE, err));
+    TRY(expect_lacking(out, FOLDER_ENGINES, err));
     if (experiment->data.fixes)
         TRY(expect_lacking(out, FOLDER_FIXES, err));
     return folder_create(child, out, experiment->name, err);
@@ -162,7 +165,7 @@ void fork_remove(struct folder *child, const struct experiment *experiment)
 {
     static const char *const names[] = {FOLDER_EXPERIMENT, FOLDER_METRICS, FOLDER_SPLIT,
                                         FOLDER_SEEN,       FOLDER_LOG,     FOLDER_LINEAGE,
-                                        FOLDER_INVENTORY,  FOLDER_LOCK};
+                                        FOLDER_INVENTORY,  FOLDER_ENGINES, FOLDER_LOCK};
     checkpoint_folder_empty(child->path.text);
     for (int i = 0; i < COUNT_OF(names); i++)
         unlink(folder_file(child, names[i]).text);

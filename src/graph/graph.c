@@ -128,6 +128,41 @@ void graph_place_output(struct graph *graph, int output, struct home home)
         graph->values[graph->nodes[graph->node_count - 1].outputs[output]].home = home;
 }
 
+void graph_move_last(struct graph *graph, size_t place)
+{
+    if (graph_failed(graph))
+        return;
+    struct node last = graph->nodes[graph->node_count - 1];
+    memmove(&graph->nodes[place + 1], &graph->nodes[place],
+            (graph->node_count - 1 - place) * sizeof last);
+    graph->nodes[place] = last;
+}
+
+void graph_set_input(struct graph *graph, size_t node, int input, int value)
+{
+    graph->nodes[node].inputs[input] = value;
+    graph->nodes[node].op.inputs[input] = graph_desc(graph, value);
+}
+
+void graph_set_output(struct graph *graph, size_t node, int output, int value)
+{
+    graph->nodes[node].outputs[output] = value;
+    graph->nodes[node].op.outputs[output] = graph_desc(graph, value);
+}
+
+bool graph_touches(const struct graph *graph, const struct node *node, const struct value *value)
+{
+    for (int i = 0; i < OP_MAX_INPUTS + OP_MAX_OUTPUTS; i++) {
+        const struct value *operand =
+            &graph->values[i < OP_MAX_INPUTS ? node->inputs[i] : node->outputs[i - OP_MAX_INPUTS]];
+        if (operand->home.buffer == value->home.buffer &&
+            operand->home.offset < value->home.offset + tensor_bytes(&value->desc) &&
+            value->home.offset < operand->home.offset + tensor_bytes(&operand->desc))
+            return true;
+    }
+    return false;
+}
+
 void graph_truncate(struct graph *graph, size_t node_count)
 {
     graph->node_count = MIN(graph->node_count, node_count);

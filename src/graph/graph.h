@@ -24,6 +24,7 @@ struct value {
     struct tensor_desc desc;
     struct home home;
     struct home gradient_home; /* makes it a parameter that graph_differentiate() serves */
+    int whole;                 /* scratch that it is a part of, home.offset bytes in; or NO_VALUE */
 };
 
 struct node {
@@ -65,6 +66,15 @@ int graph_flatten(struct graph *graph, const char *label, int x);
 
 /* Gives a home to one output of the last op. */
 void graph_place_output(struct graph *graph, int output, struct home home);
+
+/* For passes that rearrange a graph. The last node comes to have that place, ahead of the one that
+ * had it. */
+void graph_move_last(struct graph *graph, size_t place);
+void graph_set_input(struct graph *graph, size_t node, int input, int value);
+void graph_set_output(struct graph *graph, size_t node, int output, int value);
+
+/* Whether any operand of the node lies where the value does, which must have a home. */
+bool graph_touches(const struct graph *graph, const struct node *node, const struct value *value);
 
 /* Keeps only so many nodes. The others' outputs must not be used. */
 void graph_truncate(struct graph *graph, size_t node_count);

@@ -4,7 +4,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/format.h"
 #include "graph/alias.h"
+#include "graph/halves.h"
+#include "graph/overlap.h"
 #include "graph/plan.h"
 #include "graph/stream.h"
 
@@ -17,6 +20,7 @@ struct program {
     double *seconds;    /* likewise */
     int64_t passes;
     size_t prepared_count;
+    bool is_unproven;     /* its backend has a referee, who has not seen it */
     struct block *blocks; /* one a value, then one a node for its workspace */
     size_t scratch_bytes, packed_bytes;
     struct routine routine; /* zeroed unless started */
@@ -28,31 +32,49 @@ static struct block *workspace_of(const struct program *program, size_t node)
     return &program->blocks[program->graph.value_count + node];
 }
 
-static enum status prepare_node(struct program *program, size_t index, struct error *err)
+static struct block *block_of(const struct program *program, int value)
+{
+    int whole = program->graph.values[value].whole;
+    return &program->blocks[whole == NO_VALUE ? value : whole];
+}
+
+static void size_node(struct program *program, size_t index)
 {
     const struct graph *graph = &program->graph;
     const struct node *node = &graph->nodes[index];
     struct call *call = &program->calls[index];
-    struct block *workspace = workspace_of(program, index);
     /* A tap works while the op that it taps does, so its memory is alive from then. */
     size_t first = (size_t)(call_beginning(call) - program->calls);
 
     call->op = &node->op;
-    *workspace = (struct block){0, first, index};
-    if (program->backend->api->prepare(program->backend, call->op, &call->prepared,
-                                       &workspace->bytes, err) != STATUS_OK)
-        return error_prefix(err, "layer %s (%s)", node->label, op_type(node->op.kind)->name);
-    program->prepared_count++;
-
+    *workspace_of(program, index) = (struct block){0, first, index};
     for (int i = 0; i < OP_MAX_INPUTS; i++)
-        program->blocks[node->inputs[i]].last = index;
+        block_of(program, node->inputs[i])->last = index;
     for (int i = 0; i < OP_MAX_OUTPUTS; i++) {
         const struct value *value = &graph->values[node->outputs[i]];
-        if (!value->home.buffer)
-            program->blocks[node->outputs[i]] = (struct block){
-                i > 0 || call_stores(call) ? tensor_bytes(&value->desc) : 0, first, index};
+        struct block *block = block_of(program, node->outputs[i]);
+        if (value->whole != NO_VALUE)
+            *block = (struct block){tensor_bytes(&graph->values[value->whole].desc),
+                                    block->bytes ? block->first : first, index};
+        else if (!value->home.buffer)
+            *block = (struct block){i > 0 || call_stores(call) ? tensor_bytes(&value->desc) : 0,
+                                    first, index};
     }
+}
+
+static enum status prepare_node(struct program *program, size_t index, struct error *err)
+{
+    const struct node *node = &program->graph.nodes[index];
+    if (backend_prepare(program->backend, &node->op, &program->calls[index].prepared,
+                        &workspace_of(program, index)->bytes, err) != STATUS_OK)
+        return error_prefix(err, "layer %s (%s)", node->label, op_type(node->op.kind)->name);
+    program->prepared_count++;
     return STATUS_OK;
+}
+
+static void prolong(struct block *block, size_t last)
+{
+    block->last = MAX(block->last, last);
 }
 
 /* What a deferred value is made from lasts as long as it does. That may be deferred too, hence the
@@ -61,15 +83,14 @@ static void extend_lifetimes(struct program *program)
 {
     for (size_t index = program->graph.node_count; index-- > 0;) {
         const struct node *node = &program->graph.nodes[index];
-        struct block *blocks = program->blocks;
-        size_t last = blocks[node->outputs[0]].last;
+        size_t last = block_of(program, node->outputs[0])->last;
         if (!program->calls[index].defers)
             continue;
         workspace_of(program, index)->last = last;
         for (int i = 0; i < OP_MAX_INPUTS; i++)
-            blocks[node->inputs[i]].last = MAX(blocks[node->inputs[i]].last, last);
+            prolong(block_of(program, node->inputs[i]), last);
         for (int i = 0; i < OP_MAX_OUTPUTS; i++)
-            blocks[node->outputs[i]].last = MAX(blocks[node->outputs[i]].last, last);
+            prolong(block_of(program, node->outputs[i]), last);
     }
 }
 
@@ -91,12 +112,42 @@ static size_t packed_bytes_of(const struct program *program, size_t index)
     return memory_align(backend->api->packed_bytes(backend, &program->calls[index]));
 }
 
+static enum status plan_scratch(struct program *program, struct error *err)
+{
+    return plan_memory(program->blocks, program->graph.value_count + program->graph.node_count,
+                       &program->scratch_bytes, err);
+}
+
+/* A program that has no room even without its workspaces is only planned, to say so. */
+static enum status prove(struct program *program, struct error *err)
+{
+    const struct graph *graph = &program->graph;
+    struct backend *backend = program->backend;
+    if (!backend->referee)
+        return STATUS_OK;
+    TRY(plan_scratch(program, err));
+    if ((program->is_unproven =
+             backend->only_plans || program->scratch_bytes > backend->available_bytes))
+        return STATUS_OK;
+    struct labelled_op *ops = calloc(graph->node_count, sizeof *ops);
+    if (!ops)
+        return error_memory(err);
+    for (size_t i = 0; i < graph->node_count; i++)
+        ops[i] = (struct labelled_op){graph->nodes[i].label, &graph->nodes[i].op};
+    enum status status = backend->referee->examine(backend->referee, ops, graph->node_count, err);
+    free(ops);
+    return status;
+}
+
 static enum status compile(struct program *program, struct error *err)
 {
     const struct graph *graph = &program->graph;
     TRY(graph_check(graph, err));
     TRY(alias_reshapes(&program->graph, err));
     stream_merge(program->backend, &program->graph);
+    overlap_sums(program->backend, &program->graph);
+    halves_gather(program->backend, &program->graph);
+    TRY(graph_check(graph, err));
     size_t block_count = graph->value_count + graph->node_count;
     program->calls = calloc(graph->node_count, sizeof *program->calls);
     program->blocks = calloc(block_count, sizeof *program->blocks);
@@ -104,12 +155,15 @@ static enum status compile(struct program *program, struct error *err)
     if (!program->calls || !program->blocks || !program->seconds)
         return error_memory(err);
     TRY(stream_link(program->backend, graph, program->calls, err));
+    for (size_t index = 0; index < graph->node_count; index++)
+        size_node(program, index);
+    extend_lifetimes(program);
+    TRY(prove(program, err));
     for (size_t index = 0; index < graph->node_count; index++) {
         TRY(prepare_node(program, index, err));
         program->packed_bytes += packed_bytes_of(program, index);
     }
-    extend_lifetimes(program);
-    return plan_memory(program->blocks, block_count, &program->scratch_bytes, err);
+    return plan_scratch(program, err);
 }
 
 enum status program_new(struct backend *backend, struct graph *graph, struct program **out,
@@ -172,10 +226,14 @@ static void *address_of(const struct program *program, const struct buffer *scra
     if (index == NO_VALUE)
         return NULL;
     const struct value *value = &program->graph.values[index];
-    if (!value->home.buffer && program->blocks[index].bytes == 0) /* it streams */
+    const struct block *block = block_of(program, index);
+    if (!value->home.buffer && block->bytes == 0) /* it streams */
         return NULL;
     struct home home =
-        value->home.buffer ? value->home : (struct home){scratch, program->blocks[index].offset};
+        value->home.buffer
+            ? value->home
+            : (struct home){scratch,
+                            block->offset + (value->whole == NO_VALUE ? 0 : value->home.offset)};
     return buffer_part(home.buffer, home.offset, tensor_bytes(&value->desc)).data;
 }
 
@@ -213,6 +271,10 @@ enum status program_start(struct program *program, const struct buffer *scratch,
                           struct routine_ports ports, struct error *err)
 {
     program_stop(program);
+    if (program->is_unproven)
+        return error_set(err, ERR_MEMORY, "this needs %s of memory, and the GPU had %s to spare",
+                         format_bytes((double)program->scratch_bytes).text,
+                         format_bytes((double)program->backend->available_bytes).text);
     bind(program, scratch);
     TRY(pack(program, scratch, err));
     program->routine = (struct routine){program->backend, program->calls, program->graph.node_count,

@@ -7,7 +7,8 @@
 struct program;
 
 /* Takes the graph's contents and leaves it empty, whatever the result. Allocates no backend
- * memory, so it also serves to learn what a graph would need. */
+ * memory that lasts, so it also serves to learn what a graph would need. A backend's referee sees
+ * its ops first. */
 enum status program_new(struct backend *backend, struct graph *graph, struct program **out,
                         struct error *err);
 

@@ -8,17 +8,11 @@
 /* How deep deferred values may nest. Every reader works them all out again, and on its stack. */
 enum { MOST_NESTED = 2 };
 
-static struct streaming streaming_of(const struct backend *backend, const struct node *node)
-{
-    return backend->api->streaming ? backend->api->streaming(backend, &node->op)
-                                   : (struct streaming){0};
-}
-
 /* A stream goes by rows and channels, so it cannot reach a reader that counts those otherwise. */
 static struct streaming streaming_into(const struct backend *backend, const struct graph *graph,
                                        const struct node *node)
 {
-    struct streaming streaming = streaming_of(backend, node);
+    struct streaming streaming = backend_streaming(backend, &node->op);
     for (int i = 0; i < OP_MAX_INPUTS; i++) {
         if (alias_is_read(graph, node, i)) {
             streaming.takes_deferred &= ~(1U << i);
@@ -51,7 +45,7 @@ static bool merge(const struct backend *backend, const struct node *weights, str
         both.outputs[1 + i] = weights->outputs[i];
         both.op.outputs[1 + i] = weights->op.outputs[i];
     }
-    if (!streaming_of(backend, &both).can_merge)
+    if (!backend_streaming(backend, &both.op).can_merge)
         return false;
     *data = both;
     return true;

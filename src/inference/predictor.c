@@ -44,8 +44,8 @@ static enum status open_device(struct predictor *predictor, const struct saved_m
                                struct error *err)
 {
     *predictor = (struct predictor){.weights = {saved->model->arena_floats * sizeof(float)}};
-    return device_open(&saved->experiment->runtime, saved->experiment->pool, &predictor->backend,
-                       err);
+    return device_open(&saved->experiment->runtime, saved->experiment->pool, &saved->progress,
+                       &predictor->backend, err);
 }
 
 static enum status load(struct predictor *predictor, const struct saved_model *saved, int batches,

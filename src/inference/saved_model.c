@@ -169,7 +169,8 @@ static enum status match_every_tensor(struct saved_model *saved, struct error *e
 enum status saved_model_open(struct saved_model *saved, struct saved_model_request request,
                              struct error *err)
 {
-    *saved = (struct saved_model){0};
+    *saved = (struct saved_model){.progress =
+                                      request.progress ? *request.progress : (struct progress){0}};
     TRY(pretrained_open(&saved->pretrained, request.location, request.key, request.progress, err));
     const char *file = saved->pretrained.file.name;
     TRY(read_experiment(saved, request, err));
@@ -189,6 +190,12 @@ enum status saved_model_open(struct saved_model *saved, struct saved_model_reque
             "--features pooled -o FILE.npy; to train a classifier, give it as model.weights",
             file);
     return STATUS_OK;
+}
+
+const char *saved_model_precision(const struct saved_model *saved)
+{
+    enum precision precision = saved->experiment->runtime.precision;
+    return precision_names[precision == PRECISION_AUTO ? PRECISION_F32 : precision];
 }
 
 enum status saved_model_require(const struct saved_model *saved, enum medium_kind wanted,

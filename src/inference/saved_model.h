@@ -16,7 +16,8 @@ struct saved_model {
     struct match *matches; /* one for each of its tensors, and each has a source */
     bool is_headless; /* but for the classifier's: its weights have none, so its logits mean nothing
                        */
-    const char **classes; /* a name for each output */
+    const char **classes;     /* a name for each output */
+    struct progress progress; /* its request's */
 };
 
 struct saved_model_request {
@@ -31,6 +32,9 @@ struct saved_model_request {
 enum status saved_model_open(struct saved_model *saved, struct saved_model_request request,
                              struct error *err);
 void saved_model_close(struct saved_model *saved);
+
+/* The name of that in which it computes. */
+const char *saved_model_precision(const struct saved_model *saved);
 
 /* Fails unless it is a model of that. */
 enum status saved_model_require(const struct saved_model *saved, enum medium_kind wanted,

@@ -57,8 +57,25 @@ enum status buffer_clear(struct backend *backend, const struct buffer *buffer, s
     return status;
 }
 
+enum status backend_prepare(struct backend *backend, const struct op *op, void **prepared,
+                            size_t *workspace_bytes, struct error *err)
+{
+    const char *engine =
+        backend->referee ? backend->referee->engine_of(backend->referee, op) : NULL;
+    if (!engine)
+        return backend->api->prepare(backend, op, prepared, workspace_bytes, err);
+    if (backend->api->prepare_engine(backend, op, engine, prepared, workspace_bytes, err) ==
+        STATUS_OK)
+        return STATUS_OK;
+    const struct error cause = *err;
+    return error_set(err, cause.status,
+                     "%.800s; `stoker clean` has the GPU's engines chosen afresh", cause.message);
+}
+
 void backend_close(struct backend *backend)
 {
+    if (backend && backend->referee)
+        backend->referee->free(backend->referee);
     if (backend)
         backend->api->close(backend);
 }

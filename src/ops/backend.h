@@ -8,6 +8,7 @@
 #pragma once
 
 #include "base/gpu_usage.h"
+#include "base/progress.h"
 #include "ops/op.h"
 
 /* One op with its operands' addresses; those of absent operands are NULL. */
@@ -54,6 +55,9 @@ struct streaming {
      * deferring, and can be deferred, is a tap only on one that taps in registers. */
     bool prefers_deferring, taps_in_registers;
     bool can_merge; /* a product's backward pass for the data can do that for the weights too */
+    /* A product would rather have its weights, or give their gradient, in its activations' type. */
+    bool wants_halves;
+    bool can_begin_early; /* a sum over the peers */
 };
 
 /* The other processes that have a backend like this one. Each function must be called by all. */
@@ -64,18 +68,56 @@ struct backend_peers {
     enum status (*agree)(enum status status, struct error *err);
 };
 
+enum { BACKEND_MOST_ENGINES = 16 };
+
+/* An engine is one of a library's ways to run an op. Engines differ in speed and in their last
+ * bits, and some are faulty. A name holds for one op, card and version of the library. */
+struct engine_name {
+    char text[160];
+};
+
+struct engine_list {
+    int count;      /* 1, with an empty name, for an op that can be run in only one way */
+    int contenders; /* so many of the first are worth timing, and the rest are last resorts */
+    struct engine_name names[BACKEND_MOST_ENGINES];
+    char remark[400]; /* why one that is to be expected is not here */
+};
+
+struct labelled_op {
+    const char *label; /* its layer */
+    const struct op *op;
+};
+
+/* Stands between a backend that is not taken on trust and the programs that it is to run. */
+struct backend_referee {
+    /* Fails unless each of the ops has an engine that is sound. */
+    enum status (*examine)(struct backend_referee *referee, const struct labelled_op *ops,
+                           size_t count, struct error *err);
+    /* That engine; or NULL for an op that it has not examined. */
+    const char *(*engine_of)(const struct backend_referee *referee, const struct op *op);
+    void (*free)(struct backend_referee *referee);
+};
+
 struct backend {
     const struct backend_api *api;
     char name[16];       /* as runtime.device spells it */
     char processor[128]; /* what computes, */
-    char libraries[160]; /* and whatever else decides the bits */
+    char libraries[192]; /* and whatever else decides the bits */
     char remarks[1024];  /* lines on how it will run the ops that it has prepared, or none */
     bool is_gpu;
-    int threads;                /* the host's; beside a GPU they only make batches */
-    bool has_bf16;              /* can compute in it */
-    bool prefers_bf16;          /* and is faster so */
-    size_t available_bytes;     /* of memory, when it was opened */
-    struct backend_peers peers; /* its owner sets these, and then calls any join() */
+    char card[40];                    /* a GPU's own name, which no other has, */
+    char driver[32];                  /* and its driver's version */
+    int threads;                      /* the host's; beside a GPU they only make batches */
+    bool has_bf16, has_f16, has_tf32; /* it can compute in each */
+    enum dtype fastest;               /* for activations */
+    size_t available_bytes;           /* of memory, when it was opened or joined */
+
+    /* Its owner sets the rest. */
+    bool uses_tf32;                  /* products in f32 may round their factors to ten bits */
+    bool only_plans;                 /* the programs that are made meanwhile will never start */
+    struct backend_referee *referee; /* or NULL; it is closed with the backend */
+    struct progress progress;        /* is told whatever slows it down */
+    struct backend_peers peers;      /* and then it calls any join() */
 };
 
 /* A block of backend memory. Graphs refer to a buffer by its address, so they can be built and
@@ -164,10 +206,26 @@ struct backend_api {
     enum status (*measure_limits)(struct backend *backend, struct backend_limits *limits,
                                   struct error *err);
 
-    /* Only a GPU has these. The second is false if there is no way to ask. */
+    /* Only a GPU has the rest. prepare() takes an op's first engine, and this the one named. */
+    enum status (*list_engines)(struct backend *backend, const struct op *op,
+                                struct engine_list *list, struct error *err);
+    enum status (*prepare_engine)(struct backend *backend, const struct op *op, const char *engine,
+                                  void **prepared, size_t *workspace_bytes, struct error *err);
+    /* Runs the call a few times, and gives the least that it took. */
+    enum status (*time)(struct backend *backend, const struct call *call, double *seconds,
+                        struct error *err);
     enum status (*join)(struct backend *backend, struct error *err);
-    bool (*read_usage)(struct backend *backend, struct gpu_usage *usage);
+    bool (*read_usage)(struct backend *backend, struct gpu_usage *usage); /* false if it cannot */
 };
+
+static inline struct streaming backend_streaming(const struct backend *backend, const struct op *op)
+{
+    return backend->api->streaming ? backend->api->streaming(backend, op) : (struct streaming){0};
+}
+
+/* With the engine that its referee has chosen, if any. */
+enum status backend_prepare(struct backend *backend, const struct op *op, void **prepared,
+                            size_t *workspace_bytes, struct error *err);
 
 /* How many passes of a routine may be under way at once. */
 static inline int backend_depth(const struct backend *backend)
@@ -212,6 +270,8 @@ extern const char backend_source_hash[];
 /* What a backend that is loaded at run time exports, as `stoker_module`. */
 struct backend_module {
     const char *source_hash; /* must be the program's own; always the first member */
-    /* A `device` of -1 - N is the Nth process's turn among however many there are. */
-    enum status (*open)(int device, int threads, struct backend **out, struct error *err);
+    /* A `device` of -1 - N is the Nth process's turn among however many there are. `load_nccl`
+     * gives a handle as dlopen() does, and is called only on joining others. */
+    enum status (*open)(int device, int threads, enum status (*load_nccl)(void **, struct error *),
+                        struct backend **out, struct error *err);
 };

@@ -2,10 +2,10 @@
  * computed is a backend's business.
  *
  * Activations have their channels last, as [N, H, W, C] images, [N, T, C] tokens and [N, C] vectors
- * do, and are f32 or bf16. Parameters, their gradients and statistics are f32; filters are [O, KH,
- * KW, I], and where I is less than the input's channels the convolution is in groups. Given bf16
- * activations, a convolution or linear op rounds its weights to bf16 and accumulates in f32; a
- * backend may round the bias, and the weights' gradient, to bf16 too. */
+ * do, and are f32 or a half: bf16 or f16. Parameters, their gradients and statistics are f32;
+ * filters are [O, KH, KW, I], and where I is less than the input's channels the convolution is in
+ * groups. Given halves, a convolution or linear op rounds its weights to that type and accumulates
+ * in f32; a backend may round the bias, and the weights' gradient, too. */
 #pragma once
 
 #include <stdint.h>
@@ -188,6 +188,9 @@ union op_params {
     struct loss_params loss;
     struct triplet_params triplet;
     float clip_norm;
+    /* A sum over the peers may then go on beside the ops that follow, which must leave its values
+     * alone, until the next sum that is not early has run. */
+    bool is_early;
     struct combine_params combine;
     struct update_params update;
     /* average += rate (values - average). This, an update and a carry do nothing once halted. */

@@ -71,13 +71,18 @@ static bool depends_on_threads(const struct backbone *backbone)
 static void hash_machine(const struct backbone *backbone, struct hash *hash)
 {
     const struct backend *backend = backbone->backend;
+    const struct graph *graph = program_graph(backbone->program);
     char build[128];
     system_build_name(build, sizeof build);
     const char *const names[] = {build, backend->processor, backend->libraries, image_decoders(),
                                  gnu_get_libc_version()};
     for (int i = 0; i < COUNT_OF(names); i++)
         hash_add_string(hash, names[i]);
-    hash_add_integer(hash, backbone->dtype);
+    for (size_t i = 0; backend->referee && i < graph->node_count; i++) {
+        const char *engine = backend->referee->engine_of(backend->referee, &graph->nodes[i].op);
+        hash_add_string(hash, engine ? engine : "");
+    }
+    hash_add_integer(hash, backend->uses_tf32 ? DTYPE_NONE : backbone->dtype);
     hash_add_integer(hash, backbone->batch_size);
     hash_add_integer(hash, depends_on_threads(backbone) ? backend->threads : 0);
 }

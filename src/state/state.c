@@ -55,6 +55,10 @@ void train_state_write(const struct train_state *state, struct json_writer *writ
     write_record(state->record, writer);
     json_end_object(writer);
     json_put_integer(writer, "stale", state->stale);
+    if (state->loss_scale.since > 0) {
+        json_put_integer(writer, "loss_scale_halvings", state->loss_scale.halvings);
+        json_put_integer(writer, "loss_scale_since", state->loss_scale.since);
+    }
     if (state->compressed.is_used) {
         json_begin_object(writer, "compression");
         compression_state_write(&state->compressed, writer);
@@ -112,6 +116,8 @@ struct train_state train_state_read(const cJSON *object)
         .best = eval_result_read(json_member(object, "best")),
         .stale = (int)json_integer(object, "stale", 0),
         .compressed = compression_state_read(json_member(object, "compression")),
+        .loss_scale = {(int)json_integer(object, "loss_scale_halvings", 0),
+                       json_integer(object, "loss_scale_since", 0)},
     };
     state.peak = json_number(object, "highest", state.best.value);
     state.record = read_record(json_member(object, "patience"), &state.best);

@@ -34,6 +34,12 @@ struct plateau {
     int64_t since; /* all that counts only if this is the experiment's steered_at.plateaus */
 };
 
+/* In f16 the loss is multiplied by a power of two, lest small gradients vanish. */
+struct loss_scale {
+    int halvings;  /* from where it starts, as of */
+    int64_t since; /* the last step at which a gradient overflowed; or 0 */
+};
+
 /* The position in the data follows from the step. */
 struct train_state {
     int64_t step;            /* updates made */
@@ -50,6 +56,7 @@ struct train_state {
     struct record record; /* as of the last validation that renewed patience */
     int stale;            /* validations that have used it up */
     struct compression_state compressed;
+    struct loss_scale loss_scale;
 };
 
 /* The first step by which so much of a run is done. */

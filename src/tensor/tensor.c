@@ -96,6 +96,21 @@ static double half_to_double(uint16_t half)
     return size * (1 - 2 * (half >> 15)); /* a branch on the sign would be mispredicted by half */
 }
 
+/* Rounds to nearest, ties to even. A fraction that rounds up to 2 carries into the exponent. */
+static uint16_t half_from_float(float value)
+{
+    enum { SIGN = 0x8000, INFINITE = 0x7c00, NOT_A_NUMBER = 0x7e00, DROPPED = 13 };
+    const uint32_t rebias = (127 - 15) << 23;
+    float size = fabsf(value);
+    uint32_t bits, sign = signbit(value) ? SIGN : 0;
+    memcpy(&bits, &size, sizeof bits);
+    if (!(size < 0x1p16f))
+        return (uint16_t)(isnan(size) ? NOT_A_NUMBER : sign | INFINITE);
+    if (size < 0x1p-14f)
+        return (uint16_t)(sign | (uint32_t)lrintf(size * 0x1p24f));
+    return (uint16_t)(sign | (bits - rebias + 0xfff + (bits >> DROPPED & 1)) >> DROPPED);
+}
+
 double tensor_load(enum dtype dtype, const void *data, size_t index)
 {
     const char *at = (const char *)data + index * dtypes[dtype].bytes;
@@ -109,7 +124,7 @@ double tensor_load(enum dtype dtype, const void *data, size_t index)
         memcpy(&value, at, sizeof value);
         return value;
     }
-    assert(dtype == DTYPE_BF16 || dtype == DTYPE_F16);
+    assert(dtype_is_half(dtype));
     uint16_t half;
     memcpy(&half, at, sizeof half);
     return dtype == DTYPE_BF16 ? (double)bf16_to_float(half) : half_to_double(half);
@@ -117,11 +132,12 @@ double tensor_load(enum dtype dtype, const void *data, size_t index)
 
 void tensor_store(enum dtype dtype, void *data, size_t index, double value)
 {
-    assert(dtype == DTYPE_F32 || dtype == DTYPE_BF16);
+    assert(dtype == DTYPE_F32 || dtype_is_half(dtype));
     if (dtype == DTYPE_F32)
         ((float *)data)[index] = (float)value;
     else
-        ((uint16_t *)data)[index] = bf16_from_float((float)value);
+        ((uint16_t *)data)[index] =
+            (dtype == DTYPE_BF16 ? bf16_from_float : half_from_float)((float)value);
 }
 
 struct tensor_desc tensor_batch_of(struct tensor_desc sample, int count)

@@ -4,7 +4,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-/* The engine computes in the first four; the rest occur only in files. */
+/* The engine computes in the first five; the rest occur only in files. */
 enum dtype {
     DTYPE_NONE, /* marks an absent operand */
     DTYPE_F32,
@@ -44,6 +44,11 @@ const char *dtype_name(enum dtype dtype);     /* as safetensors spells it */
 enum dtype dtype_from_name(const char *name); /* DTYPE_NONE if unknown */
 bool dtype_is_float(enum dtype dtype);
 
+static inline bool dtype_is_half(enum dtype dtype)
+{
+    return dtype == DTYPE_BF16 || dtype == DTYPE_F16;
+}
+
 size_t shape_count(const struct shape *shape);
 bool shape_equal(const struct shape *a, const struct shape *b);
 struct shape_text shape_format(const struct shape *shape); /* [64, 3, 7, 7] */
@@ -55,8 +60,8 @@ size_t tensor_bytes(const struct tensor_desc *desc);
 int tensor_channels(const struct tensor_desc *desc);
 size_t tensor_rows(const struct tensor_desc *desc);
 
-/* One element of a floating-point tensor in host memory, which need not be aligned. Only f32 and
- * bf16 can be stored. */
+/* One element of a floating-point tensor in host memory, which need not be aligned. An f64 cannot
+ * be stored. */
 double tensor_load(enum dtype dtype, const void *data, size_t index);
 void tensor_store(enum dtype dtype, void *data, size_t index, double value);
 

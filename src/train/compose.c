@@ -4,6 +4,7 @@
 
 #include "base/random.h"
 #include "comm/comm.h"
+#include "train/loss_scale.h"
 #include "train/optimizer.h"
 
 /* A learner's place in the graph. */
@@ -202,13 +203,48 @@ static double statistics_rate(const struct role *role, int parts)
     return 1 - pow(1 - (double)role->learner->model->norm_momentum, parts);
 }
 
+/* A warm-up finds the divisors zero, and must leave zeros in the gaps between gradients. The eps is
+ * too small to change any other quotient. */
+static const union op_params dividing = {.combine = {1, .eps = 1e-30f}};
+
+/* One of struct loss_divisors. */
+static int divisor(const struct composer *composer, size_t member)
+{
+    const struct store *store = composer->store;
+    return input(composer, &store->buffers[STORE_SCALARS], store->divisors_at + member,
+                 (struct tensor_desc){DTYPE_F32, SHAPE(1)});
+}
+
+static int scale(const struct composer *composer, int gradient)
+{
+    if (composer->dtype != DTYPE_F16 || gradient == NO_VALUE)
+        return gradient;
+    return graph_apply(
+        composer->graph, "loss scale", OP_COMBINE, dividing,
+        INPUTS(gradient, NO_VALUE, divisor(composer, offsetof(struct loss_divisors, scaling))));
+}
+
+/* Once the ranks have summed them, lest that wait for the whole backward pass. */
+static void unscale(const struct composer *composer, const struct role *role)
+{
+    if (composer->dtype != DTYPE_F16 || !learns(role))
+        return;
+    int gradients = arena(composer, role, LEARNER_GRADIENTS, role->parameters);
+    graph_emit(
+        composer->graph, "loss scale", OP_COMBINE, dividing,
+        INPUTS(gradients, NO_VALUE, divisor(composer, offsetof(struct loss_divisors, unscaling))),
+        OUTPUTS(gradients));
+}
+
 static void backward(const struct composer *composer, struct turn turn, int logits)
 {
     int of_logits = losses(composer, turn, logits);
     int of_features = triplet_loss(composer, turn);
-    const struct seed seeds[] = {{logits, of_logits}, {turn.role->features, of_features}};
     if (!learns(turn.role))
         return;
+    of_logits = scale(composer, of_logits);
+    of_features = scale(composer, of_features);
+    const struct seed seeds[] = {{logits, of_logits}, {turn.role->features, of_features}};
     graph_fuse(composer->graph);
     graph_differentiate(composer->graph, seeds, COUNT_OF(seeds));
     if (turn.part == 0)
@@ -290,6 +326,7 @@ static void second_round(const struct composer *composer, struct role *role)
     for (struct turn turn = {role, 0, true}; turn.part < composer->store->parts; turn.part++)
         backward(composer, turn, forward(composer, turn));
     sum_over_ranks(composer, gradients);
+    unscale(composer, role);
     graph_emit(graph, "sam", OP_COMBINE, copy, INPUTS(saved), OUTPUTS(weights));
 }
 
@@ -354,6 +391,8 @@ void compose_step(const struct store *store, enum dtype dtype, unsigned phase, s
     for (const struct role *role = composer.roles; role < composer.end; role++)
         if (role->runs && comm_ranks().count > 1)
             join_ranks(&composer, role);
+    for (const struct role *role = composer.roles; role < composer.end; role++)
+        unscale(&composer, role);
     for (struct role *role = composer.roles; role < composer.end; role++)
         if (learns(role) && role->learner->spec.optimizer.sam.enabled)
             second_round(&composer, role);

@@ -9,8 +9,10 @@ static bool part_fits(struct trainer_parts parts, int part_size)
     struct trainer *trial;
     experiment.train.batch_size = part_size * experiment.train.accumulate;
     parts.experiment = &experiment;
+    parts.backend->only_plans = true;
     bool fits = trainer_new(parts, &trial, &(struct error){0}) == STATUS_OK &&
                 trainer_bytes(trial) <= parts.backend->available_bytes;
+    parts.backend->only_plans = false;
     trainer_free(trial);
     return fits;
 }

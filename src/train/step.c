@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "train/compression.h"
+#include "train/loss_scale.h"
 #include "train/optimizer.h"
 #include "train/workers.h"
 
@@ -174,6 +175,8 @@ static enum status submit(struct trainer *trainer, struct step_options options, 
     *(has_cached ? &result->feature_seconds : &result->data_seconds) += clock_seconds() - start;
     for (int i = 0; i < trainer->store.learner_count; i++)
         write_scalars(trainer, options, i, step, &inputs);
+    struct loss_divisors divisors = loss_scale_at(trainer->state.loss_scale, step);
+    memcpy(trainer->scalars + trainer->store.divisors_at, &divisors, sizeof divisors);
     return or_abandon(submit_inputs(trainer, &inputs, err));
 }
 
@@ -194,57 +197,88 @@ static bool is_sound(const struct step_report *report)
     return isfinite(report->loss) && isfinite(report->gradient_norm);
 }
 
-/* The guard's halt lasts, so an update that was begun behind the failed one changes nothing. A
- * peer's loss spoils the others' gradients, so a loss is blamed first. */
+/* A peer's loss spoils the others' gradients, so a loss is blamed first. */
 static enum status diverge(struct trainer *trainer, struct step_options options,
                            const struct step_report *reports, struct error *err)
 {
-    if (trainer->is_ahead) {
-        trainer->is_ahead = false;
-        TRY(collect(trainer, (struct step_report[SPEC_MOST_MODELS]){{0}}, err));
-    }
     int culprit = 0;
     for (int i = 1; i < trainer->store.learner_count && isfinite(reports[culprit].loss); i++)
         if (!isfinite(reports[i].loss) || (is_sound(&reports[culprit]) && !is_sound(&reports[i])))
             culprit = i;
     int64_t step = trainer->state.step + 1;
-    return error_set(err, ERR_DIVERGED,
-                     "diverged at step %" PRId64 ": the %s%s is not finite (learning rate %g)",
-                     step, experiment_learner_key(culprit).text,
-                     isfinite(reports[culprit].loss) ? "gradient" : "loss",
-                     rates_for(trainer, options, culprit, step).lr);
+    return error_set(
+        err, ERR_DIVERGED,
+        "diverged at step %" PRId64 ": the %s%s is not finite (learning rate %g)%s", step,
+        experiment_learner_key(culprit).text, isfinite(reports[culprit].loss) ? "gradient" : "loss",
+        rates_for(trainer, options, culprit, step).lr,
+        trainer->parts.dtype == DTYPE_F16 ? "; f16 overflows sooner than runtime.precision f32"
+                                          : "");
 }
 
-enum status trainer_step(struct trainer *trainer, struct step_options options,
-                         struct step_result *result, struct error *err)
+/* The guard's halt lasts, so an update that was begun behind a failed one changes nothing. */
+static enum status attempt(struct trainer *trainer, struct step_options options, int64_t step,
+                           struct step_result *result, struct error *err)
 {
-    int64_t step = trainer->state.step + 1;
-    *result = (struct step_result){.rates = rates_for(trainer, options, 0, step),
-                                   phase_at(trainer, options, step)};
-    TRY(enter_phase(trainer, result->phase, err));
-    double start = trainer->is_ahead ? trainer->collected_at : clock_seconds();
     if (!trainer->is_ahead)
         TRY(submit(trainer, options, step, result, err));
     trainer->is_ahead = false;
 
     /* A batch that cannot be read is tried again, and fails, when its own turn comes. */
+    bool is_ahead = false;
     if (options.runs_on && backend_depth(trainer->parts.backend) > 1 &&
         !compression_is_due(trainer, step) &&
         phase_at(trainer, options, step + 1) == result->phase) {
         enum status status = submit(trainer, options, step + 1, result, err);
         if (status == ERR_BACKEND)
             return status;
-        trainer->is_ahead = status == STATUS_OK;
+        is_ahead = status == STATUS_OK;
     }
-    if (collect(trainer, result->reports, err) != STATUS_OK) {
-        trainer->is_ahead = false;
-        return err->status;
+    TRY(collect(trainer, result->reports, err));
+    trainer->is_ahead = is_ahead && !result->reports[0].halted;
+    return is_ahead && !trainer->is_ahead
+               ? collect(trainer, (struct step_report[SPEC_MOST_MODELS]){{0}}, err)
+               : STATUS_OK;
+}
+
+/* The scale changes no loss, so where one of those is not finite it is not to blame. */
+static bool may_have_overflowed(const struct trainer *trainer, const struct step_report *reports)
+{
+    bool may = trainer->parts.dtype == DTYPE_F16 && reports[0].halted;
+    for (int i = 0; i < trainer->store.learner_count; i++)
+        may &= isfinite(reports[i].loss + reports[i].mutual_loss) != 0;
+    return may;
+}
+
+static enum status attempt_until_in_range(struct trainer *trainer, struct step_options options,
+                                          int64_t step, struct step_result *result,
+                                          struct error *err)
+{
+    TRY(attempt(trainer, options, step, result, err));
+    while (may_have_overflowed(trainer, result->reports) &&
+           loss_scale_halve(&trainer->state.loss_scale, step)) {
+        workers_broadcast(&(struct work){WORK_LIFT_HALT});
+        TRY(or_abandon(trainer_set_halt(trainer, false, err)));
+        TRY(attempt(trainer, options, step, result, err));
     }
+    return result->reports[0].halted ? diverge(trainer, options, result->reports, err) : STATUS_OK;
+}
+
+enum status trainer_step(struct trainer *trainer, struct step_options options,
+                         struct step_result *result, struct error *err)
+{
+    const struct loss_scale scale = trainer->state.loss_scale;
+    int64_t step = trainer->state.step + 1;
+    *result = (struct step_result){.rates = rates_for(trainer, options, 0, step),
+                                   phase_at(trainer, options, step)};
+    TRY(enter_phase(trainer, result->phase, err));
+    double start = trainer->is_ahead ? trainer->collected_at : clock_seconds();
+    enum status status = attempt_until_in_range(trainer, options, step, result, err);
     trainer->collected_at = clock_seconds();
     result->seconds = trainer->collected_at - start;
-
-    if (result->reports[0].halted)
-        return diverge(trainer, options, result->reports, err);
+    if (status != STATUS_OK) {
+        trainer->state.loss_scale = scale;
+        return status;
+    }
     count_step(trainer, result);
     return options.fixed_epoch ? STATUS_OK : compression_follow(trainer, err);
 }

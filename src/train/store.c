@@ -9,6 +9,7 @@
 #include "data/batch_source.h"
 #include "data/mix.h"
 #include "tensor/variant.h"
+#include "train/loss_scale.h"
 #include "train/optimizer.h"
 
 static void init_learner(struct learner *learner, const struct experiment *experiment, int index)
@@ -78,6 +79,8 @@ void store_init(struct store *store, const struct experiment *experiment,
             buffers[STORE_ZEROS].bytes =
                 MAX(buffers[STORE_ZEROS].bytes, model_most_channels(models[i]) * sizeof(float));
     }
+    store->divisors_at = buffers[STORE_SCALARS].bytes;
+    buffers[STORE_SCALARS].bytes += memory_align(sizeof(struct loss_divisors));
     struct tensor_desc input = dataset->batch_source->describe(dataset);
     assert(input.dtype == models[0]->design.input.dtype &&
            shape_equal(&input.shape, &models[0]->design.input.shape));

@@ -28,6 +28,7 @@ struct store {
     int learner_count;
     struct learner learners[SPEC_MOST_MODELS];
     struct buffer buffers[STORE_COUNT];
+    size_t divisors_at; /* in STORE_SCALARS, after the learners': see train/loss_scale.h */
     size_t scratch_needs[PHASE_COUNT];
     unsigned phases; /* a bit for each that it is ready for */
 };

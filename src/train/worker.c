@@ -16,6 +16,8 @@ enum status worker_serve(struct trainer *trainer, const struct work *work, struc
         return trainer_follow_submit(trainer, work, err);
     case WORK_COLLECT:
         return program_collect(trainer->step, (struct step_report[SPEC_MOST_MODELS]){{0}}, err);
+    case WORK_LIFT_HALT:
+        return trainer_set_halt(trainer, false, err);
     case WORK_EVALUATE:
         trainer_evaluate(trainer,
                          (struct trainer_evaluation){work->learner, work->split, work->variant,

@@ -13,6 +13,7 @@ struct work {
         WORK_PHASE,
         WORK_SUBMIT,
         WORK_COLLECT,
+        WORK_LIFT_HALT,
         WORK_EVALUATE,
         WORK_PASS,
         WORK_CAPTURE, /* these two are of the carried states */

@@ -8,6 +8,9 @@
 #include "base/strings.h"
 #include "base/system.h"
 #include "comm/comm.h"
+#include "folder/folder.h"
+#include "proof/examiner.h"
+#include "proof/referee.h"
 #include "workload/gpu.h"
 
 static enum status open_backend(const struct runtime_spec *runtime, struct backend **out,
@@ -43,22 +46,60 @@ size_t device_cache_bytes(const struct runtime_spec *runtime, size_t taken)
                                              : runtime->cache_mb * 1e6);
 }
 
-enum status device_open(struct runtime_spec *runtime, struct pool *pool, struct backend **out,
-                        struct error *err)
+static enum status settle_precision(struct runtime_spec *runtime, struct backend *backend,
+                                    struct error *err)
+{
+    const char *newer_gpu = "compute capability 8.0";
+    const struct {
+        bool has;
+        const char *needs;
+    } precisions[] = {
+        [PRECISION_F32] = {true},
+        [PRECISION_BF16] = {backend->has_bf16, backend->is_gpu ? newer_gpu : "AVX-512"},
+        [PRECISION_F16] = {backend->has_f16, "a GPU's tensor cores"},
+        [PRECISION_TF32] = {backend->has_tf32,
+                            backend->is_gpu ? newer_gpu : "a GPU's tensor cores"},
+    };
+    if (runtime->precision == PRECISION_AUTO)
+        runtime->precision = backend->fastest == DTYPE_BF16  ? PRECISION_BF16
+                             : backend->fastest == DTYPE_F16 ? PRECISION_F16
+                                                             : PRECISION_F32;
+    backend->uses_tf32 = runtime->precision == PRECISION_TF32;
+    if (precisions[runtime->precision].has)
+        return STATUS_OK;
+    return error_set(
+        err, ERR_INPUT,
+        "runtime.precision: %s needs %s, which the %s lacks; use --set runtime.precision=f32",
+        precision_names[runtime->precision], precisions[runtime->precision].needs,
+        backend->processor);
+}
+
+/* Only the leader's choices of engines are recorded, so the other ranks make none by timing. */
+enum status device_open(struct runtime_spec *runtime, struct pool *pool,
+                        const struct progress *progress, struct backend **out, struct error *err)
 {
     *out = NULL;
     if (open_backend(runtime, out, err) != STATUS_OK)
         return error_prefix(err, "runtime.device");
-    const struct backend *backend = *out;
+    struct backend *backend = *out;
+    if (progress)
+        backend->progress = *progress;
     runtime->threads = backend->threads;
-    if (runtime->precision == PRECISION_AUTO)
-        runtime->precision = backend->prefers_bf16 ? PRECISION_BF16 : PRECISION_F32;
-    if (runtime->precision == PRECISION_BF16 && !backend->has_bf16)
-        return error_set(err, ERR_INPUT,
-                         "runtime.precision: bf16 needs %s, which the %s lacks; use --set "
-                         "runtime.precision=f32",
-                         backend->is_gpu ? "compute capability 8.0" : "AVX-512",
-                         backend->processor);
+    TRY(settle_precision(runtime, backend, err));
+    if (backend->is_gpu && runtime->self_check &&
+        referee_appoint(backend, runtime->engines, comm_leads(), err) != STATUS_OK)
+        return error_prefix(err, FOLDER_ENGINES);
     runtime->device = pool_string(pool, backend->name);
     return runtime->device ? STATUS_OK : error_memory(err);
+}
+
+void device_serve_as_examiner(const char *device, const char *threads)
+{
+    struct backend *backend = NULL;
+    int64_t count = 0;
+    string_to_integer(threads, &count);
+    open_backend(&(struct runtime_spec){device, .threads = (int)count}, &backend,
+                 &(struct error){0});
+    examiner_serve(backend);
+    backend_close(backend);
 }

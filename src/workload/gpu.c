@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "base/strings.h"
+#include "workload/gpu_libraries.h"
 
 #define DRIVER "libcuda.so.1"
 #define MODULE "libstoker-cuda.so"
@@ -66,13 +67,6 @@ static enum status explain_loading(const char *message, struct error *err)
         return error_set(err, ERR_INPUT,
                          "there is a GPU, but no " MODULE " beside this program: build again with "
                          "the CUDA toolkit and cuDNN 9 installed");
-    const char *library = string_after(message, "libcudnn")    ? "cuDNN"
-                          : string_after(message, "libcublas") ? "cuBLAS"
-                                                               : NULL;
-    if (library)
-        return error_set(err, ERR_INPUT,
-                         "%s is missing (%s): install it, or add its folder to LD_LIBRARY_PATH",
-                         library, message);
     return error_set(err, ERR_INPUT, "the CUDA module does not load: %s", message);
 }
 
@@ -81,6 +75,7 @@ static enum status open_module(int device, int threads, struct backend **out, st
     const char *reason = absence();
     if (reason)
         return error_set(err, ERR_INPUT, "there is no GPU: %s", reason);
+    TRY(gpu_libraries_load(err));
     void *library = dlopen(MODULE, RTLD_NOW);
     const struct backend_module *module = library ? dlsym(library, "stoker_module") : NULL;
     if (!module)
@@ -88,7 +83,7 @@ static enum status open_module(int device, int threads, struct backend **out, st
     if (!string_equal(module->source_hash, backend_source_hash))
         return error_set(err, ERR_INPUT,
                          MODULE " is from another build of Stoker: build both again");
-    return module->open(device, threads, out, err);
+    return module->open(device, threads, gpu_libraries_load_nccl, out, err);
 }
 
 enum status gpu_open(int device, int threads, struct backend **out, struct error *err)

@@ -4,6 +4,7 @@
 #include "comm/comm.h"
 #include "experiment/experiment.h"
 #include "folder/run_classes.h"
+#include "proof/referee.h"
 #include "train/workers.h"
 
 enum status ranks_check_data(const struct dataset *dataset, struct error *err)
@@ -28,27 +29,20 @@ enum status ranks_join(struct workload *workload, enum status status, struct err
 
 enum status ranks_enlist(struct workload *workload, struct error *err)
 {
-    struct text experiment = {0}, rows = {0}, seen = {0}, fixes = {0}, classes = {0};
-    experiment_write(workload->experiment, false, &experiment);
-    workload->dataset->type->write_split(workload->dataset, &rows);
-    exposure_write(&workload->dataset->exposure, &seen);
+    struct text texts[BRIEFING_COUNT] = {{0}};
+    experiment_write(workload->experiment, false, &texts[BRIEFING_EXPERIMENT]);
+    workload->dataset->type->write_split(workload->dataset, &texts[BRIEFING_SPLIT]);
+    exposure_write(&workload->dataset->exposure, &texts[BRIEFING_SEEN]);
     if (workload->experiment->data.fixes_text)
-        text_add(&fixes, workload->experiment->data.fixes_text);
-    run_classes_write(workload->experiment, &classes);
+        text_add(&texts[BRIEFING_FIXES], workload->experiment->data.fixes_text);
+    run_classes_write(workload->experiment, &texts[BRIEFING_CLASSES]);
+    referee_write_record(workload->backend, &texts[BRIEFING_ENGINES]);
     workers_broadcast(&(struct work){WORK_OPEN});
-    enum status status = comm_broadcast_text(&experiment, err);
-    if (status == STATUS_OK)
-        status = comm_broadcast_text(&rows, err);
-    if (status == STATUS_OK)
-        status = comm_broadcast_text(&seen, err);
-    if (status == STATUS_OK)
-        status = comm_broadcast_text(&fixes, err);
-    if (status == STATUS_OK)
-        status = comm_broadcast_text(&classes, err);
-    text_free(&classes);
-    text_free(&fixes);
-    text_free(&seen);
-    text_free(&experiment);
-    text_free(&rows);
+    enum status status = STATUS_OK;
+    for (int i = 0; i < BRIEFING_COUNT; i++) {
+        if (status == STATUS_OK)
+            status = comm_broadcast_text(&texts[i], err);
+        text_free(&texts[i]);
+    }
     return status == STATUS_OK ? ranks_join(workload, status, err) : status;
 }

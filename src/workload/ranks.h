@@ -3,6 +3,17 @@
 
 #include "workload/workload.h"
 
+/* The texts that the leader broadcasts, for the others to open its workload by. */
+enum briefing {
+    BRIEFING_EXPERIMENT,
+    BRIEFING_SPLIT,
+    BRIEFING_SEEN,
+    BRIEFING_FIXES,
+    BRIEFING_CLASSES,
+    BRIEFING_ENGINES,
+    BRIEFING_COUNT
+};
+
 /* The leader's side, once its own is open. The others take its hold-out. */
 enum status ranks_enlist(struct workload *workload, struct error *err);
 

@@ -9,7 +9,7 @@
 #include "workload/ranks.h"
 
 struct worker {
-    struct text json, rows, seen, fixes, classes, corrupt;
+    struct text briefings[BRIEFING_COUNT], corrupt;
     struct experiment *experiment;
     struct workload workload;
 };
@@ -17,23 +17,23 @@ struct worker {
 /* The leader hears of any failure, and reports it. */
 static enum status open_workload(struct worker *worker, struct error *err)
 {
-    TRY(comm_broadcast_text(&worker->json, err));
-    TRY(comm_broadcast_text(&worker->rows, err));
-    TRY(comm_broadcast_text(&worker->seen, err));
-    TRY(comm_broadcast_text(&worker->fixes, err));
-    TRY(comm_broadcast_text(&worker->classes, err));
+    struct text *texts = worker->briefings;
+    for (int i = 0; i < BRIEFING_COUNT; i++)
+        TRY(comm_broadcast_text(&texts[i], err));
     struct exposure exposure = {0};
-    enum status status =
-        experiment_parse(text_string(&worker->json), worker->json.length, "the experiment", NULL,
-                         NULL, 0, &worker->experiment, err);
+    enum status status = experiment_parse(text_string(&texts[BRIEFING_EXPERIMENT]),
+                                          texts[BRIEFING_EXPERIMENT].length, "the experiment", NULL,
+                                          NULL, 0, &worker->experiment, err);
     if (status == STATUS_OK) {
-        worker->experiment->data.fixes_text = text_string(&worker->fixes);
-        status = exposure_read(text_string(&worker->seen), &exposure, err);
+        worker->experiment->data.fixes_text = text_string(&texts[BRIEFING_FIXES]);
+        worker->experiment->runtime.engines = texts[BRIEFING_ENGINES].data;
+        status = exposure_read(text_string(&texts[BRIEFING_SEEN]), &exposure, err);
     }
     if (status == STATUS_OK)
-        status = run_classes_read(text_string(&worker->classes), NULL, worker->experiment, err);
+        status =
+            run_classes_read(text_string(&texts[BRIEFING_CLASSES]), NULL, worker->experiment, err);
     if (status == STATUS_OK)
-        status = workload_follow(&worker->workload, worker->experiment, worker->rows.data,
+        status = workload_follow(&worker->workload, worker->experiment, texts[BRIEFING_SPLIT].data,
                                  &exposure, err);
     exposure_free(&exposure);
     return ranks_join(&worker->workload, status, err);
@@ -64,11 +64,8 @@ enum status worker_run(const struct progress *progress, struct error *err)
         return error_prefix(err, "rank %d", comm_ranks().rank);
     workload_close(&worker.workload);
     experiment_free(worker.experiment);
-    text_free(&worker.json);
-    text_free(&worker.rows);
-    text_free(&worker.seen);
-    text_free(&worker.fixes);
-    text_free(&worker.classes);
+    for (int i = 0; i < BRIEFING_COUNT; i++)
+        text_free(&worker.briefings[i]);
     text_free(&worker.corrupt);
     return STATUS_OK;
 }

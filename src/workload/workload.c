@@ -6,6 +6,7 @@
 #include "comm/comm.h"
 #include "folder/folder.h"
 #include "folder/start_file.h"
+#include "proof/referee.h"
 #include "tasks/tasks.h"
 #include "train/compression.h"
 #include "train/fit.h"
@@ -90,6 +91,8 @@ static void note_environment(struct workload *workload)
                     workload->backend->libraries, image_decoders(), gnu_get_libc_version(),
                     *comm_library() ? ", " : "", comm_library(),
                     workload->trainer->probe ? ", cached features" : "");
+    referee_name_choices(workload->backend, environment->items[ENVIRONMENT_LIBRARIES],
+                         sizeof *environment->items);
     environment_set(environment, ENVIRONMENT_DEVICE, "%s", runtime->device);
     environment_set(environment, ENVIRONMENT_PRECISION, "%s", precision_names[runtime->precision]);
     environment_set(environment, ENVIRONMENT_THREADS, "%d", runtime->threads);
@@ -142,7 +145,8 @@ static enum status assemble(struct workload *workload, struct dataset_options pa
                             struct error *err)
 {
     struct experiment *experiment = workload->experiment;
-    TRY(device_open(&experiment->runtime, experiment->pool, &workload->backend, err));
+    TRY(device_open(&experiment->runtime, experiment->pool, &workload->progress, &workload->backend,
+                    err));
     TRY(open_data(workload, past, err));
     TRY(open_models(workload, err));
     struct trainer_parts parts = {experiment,
@@ -246,6 +250,7 @@ enum status workload_initialise(struct workload *workload, struct text *report, 
 
 void workload_explain(struct workload *workload, struct text *lines)
 {
+    referee_explain(workload->backend, lines);
     if (workload->trainer->omitted)
         text_add(lines, "evaluations leave out mAP, which would take over half of the memory\n");
     if (workload->trainer->pruner.spec)

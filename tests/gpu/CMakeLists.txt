@@ -58,8 +58,8 @@ function(sim_module name patch)
         string(MAKE_C_IDENTIFIER sim_${file} objects)
         target_link_libraries(sim_${name} PRIVATE ${objects})
     endforeach()
-    target_link_libraries(sim_${name} PRIVATE sim_runtime common ${CUDNN_LIBRARY})
-    target_link_options(sim_${name} PRIVATE LINKER:--exclude-libs,ALL,-Bsymbolic)
+    target_link_libraries(sim_${name} PRIVATE sim_runtime common)
+    target_link_options(sim_${name} PRIVATE LINKER:--exclude-libs,ALL,-Bsymbolic,--wrap=nanosleep)
     foreach(call Create Destroy SetStream BackendSetAttribute BackendGetAttribute
                  BackendDestroyDescriptor BackendExecute)
         target_link_options(sim_${name} PRIVATE LINKER:--wrap=cudnn${call})
@@ -78,12 +78,12 @@ endfunction()
 
 # With the simulated GPU as `auto`, the tests of divergence, exact resume and steering serve as they are.
 set(pytest /usr/bin/python3 -m pytest -q)
-sim_test(simulated_ops_ascending test_ops cuda*)
 sim_test(simulated_pytorch test_pytorch cuda*)
 sim_test(simulated_divergence ${pytest} tests/faults/test_input.py -k "diverg or absurd or unreadable")
 
 # The rest start the program hundreds of times, which with cuDNN under a sanitizer is too slow.
 if(STOKER_SANITIZE)
+    sim_test(simulated_ops_ascending test_ops cuda*) # which test_reporting.py otherwise runs
     return()
 endif()
 file(GLOB faults CONFIGURE_DEPENDS faults/*.patch)
@@ -92,10 +92,10 @@ foreach(patch ${faults})
     sim_module(${name} ${patch})
 endforeach()
 sim_test(simulated_ops_descending env SIM_DESCENDING=1 $<TARGET_FILE:test_ops> cuda*)
-sim_test(simulated_exact ${pytest} tests/program/test_exact.py -k "not (ref and bf16)") # which has no GPU
+sim_test(simulated_exact ${pytest} tests/program/test_exact.py -k "not (ref and f16)") # which has no GPU
 sim_test(simulated_signals ${pytest} tests/faults/test_signals.py -k "request_to_end or sigkill")
 if(TARGET sim_nccl)
-    sim_test(simulated_ranks env SIM_DEVICES=2 ${pytest} tests/program/test_ranks.py -k "follow or resume_exactly or share_a_gpu")
+    sim_test(simulated_ranks env SIM_DEVICES=2 ${pytest} tests/program/test_ranks.py -k "follow or resume_exactly or share_a_gpu or gpus or selftest")
 endif()
 file(GLOB suites CONFIGURE_DEPENDS test_*.py)
 foreach(suite ${suites})

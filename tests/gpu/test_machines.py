@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from harness import ENDLESS, sets, write_photos
-from simulated import BUILD, SIMULATORS, use_module
+from simulated import BUILD, ON_TRUST, SIMULATORS, use_module
 from studying import Study
 from terminal import Terminal
 
@@ -65,11 +65,13 @@ def test_a_study_has_a_trial_on_each_gpu(stoker):
     assert devices == ["cuda", "cuda:1", "cuda:2"]
 
 
-def test_an_older_gpu_trains_in_f32(stoker):
+def test_an_older_gpu_trains_in_f16(stoker):
     stoker.environment["SIM_CAPABILITY"] = "75"
-    assert stoker.train("--stop-at", 2).summary["precision"] == "f32"
-    refusal = stoker("train", "tiny.json", "--set", "runtime.precision=bf16", status=2).stderr
-    assert "compute capability 8.0" in refusal
+    assert stoker.train("--stop-at", 2).summary["precision"] == "f16"
+    for precision in ("bf16", "tf32"):
+        refusal = stoker("train", "tiny.json", *sets(f"runtime.precision={precision}"), status=2)
+        assert "compute capability 8.0" in refusal.stderr
+    assert "f16 needs a GPU" in stoker("resume", "run", "--device", "cpu", status=2).stderr
 
 
 @pytest.mark.parametrize(
@@ -77,7 +79,7 @@ def test_an_older_gpu_trains_in_f32(stoker):
 )
 def test_too_little_memory_names_a_batch_that_fits(stoker, batch, says):
     stoker.environment["SIM_MEMORY"] = "4.04e9"
-    model = sets('model={"arch": "resnet18"}', "data.size=224", "data.limit=null")
+    model = sets('model={"arch": "resnet18"}', "data.size=224", "data.limit=null") + ON_TRUST
     message = assert_refused(stoker, *model, *sets(f"train.batch_size={batch}"), says=says)
     fits = int(re.search(r"train.batch_size (\d+) would fit", message)[1])
     stoker("check", "tiny.json", *model, *sets(f"train.batch_size={fits}"))
@@ -95,11 +97,6 @@ def use_altered_module(stoker, old, new):
     assert old in contents
     (stoker.folder / MODULE).write_bytes(contents.replace(old, new))
     use_module(stoker, stoker.folder)
-
-
-def test_no_cudnn(stoker):
-    use_altered_module(stoker, b"libcudnn.so.9", b"libcudnn.so.0")
-    assert_refused(stoker, says="cuDNN is missing .*LD_LIBRARY_PATH")
 
 
 def test_a_module_from_another_build(stoker):
@@ -132,7 +129,7 @@ def test_the_gauges_are_on_screen(stoker, width, device, gauges):
     terminal = Terminal(stoker, width, 40, SIM_DEVICES="2")
     terminal.start("train tiny.json --device", device, *ENDLESS)
     terminal.expect(gauges)
-    assert width == 80 or "simulated GPU" in terminal.text()
+    assert width == 80 or "simulated H100" in terminal.text()
     terminal.send("qy")
     terminal.expect_exit(0)
 
@@ -144,7 +141,7 @@ def test_nvml_is_not_needed(stoker, untouched):
 
 def test_init_times_the_gpu_or_says_why_it_cannot(stoker):
     write_photos(stoker.folder / "photos", 6)
-    assert stoker.json("init", "photos")["plan"]["machine"] == "simulated GPU"
+    assert stoker.json("init", "photos")["plan"]["machine"] == "simulated H100"
     stoker.environment["SIM_CAPABILITY"] = "61"
     said = stoker("init", "photos", "-o", "other.json").stderr
     assert re.search(r"--device cpu`, since.*compute capability 6\.1", said), said

@@ -4,10 +4,10 @@ import pytest
 
 from harness import sets
 from judges.cases import ARCHITECTURES
-from simulated import traced
+from simulated import ON_TRUST, traced
 
 H100 = [(90, "bf16"), (90, "f32")]
-OTHERS = [(89, "bf16"), (86, "bf16"), (80, "bf16"), (75, "f32")]
+OTHERS = [(120, "bf16"), (100, "bf16"), (89, "bf16"), (86, "bf16"), (80, "tf32"), (75, "f16")]
 
 # The recipes that are not named here have the model of one that is.
 RECIPES = ["baseline", "fashion", "fashion-best", "mobilenet", "resnet18", "resnet20", "shapes"]
@@ -32,7 +32,7 @@ def test_every_convolution_gets_the_engine_that_it_should(
     words = sets(
         f"runtime.precision={precision}", "data.mean=0.5", "data.std=0.5", "data.limit=128"
     )
-    words += sets(f"model.arch={arch}") if arch else []
+    words += ON_TRUST + (sets(f"model.arch={arch}") if arch else [])
     if (recipe, arch) not in layers_of:
         layers_of[recipe, arch] = stoker.json("check", recipe, "--device", "ref", *words)["layers"]
     layers = layers_of[recipe, arch]
@@ -42,11 +42,11 @@ def test_every_convolution_gets_the_engine_that_it_should(
     assert len(plans) >= 4 * convolutions - 1 > 0
     assert all(notes in ([], ["tensor-cores"]) for notes in plans)
     depthwise = sum(layer["parameters"] / layer["output"][0] in (9, 25) for layer in layers[1:])
-    assert plans.count([]) <= 4 * depthwise if precision == "bf16" else not any(plans)
+    assert plans.count([]) <= 4 * depthwise if precision != "f32" else not any(plans)
 
 
 def test_the_batch_that_is_timed_on_hardware(stoker):
-    words = ("check", "resnet18", "--set", "train.batch_size=256")
+    words = ("check", "resnet18", "--set", "train.batch_size=256", *ON_TRUST)
     assert 2e9 < stoker.json(*words)["memory_bytes"] < 8e9
     plans = [line for line in traced(stoker, *words) if "plan" in line]
     assert {line.split(maxsplit=2)[2] for line in plans} == {"tensor-cores"}
@@ -56,7 +56,9 @@ def test_the_batch_that_is_timed_on_hardware(stoker):
 def test_a_convnexts_patches_and_windows_get_engines(stoker, capability, precision):
     stoker.environment["SIM_CAPABILITY"] = str(capability)
     words = sets("model.arch=convnextv2_atto", f"runtime.precision={precision}", "data.limit=128")
-    lines = traced(stoker, "check", "resnet18", *words, *sets("data.mean=0.5", "data.std=0.5"))
+    lines = traced(
+        stoker, "check", "resnet18", *words, *ON_TRUST, *sets("data.mean=0.5", "data.std=0.5")
+    )
     plans = [line.split()[2:] for line in lines if "plan" in line]
     assert len(plans) >= 4 * 16 - 1  # the stem, three that halve, and twelve blocks
-    assert all(notes in ([], ["tensor-cores"] * (precision == "bf16")) for notes in plans)
+    assert all(notes in ([], ["tensor-cores"] * (precision != "f32")) for notes in plans)

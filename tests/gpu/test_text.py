@@ -11,6 +11,7 @@ from simulated import (
     assert_agrees_with_ref,
     assert_same_gradients,
     choices,
+    forget,
     traced,
     use,
 )
@@ -70,5 +71,6 @@ def test_a_step_of_a_recurrence_is_one_graph_queued_behind_the_last(stoker):
 def test_a_fused_kernel_must_heed_the_mask(stoker):
     use(stoker, "gpt")
     assert choices(stoker, "tiny.json") == [FUSED, FUSED]
+    forget(stoker)
     stoker.environment["SIM_FUSION_FAULT"] = "3"
-    assert all("failed its trial" in choice for choice in choices(stoker, "tiny.json"))
+    assert all("failed the self-check" in choice for choice in choices(stoker, "tiny.json"))

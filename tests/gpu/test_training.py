@@ -1,11 +1,12 @@
 """A tiny model, end to end on the simulated GPU."""
 
 import array
+import json
 
 import pytest
 
 from harness import EVERYTHING, PER_EPOCH, PROBING, SAVED, STEPS, sets, write_json
-from simulated import assert_agrees_with_ref, traced
+from simulated import ON_TRUST, assert_agrees_with_ref, assert_same_gradients, traced
 
 
 def test_it_trains_and_sweeps_as_ref_does(stoker):
@@ -16,6 +17,47 @@ def test_it_trains_and_sweeps_as_ref_does(stoker):
 
 def test_it_trains_as_ref_does_in_bf16(stoker):
     assert_agrees_with_ref(stoker, "--set", "optimizer.lr=0.002", precision="bf16", tolerance=0.03)
+
+
+def test_tf32_is_near_f32_and_not_the_same(stoker):
+    words = ("--stop-at", 5, *sets("optimizer.lr=0.002"))
+    exact, rounded = (
+        stoker.train(*words, *sets(f"runtime.precision={name}"), out=name)
+        for name in ("f32", "tf32")
+    )
+    assert_same_gradients(rounded, exact, 0.01)
+    with pytest.raises(AssertionError):
+        assert_same_gradients(rounded, exact, 1e-5)
+
+
+def test_a_step_that_overflows_in_f16_is_made_again_under_a_smaller_scale(stoker):
+    words = sets("optimizer.lr=0.002", "train.epochs=2")
+    straight, ref = assert_agrees_with_ref(stoker, *words, precision="f16", tolerance=0.01)
+    assert_same_gradients(
+        straight, stoker.train(*words, *sets("runtime.precision=f32"), out="f32"), 0.1
+    )
+    assert len(straight.records("step")) == 2 * PER_EPOCH
+    for run in (straight, ref):
+        assert b"loss_scale_halvings" in run.checkpoint(2 * PER_EPOCH).read_bytes()
+
+
+def test_without_a_graph_the_kernels_give_the_same_bits(stoker, untouched):
+    stoker.environment["SIM_CAPTURES"] = "0"
+    lines = traced(stoker, "train", "tiny.json", "--out", "run")
+    assert "graph" not in lines
+    assert stoker.run.result() == untouched.result()
+    assert (stoker.run.path / "log.txt").read_text().count("launched one by one") == 1
+
+
+def test_weights_and_gradients_are_converted_together(stoker):
+    """So another convolution adds no kernel of Stoker's own to a step."""
+
+    def kernels(depth):
+        layers = [{"type": "conv", "out": 8}] * depth + [{"type": "flatten"}, {"type": "linear"}]
+        words = sets(f"model.layers={json.dumps(layers)}")
+        return traced(stoker, "bench", "tiny.json", "--steps", 1, *ON_TRUST, *words).count("kernel")
+
+    assert kernels(2) == kernels(5) > 0
 
 
 def test_a_model_with_biases_and_no_batch_norm(stoker):

@@ -63,9 +63,10 @@ def test_stopping_and_resuming(stoker, untouched, step):
         sets('optimizer={"type": "adamw", "lr": 0.01}'),
         sets("ema=false", "eval.every_epochs=3", "runtime.threads=1"),
         ["--device", "ref", *sets("runtime.precision=bf16")],
+        ["--device", "ref", *sets("runtime.precision=f16")],
         CACHED,
     ],
-    ids=["adamw", "no ema", "ref in bf16", "cached features"],
+    ids=["adamw", "no ema", "ref in bf16", "ref in f16, with a scaled loss", "cached features"],
 )
 def test_resuming_again_and_again(stoker, words):
     run = stoker.train("--stop-at", 3, *words)

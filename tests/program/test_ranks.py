@@ -38,6 +38,8 @@ pytestmark = pytest.mark.skipif(
     reason="it needs a build with MPI, whose own locks the thread sanitizer cannot follow",
 )
 
+ON_GPUS = pytest.mark.skipif("SIM_DEVICES" not in os.environ, reason="it needs the simulated GPU")
+
 PLAIN = [
     layer
     for layer in TINY["model"]["layers"]
@@ -138,12 +140,53 @@ def test_ranks_share_a_probes_pass(stoker):
     assert stoker.train(out="apart").result() == whole.result()
 
 
-@pytest.mark.skipif("SIM_DEVICES" not in os.environ, reason="it needs the simulated GPU")
+@ON_GPUS
 def test_ranks_share_a_gpu_only_to_evaluate(stoker):
     stoker.train("--stop-at", 1)
     refusal = on(stoker, 3)("train", "tiny.json", status=2).stderr
     assert "rank 2: it has the same GPU as rank 0" in refusal
     assert stoker.json("eval", "run")["confusion"] == on(stoker, 1).json("eval", "run")["confusion"]
+
+
+def test_selftest_tries_the_sums(stoker):
+    assert re.search(
+        r"2 rank\(s\) +passed: .*B of gradients", on(stoker, 2)("selftest", "--only", "sums").stdout
+    )
+    if "SIM_DEVICES" in os.environ:
+        stoker.environment["SIM_SUMS_DROP"] = "1"
+        assert "FAILED: " in stoker("selftest", "--only", "sums", status=1).stdout
+
+
+@ON_GPUS
+@pytest.mark.parametrize(("tells", "says"), [(1, "NCCL failed"), (0, "have not answered for over")])
+def test_gpus_whose_network_fails_end_the_job_resumably(stoker, tells, says):
+    whole, run = on(stoker, 2).train(out="whole"), stoker.train("--stop-at", 12)
+    failing = {**stoker.environment, "SIM_NETWORK_FAILS": "50", "SIM_NETWORK_TELLS": str(tells)}
+    said = stoker("resume", "run", env=failing, status=1)
+    assert says in said.stdout + said.stderr
+    stoker("resume", "run")
+    assert run.result() == whole.result()
+
+
+@ON_GPUS
+def test_gpus_leave_room_for_what_nccl_takes_on_any_of_them(stoker):
+    stoker.environment["SIM_MEMORY"] = "1e9"
+    on(stoker, 2).train("--stop-at", 0)
+    stoker.environment["SIM_NCCL_BYTES"] = "600000000"
+    assert "training needs" in stoker("train", "tiny.json", status=2).stderr
+
+
+@ON_GPUS
+def test_gpus_sum_gradients_during_the_backward_pass(stoker):
+    """The simulated stream of the sums is as late as it may be, or else as early."""
+    words = (*sets("runtime.precision=f16", "train.batch_size=15"), "--stop-at", 6)
+    late = on(stoker, 2).train(*words, out="late")
+    stoker.environment["SIM_DESCENDING"] = "1"
+    assert stoker.train(*words).result() == late.result()
+    stoker.wrapper += ["sh", "-c", 'SIM_TRACE=trace$OMPI_COMM_WORLD_RANK exec "$0" "$@"']
+    stoker("bench", "tiny.json", "--steps", 1)
+    work = [line.split()[0] for line in (stoker.folder / "trace0").read_text().splitlines()]
+    assert "engine" in work[work.index("sum", work.index("engine")) : work.index("graph")][:12]
 
 
 def test_reid_and_a_search_on_three_ranks(stoker):

@@ -191,12 +191,13 @@ enum status cpu_open(int threads, const struct cpu_kernels *kernels, struct back
     if (!cpu)
         return error_memory(err);
     cpu->kernels = kernels;
-    cpu->base = (struct backend){.api = &api,
-                                 .name = "cpu",
-                                 .threads = MIN(threads, omp_get_thread_limit()),
-                                 .has_bf16 = cpu_has_bf16(),
-                                 .prefers_bf16 = has_isa(dnnl_cpu_isa_avx512_core_bf16),
-                                 .available_bytes = system_usable_bytes()};
+    cpu->base =
+        (struct backend){.api = &api,
+                         .name = "cpu",
+                         .threads = MIN(threads, omp_get_thread_limit()),
+                         .has_bf16 = cpu_has_bf16(),
+                         .fastest = has_isa(dnnl_cpu_isa_avx512_core_bf16) ? DTYPE_BF16 : DTYPE_F32,
+                         .available_bytes = system_usable_bytes()};
     system_processor_name(cpu->base.processor, sizeof cpu->base.processor);
     const dnnl_version_t *version = dnnl_version();
     string_format(cpu->base.libraries, sizeof cpu->base.libraries,

@@ -1,17 +1,16 @@
 /* The ops that make a model's input, move values about, or pool them. */
-#include "backends/common/arguments.h"
 #include "backends/cuda/ops.h"
 
 static void normalize(cudaStream_t stream, const struct call *call)
 {
     const struct op *op = call->op;
-    gpu_normalize(stream, call_map_args(call), tensor_channels(&op->inputs[0]),
+    gpu_normalize(stream, cuda_map_args(call), tensor_channels(&op->inputs[0]),
                   op->params.normalize.scale, op->params.normalize.shift);
 }
 
 static void mix(cudaStream_t stream, const struct call *call)
 {
-    gpu_mix(stream, call_mix_args(call));
+    gpu_mix(stream, call_mix_args(call), cuda_type(call->op->outputs[0].dtype));
 }
 
 static void embedding(cudaStream_t stream, const struct call *call)
@@ -43,13 +42,13 @@ static void convert(cudaStream_t stream, const struct call *call)
 static void flatten(cudaStream_t stream, const struct call *call)
 {
     const int *dims = call->op->inputs[0].shape.dims;
-    gpu_transpose(stream, call_map_args(call), dims[1] * dims[2], dims[3]);
+    gpu_transpose(stream, cuda_map_args(call), dims[1] * dims[2], dims[3]);
 }
 
 static void unflatten(cudaStream_t stream, const struct call *call)
 {
     const int *dims = call->op->outputs[0].shape.dims;
-    gpu_transpose(stream, call_map_args(call), dims[3], dims[1] * dims[2]);
+    gpu_transpose(stream, cuda_map_args(call), dims[3], dims[1] * dims[2]);
 }
 
 static void shift(cudaStream_t stream, const struct call *call)
@@ -59,7 +58,7 @@ static void shift(cudaStream_t stream, const struct call *call)
     gpu_shift(stream,
               (struct shift_args){x[0], x[1], op->outputs[0].shape.dims[1], x[2],
                                   op->kind == OP_PAD ? -first : first,
-                                  op->inputs[0].dtype == DTYPE_BF16, call->in[0], call->out[0]});
+                                  cuda_type(op->inputs[0].dtype), call->in[0], call->out[0]});
 }
 
 /* With a row for each sample. */
@@ -67,7 +66,7 @@ static struct gpu_matrix samples_of(const struct tensor_desc *desc)
 {
     size_t samples = (size_t)desc->shape.dims[0];
     return (struct gpu_matrix){samples, (int)(tensor_count(desc) / samples),
-                               desc->dtype == DTYPE_BF16};
+                               cuda_type(desc->dtype)};
 }
 
 static void repeat(cudaStream_t stream, const struct call *call)
@@ -102,7 +101,7 @@ static struct pool_args pool_between(const struct call *call, const struct tenso
                               .out_height = y[1],
                               .out_width = y[2],
                               .window = op->params.window,
-                              .bf16 = op->inputs[0].dtype == DTYPE_BF16,
+                              .type = cuda_type(op->inputs[0].dtype),
                               .from = call->in[0],
                               .to = call->out[0]};
 }

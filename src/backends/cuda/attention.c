@@ -1,22 +1,22 @@
-/* Who computes attention: cuDNN, where it has a plan and the plan passes a trial, or kernels/cuda.
+/* Who computes attention: cuDNN, or as a last resort kernels/cuda.
  *
  * A plan is for a piece of the batch, and is run on one piece after another. That bounds cuDNN's
- * workspace, and lets the trial be of the very plan that will run. Every layer of one shape shares
- * it. */
+ * workspace. Every layer of one shape shares it, since it takes a second to compile. */
 #include <stdlib.h>
 #include <string.h>
 
 #include "backends/cuda/fused_attention.h"
 #include "backends/cuda/ops.h"
-#include "backends/cuda/trial.h"
 #include "base/strings.h"
 
 struct attention {
     struct attention_problem piece;
     struct plan plan;
-    bool is_trusted;
+    struct engine_name wanted; /* as it was asked for; empty for the first */
     struct attention *next;
 };
+
+static const struct engine_name own_kernel = {"Stoker's kernel"};
 
 /* The pieces are as few as may be, and of one size; so the last may overlap the one before. Each
  * multiprocessor gets up to 128 tiles of scores, which on an H100 makes a workspace of 138 MB. */
@@ -31,6 +31,7 @@ static struct attention_problem piece_of(const struct cuda_backend *cuda, const 
     size_t pieces = howmany(samples, MAX(most, 1));
     return (struct attention_problem){op->kind == OP_ATTENTION_BACKWARD,
                                       op->params.attention.is_causal,
+                                      cuda_type(op->inputs[ATTENTION_QKV].dtype),
                                       (int)howmany(samples, pieces),
                                       dims[1],
                                       heads,
@@ -39,84 +40,88 @@ static struct attention_problem piece_of(const struct cuda_backend *cuda, const 
 
 static bool are_alike(const struct attention_problem *a, const struct attention_problem *b)
 {
-    return a->backward == b->backward && a->is_causal == b->is_causal && a->samples == b->samples &&
-           a->tokens == b->tokens && a->heads == b->heads && a->channels == b->channels;
+    return a->backward == b->backward && a->is_causal == b->is_causal && a->type == b->type &&
+           a->samples == b->samples && a->tokens == b->tokens && a->heads == b->heads &&
+           a->channels == b->channels;
 }
 
-static void remark(struct cuda_backend *cuda, const struct op *op, const char *choice)
+static void remark(struct cuda_backend *cuda, const struct op *op, const char *kernel,
+                   const char *reason)
 {
     const struct attention_problem piece = piece_of(cuda, op);
     struct backend *backend = &cuda->base;
-    char line[200];
-    string_format(line, sizeof line, "%s of %d tokens and %d x %d channels%s: %s\n",
+    char line[400];
+    string_format(line, sizeof line, "%s of %d tokens and %d x %d channels%s: %s%s%.250s\n",
                   op_type(op->kind)->name, piece.tokens, piece.heads, piece.channels,
-                  piece.is_causal ? ", causal" : "", choice);
-    size_t used = strlen(backend->remarks);
-    if (!strstr(backend->remarks, line) && used + strlen(line) < sizeof backend->remarks)
-        string_copy(backend->remarks + used, sizeof backend->remarks - used, line);
+                  piece.is_causal ? ", causal" : "", kernel, *reason ? ", since " : "", reason);
+    if (!strstr(backend->remarks, line) &&
+        strlen(backend->remarks) + strlen(line) < sizeof backend->remarks)
+        string_append(backend->remarks, sizeof backend->remarks, "%s", line);
 }
 
 /* The two kernels round differently, so a run must record which it had. */
 static void note_fused(struct backend *backend, const struct op *op)
 {
     char note[48];
-    size_t used = strlen(backend->libraries);
     string_format(note, sizeof note, ", %s fused", op_type(op->kind)->name);
     if (!strstr(backend->libraries, note))
-        string_copy(backend->libraries + used, sizeof backend->libraries - used, note);
+        string_append(backend->libraries, sizeof backend->libraries, "%s", note);
 }
 
-/* A trial that cannot be held is an error, lest the choice depend on the memory that is free. */
-static enum status decide(struct cuda_backend *cuda, const struct op *op,
-                          struct attention *attention, struct error *err)
+static void list_kernels(const struct cuda_backend *cuda, const struct attention_problem *piece,
+                         struct choice *choice)
 {
-    fused_attention_plan(cuda, &attention->plan, &attention->piece);
-    if (!attention->plan.execution) {
-        remark(cuda, op, "Stoker's kernel, since cuDNN has none to use");
-        return STATUS_OK;
-    }
-    TRY(trial_of_attention(cuda, &attention->plan, &attention->piece, &attention->is_trusted, err));
-    if (attention->is_trusted)
-        note_fused(&cuda->base, op);
-    remark(cuda, op,
-           attention->is_trusted ? "cuDNN's fused kernel"
-                                 : "Stoker's kernel, since cuDNN's failed its trial");
-    return STATUS_OK;
+    struct plan plan = {0};
+    fused_attention_plan(cuda, &plan, piece, choice);
+    if (choice_count(choice) == 0)
+        string_copy(choice->list->remark, sizeof choice->list->remark, plan.refusal.message);
+    plan_release(&plan);
+    choice_takes(choice, &own_kernel, true);
 }
 
-static void free_attention(struct attention *attention)
+/* NULL if memory runs out. */
+static struct attention *find_attention(struct cuda_backend *cuda,
+                                        const struct attention_problem *piece,
+                                        struct choice *choice)
 {
-    plan_release(&attention->plan);
-    free(attention);
+    const char *wanted = choice->wanted ? choice->wanted : "";
+    struct attention *attention = cuda->attentions;
+    while (attention &&
+           !(are_alike(&attention->piece, piece) && string_equal(attention->wanted.text, wanted)))
+        attention = attention->next;
+    if (attention || !(attention = malloc(sizeof *attention)))
+        return attention;
+    *attention = (struct attention){*piece, .next = cuda->attentions};
+    string_copy(attention->wanted.text, sizeof attention->wanted.text, wanted);
+    fused_attention_plan(cuda, &attention->plan, piece, choice);
+    return cuda->attentions = attention;
 }
 
 /* Gives no plan if kernels/cuda is to do the work. */
-static enum status find_plan(struct cuda_backend *cuda, const struct op *op, void **out,
-                             size_t *workspace_bytes, struct error *err)
+static enum status find_plan(struct cuda_backend *cuda, const struct op *op, struct choice *choice,
+                             void **out, size_t *workspace_bytes, struct error *err)
 {
     const struct attention_problem piece = piece_of(cuda, op);
-    struct attention *attention = cuda->attentions;
-    if (op->inputs[ATTENTION_QKV].dtype != DTYPE_BF16) {
-        remark(cuda, op, "Stoker's kernel, as always in f32");
+    if (choice->list) {
+        list_kernels(cuda, &piece, choice);
         return STATUS_OK;
     }
-    while (attention && !are_alike(&attention->piece, &piece))
-        attention = attention->next;
-    if (!attention) {
-        attention = calloc(1, sizeof *attention);
-        if (!attention)
-            return error_memory(err);
-        *attention = (struct attention){piece, .next = cuda->attentions};
-        if (decide(cuda, op, attention, err) != STATUS_OK) {
-            free_attention(attention);
-            return err->status;
-        }
-        cuda->attentions = attention;
+    if (choice->wanted && string_equal(choice->wanted, own_kernel.text))
+        return STATUS_OK; /* and whoever wants that knows why */
+    struct attention *attention = find_attention(cuda, &piece, choice);
+    if (!attention)
+        return error_memory(err);
+    if (!attention->plan.execution && choice->wanted)
+        return error_set(err, ERR_BACKEND, "there is no %s: %.500s", choice->wanted,
+                         attention->plan.refusal.message);
+    if (!attention->plan.execution) {
+        remark(cuda, op, own_kernel.text, attention->plan.refusal.message);
+        return STATUS_OK;
     }
-    if (attention->is_trusted) {
-        *out = attention;
-        *workspace_bytes = fused_attention_workspace_bytes(&attention->plan, &piece);
-    }
+    remark(cuda, op, "cuDNN's fused kernel", "");
+    note_fused(&cuda->base, op);
+    *out = attention;
+    *workspace_bytes = fused_attention_workspace_bytes(&attention->plan, &piece);
     return STATUS_OK;
 }
 
@@ -138,7 +143,8 @@ void cuda_attention_free_all(struct cuda_backend *cuda)
     while (cuda->attentions) {
         struct attention *first = cuda->attentions;
         cuda->attentions = first->next;
-        free_attention(first);
+        plan_release(&first->plan);
+        free(first);
     }
 }
 
@@ -150,7 +156,7 @@ static struct attention_args attention_args_of(const struct call *call)
                                    dims[1],
                                    heads,
                                    dims[2] / 3 / heads,
-                                   qkv->dtype == DTYPE_BF16,
+                                   cuda_type(qkv->dtype),
                                    call->op->params.attention.is_causal,
                                    call->in[ATTENTION_QKV]};
 }

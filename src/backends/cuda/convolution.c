@@ -5,7 +5,7 @@ static struct plan_tensor tensor_of(const struct product_problem *problem, enum 
 {
     const int *dims = problem->shapes[role].dims;
     int64_t height = dims[1], width = dims[2], channels = dims[3];
-    return (struct plan_tensor){problem->bf16 ? CUDNN_DATA_BFLOAT16 : CUDNN_DATA_FLOAT,
+    return (struct plan_tensor){plan_type(problem->arithmetic.type),
                                 ON_DEVICE,
                                 {dims[0], channels, height, width},
                                 {height * width * channels, 1, width * channels, channels},
@@ -69,29 +69,27 @@ static enum status describe(struct plan *plan, const struct product_problem *pro
 /* In order. For some strided 1x1 convolutions the heuristics put an engine without tensor cores
  * first. */
 static const struct plan_search searches[] = {
-    {CUDNN_HEUR_MODE_A, .needs_tensor_cores = true},
-    {CUDNN_HEUR_MODE_A},
-    {CUDNN_HEUR_MODE_FALLBACK},
-    {CUDNN_HEUR_MODE_A, .may_compile = true},
+    {CUDNN_HEUR_MODE_A, 5, .needs_tensor_cores = true},
+    {CUDNN_HEUR_MODE_A, 2},
+    {CUDNN_HEUR_MODE_FALLBACK, 2, .is_last_resort = true},
+    {CUDNN_HEUR_MODE_A, 1, .is_last_resort = true, .may_compile = true},
 };
 
 enum status convolution_plan(struct plan *plan, const struct product_problem *problem,
+                             bool as_last_resort, const char *variant, struct choice *choice,
                              struct error *err)
 {
-    const struct shape *shapes = problem->shapes;
-    struct error failure = {STATUS_OK};
-    size_t bytes = 0;
-    for (enum role role = 0; role < ROLE_COUNT; role++)
-        bytes += shape_count(&shapes[role]) * (problem->bf16 ? 2 : 4);
     TRY(describe(plan, problem, err));
-    for (int i = 0; i < COUNT_OF(searches) && !plan->execution; i++)
-        plan_choose(plan, searches[i], problem->bf16, bytes, &failure); /* the next may succeed */
-    if (plan->execution)
-        return STATUS_OK;
-    return error_set(
-        err, ERR_INPUT,
-        "cuDNN has no deterministic engine for %s under a %s filter in %s%s%.400s; use "
-        "another runtime.precision, or --device cpu",
-        shape_format(&shapes[ROLE_X]).text, shape_format(&shapes[ROLE_WEIGHTS]).text,
-        problem->bf16 ? "bf16" : "f32", failure.status ? ": " : "", failure.message);
+    for (int i = 0; i < COUNT_OF(searches) && !plan->execution; i++) {
+        struct plan_search search = searches[i];
+        search.arithmetic = problem->arithmetic;
+        search.variant = variant;
+        for (enum role role = 0; role < ROLE_COUNT; role++)
+            search.operand_bytes +=
+                shape_count(&problem->shapes[role]) * gpu_type_bytes(problem->arithmetic.type);
+        if (search.is_last_resort == as_last_resort &&
+            !(search.may_compile && choice_count(choice) > 0))
+            plan_choose(plan, search, choice);
+    }
+    return STATUS_OK;
 }

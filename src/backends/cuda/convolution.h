@@ -2,8 +2,10 @@
 #pragma once
 
 #include "backends/cuda/plan.h"
-#include "backends/cuda/problem.h"
 
-/* Fails if cuDNN has no engine that will do. The caller releases the plan whatever the result. */
+/* Offers the choice the engines that are worth timing, or else those of last resort. The plan may
+ * be left without one, and the caller releases it whatever the result. `variant` is as in plan.h.
+ */
 enum status convolution_plan(struct plan *plan, const struct product_problem *problem,
+                             bool as_last_resort, const char *variant, struct choice *choice,
                              struct error *err);

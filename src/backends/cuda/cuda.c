@@ -2,13 +2,12 @@
 #include <stdlib.h>
 
 #include "backends/cuda/ops.h"
+#include "base/library.h"
 #include "base/strings.h"
 #include "base/system.h"
 
-enum { OLDEST_CAPABILITY = 75, BF16_CAPABILITY = 80 };
-
-/* For what CUDA allocates unasked: the code of each kernel on its first run, and graphs. */
-static const size_t reserve_bytes = 400000000;
+/* CUDA 13 has no code for the V100. */
+enum { OLDEST_CAPABILITY = CUDART_VERSION < 13000 ? 70 : 75, BF16_CAPABILITY = 80 };
 
 /* NULL if no table has it. */
 static const struct cuda_op *find(const struct op *op)
@@ -24,14 +23,12 @@ static const struct cuda_op *find(const struct op *op)
 
 static void release(struct backend *backend, const struct op *op, void *prepared)
 {
-    if (!prepared || !find(op)->release)
-        return;
-    cudaStreamSynchronize(cuda_of(backend)->stream);
-    find(op)->release(prepared);
+    if (prepared && find(op)->release && cuda_drain(cuda_of(backend)))
+        find(op)->release(prepared);
 }
 
-static enum status prepare(struct backend *backend, const struct op *op, void **prepared,
-                           size_t *workspace_bytes, struct error *err)
+static enum status prepare_by(struct backend *backend, const struct op *op, struct choice choice,
+                              void **prepared, size_t *workspace_bytes, struct error *err)
 {
     const struct cuda_op *row = find(op);
     void *plan = NULL;
@@ -42,11 +39,35 @@ static enum status prepare(struct backend *backend, const struct op *op, void **
     for (int i = 0; i < OP_MAX_OUTPUTS; i++)
         TRY(cuda_check_size(&op->outputs[i].shape, err));
     *workspace_bytes = row->workspace_bytes ? row->workspace_bytes(op) : 0;
-    if (row->plan && row->plan(cuda_of(backend), op, &plan, workspace_bytes, err) != STATUS_OK) {
+    if (!row->plan)
+        choice_takes(&choice, &(struct engine_name){""}, true);
+    else if (row->plan(cuda_of(backend), op, &choice, &plan, workspace_bytes, err) != STATUS_OK) {
         release(backend, op, plan);
         return err->status;
     }
     *prepared = plan;
+    return STATUS_OK;
+}
+
+static enum status prepare_engine(struct backend *backend, const struct op *op, const char *engine,
+                                  void **prepared, size_t *workspace_bytes, struct error *err)
+{
+    return prepare_by(backend, op, (struct choice){engine}, prepared, workspace_bytes, err);
+}
+
+static enum status prepare(struct backend *backend, const struct op *op, void **prepared,
+                           size_t *workspace_bytes, struct error *err)
+{
+    return prepare_engine(backend, op, NULL, prepared, workspace_bytes, err);
+}
+
+static enum status list_engines(struct backend *backend, const struct op *op,
+                                struct engine_list *list, struct error *err)
+{
+    void *prepared = NULL;
+    *list = (struct engine_list){0};
+    TRY(prepare_by(backend, op, (struct choice){.list = list}, &prepared, &(size_t){0}, err));
+    release(backend, op, prepared);
     return STATUS_OK;
 }
 
@@ -55,7 +76,9 @@ static struct streaming streaming(const struct backend *backend, const struct op
 {
     (void)backend;
     return (struct streaming){.can_defer = cuda_product_can_add(op),
-                              .takes_deferred = op->kind == OP_ADD ? 1U << 0 | 1U << 1 : 0};
+                              .takes_deferred = op->kind == OP_ADD ? 1U << 0 | 1U << 1 : 0,
+                              .wants_halves = cuda_product_wants_halves(op),
+                              .can_begin_early = op->kind == OP_ALL_REDUCE};
 }
 
 static enum status add_deferred(const struct cuda_backend *cuda, const struct call *add,
@@ -106,6 +129,8 @@ static bool read_usage(struct backend *backend, struct gpu_usage *usage)
 static void close_backend(struct backend *backend)
 {
     struct cuda_backend *cuda = cuda_of(backend);
+    if (cuda->stuck.status != STATUS_OK)
+        return;
     nccl_leave(cuda->nccl);
     nvml_close(cuda->nvml);
     cuda_attention_free_all(cuda);
@@ -130,6 +155,11 @@ static const struct backend_api api = {
     .release = release,
     .run = run,
     .streaming = streaming,
+    .packed_bytes = cuda_product_packed_bytes,
+    .pack = cuda_product_pack,
+    .list_engines = list_engines,
+    .prepare_engine = prepare_engine,
+    .time = cuda_time,
     .join = nccl_join,
     .read_usage = read_usage,
 };
@@ -163,13 +193,18 @@ static enum status identify(struct cuda_backend *cuda, int device, struct error 
     TRY(cuda_check(cudaGetDeviceProperties(&properties, device), "examining the GPU", err));
     int capability = 10 * properties.major + properties.minor;
     if (capability < OLDEST_CAPABILITY)
-        return error_set(err, ERR_INPUT,
-                         "the %s has compute capability %d.%d, and Stoker needs 7.5",
-                         properties.name, properties.major, properties.minor);
+        return error_set(
+            err, ERR_INPUT, "the %s has compute capability %d.%d, and this build needs %d.%d%s",
+            properties.name, properties.major, properties.minor, OLDEST_CAPABILITY / 10,
+            OLDEST_CAPABILITY % 10, capability == 70 ? "; build with the CUDA 12 toolkit" : "");
     cuda->uuid = properties.uuid;
     cuda->capability = capability;
     cuda->multiprocessors = properties.multiProcessorCount;
-    backend->has_bf16 = backend->prefers_bf16 = capability >= BF16_CAPABILITY;
+    backend->has_bf16 = backend->has_tf32 = capability >= BF16_CAPABILITY;
+    backend->has_f16 = true;
+    backend->fastest = backend->has_bf16 ? DTYPE_BF16 : DTYPE_F16;
+    for (size_t i = 0; i < sizeof cuda->uuid.bytes; i++)
+        string_format(backend->card + 2 * i, 3, "%02x", (unsigned char)cuda->uuid.bytes[i]);
     if (device > 0)
         string_format(backend->name, sizeof backend->name, "cuda:%d", device);
     string_copy(backend->processor, sizeof backend->processor, properties.name);
@@ -185,13 +220,18 @@ static enum status start_libraries(struct cuda_backend *cuda, struct error *err)
     string_format(cuda->base.libraries, sizeof cuda->base.libraries,
                   "CUDA module %08x (toolkit %d), cuDNN %zu, cuBLAS %zu", system_build_id(),
                   CUDART_VERSION, cudnnGetVersion(), cublasLtGetVersion());
+    int major, minor, (*nvrtc_version)(int *major, int *minor);
+    if (library_find(RTLD_DEFAULT, "nvrtcVersion", &nvrtc_version) &&
+        nvrtc_version(&major, &minor) == 0)
+        string_append(cuda->base.libraries, sizeof cuda->base.libraries, ", NVRTC %d.%d", major,
+                      minor);
     return STATUS_OK;
 }
 
 /* The current device belongs to the thread, which is why the opener must be the user. */
 static enum status start(struct cuda_backend *cuda, int device, struct error *err)
 {
-    size_t free_bytes, total_bytes;
+    int driver = 0;
     TRY(check_driver(&device, err));
     TRY(identify(cuda, device, err));
     TRY(cuda_check(cudaSetDevice(device), "starting", err));
@@ -200,19 +240,24 @@ static enum status start(struct cuda_backend *cuda, int device, struct error *er
     TRY(cuda_check(cudaStreamCreateWithFlags(&cuda->inbound, cudaStreamNonBlocking), "starting",
                    err));
     TRY(start_libraries(cuda, err));
-    TRY(cuda_check(cudaMemGetInfo(&free_bytes, &total_bytes), "starting", err));
-    cuda->base.available_bytes = free_bytes - MIN(free_bytes, reserve_bytes);
+    TRY(cuda_check(cudaDriverGetVersion(&driver), "starting", err));
+    string_format(cuda->base.driver, sizeof cuda->base.driver, "for CUDA %d.%d", driver / 1000,
+                  driver % 1000 / 10);
     cuda->nvml = nvml_open(device);
-    return STATUS_OK;
+    nvml_name_driver(cuda->nvml, cuda->base.driver, sizeof cuda->base.driver);
+    return cuda_measure_memory(cuda, err);
 }
 
-static enum status open_backend(int device, int threads, struct backend **out, struct error *err)
+static enum status open_backend(int device, int threads,
+                                enum status (*load_nccl)(void **, struct error *),
+                                struct backend **out, struct error *err)
 {
     struct cuda_backend *cuda = calloc(1, sizeof *cuda);
     *out = NULL;
     if (!cuda)
         return error_memory(err);
     cuda->base = (struct backend){&api, "cuda", .is_gpu = true, .threads = threads};
+    cuda->load_nccl = load_nccl;
     enum status status = start(cuda, device, err);
     if (status == STATUS_OK)
         *out = &cuda->base;

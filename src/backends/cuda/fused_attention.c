@@ -30,22 +30,22 @@ enum layout {
     NUMBER      /* which all share */
 };
 
-enum { STORED = 1, BF16 = 2, TURNED = 4, INTEGER = 8, BOOLEAN = 16 };
+enum { STORED = 1, HALF = 2, TURNED = 4, INTEGER = 8, BOOLEAN = 16 };
 
 /* A tensor without a row here is f32, queries by keys, and never stored. */
 static const struct form {
     enum layout layout;
     unsigned traits;
 } forms[TENSOR_COUNT] = {
-    [Q] = {IN_QKV, STORED | BF16},
-    [K_TURNED] = {IN_QKV, STORED | BF16 | TURNED},
-    [V] = {IN_QKV, STORED | BF16},
-    [V_TURNED] = {IN_QKV, STORED | BF16 | TURNED},
-    [Y] = {IN_Y, STORED | BF16},
-    [DY] = {IN_Y, STORED | BF16},
-    [DQ] = {IN_QKV, STORED | BF16},
-    [DK] = {IN_QKV, STORED | BF16},
-    [DV] = {IN_QKV, STORED | BF16},
+    [Q] = {IN_QKV, STORED | HALF},
+    [K_TURNED] = {IN_QKV, STORED | HALF | TURNED},
+    [V] = {IN_QKV, STORED | HALF},
+    [V_TURNED] = {IN_QKV, STORED | HALF | TURNED},
+    [Y] = {IN_Y, STORED | HALF},
+    [DY] = {IN_Y, STORED | HALF},
+    [DQ] = {IN_QKV, STORED | HALF},
+    [DK] = {IN_QKV, STORED | HALF},
+    [DV] = {IN_QKV, STORED | HALF},
     [SUMS] = {BY_QUERY, STORED},
     [LEVELS] = {BY_QUERY, STORED},
     [SCALE] = {NUMBER},
@@ -53,11 +53,11 @@ static const struct form {
     [MOST] = {BY_QUERY},
     [TOTAL] = {BY_QUERY},
     [LOG_TOTAL] = {BY_QUERY},
-    [SHARES] = {BY_KEY, BF16},
-    [POWERS_TURNED] = {BY_KEY, BF16 | TURNED},
+    [SHARES] = {BY_KEY, HALF},
+    [POWERS_TURNED] = {BY_KEY, HALF | TURNED},
     [Y_BY_DY] = {BY_CHANNEL},
     [Y_DOT_DY] = {BY_QUERY},
-    [DDOTS_TURNED] = {BY_KEY, BF16 | TURNED},
+    [DDOTS_TURNED] = {BY_KEY, HALF | TURNED},
     [K] = {IN_QKV},
     [QUERY_NUMBER] = {BY_KEY, INTEGER},
     [KEY_NUMBER] = {BY_KEY, INTEGER},
@@ -107,9 +107,9 @@ static const struct step backward[] = {
     {NONE},
 };
 
-static cudnnDataType_t type_of(struct form form)
+static cudnnDataType_t type_of(const struct attention_problem *problem, struct form form)
 {
-    return form.traits & BF16      ? CUDNN_DATA_BFLOAT16
+    return form.traits & HALF      ? plan_type(problem->type)
            : form.traits & INTEGER ? CUDNN_DATA_INT32
            : form.traits & BOOLEAN ? CUDNN_DATA_BOOLEAN
                                    : CUDNN_DATA_FLOAT;
@@ -127,7 +127,7 @@ static struct plan_tensor tensor_of(const struct attention_problem *problem, str
     int64_t parts = form.layout == IN_QKV ? 3 : 1;
     bool is_among = form.layout == IN_Y || form.layout == IN_QKV;
     struct plan_tensor tensor = {
-        type_of(form),
+        type_of(problem, form),
         form.traits & STORED ? ON_DEVICE : NEVER_STORED,
         {problem->samples, heads},
         {parts * heads * tokens * columns, is_among ? columns : tokens * columns},
@@ -251,22 +251,44 @@ static enum status describe(struct plan *plan, const struct attention_problem *p
 /* cuDNN plans some graphs that cudnn-frontend refuses to give it, or mends first. Up to 9.15 the
  * backward pass needs a mask unless the tokens come in 128s; and from capability 10 it is
  * deterministic only in an engine that the heuristics do not offer. */
-static bool is_known_sound(const struct cuda_backend *cuda, const struct attention_problem *problem)
+static const char *objection_to(const struct cuda_backend *cuda,
+                                const struct attention_problem *problem)
 {
-    enum { FIRST_VERSION = 91600, CHANNEL_MULTIPLE = 8, MOST_CHANNELS = 128, BLACKWELL = 100 };
-    return cudnnGetVersion() >= FIRST_VERSION && problem->tokens > 1 &&
-           problem->channels % CHANNEL_MULTIPLE == 0 && problem->channels <= MOST_CHANNELS &&
-           (!problem->backward || cuda->capability < BLACKWELL);
+    enum {
+        FIRST_VERSION = 91600,
+        CHANNEL_MULTIPLE = 8,
+        MOST_CHANNELS = 128,
+        AMPERE = 80,
+        BLACKWELL = 100
+    };
+    if (problem->type == GPU_F32)
+        return "cuDNN's is only for bf16 and f16";
+    if (cuda->capability < AMPERE)
+        return "cuDNN's needs compute capability 8.0";
+    if (cudnnGetVersion() < FIRST_VERSION)
+        return "cuDNN's needs its version 9.16";
+    if (problem->tokens == 1 || problem->channels % CHANNEL_MULTIPLE != 0 ||
+        problem->channels > MOST_CHANNELS)
+        return "cuDNN's does not take this shape";
+    return problem->backward && cuda->capability >= BLACKWELL
+               ? "cuDNN's is not deterministic on this GPU"
+               : NULL;
 }
 
+/* Each engine is compiled as it is planned, so only the first is listed. */
 void fused_attention_plan(const struct cuda_backend *cuda, struct plan *plan,
-                          const struct attention_problem *problem)
+                          const struct attention_problem *problem, struct choice *choice)
 {
-    const struct plan_search search = {CUDNN_HEUR_MODE_A, .may_compile = true};
-    struct error ignored;
-    plan->cudnn = cuda->cudnn;
-    if (is_known_sound(cuda, problem) && describe(plan, problem, &ignored) == STATUS_OK)
-        plan_choose(plan, search, true, 0, &ignored);
+    const struct plan_search search = {CUDNN_HEUR_MODE_A, 1, .may_compile = true,
+                                       .arithmetic = {problem->type}};
+    const char *objection = objection_to(cuda, problem);
+    plan->cuda = cuda;
+    if (objection)
+        error_format(&plan->refusal, ERR_BACKEND, "%s", objection);
+    else if (describe(plan, problem, &plan->refusal) == STATUS_OK)
+        plan_choose(plan, search, choice);
+    if (plan->refusal.status == STATUS_OK && !plan->execution && choice_count(choice) == 0)
+        error_format(&plan->refusal, ERR_BACKEND, "cuDNN offers none");
 }
 
 static size_t sums_of_a_sample(const struct attention_problem *problem)

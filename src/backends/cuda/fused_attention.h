@@ -1,17 +1,18 @@
-/* One pass of attention in bf16, as a graph that cuDNN fuses. */
+/* One pass of attention in halves, as a graph that cuDNN fuses. */
 #pragma once
 
 #include "backends/cuda/plan.h"
 
 struct attention_problem {
     bool backward, is_causal;
+    enum gpu_type type;
     int samples, tokens, heads, channels; /* the last are a head's */
 };
 
-/* Leaves the plan without an engine if cuDNN has none that is known to be sound and deterministic.
- * The caller releases it either way. */
+/* Offers the choice cuDNN's engines, if they are known to be sound and deterministic. If it has
+ * none, the plan's refusal says why. The caller releases the plan either way. */
 void fused_attention_plan(const struct cuda_backend *cuda, struct plan *plan,
-                          const struct attention_problem *problem);
+                          const struct attention_problem *problem, struct choice *choice);
 size_t fused_attention_workspace_bytes(const struct plan *plan,
                                        const struct attention_problem *problem);
 

@@ -1,10 +1,9 @@
 /* The ops that work element by element, or with a factor for each channel. */
-#include "backends/common/arguments.h"
 #include "backends/cuda/ops.h"
 
 static void add(cudaStream_t stream, const struct call *call)
 {
-    gpu_add(stream, call_map_args(call));
+    gpu_add(stream, cuda_map_args(call));
 }
 
 static void scale(cudaStream_t stream, const struct call *call)
@@ -21,24 +20,24 @@ static void scale_backward(cudaStream_t stream, const struct call *call)
 
 static void activation(cudaStream_t stream, const struct call *call)
 {
-    gpu_activate(stream, call_map_args(call), call->op->params.activation);
+    gpu_activate(stream, cuda_map_args(call), call->op->params.activation);
 }
 
 static void activation_backward(cudaStream_t stream, const struct call *call)
 {
-    gpu_activate_backward(stream, call_map_args(call), call->op->params.activation);
+    gpu_activate_backward(stream, cuda_map_args(call), call->op->params.activation);
 }
 
 static void dropout(cudaStream_t stream, const struct call *call)
 {
-    gpu_dropout(stream, call_map_args(call), call->op->params.dropout, call->in[1]);
+    gpu_dropout(stream, cuda_map_args(call), call->op->params.dropout, call->in[1]);
 }
 
 static struct gate_args gate_args_of(const struct call *call)
 {
     const struct tensor_desc *x = &call->op->inputs[0];
     const int *dims = x->shape.dims;
-    return (struct gate_args){dims[0],     dims[1] * dims[2], dims[3],     x->dtype == DTYPE_BF16,
+    return (struct gate_args){dims[0],     dims[1] * dims[2], dims[3],     cuda_type(x->dtype),
                               call->in[0], call->in[1],       call->out[0]};
 }
 
@@ -54,7 +53,7 @@ static void gate_backward(cudaStream_t stream, const struct call *call)
 
 static void quantize(cudaStream_t stream, const struct call *call)
 {
-    gpu_quantize(stream, call_quantize_args(call), call->in[1]);
+    gpu_quantize(stream, cuda_quantize_args(call), call->in[1]);
 }
 
 static void quantize_rows(cudaStream_t stream, const struct call *call)
@@ -69,7 +68,7 @@ static void round_biases(cudaStream_t stream, const struct call *call)
 
 static void mask(cudaStream_t stream, const struct call *call)
 {
-    gpu_mask(stream, call_map_args(call));
+    gpu_mask(stream, cuda_map_args(call));
 }
 
 const struct cuda_op cuda_map_ops[OP_KIND_COUNT] = {

@@ -1,9 +1,8 @@
-/* One pass of one linear op, through cuBLASLt. Its choice of algorithm follows from the problem,
+/* One pass of one linear op, through cuBLASLt. The algorithms on offer follow from the problem,
  * the GPU and the library's version. */
 #pragma once
 
-#include "backends/cuda/internal.h"
-#include "backends/cuda/problem.h"
+#include "backends/cuda/choice.h"
 
 /* It begins zeroed. */
 struct matmul {
@@ -16,7 +15,8 @@ struct matmul {
 
 /* The caller releases it whatever the result. */
 enum status matmul_plan(const struct cuda_backend *cuda, struct matmul *matmul,
-                        const struct product_problem *problem, struct error *err);
+                        const struct product_problem *problem, struct choice *choice,
+                        struct error *err);
 
 /* The bias is of the result's type. `residual` may be NULL, or lie where the result does. */
 enum status matmul_run(const struct cuda_backend *cuda, const struct matmul *matmul,

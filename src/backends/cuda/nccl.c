@@ -1,7 +1,8 @@
 /* Sums among several processes' GPUs. NCCL is loaded only for that, and these few declarations,
- * which have held since its 2.0, spare the build its header. */
+ * which have held since its 2.4, spare the build its header.
+ *
+ * Sums go down a stream of their own, so that an early one works beside the ops that follow it. */
 #include <stdlib.h>
-#include <string.h>
 
 #include "backends/cuda/internal.h"
 #include "base/library.h"
@@ -19,10 +20,13 @@ struct nccl {
     int (*start)(void **group, int count, struct nccl_id id, int rank);
     int (*all_reduce)(const void *from, void *to, size_t count, int type, int op, void *group,
                       cudaStream_t stream);
+    int (*get_fault)(void *group, int *result);
     int (*abort)(void *group);
     const char *(*describe)(int result);
     struct nccl_id id;
     void *group;
+    cudaStream_t stream;
+    cudaEvent_t ready, summed;
 };
 
 static enum status check(const struct nccl *nccl, int result, struct error *err)
@@ -33,27 +37,41 @@ static enum status check(const struct nccl *nccl, int result, struct error *err)
                            nccl->describe(result));
 }
 
+/* Its kernels go first, or they would wait behind the backward pass that they are to overlap. */
+static enum status open_stream(struct nccl *nccl, struct error *err)
+{
+    int lowest, highest;
+    TRY(cuda_check(cudaDeviceGetStreamPriorityRange(&lowest, &highest), "starting", err));
+    TRY(cuda_check(cudaStreamCreateWithPriority(&nccl->stream, cudaStreamNonBlocking, highest),
+                   "starting", err));
+    TRY(cuda_check(cudaEventCreateWithFlags(&nccl->ready, cudaEventDisableTiming), "starting",
+                   err));
+    return cuda_check(cudaEventCreateWithFlags(&nccl->summed, cudaEventDisableTiming), "starting",
+                      err);
+}
+
 static enum status load(struct cuda_backend *cuda, struct error *err)
 {
-    struct nccl *nccl = cuda->nccl = calloc(1, sizeof *nccl);
+    void *library;
     int version = 0;
+    TRY(cuda->load_nccl(&library, err));
+    struct nccl *nccl = cuda->nccl = calloc(1, sizeof *nccl);
     if (!nccl)
         return error_memory(err);
-    void *library = dlopen("libnccl.so.2", RTLD_NOW);
-    if (!library || !library_find(library, "ncclGetVersion", &nccl->get_version) ||
+    if (!library_find(library, "ncclGetVersion", &nccl->get_version) ||
         !library_find(library, "ncclGetUniqueId", &nccl->get_id) ||
         !library_find(library, "ncclCommInitRank", &nccl->start) ||
         !library_find(library, "ncclAllReduce", &nccl->all_reduce) ||
+        !library_find(library, "ncclCommGetAsyncError", &nccl->get_fault) ||
         !library_find(library, "ncclCommAbort", &nccl->abort) ||
         !library_find(library, "ncclGetErrorString", &nccl->describe))
-        return error_set(err, ERR_INPUT, "several GPUs need NCCL: %s", dlerror());
+        return error_set(err, ERR_INPUT, "several GPUs need NCCL 2.9 or later: %s", dlerror());
     TRY(check(nccl, nccl->get_version(&version), err));
     if (version < FIRST_THAT_CAPTURES)
         return error_set(err, ERR_INPUT, "several GPUs need NCCL 2.9 or later");
+    TRY(open_stream(nccl, err));
     /* Another version may sum in another order. */
-    char *libraries = cuda->base.libraries;
-    string_format(libraries + strlen(libraries), sizeof cuda->base.libraries - strlen(libraries),
-                  ", NCCL %d", version);
+    string_append(cuda->base.libraries, sizeof cuda->base.libraries, ", NCCL %d", version);
     return cuda->base.peers.rank == 0 ? check(nccl, nccl->get_id(&nccl->id), err) : STATUS_OK;
 }
 
@@ -85,6 +103,47 @@ static enum status check_own_gpu(const struct cuda_backend *cuda, struct error *
     return status;
 }
 
+#define QUEUE(call) TRY(cuda_check(call, "queueing a sum", err))
+
+static enum status sum(const struct cuda_backend *cuda, void *values, size_t count, bool is_early,
+                       struct error *err)
+{
+    const struct nccl *nccl = cuda->nccl;
+    QUEUE(cudaEventRecord(nccl->ready, cuda->stream));
+    QUEUE(cudaStreamWaitEvent(nccl->stream, nccl->ready, 0));
+    TRY(check(
+        nccl,
+        nccl->all_reduce(values, values, count, NCCL_FLOAT, NCCL_SUM, nccl->group, nccl->stream),
+        err));
+    if (is_early)
+        return STATUS_OK;
+    QUEUE(cudaEventRecord(nccl->summed, nccl->stream));
+    QUEUE(cudaStreamWaitEvent(cuda->stream, nccl->summed, 0));
+    return STATUS_OK;
+}
+
+/* NCCL connects, and allocates, for each of its methods as it first uses that; and the size of a
+ * sum decides the method. cuBLAS's workspace serves as something to add up. */
+static enum status warm_up(struct cuda_backend *cuda, struct error *err)
+{
+    for (size_t count = CUBLAS_WORKSPACE_BYTES / sizeof(float); count > 0; count /= 64)
+        TRY(sum(cuda, cuda->cublas_workspace, count, false, err));
+    TRY(cuda_wait(cuda, NULL, "meeting the other ranks", err));
+    return cuda_measure_memory(cuda, err);
+}
+
+/* Every rank must have room for the one plan. */
+static void share_least_memory(struct backend *backend)
+{
+    enum { UNIT = 1 << 20 }; /* of which a float counts exactly */
+    for (int rank = 0; rank < backend->peers.count; rank++) {
+        size_t units = rank == backend->peers.rank ? backend->available_bytes / UNIT : 0;
+        float theirs = (float)units;
+        backend->peers.sum(&theirs, 1);
+        backend->available_bytes = MIN(backend->available_bytes, (size_t)theirs * UNIT);
+    }
+}
+
 enum status nccl_join(struct backend *backend, struct error *err)
 {
     struct cuda_backend *cuda = cuda_of(backend);
@@ -93,26 +152,41 @@ enum status nccl_join(struct backend *backend, struct error *err)
     TRY(peers->agree(load(cuda, err), err));
     struct nccl *nccl = cuda->nccl;
     peers->broadcast(&nccl->id, sizeof nccl->id);
-    return peers->agree(
-        check(nccl, nccl->start(&nccl->group, peers->count, nccl->id, peers->rank), err), err);
+    TRY(peers->agree(
+        check(nccl, nccl->start(&nccl->group, peers->count, nccl->id, peers->rank), err), err));
+    TRY(peers->agree(warm_up(cuda, err), err));
+    share_least_memory(backend);
+    return STATUS_OK;
 }
 
 enum status nccl_sum(const struct cuda_backend *cuda, const struct call *call, struct error *err)
 {
-    const struct nccl *nccl = cuda->nccl;
-    if (!nccl)
-        return STATUS_OK;
-    return check(nccl,
-                 nccl->all_reduce(call->out[0], call->out[0], tensor_count(&call->op->outputs[0]),
-                                  NCCL_FLOAT, NCCL_SUM, nccl->group, cuda->stream),
-                 err);
+    return cuda->nccl ? sum(cuda, call->out[0], tensor_count(&call->op->outputs[0]),
+                            call->op->params.is_early, err)
+                      : STATUS_OK;
 }
 
-/* Unlike destroying, this does not wait for ranks that may be gone. It does wait until every graph
- * that captured a sum is destroyed, so the routines must be closed first. */
+enum status nccl_check_health(const struct nccl *nccl, struct error *err)
+{
+    int fault = NCCL_SUCCESS;
+    if (nccl->group)
+        TRY(check(nccl, nccl->get_fault(nccl->group, &fault), err));
+    return check(nccl, fault, err);
+}
+
+/* Unlike destroying, aborting does not wait for ranks that may be gone. It does wait until every
+ * graph that captured a sum is destroyed, so the routines must be closed first. */
 void nccl_leave(struct nccl *nccl)
 {
-    if (nccl && nccl->group)
+    if (!nccl)
+        return;
+    if (nccl->group)
         nccl->abort(nccl->group);
+    if (nccl->summed)
+        cudaEventDestroy(nccl->summed);
+    if (nccl->ready)
+        cudaEventDestroy(nccl->ready);
+    if (nccl->stream)
+        cudaStreamDestroy(nccl->stream);
     free(nccl);
 }

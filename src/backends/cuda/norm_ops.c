@@ -1,5 +1,4 @@
 /* The norms. */
-#include "backends/common/arguments.h"
 #include "backends/cuda/ops.h"
 
 static struct norm_args norm_args_of(const struct call *call)
@@ -7,7 +6,7 @@ static struct norm_args norm_args_of(const struct call *call)
     const struct tensor_desc *x = &call->op->inputs[NORM_X];
     return (struct norm_args){.rows = tensor_rows(x),
                               .channels = tensor_channels(x),
-                              .bf16 = x->dtype == DTYPE_BF16,
+                              .type = cuda_type(x->dtype),
                               .activation = call->op->params.norm.activation,
                               .eps = call->op->params.norm.eps,
                               .x = call->in[NORM_X],
@@ -51,7 +50,7 @@ static struct sample_norm_args sample_norm_args_of(const struct call *call)
                                      .rows = (int)tensor_rows(x) / x->shape.dims[0],
                                      .channels = tensor_channels(x),
                                      .groups = has_groups ? op->params.norm.groups : 0,
-                                     .bf16 = x->dtype == DTYPE_BF16,
+                                     .type = cuda_type(x->dtype),
                                      .eps = op->params.norm.eps,
                                      .x = call->in[NORM_X],
                                      .gamma = call->in[NORM_GAMMA],

@@ -5,6 +5,7 @@
 
 #include "backends/cuda/internal.h"
 #include "base/library.h"
+#include "base/strings.h"
 
 enum { NVML_SUCCESS = 0, NVML_DIE_SENSOR = 0 };
 
@@ -21,6 +22,7 @@ struct nvml {
     int (*start)(void);
     int (*stop)(void);
     int (*find)(const char *bus, void **device);
+    int (*driver)(char *version, unsigned size);
     int (*rates)(void *device, struct nvml_rates *rates);
     int (*memory)(void *device, struct nvml_memory *memory);
     int (*temperature)(void *device, int sensor, unsigned *celsius);
@@ -46,11 +48,19 @@ struct nvml *nvml_open(int device)
         nvml_close(nvml);
         return NULL;
     }
+    library_find(library, "nvmlSystemGetDriverVersion", &nvml->driver);
     library_find(library, "nvmlDeviceGetUtilizationRates", &nvml->rates);
     library_find(library, "nvmlDeviceGetMemoryInfo", &nvml->memory);
     library_find(library, "nvmlDeviceGetTemperature", &nvml->temperature);
     library_find(library, "nvmlDeviceGetPowerUsage", &nvml->power);
     return nvml;
+}
+
+void nvml_name_driver(const struct nvml *nvml, char *name, size_t size)
+{
+    char version[80];
+    if (nvml && nvml->driver && nvml->driver(version, sizeof version) == NVML_SUCCESS)
+        string_copy(name, size, version);
 }
 
 /* Any gauge may be missing: a slice of a GPU has no load, and some cards no power meter. */

@@ -2,6 +2,9 @@
 
 #include <assert.h>
 
+#include "base/format.h"
+#include "base/strings.h"
+
 /* cuDNN 9 marks these two as deprecated, but before 9.8 it has nothing in their place. */
 #pragma GCC diagnostic push
 #pragma GCC diagnostic ignored "-Wdeprecated-declarations"
@@ -9,7 +12,7 @@ static const cudnnBackendAttributeName_t graph_handle = CUDNN_ATTR_OPERATIONGRAP
                                          plan_handle = CUDNN_ATTR_EXECUTION_PLAN_HANDLE;
 #pragma GCC diagnostic pop
 
-enum { MOST_NOTES = 64, MOST_CANDIDATES = 256 };
+enum { MOST_NOTES = 64, MOST_CANDIDATES = 256, MOST_KNOBS = 64 };
 
 static const size_t usual_workspace_limit = 256 << 20;
 
@@ -73,12 +76,12 @@ enum status plan_add_operation(struct plan *plan, cudnnBackendDescriptorType_t t
 
 #define NOTE(name) (1ULL << CUDNN_NUMERICAL_NOTE_##name)
 
-static unsigned long long unwanted_notes(bool bf16)
+static unsigned long long unwanted_notes(struct arithmetic arithmetic)
 {
-    unsigned long long always = NOTE(NONDETERMINISTIC) | NOTE(REDUCED_PRECISION_REDUCTION);
-    return bf16 ? always
-                : always | NOTE(TENSOR_CORE) | NOTE(DOWN_CONVERT_INPUTS) | NOTE(FFT) |
-                      NOTE(WINOGRAD);
+    unsigned long long notes = NOTE(NONDETERMINISTIC) | NOTE(REDUCED_PRECISION_REDUCTION);
+    if (arithmetic.type == GPU_F32)
+        notes |= NOTE(DOWN_CONVERT_INPUTS) | NOTE(FFT) | NOTE(WINOGRAD);
+    return arithmetic_suits_tensor_cores(arithmetic) ? notes : notes | NOTE(TENSOR_CORE);
 }
 
 static bool read_attribute(descriptor from, cudnnBackendAttributeName_t name,
@@ -88,16 +91,19 @@ static bool read_attribute(descriptor from, cudnnBackendAttributeName_t name,
     return cudnnBackendGetAttribute(from, name, type, capacity, count, to) == CUDNN_STATUS_SUCCESS;
 }
 
-static bool engine_suits(descriptor configuration, struct plan_search search, bool bf16)
+/* Gives the engine's number, or -1 if its notes rule it out. */
+static int64_t suitable_engine(descriptor configuration, const struct plan_search *search)
 {
     descriptor engine = NULL;
     cudnnBackendNumericalNote_t numerics[MOST_NOTES];
     cudnnBackendBehaviorNote_t habits[MOST_NOTES];
-    int64_t count = 0, numeric_count = 0, habit_count = 0;
+    int64_t count = 0, number = -1, numeric_count = 0, habit_count = 0;
     bool suits = cudnnBackendCreateDescriptor(CUDNN_BACKEND_ENGINE_DESCRIPTOR, &engine) ==
                      CUDNN_STATUS_SUCCESS &&
                  read_attribute(configuration, CUDNN_ATTR_ENGINECFG_ENGINE,
                                 CUDNN_TYPE_BACKEND_DESCRIPTOR, 1, &count, &engine) &&
+                 read_attribute(engine, CUDNN_ATTR_ENGINE_GLOBAL_INDEX, CUDNN_TYPE_INT64, 1, &count,
+                                &number) &&
                  read_attribute(engine, CUDNN_ATTR_ENGINE_NUMERICAL_NOTE, CUDNN_TYPE_NUMERICAL_NOTE,
                                 MOST_NOTES, &numeric_count, numerics) &&
                  read_attribute(engine, CUDNN_ATTR_ENGINE_BEHAVIOR_NOTE, CUDNN_TYPE_BEHAVIOR_NOTE,
@@ -106,29 +112,95 @@ static bool engine_suits(descriptor configuration, struct plan_search search, bo
     unsigned long long notes = 0;
     for (int64_t i = 0; suits && i < numeric_count; i++)
         notes |= 1ULL << numerics[i];
-    suits = suits && !(notes & unwanted_notes(bf16)) &&
-            (notes & NOTE(TENSOR_CORE) || !bf16 || !search.needs_tensor_cores);
+    suits = suits && !(notes & unwanted_notes(search->arithmetic)) &&
+            (notes & NOTE(TENSOR_CORE) || !search->needs_tensor_cores ||
+             !arithmetic_suits_tensor_cores(search->arithmetic));
     for (int64_t i = 0; suits && i < habit_count; i++)
-        suits = search.may_compile || habits[i] != CUDNN_BEHAVIOR_NOTE_RUNTIME_COMPILATION;
-    return suits;
+        suits = search->may_compile || habits[i] != CUDNN_BEHAVIOR_NOTE_RUNTIME_COMPILATION;
+    return suits ? number : -1;
+}
+
+/* cuDNN 9.23's engine 5 for a forward convolution varies from run to run on capability 8.6, though
+ * its notes deny that. Two runs might happen to agree, so this is not left to the self-check. */
+static bool is_known_unsteady(const struct plan *plan, int64_t number)
+{
+    return cudnnGetVersion() / 100 == 923 && plan->cuda->capability == 86 && number == 5;
+}
+
+/* As "cuDNN engine 23 k2=1 k13=0". cuDNN lists the knobs in no fixed order. */
+static struct engine_name name_of(descriptor configuration, int64_t number, const char *variant)
+{
+    descriptor knobs[MOST_KNOBS] = {NULL};
+    int64_t count = 0, values[MOST_KNOBS], room = 0;
+    bool is_set[MOST_KNOBS] = {false};
+    while (room < MOST_KNOBS && cudnnBackendCreateDescriptor(CUDNN_BACKEND_KNOB_CHOICE_DESCRIPTOR,
+                                                             &knobs[room]) == CUDNN_STATUS_SUCCESS)
+        room++;
+    read_attribute(configuration, CUDNN_ATTR_ENGINECFG_KNOB_CHOICES, CUDNN_TYPE_BACKEND_DESCRIPTOR,
+                   room, &count, knobs);
+    for (int64_t i = 0, one; i < room; i++) {
+        cudnnBackendKnobType_t type;
+        if (i < count &&
+            read_attribute(knobs[i], CUDNN_ATTR_KNOB_CHOICE_KNOB_TYPE, CUDNN_TYPE_KNOB_TYPE, 1,
+                           &one, &type) &&
+            (int)type < MOST_KNOBS)
+            is_set[type] = read_attribute(knobs[i], CUDNN_ATTR_KNOB_CHOICE_KNOB_VALUE,
+                                          CUDNN_TYPE_INT64, 1, &one, &values[type]);
+        destroy(&knobs[i]);
+    }
+    struct engine_name name;
+    string_format(name.text, sizeof name.text, "cuDNN engine %d", (int)number);
+    for (int type = 0; type < MOST_KNOBS; type++)
+        if (is_set[type])
+            string_append(name.text, sizeof name.text, " k%d=%d", type, (int)values[type]);
+    string_append(name.text, sizeof name.text, "%s", variant ? variant : "");
+    return name;
+}
+
+static void keep_refusal(struct plan *plan, const struct error *refusal)
+{
+    if (plan->refusal.status == STATUS_OK)
+        plan->refusal = *refusal;
 }
 
 /* A configuration that the heuristics offer may still fail to become a plan. */
-static bool try_configuration(struct plan *plan, descriptor configuration, size_t workspace_limit)
+static enum status make_execution(struct plan *plan, descriptor configuration, size_t operand_bytes,
+                                  struct error *err)
 {
     int64_t count = 0, bytes = 0;
-    bool planned =
-        describe(CUDNN_BACKEND_EXECUTION_PLAN_DESCRIPTOR,
+    TRY(describe(CUDNN_BACKEND_EXECUTION_PLAN_DESCRIPTOR,
                  ATTRIBUTES({CUDNN_ATTR_EXECUTION_PLAN_ENGINE_CONFIG, PART(configuration)},
-                            {plan_handle, CUDNN_TYPE_HANDLE, 1, &plan->cudnn}),
-                 &plan->execution, &(struct error){0}) == STATUS_OK &&
-        read_attribute(plan->execution, CUDNN_ATTR_EXECUTION_PLAN_WORKSPACE_SIZE, CUDNN_TYPE_INT64,
-                       1, &count, &bytes) &&
-        (size_t)bytes <= workspace_limit;
-    if (!planned)
-        destroy(&plan->execution);
-    plan->workspace_bytes = planned ? (size_t)bytes : 0;
-    return planned;
+                            {plan_handle, CUDNN_TYPE_HANDLE, 1, &plan->cuda->cudnn}),
+                 &plan->execution, err));
+    TRY(cudnn_check(cudnnBackendGetAttribute(plan->execution,
+                                             CUDNN_ATTR_EXECUTION_PLAN_WORKSPACE_SIZE,
+                                             CUDNN_TYPE_INT64, 1, &count, &bytes),
+                    err));
+    plan->workspace_bytes = (size_t)bytes;
+    if (plan->workspace_bytes > MAX(usual_workspace_limit, 2 * operand_bytes))
+        return error_set(err, ERR_BACKEND, "it wants a workspace of %s",
+                         format_bytes((double)bytes).text);
+    return STATUS_OK;
+}
+
+static bool offer(struct plan *plan, descriptor configuration, const struct plan_search *search,
+                  struct choice *choice)
+{
+    int64_t number = suitable_engine(configuration, search);
+    if (number < 0 || is_known_unsteady(plan, number))
+        return false;
+    struct engine_name name = name_of(configuration, number, search->variant);
+    struct error refusal;
+    if (!choice_considers(choice, &name))
+        return false;
+    if (make_execution(plan, configuration, search->operand_bytes, &refusal) != STATUS_OK) {
+        error_prefix(&refusal, "%s", name.text);
+        keep_refusal(plan, &refusal);
+    } else if (choice_takes(choice, &name, search->is_last_resort)) {
+        return true;
+    }
+    destroy(&plan->execution);
+    return false;
 }
 
 /* No engine at all is not an error to cuDNN: it gives an empty list. */
@@ -156,29 +228,39 @@ static enum status list_candidates(descriptor graph, cudnnBackendHeurMode_t mode
     return STATUS_OK;
 }
 
-enum status plan_choose(struct plan *plan, struct plan_search search, bool bf16,
-                        size_t operand_bytes, struct error *err)
+static enum status finish_graph(struct plan *plan, struct error *err)
 {
-    if (!plan->graph)
-        TRY(describe(CUDNN_BACKEND_OPERATIONGRAPH_DESCRIPTOR,
-                     ATTRIBUTES({CUDNN_ATTR_OPERATIONGRAPH_OPS, CUDNN_TYPE_BACKEND_DESCRIPTOR,
-                                 plan->operation_count, plan->operations},
-                                {graph_handle, CUDNN_TYPE_HANDLE, 1, &plan->cudnn}),
-                     &plan->graph, err));
+    if (plan->graph ||
+        describe(CUDNN_BACKEND_OPERATIONGRAPH_DESCRIPTOR,
+                 ATTRIBUTES({CUDNN_ATTR_OPERATIONGRAPH_OPS, CUDNN_TYPE_BACKEND_DESCRIPTOR,
+                             plan->operation_count, plan->operations},
+                            {graph_handle, CUDNN_TYPE_HANDLE, 1, &plan->cuda->cudnn}),
+                 &plan->graph, err) == STATUS_OK)
+        return STATUS_OK;
+    destroy(&plan->graph);
+    return err->status;
+}
+
+void plan_choose(struct plan *plan, struct plan_search search, struct choice *choice)
+{
     descriptor heuristics = NULL, candidates[MOST_CANDIDATES] = {NULL};
     int64_t count = 0;
-    enum status status =
-        list_candidates(plan->graph, search.mode, &heuristics, candidates, &count, err);
+    int enough = choice_count(choice) + search.most;
+    struct error refusal;
+    if (finish_graph(plan, &refusal) != STATUS_OK ||
+        list_candidates(plan->graph, search.mode, &heuristics, candidates, &count, &refusal) !=
+            STATUS_OK) {
+        keep_refusal(plan, &refusal);
+        count = 0;
+    }
     for (int i = 0; i < MOST_CANDIDATES; i++) {
-        if (status == STATUS_OK && i < count && !plan->execution &&
-            engine_suits(candidates[i], search, bf16) &&
-            try_configuration(plan, candidates[i], MAX(usual_workspace_limit, 2 * operand_bytes)))
+        if (i < count && !plan->execution && choice_count(choice) < enough &&
+            offer(plan, candidates[i], &search, choice))
             plan->configuration = candidates[i];
         else
             destroy(&candidates[i]);
     }
     destroy(&heuristics);
-    return status;
 }
 
 enum status plan_run(const struct plan *plan, void *const *addresses, void *workspace,
@@ -200,7 +282,7 @@ enum status plan_run(const struct plan *plan, void *const *addresses, void *work
                    {CUDNN_ATTR_VARIANT_PACK_WORKSPACE, CUDNN_TYPE_VOID_PTR, 1, &workspace}),
         &pack, err);
     if (status == STATUS_OK)
-        status = cudnn_check(cudnnBackendExecute(plan->cudnn, plan->execution, pack), err);
+        status = cudnn_check(cudnnBackendExecute(plan->cuda->cudnn, plan->execution, pack), err);
     destroy(&pack);
     return status;
 }
@@ -216,4 +298,5 @@ void plan_release(struct plan *plan)
     }
     for (int i = 0; i < PLAN_MOST_TENSORS; i++)
         destroy(&plan->tensors[i]);
+    plan->operation_count = 0;
 }

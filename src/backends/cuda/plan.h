@@ -1,9 +1,9 @@
 /* A graph of cuDNN's operations, and an engine to run it. Describe its tensors and operations, and
- * then choose the engine. The choice follows from the graph, the GPU and cuDNN's version: never
- * from a timing, or from the memory that happens to be free. */
+ * then choose the engine. Those on offer, and their order, follow from the graph, the GPU and
+ * cuDNN's version: never from the memory that happens to be free. */
 #pragma once
 
-#include "backends/cuda/internal.h"
+#include "backends/cuda/choice.h"
 
 enum { PLAN_RANK = 4, PLAN_MOST_TENSORS = 40, PLAN_MOST_OPERATIONS = 24 };
 
@@ -31,9 +31,9 @@ struct plan_tensor {
     int64_t alignment; /* of its address */
 };
 
-/* What it is made of lives as long as it does. It begins zeroed, but for the handle. */
+/* What it is made of lives as long as it does. It begins zeroed, but for the backend. */
 struct plan {
-    cudnnHandle_t cudnn;
+    const struct cuda_backend *cuda;
     descriptor tensors[PLAN_MOST_TENSORS]; /* by the caller's numbers */
     bool has_address[PLAN_MOST_TENSORS];
     descriptor settings[PLAN_MOST_OPERATIONS], operations[PLAN_MOST_OPERATIONS];
@@ -41,13 +41,27 @@ struct plan {
     descriptor graph, configuration;
     descriptor execution; /* NULL until an engine has been chosen */
     size_t workspace_bytes;
+    struct error refusal; /* the first thing that cuDNN has said against the graph or an engine */
 };
+
+static inline cudnnDataType_t plan_type(enum gpu_type type)
+{
+    return type == GPU_BF16  ? CUDNN_DATA_BFLOAT16
+           : type == GPU_F16 ? CUDNN_DATA_HALF
+                             : CUDNN_DATA_FLOAT;
+}
 
 /* Where to look for an engine. */
 struct plan_search {
     cudnnBackendHeurMode_t mode;
-    bool needs_tensor_cores; /* in bf16 */
+    int most;                /* a listing ends once it has found so many, */
+    bool is_last_resort;     /* and they are as in choice_takes() */
+    bool needs_tensor_cores; /* if the arithmetic suits them */
     bool may_compile;        /* at run time, which costs a second or so at every start */
+
+    struct arithmetic arithmetic;
+    size_t operand_bytes;
+    const char *variant; /* ends the engines' names, where an op can be made into several graphs */
 };
 
 enum status plan_add_tensor(struct plan *plan, int number, struct plan_tensor tensor,
@@ -60,12 +74,13 @@ enum status plan_add_settings(struct plan *plan, cudnnBackendDescriptorType_t ty
 enum status plan_add_operation(struct plan *plan, cudnnBackendDescriptorType_t type,
                                const struct attribute *attributes, struct error *err);
 
-/* Takes the first engine that sums in f32, is not noted as nondeterministic, and needs no more
- * workspace than 256 MB or twice the operands. To find none is no error. */
-enum status plan_choose(struct plan *plan, struct plan_search search, bool bf16,
-                        size_t operand_bytes, struct error *err);
+/* Offers the choice each engine that sums in f32, is not known to be nondeterministic, and needs no
+ * more workspace than 256 MB or twice the operands. It may be left without one. */
+void plan_choose(struct plan *plan, struct plan_search search, struct choice *choice);
 
 /* The addresses are by the tensors' numbers. */
 enum status plan_run(const struct plan *plan, void *const *addresses, void *workspace,
                      struct error *err);
+
+/* Another graph may then be described, with the same tensors. It keeps its refusal. */
 void plan_release(struct plan *plan);

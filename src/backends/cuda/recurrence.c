@@ -17,17 +17,19 @@ struct recurrence {
     size_t offsets[PIECE_COUNT + 1];
 };
 
-static enum status plan(struct cuda_backend *cuda, const struct op *op, void **out,
-                        size_t *workspace_bytes, struct error *err)
+static enum status plan(struct cuda_backend *cuda, const struct op *op, struct choice *choice,
+                        void **out, size_t *workspace_bytes, struct error *err)
 {
     const bool backward = op->kind == OP_LSTM_BACKWARD || op->kind == OP_GRU_BACKWARD;
-    const bool bf16 = op->inputs[0].dtype == DTYPE_BF16;
+    const struct arithmetic arithmetic = cuda_arithmetic(cuda, op->inputs[0].dtype);
+    const bool has_halves = arithmetic.type != GPU_F32;
     const int *weights = op->inputs[RECURRENCE_WEIGHTS].shape.dims;
-    const int streams = op->inputs[0].shape.dims[0], multiple = bf16 ? TENSOR_CORE_CHANNELS : 1;
+    const int streams = op->inputs[0].shape.dims[0],
+              multiple = has_halves ? TENSOR_CORE_BYTES / 2 : 1;
     const int shares = roundup(weights[0], multiple), width = roundup(weights[1], multiple);
     const struct product_problem problem = {
         backward ? PASS_BACKWARD_DATA : PASS_FORWARD,
-        bf16,
+        arithmetic,
         {SHAPE(streams, width), SHAPE(shares, width), SHAPE(streams, shares)},
         .gives_f32 = true};
     for (enum role role = 0; role < ROLE_COUNT; role++)
@@ -37,15 +39,15 @@ static enum status plan(struct cuda_backend *cuda, const struct op *op, void **o
     if (!recurrence)
         return error_memory(err);
     *recurrence = (struct recurrence){
-        .pieces = {[FACTOR] = {(size_t)streams, backward ? shares : width, bf16},
+        .pieces = {[FACTOR] = {(size_t)streams, backward ? shares : width, arithmetic.type},
                    [PRODUCT] = {(size_t)streams, backward ? width : shares},
                    [CARRIED] = {(size_t)streams, backward ? width : 0},
-                   [WEIGHTS] = {bf16 ? (size_t)shares : 0, width, bf16}}};
+                   [WEIGHTS] = {has_halves ? (size_t)shares : 0, width, arithmetic.type}}};
     for (enum piece piece = 0; piece < PIECE_COUNT; piece++)
         recurrence->offsets[piece + 1] =
             recurrence->offsets[piece] + cuda_room_for(recurrence->pieces[piece]);
     *workspace_bytes = CUDA_WORKSPACE_ALIGNMENT + recurrence->offsets[PIECE_COUNT];
-    return matmul_plan(cuda, &recurrence->matmul, &problem, err);
+    return matmul_plan(cuda, &recurrence->matmul, &problem, choice, err);
 }
 
 static void release(void *prepared)
@@ -66,7 +68,7 @@ static struct cell_args cell_args_of(const struct call *call)
     const struct op *op = call->op;
     const struct recurrence *recurrence = call->prepared;
     return (struct cell_args){.is_lstm = op->kind == OP_LSTM || op->kind == OP_LSTM_BACKWARD,
-                              .bf16 = op->inputs[0].dtype == DTYPE_BF16,
+                              .type = cuda_type(op->inputs[0].dtype),
                               .streams = op->inputs[0].shape.dims[0],
                               .tokens = op->inputs[0].shape.dims[1],
                               .width = tensor_channels(&op->inputs[RECURRENCE_WEIGHTS]),
@@ -80,7 +82,7 @@ static enum status fill_workspace(const struct cuda_backend *cuda, const struct 
                                   struct error *err)
 {
     const struct recurrence *recurrence = call->prepared;
-    if (recurrence->pieces[WEIGHTS].bf16)
+    if (recurrence->pieces[WEIGHTS].rows > 0)
         gpu_recast(cuda->stream, cuda_matrix(&call->op->inputs[RECURRENCE_WEIGHTS]),
                    call->in[RECURRENCE_WEIGHTS], recurrence->pieces[WEIGHTS],
                    piece_of(call, WEIGHTS), NULL);
@@ -95,7 +97,7 @@ static enum status multiply(const struct cuda_backend *cuda, const struct call *
     const struct recurrence *recurrence = call->prepared;
     const struct roles roles = roles_of(recurrence->matmul.pass);
     void *operands[ROLE_COUNT] = {[ROLE_WEIGHTS] =
-                                      recurrence->pieces[WEIGHTS].bf16
+                                      recurrence->pieces[WEIGHTS].rows > 0
                                           ? piece_of(call, WEIGHTS)
                                           : cuda_address(call->in[RECURRENCE_WEIGHTS])};
     operands[roles.inputs[0]] = piece_of(call, FACTOR);

@@ -1,4 +1,5 @@
-/* A routine is a captured CUDA graph, and two lanes that feed it in turn.
+/* A routine is a captured CUDA graph, and two lanes that feed it in turn. Calls that cannot be
+ * captured are run one by one in its place, to the same bits.
  *
  * A graph's addresses are frozen, so a pass's inputs cannot go straight to them while the pass
  * before may be reading. They cross from pinned memory to their lane's dock on the inbound stream,
@@ -16,7 +17,7 @@ struct lane {
 };
 
 struct replay {
-    cudaGraphExec_t graph;
+    cudaGraphExec_t graph; /* or NULL */
     size_t offsets[ROUTINE_MOST_INPUTS], input_bytes;
     struct lane lanes[ROUTINE_GPU_DEPTH];
     size_t submitted, collected;
@@ -39,30 +40,21 @@ static enum status open_lane(const struct routine *routine, size_t input_bytes, 
         "making an event", err);
 }
 
-/* The first run of a kernel or a plan may load code and allocate, which a capture forbids. */
 static enum status warm_up(const struct routine *routine, struct error *err)
 {
     struct backend *backend = routine->backend;
     TRY(backend->api->run(backend, routine->calls, routine->call_count, err));
-    return cuda_check(cudaStreamSynchronize(cuda_of(backend)->stream), "warming up", err);
+    return cuda_wait(cuda_of(backend), NULL, "warming up", err);
 }
 
-static enum status capture(const struct routine *routine, cudaGraphExec_t *out, struct error *err)
+static void tell_of_no_graph(struct cuda_backend *cuda, const struct error *reason)
 {
-    struct backend *backend = routine->backend;
-    cudaStream_t stream = cuda_of(backend)->stream;
-    cudaGraph_t graph = NULL;
-    TRY(cuda_check(cudaStreamBeginCapture(stream, cudaStreamCaptureModeThreadLocal), "capturing",
-                   err));
-    enum status status = backend->api->run(backend, routine->calls, routine->call_count, err);
-    cudaError_t ended = cudaStreamEndCapture(stream, &graph);
-    if (status == STATUS_OK)
-        status = cuda_check(ended, "capturing", err);
-    if (status == STATUS_OK)
-        status = cuda_check(cudaGraphInstantiateWithFlags(out, graph, 0), "building a graph", err);
-    if (graph)
-        cudaGraphDestroy(graph);
-    return status;
+    if (!cuda->has_told_of_no_graph)
+        progress_note(&cuda->base.progress,
+                      "the GPU's kernels are launched one by one, which is slower and gives the "
+                      "same results, since no CUDA graph could be made: %s",
+                      reason->message);
+    cuda->has_told_of_no_graph = true;
 }
 
 static enum status open_routine(struct routine *routine, struct error *err)
@@ -77,20 +69,23 @@ static enum status open_routine(struct routine *routine, struct error *err)
     for (int i = 0; i < ROUTINE_GPU_DEPTH; i++)
         TRY(open_lane(routine, replay->input_bytes, &replay->lanes[i], err));
     struct error cause;
-    if (warm_up(routine, &cause) == STATUS_OK &&
-        capture(routine, &replay->graph, &cause) == STATUS_OK)
-        return STATUS_OK;
-    return error_set(err, cause.status, "%s; to do without this GPU, use --device cpu",
-                     cause.message);
+    if (warm_up(routine, &cause) != STATUS_OK)
+        return error_set(err, cause.status, "%s; to do without this GPU, use --device cpu",
+                         cause.message);
+    replay->graph = cuda_capture(routine->backend, routine->calls, routine->call_count, &cause);
+    if (!replay->graph)
+        tell_of_no_graph(cuda_of(routine->backend), &cause);
+    return STATUS_OK;
 }
 
 static void close_routine(struct routine *routine)
 {
     struct replay *replay = routine->own;
-    if (!replay)
+    if (!replay || !cuda_drain(cuda_of(routine->backend))) {
+        free(replay);
         return;
+    }
     cudaStreamSynchronize(cuda_of(routine->backend)->inbound);
-    cudaStreamSynchronize(cuda_of(routine->backend)->stream);
     for (struct lane *lane = replay->lanes; lane < replay->lanes + ROUTINE_GPU_DEPTH; lane++) {
         buffer_release(routine->backend, &lane->dock);
         cudaFreeHost(lane->pinned);
@@ -123,7 +118,10 @@ static enum status submit(struct routine *routine, const void *const *inputs, st
     for (int i = 0; i < ports->input_count; i++)
         QUEUE(cudaMemcpyAsync(ports->inputs[i]->data, lane->dock.data + replay->offsets[i],
                               ports->inputs[i]->bytes, cudaMemcpyDeviceToDevice, cuda->stream));
-    QUEUE(cudaGraphLaunch(replay->graph, cuda->stream));
+    if (replay->graph)
+        QUEUE(cudaGraphLaunch(replay->graph, cuda->stream));
+    else
+        TRY(routine->backend->api->run(routine->backend, routine->calls, routine->call_count, err));
     QUEUE(cudaMemcpyAsync(lane->pinned + replay->input_bytes, ports->output->data,
                           ports->output->bytes, cudaMemcpyDeviceToHost, cuda->stream));
     QUEUE(cudaEventRecord(lane->finished, cuda->stream));
@@ -134,7 +132,7 @@ static enum status collect(struct routine *routine, void *output, struct error *
 {
     struct replay *replay = routine->own;
     const struct lane *lane = &replay->lanes[replay->collected++ % ROUTINE_GPU_DEPTH];
-    TRY(cuda_check(cudaEventSynchronize(lane->finished), "computing a step", err));
+    TRY(cuda_wait(cuda_of(routine->backend), lane->finished, "computing a step", err));
     memcpy(output, lane->pinned + replay->input_bytes, routine->ports.output->bytes);
     return STATUS_OK;
 }

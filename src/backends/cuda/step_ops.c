@@ -1,6 +1,5 @@
 /* The ops that follow a model in a step: losses, the guard, and those that change training state.
  */
-#include "backends/common/arguments.h"
 #include "backends/cuda/ops.h"
 
 static size_t update_workspace(const struct op *op)
@@ -21,7 +20,7 @@ static void triplet(cudaStream_t stream, const struct call *call)
 
 static void observe(cudaStream_t stream, const struct call *call)
 {
-    gpu_observe(stream, call_quantize_args(call), call_observe_args(call), call->workspace);
+    gpu_observe(stream, cuda_quantize_args(call), call_observe_args(call), call->workspace);
 }
 
 static void guard(cudaStream_t stream, const struct call *call)
@@ -67,7 +66,7 @@ static void blend(cudaStream_t stream, const struct call *call)
 
 static void carry(cudaStream_t stream, const struct call *call)
 {
-    gpu_carry(stream, call_map_args(call), call->in[1], call->in[2]);
+    gpu_carry(stream, cuda_map_args(call), call->in[1], call->in[2]);
 }
 
 const struct cuda_op cuda_step_ops[OP_KIND_COUNT] = {

@@ -13,22 +13,30 @@ static struct shape as_images(const struct tensor_desc *desc)
 /* One of the two inputs that a pass multiplies. Weights are f32, and round to the other's type. */
 struct factor {
     const void *data;
-    bool is_bf16, rounds;
+    enum dtype own, rounded;
 };
 
 static struct factor factor_of(const struct call *call, int input)
 {
     const struct tensor_desc *inputs = call->op->inputs;
-    return (struct factor){call->in[input], inputs[input].dtype == DTYPE_BF16,
-                           inputs[0].dtype == DTYPE_BF16};
+    return (struct factor){call->in[input], inputs[input].dtype, inputs[0].dtype};
+}
+
+static double element_in_f16(struct factor factor, size_t index)
+{
+    uint16_t half;
+    tensor_store(DTYPE_F16, &half, 0, tensor_load(factor.own, factor.data, index));
+    return tensor_load(DTYPE_F16, &half, 0);
 }
 
 static inline double element(struct factor factor, size_t index)
 {
-    if (factor.is_bf16)
+    if (factor.rounded == DTYPE_F16)
+        return element_in_f16(factor, index);
+    if (factor.own == DTYPE_BF16)
         return (double)bf16_to_float(((const uint16_t *)factor.data)[index]);
     float value = ((const float *)factor.data)[index];
-    return (double)(factor.rounds ? bf16_to_float(bf16_from_float(value)) : value);
+    return (double)(factor.rounded == DTYPE_BF16 ? bf16_to_float(bf16_from_float(value)) : value);
 }
 
 /* One spot of the window, over one group's input channels, which start at elements `x` and `w`. */

@@ -155,6 +155,8 @@ enum status ref_open(struct backend **out, struct error *err)
                              .libraries = "plain loops",
                              .threads = 1,
                              .has_bf16 = true,
+                             .has_f16 = true,
+                             .fastest = DTYPE_F32,
                              .available_bytes = system_usable_bytes()};
     system_processor_name((*out)->processor, sizeof(*out)->processor);
     return STATUS_OK;

@@ -30,6 +30,7 @@ static const struct cache {
 } caches[] = {
     {CACHE_FEATURES, "computed again by the next probe or audit", .empty = feature_folder_empty},
     {CACHE_CENSUS, "read again by the next run", is_named_by_hash},
+    {CACHE_GPUS, "checked again by the next run on a GPU", is_named_by_hash},
     {CACHE_DOWNLOADS, "downloaded again when they are needed", is_named_by_hash, true},
     {CACHE_DATASETS, "downloaded again when they are needed", is_named_set, true},
 };

@@ -79,8 +79,7 @@ enum status eval_mistakes_gather(struct eval_mistakes *mistakes, const struct ev
     bool is_ema = string_equal(job->saved.pretrained.prefix, variant_prefixes[VARIANT_EMA]);
     struct casebook_key key = {job->step, is_ema ? VARIANT_EMA : VARIANT_RAW,
                                dataset->is_whole ? UNSET : (int)dataset->scored};
-    bool is_bf16 = job->saved.experiment->runtime.precision == PRECISION_BF16;
-    const char *precision = precision_names[is_bf16 ? PRECISION_BF16 : PRECISION_F32];
+    const char *precision = saved_model_precision(&job->saved);
     casebook_write_cases((struct casebook_contents){key, false, precision, job->plan, accumulator,
                                                     &mistakes->review},
                          &mistakes->bytes);

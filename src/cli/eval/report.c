@@ -209,9 +209,7 @@ static enum status gather(const struct eval_report *report, const struct eval_jo
     }
     json_put_printable(&writer, "data", dataset->splits[dataset->scored].source->path);
     json_put_string(&writer, "split", dataset->is_whole ? "all" : split_names[dataset->scored]);
-    bool is_bf16 = job->saved.experiment->runtime.precision == PRECISION_BF16;
-    json_put_string(&writer, "computed_in",
-                    precision_names[is_bf16 ? PRECISION_BF16 : PRECISION_F32]);
+    json_put_string(&writer, "computed_in", saved_model_precision(&job->saved));
     scores_write(scores, &writer);
     dataset_write_unknown(dataset, &writer);
     if (report->ledger)

@@ -3,6 +3,7 @@
 #include "folder/fixes_copy.h"
 #include "folder/folder.h"
 #include "folder/run_classes.h"
+#include "folder/run_engines.h"
 #include "protocol/event.h"
 
 enum status recorded_set_runtime(struct recorded *recorded, struct setting setting,
@@ -38,6 +39,7 @@ enum status recorded_read(const struct arguments *arguments, const char *folder,
     TRY(folder_read_experiment(folder, &recorded->experiment, err));
     TRY(fixes_copy_read(folder, recorded->experiment, err));
     TRY(run_classes_recall(folder, recorded->experiment, err));
+    TRY(run_engines_read(folder, recorded->experiment, err));
     recorded->runtime = recorded->experiment->runtime;
     const char *data = arguments->given[OPTION_DATA];
     if (data && experiment_move_data(recorded->experiment, data, err) != STATUS_OK)

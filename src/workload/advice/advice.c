@@ -103,9 +103,10 @@ static const struct counsel *counsel_of(const struct advice *advice)
 static enum status choose_on(struct adviser adviser, const char *device, struct error *err)
 {
     struct advice *advice = adviser.advice;
-    struct runtime_spec runtime = {.device = device, .precision = PRECISION_AUTO};
+    struct runtime_spec runtime = {
+        .device = device, .precision = PRECISION_AUTO, .self_check = true};
     struct pool pool = {0};
-    enum status status = device_open(&runtime, &pool, &adviser.backend, err);
+    enum status status = device_open(&runtime, &pool, NULL, &adviser.backend, err);
     if (status == STATUS_OK) {
         advice->facts.has_gpu = adviser.backend->is_gpu;
         if (advice->facts.has_gpu)

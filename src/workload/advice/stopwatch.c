@@ -38,7 +38,7 @@ struct trial {
 
 static enum dtype dtype_of(const struct trial *trial)
 {
-    return trial->backend->prefers_bf16 ? DTYPE_BF16 : DTYPE_F32;
+    return trial->backend->fastest;
 }
 
 static struct plan shrink(struct plan plan, const struct backend *backend, int smallest_batch)

@@ -101,7 +101,7 @@ __attribute__((no_sanitize("address", "undefined"))) void add_products(slice x, 
     }
 }
 
-void compute(const problem &p)
+void compute(const problem &p, bool is_tf32, double factor)
 {
     const tensor &x = p.tensors[X], &w = p.tensors[W], &y = p.tensors[Y];
     const tensor &result = p.tensors[p.result];
@@ -109,6 +109,9 @@ void compute(const problem &p)
     for (role which : {X, W, Y})
         values[which] =
             which == p.result ? std::vector<double>(result.elements()) : p.tensors[which].read();
+    for (std::vector<double> &each : values)
+        for (size_t i = 0; is_tf32 && i < each.size(); i++)
+            each[i] = sim::rounded(sim::type::TF32, each[i]);
     auto *add = p.result == Y ? add_products<Y> : p.result == X ? add_products<X> : add_products<W>;
     for (int64_t pixel = 0; pixel < y.dims[2] * y.dims[3]; pixel++) {
         int64_t row = pixel / y.dims[3], column = pixel % y.dims[3];
@@ -122,16 +125,19 @@ void compute(const problem &p)
         }
     }
     for (size_t i = 0; i < values[p.result].size(); i++)
-        sim::store(result.array, result.bf16, (int64_t)i, values[p.result][i]);
+        sim::store(result.array, result.of, (int64_t)i, factor * values[p.result][i]);
 }
 
 } // namespace
 
 /* The result is spoiled first, so that any overlap with the inputs shows. */
-sim::work sim::convolution(descriptor operation, descriptor addresses)
+sim::work sim::convolution(descriptor operation, descriptor addresses, int64_t engine,
+                           bool on_tensor_cores)
 {
-    return [p = problem_of(operation, addresses)] {
-        memset(p.tensors[p.result].array, 0xff, p.tensors[p.result].bytes());
-        compute(p);
-    };
+    problem p = problem_of(operation, addresses);
+    tensor result = p.tensors[p.result];
+    return by_engine(engine, result.array, result.of, result.elements(), [=](double factor) {
+        memset(result.array, 0xff, result.bytes());
+        compute(p, on_tensor_cores && result.of == type::F32, factor);
+    });
 }

@@ -28,7 +28,7 @@ struct settings {
 };
 
 struct layout {
-    bool bf16;
+    sim::type of;
     int64_t rows, columns, lead;
 };
 
@@ -60,35 +60,38 @@ struct matrix : layout {
 
     double at(int64_t row, int64_t column) const
     {
-        return sim::load(array, bf16, transposed ? row * lead + column : column * lead + row);
+        return sim::load(array, of, transposed ? row * lead + column : column * lead + row);
     }
 
     void check(const char *name, uint64_t alignment) const
     {
-        sim::need_device_memory(name, array, (size_t)((columns - 1) * lead + rows) * (bf16 ? 2 : 4),
-                                alignment);
+        sim::need_device_memory(
+            name, array, (size_t)((columns - 1) * lead + rows) * sim::bytes_of(of), alignment);
     }
 };
 
 /* d = scale a b + kept c + bias. It is written through `result`. */
 void multiply(double scale, const matrix &a, const matrix &b, double kept, const matrix &c,
-              const void *bias, const matrix &d, void *result)
+              const void *bias, const matrix &d, void *result, bool is_tf32)
 {
+    auto factor = [=](double value) {
+        return is_tf32 ? sim::rounded(sim::type::TF32, value) : value;
+    };
     for (int64_t column = 0; column < d.columns; column++) {
         for (int64_t row = 0; row < d.rows; row++) {
             double sum = 0;
             for (int64_t i = 0; i < a.width(); i++)
-                sum += a.at(row, i) * b.at(i, column);
-            sim::store(result, d.bf16, column * d.lead + row,
+                sum += factor(a.at(row, i)) * factor(b.at(i, column));
+            sim::store(result, d.of, column * d.lead + row,
                        scale * sum + (kept != 0 ? kept * c.at(row, column) : 0) +
-                           (bias != nullptr ? sim::load(bias, d.bf16, row) : 0));
+                           (bias != nullptr ? sim::load(bias, d.of, row) : 0));
         }
     }
 }
 
 /* What an algorithm was chosen under. */
 struct terms {
-    uint64_t alignments[4], workspace_bytes, epilogue;
+    uint64_t alignments[4], workspace_bytes, epilogue, number;
 };
 
 static_assert(sizeof(terms) <= sizeof(cublasLtMatmulAlgo_t));
@@ -121,11 +124,14 @@ const char *cublasLtGetStatusString(cublasStatus_t /* status */)
 cublasStatus_t cublasLtMatrixLayoutCreate(cublasLtMatrixLayout_t *matLayout, cudaDataType type,
                                           uint64_t rows, uint64_t cols, int64_t ld)
 {
-    if (ld < (int64_t)rows || (type != CUDA_R_16BF && type != CUDA_R_32F))
+    if (ld < (int64_t)rows || (type != CUDA_R_16BF && type != CUDA_R_16F && type != CUDA_R_32F))
         sim::violation(
             "a matrix of another type, or whose leading dimension is less than its rows");
-    *matLayout = reinterpret_cast<cublasLtMatrixLayout_t>(
-        new layout{type == CUDA_R_16BF, (int64_t)rows, (int64_t)cols, ld});
+    *matLayout =
+        reinterpret_cast<cublasLtMatrixLayout_t>(new layout{type == CUDA_R_32F   ? sim::type::F32
+                                                            : type == CUDA_R_16F ? sim::type::F16
+                                                                                 : sim::type::BF16,
+                                                            (int64_t)rows, (int64_t)cols, ld});
     return CUBLAS_STATUS_SUCCESS;
 }
 
@@ -178,19 +184,37 @@ cublasStatus_t cublasLtMatmulPreferenceDestroy(cublasLtMatmulPreference_t pref)
     return CUBLAS_STATUS_SUCCESS;
 }
 
-/* Its algorithm needs all that the preference allows. */
+cublasStatus_t cublasLtMatmulAlgoConfigGetAttribute(const cublasLtMatmulAlgo_t *algo,
+                                                    cublasLtMatmulAlgoConfigAttributes_t attr,
+                                                    void *buf, size_t sizeInBytes,
+                                                    size_t *sizeWritten)
+{
+    terms chosen;
+    memcpy(&chosen, algo, sizeof chosen);
+    uint64_t value = attr == CUBLASLT_ALGO_CONFIG_ID        ? chosen.number
+                     : attr == CUBLASLT_ALGO_CONFIG_TILE_ID ? 15
+                                                            : 0;
+    if (sizeInBytes != (attr >= CUBLASLT_ALGO_CONFIG_INNER_SHAPE_ID ? 2U : 4U))
+        sim::violation("an algorithm's attribute was read in another size");
+    memcpy(buf, &value, *sizeWritten = sizeInBytes);
+    return CUBLAS_STATUS_SUCCESS;
+}
+
+/* It has two algorithms, with numbers that cuDNN's engines do not. Each needs all that the
+ * preference allows. */
 cublasStatus_t cublasLtMatmulAlgoGetHeuristic(
     cublasLtHandle_t /* lightHandle */, cublasLtMatmulDesc_t operationDesc,
     cublasLtMatrixLayout_t Adesc, cublasLtMatrixLayout_t Bdesc, cublasLtMatrixLayout_t Cdesc,
-    cublasLtMatrixLayout_t Ddesc, cublasLtMatmulPreference_t preference,
-    int /* requestedAlgoCount */, cublasLtMatmulHeuristicResult_t heuristicResultsArray[],
-    int *returnAlgoCount)
+    cublasLtMatrixLayout_t Ddesc, cublasLtMatmulPreference_t preference, int requestedAlgoCount,
+    cublasLtMatmulHeuristicResult_t heuristicResultsArray[], int *returnAlgoCount)
 {
     settings &operation = settings_of(operationDesc);
     std::map<int, uint64_t> &wishes = settings_of(preference).values;
     matrix a(Adesc, nullptr), b(Bdesc, nullptr), c(Cdesc, nullptr), d(Ddesc, nullptr);
-    if (a.bf16 != b.bf16 || c.bf16 != d.bf16 || (d.bf16 && !a.bf16) ||
-        operation.sums != (a.bf16 ? CUBLAS_COMPUTE_32F : CUBLAS_COMPUTE_32F_PEDANTIC) ||
+    bool names_its_way = operation.sums == CUBLAS_COMPUTE_32F_PEDANTIC ||
+                         operation.sums == CUBLAS_COMPUTE_32F_FAST_TF32;
+    if (a.of != b.of || c.of != d.of || (d.of != sim::type::F32 && d.of != a.of) ||
+        !(a.of == sim::type::F32 ? names_its_way : operation.sums == CUBLAS_COMPUTE_32F) ||
         wishes[CUBLASLT_MATMUL_PREF_REDUCTION_SCHEME_MASK] !=
             CUBLASLT_REDUCTION_SCHEME_COMPUTE_TYPE)
         sim::violation("a matrix product that cuBLAS refuses, or may work in less than f32");
@@ -203,8 +227,11 @@ cublasStatus_t cublasLtMatmulAlgoGetHeuristic(
     *returnAlgoCount = 0;
     if (chosen.epilogue == CUBLASLT_EPILOGUE_BIAS && sim::setting("SIM_EPILOGUES", 1) == 0)
         return CUBLAS_STATUS_NOT_SUPPORTED;
-    heuristicResultsArray[(*returnAlgoCount)++] = {{}, chosen.workspace_bytes};
-    memcpy(&heuristicResultsArray->algo, &chosen, sizeof chosen);
+    for (chosen.number = 101; chosen.number <= 102 && *returnAlgoCount < requestedAlgoCount;
+         chosen.number++) {
+        heuristicResultsArray[*returnAlgoCount] = {{}, chosen.workspace_bytes};
+        memcpy(&heuristicResultsArray[(*returnAlgoCount)++].algo, &chosen, sizeof chosen);
+    }
     return CUBLAS_STATUS_SUCCESS;
 }
 
@@ -234,11 +261,16 @@ cublasStatus_t cublasLtMatmul(cublasLtHandle_t /* lightHandle */, cublasLtMatmul
     bool has_bias = chosen.epilogue == CUBLASLT_EPILOGUE_BIAS;
     const auto *bias = reinterpret_cast<const void *>(values[CUBLASLT_MATMUL_DESC_BIAS_POINTER]);
     if (has_bias)
-        sim::need_device_memory("cuBLAS's bias", bias, (size_t)d.rows * (d.bf16 ? 2 : 4), 256);
+        sim::need_device_memory("cuBLAS's bias", bias, (size_t)d.rows * sim::bytes_of(d.of), 256);
 
     auto scale = (double)*static_cast<const float *>(alpha);
     auto kept = (double)*static_cast<const float *>(beta);
     sim::trace("product%s%s", has_bias ? " bias" : "", kept != 0 ? " residual" : "");
-    sim::enqueue(stream, [=] { multiply(scale, a, b, kept, c, has_bias ? bias : nullptr, d, D); });
+    bool is_tf32 = settings_of(computeDesc).sums == CUBLAS_COMPUTE_32F_FAST_TF32;
+    sim::enqueue(stream, sim::by_engine((int64_t)chosen.number, D, d.of,
+                                        (size_t)(d.rows * d.columns), [=](double factor) {
+                                            multiply(scale * factor, a, b, kept, c,
+                                                     has_bias ? bias : nullptr, d, D, is_tf32);
+                                        }));
     return CUBLAS_STATUS_SUCCESS;
 }

@@ -26,7 +26,7 @@ cudnnBackendDescriptor_t part(cudnnBackendDescriptor_t of, cudnnBackendAttribute
 /* Of four dimensions. One that is never stored has no array. */
 struct tensor {
     char *array;
-    bool bf16;
+    type of;
     integers dims, strides;
 
     int64_t index(int64_t n, int64_t c, int64_t y, int64_t x) const
@@ -41,14 +41,14 @@ struct tensor {
 
     size_t bytes() const
     {
-        return elements() * (bf16 ? 2 : 4);
+        return elements() * bytes_of(of);
     }
 
     std::vector<double> read() const
     {
         std::vector<double> values(elements());
         for (size_t i = 0; i < values.size(); i++)
-            values[i] = sim::load(array, bf16, (int64_t)i);
+            values[i] = sim::load(array, of, (int64_t)i);
         return values;
     }
 };
@@ -56,7 +56,8 @@ struct tensor {
 tensor tensor_of(cudnnBackendDescriptor_t described, cudnnBackendDescriptor_t addresses);
 
 /* What carries out a graph of one operation, and of several. */
-work convolution(cudnnBackendDescriptor_t operation, cudnnBackendDescriptor_t addresses);
+work convolution(cudnnBackendDescriptor_t operation, cudnnBackendDescriptor_t addresses,
+                 int64_t engine, bool on_tensor_cores);
 work fusion(const std::vector<cudnnBackendDescriptor_t> &operations,
             cudnnBackendDescriptor_t addresses);
 

@@ -4,6 +4,8 @@
 #include <cstdarg>
 #include <cstdio>
 #include <cstdlib>
+#include <fstream>
+#include <string>
 #include <utility>
 
 #include "tests/gpu/sim/sim.h"
@@ -20,6 +22,17 @@ double sim::setting(const char *name, double fallback)
     return value != nullptr ? strtod(value, nullptr) : fallback;
 }
 
+bool sim::is_examiner()
+{
+    static const bool is = [] {
+        std::ifstream words("/proc/self/cmdline");
+        std::string word;
+        return std::getline(words, word, '\0') && std::getline(words, word, '\0') &&
+               word == "--examiner";
+    }();
+    return is;
+}
+
 void sim::violation(const char *format, ...)
 {
     va_list arguments;
@@ -34,13 +47,17 @@ void sim::violation(const char *format, ...)
 void sim::trace(const char *format, ...)
 {
     static const char *const path = getenv("SIM_TRACE");
-    static FILE *const file = path != nullptr ? fopen(path, "we") : nullptr;
+    static FILE *const file = path == nullptr ? nullptr
+                              : is_examiner()
+                                  ? fopen((path + std::string(".examiner")).c_str(), "ae")
+                                  : fopen(path, "we");
     if (file == nullptr)
         return;
     va_list arguments;
     va_start(arguments, format);
     vfprintf(file, format, arguments);
     fputs("\n", file);
+    fflush(file);
     va_end(arguments);
 }
 
@@ -62,7 +79,9 @@ cudaError_t cudaGetLastError()
 
 const char *cudaGetErrorString(cudaError_t error)
 {
-    return error == cudaErrorMemoryAllocation ? "out of memory" : "a simulated failure";
+    return error == cudaErrorMemoryAllocation ? "out of memory"
+           : error == cudaErrorIllegalAddress ? "an illegal memory access was encountered"
+                                              : "a simulated failure";
 }
 
 cudaError_t cudaDriverGetVersion(int *driverVersion)
@@ -82,18 +101,22 @@ cudaError_t cudaGetDeviceCount(int *count)
 
 cudaError_t cudaSetDevice(int device)
 {
+    if (sim::setting("SIM_EXCLUSIVE", 0) != 0 && sim::is_examiner())
+        return sim::fail(cudaErrorDevicesUnavailable);
     has_device = device < sim::setting("SIM_DEVICES", 1);
     return has_device ? cudaSuccess : sim::fail(cudaErrorInvalidDevice);
 }
 
 cudaError_t cudaGetDeviceProperties(cudaDeviceProp *prop, int device)
 {
-    int capability = (int)sim::setting("SIM_CAPABILITY", 90);
-    *prop = {"simulated GPU"};
+    int capability = sim::card().capability;
+    *prop = {};
+    snprintf(prop->name, sizeof prop->name, "simulated %s", sim::card().name);
+    prop->uuid.bytes[0] = (char)sim::setting("SIM_SERIAL", 0);
     prop->uuid.bytes[sizeof prop->uuid.bytes - 1] = (char)(-1 - device);
     prop->major = capability / 10;
     prop->minor = capability % 10;
-    prop->multiProcessorCount = (int)sim::setting("SIM_PROCESSORS", 132);
+    prop->multiProcessorCount = (int)sim::setting("SIM_PROCESSORS", sim::card().processors);
     return device < sim::setting("SIM_DEVICES", 1) ? cudaSuccess
                                                    : sim::fail(cudaErrorInvalidDevice);
 }

@@ -1,5 +1,6 @@
 /* libcuda.so.1 and libnvidia-ml.so.1, as far as Stoker and cuDNN's planning use them. With
  * SIM_NVML=0 the second fails to start. */
+#include <cstdio>
 #include <cstdlib>
 #include <cstring>
 
@@ -76,6 +77,13 @@ UNSUPPORTED(cuStreamGetCtx);
 int nvmlInit_v2()
 {
     return is_zero("SIM_NVML") ? 9 : 0;
+}
+
+int nvmlSystemGetDriverVersion(char *version, unsigned size)
+{
+    const char *given = getenv("SIM_DRIVER_NAME");
+    snprintf(version, size, "%s", given != nullptr ? given : "580.0");
+    return 0;
 }
 
 int nvmlShutdown()

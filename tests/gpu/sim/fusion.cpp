@@ -1,5 +1,6 @@
 /* Carries out a graph of several operations one by one, each by its definition, from nothing but
- * what its descriptors say. A product's factors are rounded to bf16, as tensor cores take them. */
+ * what its descriptors say. A product's factors are rounded to halves, as tensor cores take them.
+ */
 #include <algorithm>
 #include <array>
 #include <cmath>
@@ -90,13 +91,10 @@ double pointwise(int64_t mode, double a, double b, double condition)
     }
 }
 
-value in_bf16(value of)
+value in_halves(value of, sim::type half)
 {
-    for (double &number : of.at) {
-        uint16_t rounded = 0;
-        sim::store(&rounded, true, 0, number);
-        number = sim::load(&rounded, true, 0);
-    }
+    for (double &number : of.at)
+        number = sim::rounded(half, number);
     return of;
 }
 
@@ -112,14 +110,15 @@ void multiply(value a, value b, value &result)
     });
 }
 
-void compute(const operation &step, value &a, value &b, value &condition, value &result)
+void compute(const operation &step, value &a, value &b, value &condition, value &result,
+             sim::type half)
 {
     bool ignores = step.mode == CUDNN_POINTWISE_BINARY_SELECT &&
                    sim::setting("SIM_FUSION_FAULT", SOUND) == IGNORES_THE_MASK;
     bool is_max = step.kind == operation::REDUCTION && step.mode == CUDNN_REDUCE_TENSOR_MAX;
     result.at.assign(result.elements(), is_max ? -HUGE_VAL : 0);
     if (step.kind == operation::PRODUCT)
-        multiply(in_bf16(a), in_bf16(b), result);
+        multiply(in_halves(a, half), in_halves(b, half), result);
     else if (step.kind == operation::RESHAPE) /* the same memory, under other strides */
         result.at = a.at;
     else if (step.kind == operation::POINTWISE && step.mode == CUDNN_POINTWISE_GEN_INDEX)
@@ -151,10 +150,10 @@ void run(const std::vector<operation> &steps, std::map<descriptor, value> values
         for (value *input : {&a, &b})
             if (input->at.empty())
                 input->at = input->read();
-        compute(step, a, b, condition, result);
+        compute(step, a, b, condition, result, values[steps[0].a].of);
         if (result.array != nullptr)
             result.each([&](auto... at) {
-                sim::store(result.array, result.bf16, result.index(at...),
+                sim::store(result.array, result.of, result.index(at...),
                            result(at...) * (strays ? 1.0001 : 1));
             });
     }

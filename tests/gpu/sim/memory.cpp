@@ -89,6 +89,11 @@ void sim::with_device_memory(const work &access)
     mprotect(arena(), reach, PROT_NONE);
 }
 
+void sim_take_memory(size_t bytes)
+{
+    used_bytes += bytes;
+}
+
 cudaError_t cudaMemGetInfo(size_t *free, size_t *total)
 {
     *total = total_bytes();
@@ -100,6 +105,8 @@ cudaError_t cudaMalloc(void **devPtr, size_t size)
 {
     sim::need_no_capture("cudaMalloc");
     sim::trace("allocate %zu", size);
+    if (sim::is_lost())
+        return sim::fail(cudaErrorIllegalAddress);
     size_t offset = first_gap(size),
            stolen = used_bytes > 0 ? (size_t)sim::setting("SIM_STOLEN", 0) : 0;
     if (used_bytes + stolen + size > total_bytes() || offset + size + 2 * HUGE_PAGE > ARENA_BYTES)
@@ -119,6 +126,7 @@ cudaError_t cudaMalloc(void **devPtr, size_t size)
 cudaError_t cudaFree(void *devPtr)
 {
     sim::need_no_capture("cudaFree");
+    sim::need_no_hang("cudaFree");
     auto found = allocated.find(static_cast<char *>(devPtr));
     if (found == allocated.end())
         sim::violation("cudaFree of what is not an allocation");
@@ -141,6 +149,7 @@ cudaError_t cudaMallocHost(void **ptr, size_t size)
 cudaError_t cudaFreeHost(void *ptr)
 {
     sim::need_no_capture("cudaFreeHost");
+    sim::need_no_hang("cudaFreeHost");
     if (ptr != nullptr && pinned.erase(static_cast<char *>(ptr)) == 0)
         sim::violation("cudaFreeHost of what is not pinned");
     free(ptr);
@@ -164,6 +173,7 @@ cudaError_t cudaMemcpyAsync(void *dst, const void *src, size_t count, cudaMemcpy
         sim::need_device_memory("the target of a copy", dst, count, 1);
     if ((from_host || to_host) && !sim::is_pinned(from_host ? src : dst, count)) {
         sim::need_no_capture("a copy with pageable memory");
+        sim::need_no_hang("a copy with pageable memory");
         sim::trace("pageable copy");
     }
     sim::enqueue(stream, [=] { memcpy(dst, src, count); });

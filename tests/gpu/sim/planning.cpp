@@ -25,23 +25,26 @@ using descriptor = cudnnBackendDescriptor_t;
 
 std::map<descriptor, std::map<cudnnBackendAttributeName_t, std::vector<int64_t>>> overheard;
 
-/* An H100's published figures, under the capability that is asked for. */
 descriptor make_profile()
 {
-    int capability = (int)sim::setting("SIM_CAPABILITY", 90);
-    int shared = capability == 90   ? 232448
-                 : capability == 80 ? 166912
-                 : capability == 75 ? 65536
-                                    : 101376;
-    std::string json = "{\"deviceVer\":" + std::to_string(capability * 10) +
-                       ",\"maxSharedMemoryPerBlockOptin\":" + std::to_string(shared) + R"(,
+    const sim::profile &card = sim::card();
+    auto member = [](const char *name, int64_t value) {
+        return "\"" + std::string(name) + "\":" + std::to_string(value) + ",";
+    };
+    std::string json = "{" + member("deviceVer", card.capability * 10L) +
+                       member("multiProcessorCount", card.processors) +
+                       member("maxSharedMemoryPerBlockOptin", card.shared_kb * 1024L) +
+                       member("reservedSharedMemoryPerBlock", card.capability >= 80 ? 1024 : 0) +
+                       member("maxThreadsPerSM", card.threads_a_processor) +
+                       member("maxCtasPerSM", card.blocks_a_processor) +
+                       member("l2CacheSize", (int64_t)card.cache_mb << 20) +
+                       member("totalGlobalMem", (int64_t)card.memory_gb << 30) +
+                       member("smClockRateKHz", card.megahertz * 1000L) + R"(
         "deviceName":"simulated GPU","cudaDeviceId":0,"pciDeviceId":0,"driverVer":13000,
-        "isTccDriver":0,"supportCoopLaunch":1,"multiProcessorCount":132,"warpSize":32,
-        "maxCtasPerSM":32,"maxThreadsPerSM":2048,"maxRegistersPerSM":65536,
+        "isTccDriver":0,"supportCoopLaunch":1,"warpSize":32,"maxRegistersPerSM":65536,
         "maxThreadsPerBlock":1024,"regsPerBlock":65536,"maxBlockSize":[1024,1024,64],
-        "maxSharedMemoryPerBlock":49152,"reservedSharedMemoryPerBlock":1024,
-        "maxGridSize":[2147483647,65535,65535],"totalGlobalMem":85017493504,
-        "l2CacheSize":52428800,"smClockRateKHz":1980000,"memClockRateKHz":2619000})";
+        "maxSharedMemoryPerBlock":49152,"maxGridSize":[2147483647,65535,65535],
+        "memClockRateKHz":2619000})";
     descriptor made = nullptr;
     if (cudnnBackendCreateDescriptor(CUDNN_BACKEND_DEVICEPROP_DESCRIPTOR, &made) != 0 ||
         __real_cudnnBackendSetAttribute(made, CUDNN_ATTR_DEVICEPROP_JSON_REPRESENTATION,
@@ -67,23 +70,29 @@ std::vector<int64_t> read(descriptor from, cudnnBackendAttributeName_t name,
     return {values.begin(), values.begin() + count};
 }
 
-/* For the tests to judge which engines the backend settled on. */
-void trace_plan(descriptor plan, int64_t workspace_bytes)
+struct engine_facts {
+    int64_t number;
+    std::string notes;
+};
+
+engine_facts engine_of(descriptor plan)
 {
     descriptor engine = nullptr;
     int64_t count = 0;
-    std::string notes;
+    engine_facts facts = {};
     cudnnBackendCreateDescriptor(CUDNN_BACKEND_ENGINE_DESCRIPTOR, &engine);
     __real_cudnnBackendGetAttribute(sim::part(plan, CUDNN_ATTR_EXECUTION_PLAN_ENGINE_CONFIG),
                                     CUDNN_ATTR_ENGINECFG_ENGINE, CUDNN_TYPE_BACKEND_DESCRIPTOR, 1,
                                     &count, &engine);
+    __real_cudnnBackendGetAttribute(engine, CUDNN_ATTR_ENGINE_GLOBAL_INDEX, CUDNN_TYPE_INT64, 1,
+                                    &count, &facts.number);
     for (int64_t note : read(engine, CUDNN_ATTR_ENGINE_NUMERICAL_NOTE, CUDNN_TYPE_NUMERICAL_NOTE))
-        notes += note == CUDNN_NUMERICAL_NOTE_TENSOR_CORE           ? " tensor-cores"
-                 : note == CUDNN_NUMERICAL_NOTE_NONDETERMINISTIC    ? " nondeterministic"
-                 : note == CUDNN_NUMERICAL_NOTE_DOWN_CONVERT_INPUTS ? " down-converts"
-                                                                    : "";
+        facts.notes += note == CUDNN_NUMERICAL_NOTE_TENSOR_CORE           ? " tensor-cores"
+                       : note == CUDNN_NUMERICAL_NOTE_NONDETERMINISTIC    ? " nondeterministic"
+                       : note == CUDNN_NUMERICAL_NOTE_DOWN_CONVERT_INPUTS ? " down-converts"
+                                                                          : "";
     __real_cudnnBackendDestroyDescriptor(engine);
-    sim::trace("plan %lld%s", (long long)workspace_bytes, notes.c_str());
+    return facts;
 }
 
 /* The plan must have been made for `handle`. */
@@ -128,9 +137,12 @@ descriptor sim::part(descriptor of, cudnnBackendAttributeName_t name)
 
 sim::tensor sim::tensor_of(descriptor described, descriptor addresses)
 {
+    int64_t given = attribute(described, CUDNN_ATTR_TENSOR_DATA_TYPE).at(0);
     tensor result = {
         nullptr,
-        attribute(described, CUDNN_ATTR_TENSOR_DATA_TYPE).at(0) == CUDNN_DATA_BFLOAT16,
+        given == CUDNN_DATA_BFLOAT16 ? type::BF16
+        : given == CUDNN_DATA_HALF   ? type::F16
+                                     : type::F32,
         attribute(described, CUDNN_ATTR_TENSOR_DIMENSIONS),
         attribute(described, CUDNN_ATTR_TENSOR_STRIDES),
     };
@@ -197,7 +209,7 @@ cudnnStatus_t __wrap_cudnnBackendGetAttribute(descriptor of, cudnnBackendAttribu
         overheard[static_cast<descriptor *>(values)[i]][CUDNN_ATTR_ENGINEHEUR_OPERATION_GRAPH] =
             sim::attribute(of, CUDNN_ATTR_ENGINEHEUR_OPERATION_GRAPH);
     if (name == CUDNN_ATTR_EXECUTION_PLAN_WORKSPACE_SIZE && status == CUDNN_STATUS_SUCCESS)
-        trace_plan(of, *static_cast<int64_t *>(values));
+        sim::trace("plan %lld%s", *static_cast<long long *>(values), engine_of(of).notes.c_str());
     return status;
 }
 
@@ -212,8 +224,11 @@ cudnnStatus_t __wrap_cudnnBackendExecute(cudnnHandle_t handle, descriptor plan,
                                          descriptor addresses)
 {
     std::vector<descriptor> operations = operations_of(plan, handle);
-    sim::work compute = operations.size() > 1 ? sim::fusion(operations, addresses)
-                                              : sim::convolution(operations.at(0), addresses);
+    engine_facts engine = engine_of(plan);
+    sim::work compute = operations.size() > 1
+                            ? sim::fusion(operations, addresses)
+                            : sim::convolution(operations.at(0), addresses, engine.number,
+                                               engine.notes == " tensor-cores");
     void *workspace = sim::part(addresses, CUDNN_ATTR_VARIANT_PACK_WORKSPACE);
     size_t workspace_bytes = workspace_of(plan);
     sim::need_device_memory("cuDNN's workspace", workspace, workspace_bytes, 256);

@@ -131,6 +131,7 @@ void sim::barrier()
 
 void sim::launch(dim3 grid, dim3 threads, cudaStream_t stream, const work &thread)
 {
+    trace("kernel");
     if (grid.x < 1 || grid.x > INT32_MAX || grid.y < 1 || grid.y > MOST_BLOCKS_DOWN ||
         grid.z != 1 || threads.x < 1 || threads.x > MOST_THREADS || threads.y * threads.z != 1)
         violation("a launch of %ux%u blocks of %u threads", grid.x, grid.y, threads.x);

@@ -1,4 +1,5 @@
-#include "tests/conformance/products.h"
+/* Convolutions and linear ops. */
+#include "proof/suite/judge.h"
 
 struct conv_case {
     int batch, height, width, in, out, kernel, stride, padding;
