@@ -157,6 +157,9 @@ STAND_INS = {
 }
 STAND_INS |= {"transfer": STAND_INS["finetune"], "lora": STAND_INS["probe"]}
 
+# In f16 its first gradients overflow, so the scale of its loss is state.
+OVERFLOWING = ("--set", 'loss={"type": "am_softmax", "scale": 500}')
+
 # A run that outlasts any test, so that a signal cannot come too late.
 ENDLESS = ("--set", "train.epochs=1000000")
 

@@ -1,5 +1,5 @@
 # shellcheck shell=bash disable=SC2154 # ./dev sources this after tools/install.sh
-# ./dev gpu-bundle, gpu-check and gpu-rehearse. See docs/gpu.md.
+# ./dev gpu-bundle, gpu-check and gpu-rehearse. See docs/gpu-internals.md.
 
 bundle=build/gpu-bundle.tar.gz
 bundled_packages=("${library_packages[@]}" libcmocka-dev)

@@ -53,44 +53,39 @@ static double tolerance_of(const struct closeness *closeness)
     return multiplies && closeness->candidate->uses_tf32 ? 0x1p-6 : closeness->least_tolerance;
 }
 
-static double mean_size(enum dtype dtype, const void *values, size_t first, size_t count)
-{
-    double total = 0;
-    for (size_t i = first; i < first + count; i++) {
-        double size = fabs(tensor_load(dtype, values, i));
-        total += isnan(size) ? 0 : size;
-    }
-    return total / (double)count;
-}
-
 /* A sum's error follows its terms, not its result, so part of the tolerance follows the tensor's
- * usual size. A GPU's attention rounds its terms to halves one by one, and under a mask the first
- * tokens' are far larger than usual; so there it follows each token's size too. */
-static enum status check_floats(const struct closeness *closeness, const void *got,
-                                const void *wanted, struct error *err)
+ * usual size; or its largest, for a GPU's attention, whose terms are rounded to halves one by one.
+ */
+static double usual_size(const struct closeness *closeness, const void *wanted)
 {
     const struct op *op = closeness->op;
     const struct tensor_desc *desc = &op->outputs[closeness->output];
-    const bool rounds_terms = closeness->candidate->is_gpu && dtype_is_half(desc->dtype) &&
-                              (op->kind == OP_ATTENTION || op->kind == OP_ATTENTION_BACKWARD);
-    const size_t count = tensor_count(desc),
-                 run = rounds_terms ? (size_t)tensor_channels(desc) : count;
-    const double tolerance = tolerance_of(closeness) * (rounds_terms ? 4 : 1);
-    const double overall =
-        fmax(mean_size(closeness->wanted_dtype, wanted, 0, count), count < FEW ? 0.5 : 0);
-    for (size_t first = 0; first < count; first += run) {
-        double usual = rounds_terms
-                           ? fmax(overall, mean_size(closeness->wanted_dtype, wanted, first, run))
-                           : overall;
-        for (size_t i = first; i < first + run; i++) {
-            double ours = tensor_load(desc->dtype, got, i);
-            double theirs = tensor_load(closeness->wanted_dtype, wanted, i);
-            if (isnan(theirs) ? !isnan(ours)
-                              : !(fabs(ours - theirs) <= tolerance * (fabs(theirs) + usual)))
-                return error_set(err, ERR_BACKEND,
-                                 "it gives %.6g where it should give %.6g, in output %d", ours,
-                                 theirs, closeness->output);
-        }
+    const size_t count = tensor_count(desc);
+    double total = 0, largest = 0;
+    for (size_t i = 0; i < count; i++) {
+        double size = fabs(tensor_load(closeness->wanted_dtype, wanted, i));
+        total += isnan(size) ? 0 : size;
+        largest = size > largest ? size : largest;
+    }
+    if (closeness->candidate->is_gpu && dtype_is_half(desc->dtype) &&
+        (op->kind == OP_ATTENTION || op->kind == OP_ATTENTION_BACKWARD))
+        return largest;
+    return fmax(total / (double)count, count < FEW ? 0.5 : 0);
+}
+
+static enum status check_floats(const struct closeness *closeness, const void *got,
+                                const void *wanted, struct error *err)
+{
+    const struct tensor_desc *desc = &closeness->op->outputs[closeness->output];
+    const double tolerance = tolerance_of(closeness), usual = usual_size(closeness, wanted);
+    for (size_t i = 0, count = tensor_count(desc); i < count; i++) {
+        double ours = tensor_load(desc->dtype, got, i),
+               theirs = tensor_load(closeness->wanted_dtype, wanted, i);
+        if (isnan(theirs) ? !isnan(ours)
+                          : !(fabs(ours - theirs) <= tolerance * (fabs(theirs) + usual)))
+            return error_set(err, ERR_BACKEND,
+                             "it gives %.6g where it should give %.6g, in output %d", ours, theirs,
+                             closeness->output);
     }
     return STATUS_OK;
 }

@@ -64,7 +64,7 @@ def ways(options, job, experiment):
     choices = [MODES, ["", "tcmalloc"] if is_text else ["tcmalloc" if is_cpu else ""]]
     if is_text and any(layer["type"] in ("lstm", "gru") for layer in recorded["model"]["layers"]):
         choices.append(["", "time first"])
-    every = [*itertools.product(*choices)]
+    every = [*itertools.product(*choices)] + [("defaults",)] * (not is_cpu and job == "train")
     if job == "eval" and is_cpu and not is_text:
         runtimes = RUNTIMES[recorded["runtime"]["precision"]]
         if options.avx2:  # to which ONNX Runtime cannot be limited
@@ -75,7 +75,7 @@ def ways(options, job, experiment):
 
 
 def is_pytorch(way):
-    return way.partition(", ")[0] in MODES
+    return way.partition(", ")[0] in (*MODES, "defaults")
 
 
 def peer(job, experiment, way):

@@ -3,7 +3,8 @@
 The experiment is one that a run recorded, so every key is filled in, and the way is one of
 compare.ways(). The optimizer is fused and a model of images channels-last, on the experiment's
 device, in its precision and threads. On a GPU, cuDNN may time its engines and need not be
-deterministic.
+deterministic; and beside Stoker's f32 its convolutions take TF32, as they do by default. The way
+named "defaults" is PyTorch as it comes: none of that tuning, and always in f32.
 """
 
 import gzip
@@ -45,7 +46,12 @@ class Peer:
         torch.set_num_threads(experiment["runtime"]["threads"])
         self.experiment = experiment
         self.device = torch.device(experiment["runtime"]["device"])
-        torch.backends.cudnn.benchmark, torch.backends.cudnn.allow_tf32 = True, False
+        self.is_tuned = way != "defaults"
+        self.precision = experiment["runtime"]["precision"] if self.is_tuned else "f32"
+        self.layout = torch.channels_last if self.is_tuned else torch.contiguous_format
+        self.scaler = torch.amp.GradScaler(self.device.type, enabled=self.precision == "f16")
+        torch.backends.cudnn.benchmark = self.is_tuned
+        torch.backends.cuda.matmul.allow_tf32 = self.precision == "tf32"
         self.prepare(way)
         self.forward = self.model
         if "compiled" in way:  # with CUDA graphs, and in evaluation with the weights packed once
@@ -56,21 +62,25 @@ class Peer:
         experiment = self.experiment
         self.shape = (experiment["data"]["channels"], *experiment["data"]["size"])
         model = build(experiment, self.shape)
-        self.model = model.to(self.device, memory_format=torch.channels_last)
-        self.optimizer = optimizers.plain(experiment["optimizer"], model.parameters(), fused=True)
+        self.model = model.to(self.device, memory_format=self.layout)
+        self.optimizer = self.make_optimizer()
+
+    def make_optimizer(self):
+        tuning = {"fused": True} if self.is_tuned else {}
+        return optimizers.plain(self.experiment["optimizer"], self.model.parameters(), **tuning)
 
     def batch(self):
         size, classes = self.experiment["train"]["batch_size"], self.experiment["model"]["classes"]
-        images = torch.randn(size, *self.shape).to(self.device, memory_format=torch.channels_last)
+        images = torch.randn(size, *self.shape).to(self.device, memory_format=self.layout)
         return images, torch.randint(classes, (size,), device=self.device)
 
     def autocast(self):
-        bf16 = self.experiment["runtime"]["precision"] == "bf16"
-        return torch.autocast(self.device.type, torch.bfloat16, enabled=bf16)
+        half = torch.float16 if self.precision == "f16" else torch.bfloat16
+        return torch.autocast(self.device.type, half, enabled=self.precision in ("bf16", "f16"))
 
     def logits(self, images):
         with self.autocast():
-            return self.forward(images.to(self.device, memory_format=torch.channels_last)).float()
+            return self.forward(images.to(self.device, memory_format=self.layout)).float()
 
     def clock(self):
         """The time, once all that was queued is done."""
@@ -87,8 +97,10 @@ class Peer:
         smoothing = self.experiment["loss"]["label_smoothing"]
         self.optimizer.zero_grad()
         logits, labels = self.logits(images), labels.to(self.device)
-        functional.cross_entropy(logits, labels, label_smoothing=smoothing).backward()
-        self.optimizer.step()
+        loss = functional.cross_entropy(logits, labels, label_smoothing=smoothing)
+        self.scaler.scale(loss).backward()
+        self.scaler.step(self.optimizer)
+        self.scaler.update()
 
 
 class TextPeer(Peer):
@@ -106,8 +118,7 @@ class TextPeer(Peer):
             self.shape = self.shape[::-1]
             for layer in self.model.modules():
                 layer.batch_first = False
-        parameters = self.model.parameters()
-        self.optimizer = optimizers.plain(experiment["optimizer"], parameters, fused=True)
+        self.optimizer = self.make_optimizer()
 
     def batch(self):
         classes = self.experiment["model"]["classes"]
@@ -119,10 +130,13 @@ class TextPeer(Peer):
 
     def step(self, tokens, targets):
         self.optimizer.zero_grad()
-        functional.cross_entropy(self.logits(tokens).flatten(0, 1), targets.flatten()).backward()
+        loss = functional.cross_entropy(self.logits(tokens).flatten(0, 1), targets.flatten())
+        self.scaler.scale(loss).backward()
         if limit := self.experiment["optimizer"]["clip_norm"]:
+            self.scaler.unscale_(self.optimizer)
             torch.nn.utils.clip_grad_norm_(self.model.parameters(), limit, foreach=True)
-        self.optimizer.step()
+        self.scaler.step(self.optimizer)
+        self.scaler.update()
 
 
 def without_nulls(spec):

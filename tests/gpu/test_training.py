@@ -5,7 +5,7 @@ import json
 
 import pytest
 
-from harness import EVERYTHING, PER_EPOCH, PROBING, SAVED, STEPS, sets, write_json
+from harness import EVERYTHING, OVERFLOWING, PER_EPOCH, PROBING, SAVED, STEPS, sets, write_json
 from simulated import ON_TRUST, assert_agrees_with_ref, assert_same_gradients, traced
 
 
@@ -31,7 +31,7 @@ def test_tf32_is_near_f32_and_not_the_same(stoker):
 
 
 def test_a_step_that_overflows_in_f16_is_made_again_under_a_smaller_scale(stoker):
-    words = sets("optimizer.lr=0.002", "train.epochs=2")
+    words = (*OVERFLOWING, *sets("optimizer.lr=1e-5", "train.epochs=2"))
     straight, ref = assert_agrees_with_ref(stoker, *words, precision="f16", tolerance=0.01)
     assert_same_gradients(
         straight, stoker.train(*words, *sets("runtime.precision=f32"), out="f32"), 0.1

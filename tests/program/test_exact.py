@@ -1,10 +1,11 @@
 """Looking changes nothing, and what does change the result is written down."""
 
+import re
 import shutil
 
 import pytest
 
-from harness import PER_EPOCH, STEPS, Run, command, sets
+from harness import OVERFLOWING, PER_EPOCH, STEPS, Run, command, sets
 
 CACHED = sets("model.tune=head", 'data.augment=[{"type": "flip"}]')
 
@@ -63,7 +64,7 @@ def test_stopping_and_resuming(stoker, untouched, step):
         sets('optimizer={"type": "adamw", "lr": 0.01}'),
         sets("ema=false", "eval.every_epochs=3", "runtime.threads=1"),
         ["--device", "ref", *sets("runtime.precision=bf16")],
-        ["--device", "ref", *sets("runtime.precision=f16")],
+        ["--device", "ref", *sets("runtime.precision=f16"), *OVERFLOWING],
         CACHED,
     ],
     ids=["adamw", "no ema", "ref in bf16", "ref in f16, with a scaled loss", "cached features"],
@@ -73,7 +74,12 @@ def test_resuming_again_and_again(stoker, words):
     for step in (4, 17, 30):
         stoker("resume", "run", "--stop-at", step)
     stoker("resume", "run")
-    assert run.result() == stoker.train(*words, out="straight").result()
+    straight = stoker.train(*words, out="straight")
+    assert run.result() == straight.result()
+    scales = (
+        re.findall(rb"loss_scale[^,]*", it.checkpoint(STEPS).read_bytes()) for it in (run, straight)
+    )
+    assert next(scales) == next(scales)
 
 
 def test_stopping_during_a_sweep(stoker, untouched):

@@ -16,6 +16,7 @@ from harness import (
     ENDLESS,
     EVERYTHING,
     IS_SANITIZED,
+    OVERFLOWING,
     PATIENCE,
     PROBING,
     PROGRAM,
@@ -179,7 +180,7 @@ def test_gpus_leave_room_for_what_nccl_takes_on_any_of_them(stoker):
 @ON_GPUS
 def test_gpus_sum_gradients_during_the_backward_pass(stoker):
     """The simulated stream of the sums is as late as it may be, or else as early."""
-    words = (*sets("runtime.precision=f16", "train.batch_size=15"), "--stop-at", 6)
+    words = (*sets("runtime.precision=f16", "train.batch_size=15"), *OVERFLOWING, "--stop-at", 6)
     late = on(stoker, 2).train(*words, out="late")
     stoker.environment["SIM_DESCENDING"] = "1"
     assert stoker.train(*words).result() == late.result()

@@ -8,6 +8,7 @@
 #include "base/format.h"
 #include "kernels/math/bf16.h"
 #include "tests/support/support.h"
+#include "train/loss_scale.h"
 
 TEST(every_double_survives_json)
 {
@@ -102,6 +103,36 @@ TEST(bf16_rounds_to_even_and_keeps_nan)
     assert_int_equal(bf16_from_float(1 + 0x1p-8f), 0x3f80);
     assert_int_equal(bf16_from_float(1 + 0x3p-8f), 0x3f82);
     assert_true(isnan(bf16_to_float(bf16_from_float(NAN))));
+}
+
+/* Every finite value, and the one midway to the next, which goes to whichever is even. */
+TEST(f16_rounds_to_even_and_overflows_to_infinity)
+{
+    uint16_t got;
+    for (uint16_t bits = 0, next = 1; next <= 0x7c00; bits++, next++) {
+        double value = tensor_load(DTYPE_F16, &bits, 0);
+        tensor_store(DTYPE_F16, &got, 0, -value);
+        assert_int_equal(got, bits | 0x8000);
+        tensor_store(DTYPE_F16, &got, 0,
+                     (value + fmin(tensor_load(DTYPE_F16, &next, 0), 65536)) / 2);
+        assert_int_equal(got, bits % 2 ? next : bits);
+    }
+    tensor_store(DTYPE_F16, &got, 0, (double)NAN);
+    assert_true(isnan(tensor_load(DTYPE_F16, &got, 0)));
+}
+
+TEST(the_scale_of_the_loss_doubles_between_overflows)
+{
+    struct loss_scale scale = {0};
+    assert_true(loss_scale_at(scale, 1999).unscaling == 65536 &&
+                loss_scale_at(scale, 2000).unscaling == 131072);
+    assert_true(loss_scale_halve(&scale, 2500) && loss_scale_halve(&scale, 2500));
+    assert_true(loss_scale_at(scale, 4499).unscaling == 32768 &&
+                loss_scale_at(scale, 4500).scaling == 0x1p-16f);
+    int halvings = 0;
+    while (loss_scale_halve(&scale, 2501))
+        halvings++;
+    assert_int_equal(halvings, 15 + 8);
 }
 
 TEST(names_are_made_safe_for_a_terminal)
@@ -203,6 +234,8 @@ int main(void)
         cmocka_unit_test(a_shuffle_is_a_permutation),
         cmocka_unit_test(a_shuffle_is_even),
         cmocka_unit_test(bf16_rounds_to_even_and_keeps_nan),
+        cmocka_unit_test(f16_rounds_to_even_and_overflows_to_infinity),
+        cmocka_unit_test(the_scale_of_the_loss_doubles_between_overflows),
         cmocka_unit_test(names_are_made_safe_for_a_terminal),
         cmocka_unit_test(quantities_read_well),
         cmocka_unit_test(times_are_read_as_people_write_them_unless_they_are_unclear),

@@ -82,8 +82,9 @@ static void pass_on(struct selftest *selftest, struct text *said)
 {
     for (char *rest = said->data; rest && *rest;) {
         const char *line = strsep(&rest, "\n");
+        const char *words = string_after(line, "stoker: ");
         if (!string_ends_with(line, "%"))
-            selftest_say(selftest, "    %s", line);
+            selftest_say(selftest, "    %s", words ? words : line);
     }
 }
 
