@@ -17,7 +17,7 @@ include(cmake/parts.cmake)
 # the sources to these lines.
 stoker_part(math       kernels/math)
 stoker_part(kernels    kernels/cpu    USES math  LINKS OpenMP::OpenMP_C)
-stoker_part(base       src/base       USES math  LINKS cjson utf8proc Threads::Threads m)
+stoker_part(base       src/base       USES math  LINKS utf8proc Threads::Threads m)
 stoker_part(comm       src/comm       USES base  LINKS ${CMAKE_DL_LIBS})
 stoker_part(tensor     src/tensor     USES base)
 stoker_part(ops        src/ops        USES tensor)

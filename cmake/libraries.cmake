@@ -19,7 +19,6 @@ function(stoker_library name header)
     endforeach()
 endfunction()
 
-stoker_library(cjson cjson/cJSON.h cjson)
 stoker_library(utf8proc utf8proc.h utf8proc)
 stoker_library(xxhash xxhash.h)
 stoker_library(libwebp webp/demux.h webpdemux webp)
@@ -36,5 +35,5 @@ target_compile_definitions(curses INTERFACE NCURSES_WIDECHAR=1)
 set(ONEDNN_ROOT "" CACHE PATH "Where oneDNN is installed, if not in a usual place")
 stoker_library(onednn oneapi/dnnl/dnnl.h dnnl)
 
-# Headers of base/ include these two.
-include_directories(SYSTEM ${CJSON_INCLUDE_DIR} ${XXHASH_INCLUDE_DIR})
+# Headers of base/ include this.
+include_directories(SYSTEM ${XXHASH_INCLUDE_DIR})

@@ -4,7 +4,7 @@ stoker_library(cmocka cmocka.h cmocka)
 
 file(GLOB support_sources CONFIGURE_DEPENDS support/*.c)
 add_library(support STATIC ${support_sources})
-target_link_libraries(support PUBLIC ui engine inference audit cmocka cjson ZLIB::ZLIB m)
+target_link_libraries(support PUBLIC ui engine inference audit cmocka ZLIB::ZLIB m)
 target_compile_definitions(support PRIVATE FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures")
 
 file(GLOB programs CONFIGURE_DEPENDS unit/test_*.c conformance/test_*.c faults/test_*.c)
@@ -20,6 +20,7 @@ endforeach()
 target_link_libraries(test_images PRIVATE JPEG::JPEG)
 target_link_libraries(test_sharing PRIVATE OpenMP::OpenMP_C)
 target_sources(test_streams PRIVATE conformance/networks.c)
+target_link_options(test_records PRIVATE LINKER:--wrap=json_syntax_read)
 target_link_options(test_allocation PRIVATE
     LINKER:--wrap=malloc,--wrap=calloc,--wrap=reallocarray,--wrap=posix_memalign)
 

@@ -4,7 +4,7 @@
 bundle=build/gpu-bundle.tar.gz
 bundled_packages=("${library_packages[@]}" libcmocka-dev)
 bundled_libraries=(
-    cjson cmocka crypto deflate dnnl freetype gif jpeg ncursesw png16 tiff tinfo
+    cmocka crypto deflate dnnl freetype gif jpeg ncursesw png16 tiff tinfo
     utf8proc webp webpdemux z zip
 )
 
@@ -78,7 +78,7 @@ hide_packages() {
     cp --dereference "$cudnn"/libcudnn*.so.9 "$scratch/nvidia/cudnn/lib"
     mount -t overlay none -o "lowerdir=/usr,upperdir=$scratch/changes,workdir=$scratch/work" /usr
     package_files "${bundled_packages[@]}" | grep -E '\.(h|a|so|pc|cmake)$' | xargs rm -f
-    rm -f /usr/lib/*/lib{cjson,cmocka,deflate,dnnl,freetype,gif,jpeg,OpenCL,png16,tiff,utf8proc,webp,webpdemux,zip}.so* /usr/bin/pkg-config
+    rm -f /usr/lib/*/lib{cmocka,deflate,dnnl,freetype,gif,jpeg,OpenCL,png16,tiff,utf8proc,webp,webpdemux,zip}.so* /usr/bin/pkg-config
     find /usr/local /usr/include /usr/lib -name '*cudnn*' -not -type d -not -path '*/python*' -delete
     export PYTHONPATH=$scratch
 }

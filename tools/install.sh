@@ -5,7 +5,7 @@
 curl_package=$(dpkg-query --search '/usr/include/*/curl/curl.h' 2>/dev/null | cut -d: -f1) || true
 : "${curl_package:=libcurl4-openssl-dev}"
 library_packages=(
-    libcjson-dev "$curl_package" libdeflate-dev libdnnl-dev libfreetype-dev libgif-dev libjpeg-dev
+    "$curl_package" libdeflate-dev libdnnl-dev libfreetype-dev libgif-dev libjpeg-dev
     libncurses-dev libpng-dev libssl-dev libtiff-dev libutf8proc-dev libwebp-dev libxxhash-dev
     libzip-dev zlib1g-dev
 )

@@ -29,7 +29,7 @@ static struct path find_data(const char *run)
 static void take_answer(struct data_watch *watch)
 {
     const struct text *output = &watch->look.output;
-    cJSON *answer = NULL;
+    struct json *answer = NULL;
     if (!watch->look.has_failed)
         json_parse(text_string(output), output->length, JSON_STRICT, &answer, &(struct error){0});
     const char *summary = json_string(answer, "summary", "");
@@ -37,7 +37,7 @@ static void take_answer(struct data_watch *watch)
                 !json_flag(answer, "changed") ? ""
                 : *summary                    ? summary
                                               : "some images differ");
-    cJSON_Delete(answer);
+    json_free(answer);
     job_end(&watch->look);
 }
 

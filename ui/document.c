@@ -6,7 +6,7 @@ enum { LARGEST_DOCUMENT = 200000000 };
 
 void document_clear(struct document *document)
 {
-    cJSON_Delete(document->root);
+    json_free(document->root);
     *document = (struct document){0};
 }
 

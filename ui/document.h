@@ -5,7 +5,7 @@
 #include "base/json.h"
 
 struct document {
-    cJSON *root; /* or NULL */
+    struct json *root; /* or NULL */
     double modified;
 };
 

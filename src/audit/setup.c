@@ -17,26 +17,26 @@ static const struct setting whole_image[] = {
     {"data.mean", "null"},          {"data.std", "null"},        {"model", "{\"tune\": \"head\"}"},
 };
 
-static enum status change(cJSON *document, const struct experiment *given, const char *weights,
-                          struct error *err)
+static enum status change(struct json *document, const struct experiment *given,
+                          const char *weights, struct error *err)
 {
     static const char *const kept[] = {"data", "model", "runtime", NULL};
-    for (cJSON *section = document->child, *next; section; section = next) {
+    for (struct json *section = document->child, *next; section; section = next) {
         next = section->next;
-        if (string_index(kept, section->string) < 0)
-            cJSON_Delete(cJSON_DetachItemViaPointer(document, section));
+        if (string_index(kept, section->key) < 0)
+            json_free(json_detach(document, section));
     }
     for (int i = 0; i < COUNT_OF(keys_of_training); i++)
-        cJSON_DeleteItemFromObjectCaseSensitive(json_member(document, "data"), keys_of_training[i]);
+        json_remove(json_member(document, "data"), keys_of_training[i]);
     if (!weights && given->model.tune == TUNE_HEAD && given->model.weights)
-        return cJSON_ReplaceItemInObjectCaseSensitive(json_member(document, "model"), "weights",
-                                                      cJSON_CreateString(given->model.weights))
+        return json_replace(json_member(json_member(document, "model"), "weights"),
+                            json_new_string(given->model.weights))
                    ? STATUS_OK
                    : error_memory(err);
     for (int i = 0; i < COUNT_OF(whole_image); i++)
         TRY(schema_patch(document, whole_image[i].key, whole_image[i].value, err));
-    return cJSON_AddStringToObject(json_member(document, "model"), "weights",
-                                   weights ? weights : designs[DESIGN_PROBE].weights->address)
+    return json_add(json_member(document, "model"), "weights",
+                    json_new_string(weights ? weights : designs[DESIGN_PROBE].weights->address))
                ? STATUS_OK
                : error_memory(err);
 }
@@ -44,7 +44,7 @@ static enum status change(cJSON *document, const struct experiment *given, const
 enum status setup_derive(const struct experiment *given, const char *weights, const char *size,
                          struct experiment **out, struct error *err)
 {
-    cJSON *document;
+    struct json *document;
     struct text json = {0};
     *out = NULL;
     enum status status = experiment_to_document(given, &document, err);
@@ -60,7 +60,7 @@ enum status setup_derive(const struct experiment *given, const char *weights, co
     if (status == STATUS_OK && given->data.fixes_text && /* a run's copy */
         !((*out)->data.fixes_text = pool_string((*out)->pool, given->data.fixes_text)))
         status = error_memory(err);
-    cJSON_Delete(document);
+    json_free(document);
     text_free(&json);
     return status;
 }

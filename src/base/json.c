@@ -1,14 +1,14 @@
 #include "base/json.h"
 
-#include <errno.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/file.h"
+#include "base/json_syntax.h"
 #include "base/strings.h"
 
-enum { DEEPEST = 100, MOST_VALUES = 20000000 };
+enum { MOST_VALUES = 20000000 };
 
 /* Returns the position of the closing quote of the string that opens at `at`. */
 static size_t skip_string(const char *text, size_t length, size_t at)
@@ -100,14 +100,14 @@ static int compare_keys(const void *a, const void *b)
     return strcmp(*(const char *const *)a, *(const char *const *)b);
 }
 
-static enum status check_unique_keys(const cJSON *object, struct error *err)
+static enum status check_unique_keys(const struct json *object, struct error *err)
 {
-    const char **keys = calloc((size_t)cJSON_GetArraySize(object) + 1, sizeof *keys);
+    const char **keys = calloc((size_t)json_size(object) + 1, sizeof *keys);
     if (!keys)
         return error_memory(err);
     size_t count = 0;
-    for (const cJSON *member = object->child; member; member = member->next)
-        keys[count++] = member->string;
+    for (const struct json *member = object->child; member; member = member->next)
+        keys[count++] = member->key;
     qsort(keys, count, sizeof *keys, compare_keys);
     enum status status = STATUS_OK;
     for (size_t i = 1; i < count && status == STATUS_OK; i++)
@@ -117,33 +117,33 @@ static enum status check_unique_keys(const cJSON *object, struct error *err)
     return status;
 }
 
-static enum status check_values(const cJSON *value, struct error *err)
+static enum status check_values(const struct json *value, struct error *err)
 {
-    if (cJSON_IsNumber(value) && !isfinite(value->valuedouble))
+    if (json_is(value, JSON_NUMBER) && !isfinite(value->number))
         return error_set(err, ERR_INPUT, "the number is too large");
-    if (cJSON_IsObject(value))
+    if (json_is(value, JSON_OBJECT))
         TRY(check_unique_keys(value, err));
-    for (const cJSON *child = value->child; child; child = child->next)
+    for (const struct json *child = value->child; child; child = child->next)
         if (check_values(child, err) != STATUS_OK)
-            return child->string ? error_prefix(err, "%s", child->string) : err->status;
+            return child->key ? error_prefix(err, "%s", child->key) : err->status;
     return STATUS_OK;
 }
 
 /* `text` is terminated. */
-static enum status parse_whole(const char *text, size_t length, cJSON **out, struct error *err)
+static enum status parse_whole(const char *text, size_t length, struct json **out,
+                               struct error *err)
 {
     struct extent extent = measure(text, length);
-    if (extent.depth > DEEPEST)
-        return error_set(err, ERR_INPUT, "its JSON is nested more than %d deep", DEEPEST);
+    if (extent.depth > JSON_DEEPEST)
+        return error_set(err, ERR_INPUT, "its JSON is nested more than %d deep", JSON_DEEPEST);
     if (extent.values > MOST_VALUES)
         return error_set(err, ERR_INPUT, "its JSON holds more than the limit of %d million values",
                          MOST_VALUES / 1000000);
-    const char *end = text;
-    errno = 0;
-    *out = cJSON_ParseWithLengthOpts(text, length + 1, &end, false);
-    if (!*out && errno == ENOMEM)
+    struct json_cursor cursor = {text};
+    *out = json_syntax_read(&cursor);
+    if (cursor.is_out_of_memory)
         return error_memory(err);
-    size_t at = MIN((size_t)(end - text), length);
+    size_t at = (size_t)(cursor.at - text);
     if (!*out)
         return syntax_error(text, length, at, "not valid JSON", err);
     at += strspn(text + at, " \t\r\n");
@@ -152,15 +152,15 @@ static enum status parse_whole(const char *text, size_t length, cJSON **out, str
     return check_values(*out, err);
 }
 
-enum status json_parse(const char *text, size_t length, enum json_dialect dialect, cJSON **out,
-                       struct error *err)
+enum status json_parse(const char *text, size_t length, enum json_dialect dialect,
+                       struct json **out, struct error *err)
 {
     *out = NULL;
     if (length >= 2 && (memcmp(text, "\xff\xfe", 2) == 0 || memcmp(text, "\xfe\xff", 2) == 0))
         return error_set(err, ERR_INPUT, "this is UTF-16 text; save it as UTF-8");
     if (memchr(text, '\0', length))
         return error_set(err, ERR_INPUT, "not UTF-8 text: it holds a zero byte");
-    if (dialect == JSON_RELAXED && length >= 3 && memcmp(text, "\xef\xbb\xbf", 3) == 0) {
+    if (length >= 3 && memcmp(text, "\xef\xbb\xbf", 3) == 0) {
         text += 3;
         length -= 3;
     }
@@ -172,14 +172,19 @@ enum status json_parse(const char *text, size_t length, enum json_dialect dialec
     enum status status = parse_whole(copy, length, out, err);
     free(copy);
     if (status != STATUS_OK) {
-        cJSON_Delete(*out);
+        json_free(*out);
         *out = NULL;
     }
     return status;
 }
 
-enum status json_read_file(const char *path, size_t limit, enum json_dialect dialect, cJSON **out,
-                           struct error *err)
+struct json *json_from(const char *text)
+{
+    return text ? json_syntax_read(&(struct json_cursor){text}) : NULL;
+}
+
+enum status json_read_file(const char *path, size_t limit, enum json_dialect dialect,
+                           struct json **out, struct error *err)
 {
     *out = NULL;
     struct text contents = {0};
@@ -191,51 +196,45 @@ enum status json_read_file(const char *path, size_t limit, enum json_dialect dia
     return status;
 }
 
-cJSON *json_member(const cJSON *object, const char *key)
+const char *json_string(const struct json *object, const char *key, const char *fallback)
 {
-    return cJSON_IsObject(object) ? cJSON_GetObjectItemCaseSensitive(object, key) : NULL;
+    const struct json *value = json_member(object, key);
+    return value && json_is(value, JSON_STRING) ? value->text : fallback;
 }
 
-const char *json_string(const cJSON *object, const char *key, const char *fallback)
+double json_number(const struct json *object, const char *key, double fallback)
 {
-    const cJSON *value = json_member(object, key);
-    return value && cJSON_IsString(value) ? value->valuestring : fallback;
+    const struct json *value = json_member(object, key);
+    return value && json_is(value, JSON_NUMBER) ? value->number : fallback;
 }
 
-double json_number(const cJSON *object, const char *key, double fallback)
+int64_t json_integer(const struct json *object, const char *key, int64_t fallback)
 {
-    const cJSON *value = json_member(object, key);
-    return value && cJSON_IsNumber(value) ? value->valuedouble : fallback;
+    const struct json *value = json_member(object, key);
+    return value && json_is_integer(value) ? (int64_t)value->number : fallback;
 }
 
-int64_t json_integer(const cJSON *object, const char *key, int64_t fallback)
+bool json_flag(const struct json *object, const char *key)
 {
-    const cJSON *value = json_member(object, key);
-    return value && json_is_integer(value) ? (int64_t)value->valuedouble : fallback;
+    return json_is(json_member(object, key), JSON_TRUE);
 }
 
-bool json_flag(const cJSON *object, const char *key)
+bool json_is_integer(const struct json *value)
 {
-    return cJSON_IsTrue(json_member(object, key));
+    return json_is(value, JSON_NUMBER) && fabs(value->number) < 0x1p53 &&
+           value->number == floor(value->number);
 }
 
-bool json_is_integer(const cJSON *value)
-{
-    return cJSON_IsNumber(value) && fabs(value->valuedouble) < 0x1p53 &&
-           value->valuedouble == floor(value->valuedouble);
-}
-
-int json_choice(const cJSON *object, const char *key, const char *const *names)
+int json_choice(const struct json *object, const char *key, const char *const *names)
 {
     return MAX(string_index(names, json_string(object, key, "")), 0);
 }
 
-struct json_key json_key_of(const char *parent, const cJSON *child, int index)
+struct json_key json_key_of(const char *parent, const struct json *child, int index)
 {
     struct json_key key;
-    if (child->string)
-        string_format(key.text, sizeof key.text, "%s%s%s", parent, *parent ? "." : "",
-                      child->string);
+    if (child->key)
+        string_format(key.text, sizeof key.text, "%s%s%s", parent, *parent ? "." : "", child->key);
     else
         string_format(key.text, sizeof key.text, "%s.%d", parent, index);
     return key;

@@ -168,26 +168,26 @@ void json_put_printable(struct json_writer *writer, const char *key, const char 
     text_free(&printable);
 }
 
-void json_put_tree(struct json_writer *writer, const char *key, const cJSON *value)
+void json_put_tree(struct json_writer *writer, const char *key, const struct json *value)
 {
-    if (cJSON_IsObject(value) || cJSON_IsArray(value)) {
-        bool object = cJSON_IsObject(value);
+    if (json_is(value, JSON_OBJECT) || json_is(value, JSON_ARRAY)) {
+        bool object = json_is(value, JSON_OBJECT);
         begin_container(writer, key, object ? "{" : "[");
         if (!object && value->child && !value->child->child)
             json_flatten(writer);
-        for (const cJSON *child = value->child; child; child = child->next)
-            json_put_tree(writer, object ? child->string : NULL, child);
+        for (const struct json *child = value->child; child; child = child->next)
+            json_put_tree(writer, object ? child->key : NULL, child);
         end_container(writer, object ? "}" : "]");
-    } else if (cJSON_IsNumber(value)) {
-        json_put_number(writer, key, value->valuedouble);
-    } else if (cJSON_IsBool(value)) {
-        json_put_flag(writer, key, cJSON_IsTrue(value));
+    } else if (json_is(value, JSON_NUMBER)) {
+        json_put_number(writer, key, value->number);
+    } else if (json_is_flag(value)) {
+        json_put_flag(writer, key, json_is(value, JSON_TRUE));
     } else {
-        json_put_string(writer, key, cJSON_GetStringValue(value));
+        json_put_string(writer, key, json_as_string(value));
     }
 }
 
-const char *json_to_pool(const cJSON *value, struct pool *pool)
+const char *json_to_pool(const struct json *value, struct pool *pool)
 {
     struct text text = {0};
     json_put_tree(&(struct json_writer){&text}, NULL, value);

@@ -31,7 +31,7 @@ void json_put_integer(struct json_writer *writer, const char *key, int64_t value
 void json_put_number(struct json_writer *writer, const char *key, double value);
 void json_put_float(struct json_writer *writer, const char *key, float value);
 void json_put_string(struct json_writer *writer, const char *key, const char *value); /* or NULL */
-void json_put_tree(struct json_writer *writer, const char *key, const cJSON *value);
+void json_put_tree(struct json_writer *writer, const char *key, const struct json *value);
 
 /* An array, on one line. */
 void json_put_strings(struct json_writer *writer, const char *key, const char *const *values,
@@ -45,4 +45,4 @@ void json_put_printable(struct json_writer *writer, const char *key, const char 
 void json_put_raw(struct json_writer *writer, const char *key, const char *json);
 
 /* The value's text, on one line; NULL if memory ran out. */
-const char *json_to_pool(const cJSON *value, struct pool *pool);
+const char *json_to_pool(const struct json *value, struct pool *pool);

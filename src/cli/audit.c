@@ -78,14 +78,15 @@ static bool names_experiment(const char *operand)
         return shipped_find(operand) && string_index(dataset_names, operand) < 0;
     if (path_is_folder(operand) || !string_ends_with(operand, ".json"))
         return false;
-    cJSON *document = NULL;
+    struct json *document = NULL;
     struct text contents = {0};
     struct error err;
-    bool is_one = file_read(operand, LARGEST_EXPERIMENT, &contents, &err) == STATUS_OK &&
-                  (json_parse(text_string(&contents), contents.length, JSON_RELAXED, &document,
-                              &err) != STATUS_OK ||
-                   json_member(document, "model") || cJSON_IsObject(json_member(document, "data")));
-    cJSON_Delete(document);
+    bool is_one =
+        file_read(operand, LARGEST_EXPERIMENT, &contents, &err) == STATUS_OK &&
+        (json_parse(text_string(&contents), contents.length, JSON_RELAXED, &document, &err) !=
+             STATUS_OK ||
+         json_member(document, "model") || json_is(json_member(document, "data"), JSON_OBJECT));
+    json_free(document);
     text_free(&contents);
     return is_one;
 }

@@ -40,7 +40,7 @@ static enum status refuse_unreached(const char *folder, struct error *err)
                      folder, state_names[overview.state], path_for_shell(folder).text);
 }
 
-static enum status converse(struct wire *wire, const struct command *command, cJSON **answer,
+static enum status converse(struct wire *wire, const struct command *command, struct json **answer,
                             struct error *err)
 {
     const char *line = NULL;
@@ -53,7 +53,7 @@ static enum status converse(struct wire *wire, const struct command *command, cJ
                 : error_set(err, ERR_IO, "the run went away before it answered");
 }
 
-static enum status ask(const char *folder, const struct command *command, cJSON **answer,
+static enum status ask(const char *folder, const struct command *command, struct json **answer,
                        struct error *err)
 {
     struct wire wire = {reach(folder)};
@@ -67,7 +67,7 @@ static enum status ask(const char *folder, const struct command *command, cJSON 
 /* A live run has just brought its summary up to date. */
 static int print_status(const char *folder)
 {
-    cJSON *summary;
+    struct json *summary;
     struct error err;
     bool is_live;
     if (folder_read_summary(folder, &summary, &err) != STATUS_OK)
@@ -78,16 +78,16 @@ static int print_status(const char *folder)
     json_put_printable(&writer, "run", folder);
     json_put_string(&writer, "state", state_names[overview_find_state(folder, summary, &is_live)]);
     json_put_flag(&writer, "live", is_live);
-    for (const cJSON *member = summary->child; member; member = member->next)
-        if (member->string && !string_equal(member->string, "state"))
-            json_put_tree(&writer, member->string, member);
+    for (const struct json *member = summary->child; member; member = member->next)
+        if (member->key && !string_equal(member->key, "state"))
+            json_put_tree(&writer, member->key, member);
     json_end_object(&writer);
     text_add(&text, "\n");
-    cJSON_Delete(summary);
+    json_free(summary);
     return cli_emit(&text, EXIT_DONE);
 }
 
-static int print_answer(const cJSON *answer, bool as_json)
+static int print_answer(const struct json *answer, bool as_json)
 {
     bool is_accepted = json_flag(answer, "accepted");
     struct text text = {0};
@@ -107,7 +107,7 @@ static int control_run(const struct arguments *arguments, const char *line)
     const char *folder = arguments->operand;
     struct command command;
     struct error err;
-    cJSON *answer = NULL;
+    struct json *answer = NULL;
     if (folder_expect_run(folder, &err) != STATUS_OK ||
         command_parse(line, &command, &err) != STATUS_OK)
         return cli_fail(&err);
@@ -115,7 +115,7 @@ static int control_run(const struct arguments *arguments, const char *line)
     int exit_status = command.type == COMMAND_STATUS ? print_status(folder)
                       : status == STATUS_OK ? print_answer(answer, arguments->given[OPTION_JSON])
                                             : cli_fail(&err);
-    cJSON_Delete(answer);
+    json_free(answer);
     return exit_status;
 }
 

@@ -15,10 +15,10 @@ struct inspection {
     struct pretrained pretrained;
     bool is_checkpoint;
     struct train_state state;
-    cJSON *experiment; /* a checkpoint's, whole */
+    struct json *experiment; /* a checkpoint's, whole */
 };
 
-static enum status parse(const struct tensor_file *file, const char *key, cJSON **out,
+static enum status parse(const struct tensor_file *file, const char *key, struct json **out,
                          struct error *err)
 {
     const char *json = json_string(file->metadata, key, "");
@@ -38,10 +38,10 @@ static enum status inspect(struct inspection *inspection, const char *location, 
     }
     if (secrets_hide_in_member(file->metadata, "experiment", &(bool){0}, err) != STATUS_OK)
         return error_prefix(err, "%s: experiment", file->name);
-    cJSON *state;
+    struct json *state;
     TRY(parse(file, "state", &state, err));
     inspection->state = train_state_read(state);
-    cJSON_Delete(state);
+    json_free(state);
     return parse(file, "experiment", &inspection->experiment, err);
 }
 
@@ -69,10 +69,10 @@ static void add_line(struct text *text, const char *heading, const char *value)
     text_add(text, strlen(shown) < strlen(value) ? "...\n" : "\n");
 }
 
-static void add_tree(struct text *text, const char *heading, const cJSON *tree)
+static void add_tree(struct text *text, const char *heading, const struct json *tree)
 {
     struct text json = {0};
-    if (!tree || cJSON_IsNull(tree))
+    if (!tree || json_is(tree, JSON_NULL))
         return;
     json_put_tree(&(struct json_writer){&json}, NULL, tree);
     add_line(text, heading, text_string(&json));
@@ -141,15 +141,15 @@ static void write_words(const struct inspection *inspection, struct text *text)
     add_tree(text, "model", json_member(pretrained->card.experiment, "model"));
     if (pretrained->card.refusal)
         text_add_line(text, "refused     %s", pretrained->card.refusal);
-    const cJSON *data = json_member(pretrained->card.experiment, "data");
+    const struct json *data = json_member(pretrained->card.experiment, "data");
     add_tree(text, media[medium_of_card(data)].name, data);
-    const cJSON *compression = json_member(inspection->experiment, "compression");
-    if (cJSON_GetArraySize(compression) > 0)
+    const struct json *compression = json_member(inspection->experiment, "compression");
+    if (json_size(compression) > 0)
         add_tree(text, "compression", compression);
     add_tree(text, "classes", pretrained->card.classes);
-    for (const cJSON *entry = file->metadata->child; entry && !pretrained->card.experiment;
+    for (const struct json *entry = file->metadata->child; entry && !pretrained->card.experiment;
          entry = entry->next)
-        add_line(text, entry->string, entry->valuestring);
+        add_line(text, entry->key, entry->text);
 }
 
 static void write_json(const struct inspection *inspection, struct text *text)
@@ -166,7 +166,7 @@ static void write_json(const struct inspection *inspection, struct text *text)
     if (inspection->is_checkpoint)
         json_put_integer(&writer, "step", inspection->state.step);
     json_put_string(&writer, "prefix", pretrained->prefix);
-    const cJSON *experiment =
+    const struct json *experiment =
         inspection->experiment ? inspection->experiment : pretrained->card.experiment;
     if (experiment)
         json_put_tree(&writer, "experiment", experiment);
@@ -200,7 +200,7 @@ static int run(const struct arguments *arguments)
     bool sound = inspect(&inspection, arguments->operand, &err) == STATUS_OK;
     if (sound)
         (arguments->given[OPTION_JSON] ? write_json : write_words)(&inspection, &text);
-    cJSON_Delete(inspection.experiment);
+    json_free(inspection.experiment);
     pretrained_close(&inspection.pretrained);
     return sound ? cli_emit(&text, EXIT_DONE) : cli_fail(&err);
 }

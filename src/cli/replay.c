@@ -43,7 +43,7 @@ static void print_side(const char *run, int64_t step, const char *hash, int metr
 }
 
 /* Equal weights are the same result, whatever else differs. */
-static int compare(struct comparison *comparison, const cJSON *summary, bool as_json)
+static int compare(struct comparison *comparison, const struct json *summary, bool as_json)
 {
     const struct outcome *outcome = &comparison->replay->outcome;
     struct text *differences = &comparison->differences, text = {0};

@@ -133,11 +133,11 @@ static enum status enter_checkpoint(struct run *run, const struct checkpoint *ch
 static void compare_starting_weights(struct run *run)
 {
     struct environment was;
-    cJSON *summary;
+    struct json *summary;
     if (folder_read_summary(run_path(run), &summary, &(struct error){0}) != STATUS_OK)
         return;
     environment_read(summary, &was);
-    cJSON_Delete(summary);
+    json_free(summary);
     const char *is = run->workload.environment.items[ENVIRONMENT_STARTING_WEIGHTS];
     if (!string_equal(was.items[ENVIRONMENT_STARTING_WEIGHTS], is))
         run_notice(run, NOTICE_WARNING,

@@ -53,12 +53,12 @@ static enum status start_new(struct run *run, struct error *err)
 /* The step of a run that ended by diverging, or UNSET. */
 static int64_t diverged_step(const char *folder)
 {
-    cJSON *summary;
+    struct json *summary;
     if (folder_read_summary(folder, &summary, &(struct error){0}) != STATUS_OK)
         return UNSET;
     bool diverged = string_equal(json_string(summary, "state", ""), state_names[STATE_DIVERGED]);
     int64_t step = diverged ? json_integer(summary, "step", UNSET) : UNSET;
-    cJSON_Delete(summary);
+    json_free(summary);
     return step;
 }
 
@@ -151,14 +151,14 @@ static enum status start(struct run *run, struct error *err)
  * given. */
 static bool may_have_misread(struct run *run)
 {
-    cJSON *summary;
+    struct json *summary;
     if (!run->folder->is_open || !run->workload.dataset ||
         path_exists(folder_file(run->folder, FOLDER_SEEN).text) ||
         folder_read_summary(run_path(run), &summary, &(struct error){0}) != STATUS_OK)
         return false;
     struct environment was;
     environment_read(summary, &was);
-    cJSON_Delete(summary);
+    json_free(summary);
     return !fingerprint_matches(was.items[ENVIRONMENT_DATA],
                                 run->workload.dataset->fingerprint.text);
 }

@@ -7,19 +7,20 @@
 #include "experiment/described.h"
 #include "experiment/experiment.h"
 
-static bool same_leaf(const cJSON *a, const cJSON *b)
+static bool same_leaf(const struct json *a, const struct json *b)
 {
-    /* Not cJSON_Compare(), which takes nearly equal numbers to be equal. */
-    return a->type == b->type && a->valuedouble == b->valuedouble &&
-           (!cJSON_IsString(a) || string_equal(a->valuestring, b->valuestring));
+    return a->kind == b->kind && a->number == b->number &&
+           (!json_is(a, JSON_STRING) || string_equal(a->text, b->text));
 }
 
 /* Both trees were written from the schema, so equal members come in the same order. */
-static bool find_difference(const cJSON *a, const cJSON *b, const char *path, struct text *out)
+static bool find_difference(const struct json *a, const struct json *b, const char *path,
+                            struct text *out)
 {
-    bool same_shape = same_leaf(a, b) && cJSON_GetArraySize(a) == cJSON_GetArraySize(b);
-    for (const cJSON *x = a->child, *y = b->child; same_shape && x && y; x = x->next, y = y->next)
-        same_shape = !x->string || string_equal(x->string, y->string);
+    bool same_shape = same_leaf(a, b) && json_size(a) == json_size(b);
+    for (const struct json *x = a->child, *y = b->child; same_shape && x && y;
+         x = x->next, y = y->next)
+        same_shape = !x->key || string_equal(x->key, y->key);
     if (!same_shape) {
         text_printf(out, "%s is ", path);
         json_put_tree(&(struct json_writer){out}, NULL, a);
@@ -28,7 +29,7 @@ static bool find_difference(const cJSON *a, const cJSON *b, const char *path, st
         return true;
     }
     int index = 0;
-    for (const cJSON *x = a->child, *y = b->child; x && y; x = x->next, y = y->next, index++)
+    for (const struct json *x = a->child, *y = b->child; x && y; x = x->next, y = y->next, index++)
         if (find_difference(x, y, json_key_of(path, x, index).text, out))
             return true;
     return false;
@@ -106,15 +107,15 @@ static struct experiment filled_like(struct experiment given, const struct exper
     return given;
 }
 
-static cJSON *weights_in(const cJSON *document, int learner)
+static struct json *weights_in(const struct json *document, int learner)
 {
-    const cJSON *own =
-        learner ? cJSON_GetArrayItem(json_member(document, "aux_models"), learner - 1) : document;
+    const struct json *own =
+        learner ? json_item(json_member(document, "aux_models"), learner - 1) : document;
     return json_member(json_member(own, "model"), "weights");
 }
 
 /* Takes the address as it is to be compared: with the pin that the run added. */
-static enum status pin_like(cJSON *given, const char *whole, const char *recorded,
+static enum status pin_like(struct json *given, const char *whole, const char *recorded,
                             struct error *err)
 {
     struct address own, pin;
@@ -122,11 +123,11 @@ static enum status pin_like(cJSON *given, const char *whole, const char *recorde
     address_parse(recorded, &pin);
     struct path pinned =
         address_public(address_pinned(whole, own.key ? own.key : pin.key, pin.hash).text);
-    return cJSON_SetValuestring(given, pinned.text) ? STATUS_OK : error_memory(err);
+    return json_set_string(given, pinned.text) ? STATUS_OK : error_memory(err);
 }
 
 /* These are written only where they are given, and two documents must have one shape. */
-static bool find_omission(const cJSON *is, const cJSON *was, struct text *change)
+static bool find_omission(const struct json *is, const struct json *was, struct text *change)
 {
     static const char *const keys[] = {"fixes", "merge", "exclude"};
     for (int i = 0; i < COUNT_OF(keys); i++) {
@@ -143,7 +144,7 @@ static bool find_omission(const cJSON *is, const cJSON *was, struct text *change
 static enum status compare(const struct experiment *now, const struct experiment *then,
                            bool weights_count, struct text *change, struct error *err)
 {
-    cJSON *is = NULL, *was = NULL;
+    struct json *is = NULL, *was = NULL;
     enum status status = experiment_to_document(now, &is, err);
     if (status == STATUS_OK)
         status = experiment_to_document(then, &was, err);
@@ -155,8 +156,8 @@ static enum status compare(const struct experiment *now, const struct experiment
     }
     if (status == STATUS_OK && !find_omission(is, was, change))
         find_difference(is, was, "", change);
-    cJSON_Delete(is);
-    cJSON_Delete(was);
+    json_free(is);
+    json_free(was);
     return status == STATUS_OK ? text_check(change, err) : status;
 }
 

@@ -72,14 +72,14 @@ static void give(struct model_spec *model, const struct field *field,
            field->most_items ? sizeof(struct any_list) : field->bytes);
 }
 
-enum status described_read(const cJSON *section, struct pool *pool, struct model_spec *model,
+enum status described_read(const struct json *section, struct pool *pool, struct model_spec *model,
                            struct error *err)
 {
     *model = (struct model_spec){0};
     return schema_read_section(&model_section, section, pool, model, err);
 }
 
-static enum status write_given(const struct model_spec *model, cJSON **out, struct error *err)
+static enum status write_given(const struct model_spec *model, struct json **out, struct error *err)
 {
     struct text json = {0};
     schema_write_section(&config_section, &model->config, &(struct json_writer){&json});
@@ -91,24 +91,25 @@ static enum status write_given(const struct model_spec *model, cJSON **out, stru
     TRY(status);
     for (const struct field *field = config_section.fields; field->key; field++)
         if (!is_given(model, field))
-            cJSON_DeleteItemFromObjectCaseSensitive(*out, field->key);
+            json_remove(*out, field->key);
     return STATUS_OK;
 }
 
-enum status described_write(const struct model_spec *model, cJSON **out, struct error *err)
+enum status described_write(const struct model_spec *model, struct json **out, struct error *err)
 {
-    cJSON *config = NULL;
-    *out = cJSON_CreateObject();
-    if (!cJSON_AddStringToObject(*out, "arch", model_spec_name(model)) ||
-        !cJSON_AddStringToObject(*out, "library", library_names[model_spec_library(model)]))
+    struct json *config = NULL;
+    *out = json_new(JSON_OBJECT);
+    if (!json_add(*out, "arch", json_new_string(model_spec_name(model))) ||
+        !json_add(*out, "library", json_new_string(library_names[model_spec_library(model)])))
         return error_memory(err);
     if (!model->config.enabled)
         return STATUS_OK;
     TRY(write_given(model, &config, err));
-    return cJSON_AddItemToObjectCS(*out, "config", config) ? STATUS_OK : error_memory(err);
+    return json_attach(*out, "config", config) ? STATUS_OK : error_memory(err);
 }
 
-enum status described_write_config(const struct model_spec *model, cJSON **out, struct error *err)
+enum status described_write_config(const struct model_spec *model, struct json **out,
+                                   struct error *err)
 {
     struct model_config config = model_spec_config(model);
     struct model_spec whole = {model->arch, .config = open_config()};

@@ -8,14 +8,15 @@
 #include "experiment/spec.h"
 
 /* From a `model` section on its own. Lists go into the pool. */
-enum status described_read(const cJSON *section, struct pool *pool, struct model_spec *model,
+enum status described_read(const struct json *section, struct pool *pool, struct model_spec *model,
                            struct error *err);
 
 /* Its `arch`, its `library` and any `config`, as such a section. The caller deletes *out. */
-enum status described_write(const struct model_spec *model, cJSON **out, struct error *err);
+enum status described_write(const struct model_spec *model, struct json **out, struct error *err);
 
 /* Every key of model.config that its family has, with its value. The caller deletes *out. */
-enum status described_write_config(const struct model_spec *model, cJSON **out, struct error *err);
+enum status described_write_config(const struct model_spec *model, struct json **out,
+                                   struct error *err);
 
 /* Says the same by the named architecture that has these sizes, or else by the family's own name,
  * and leaves in the config only what differs from that. */

@@ -14,7 +14,7 @@ struct search {
     bool layers_are_unlike;
 };
 
-static enum status note(struct search *search, const char *key, const cJSON *value,
+static enum status note(struct search *search, const char *key, const struct json *value,
                         struct error *err)
 {
     struct differences *all = search->all;
@@ -38,17 +38,17 @@ static enum status note(struct search *search, const char *key, const cJSON *val
 
 /* A list of plain values is one value, and so is an entry of the steering. So are a model's layers,
  * unless every experiment has as many. */
-static enum status walk(struct search *search, const char *key, const cJSON *value,
+static enum status walk(struct search *search, const char *key, const struct json *value,
                         struct error *err)
 {
-    if (cJSON_IsArray(value) && !value->child)
+    if (json_is(value, JSON_ARRAY) && !value->child)
         return STATUS_OK;
     if (!value->child || string_after(key, "steering.") ||
         (search->layers_are_unlike && string_equal(key, "model.layers")) ||
-        (cJSON_IsArray(value) && !cJSON_IsObject(value->child)))
+        (json_is(value, JSON_ARRAY) && !json_is(value->child, JSON_OBJECT)))
         return string_equal(key, "name") ? STATUS_OK : note(search, key, value, err);
     int index = 0;
-    for (const cJSON *member = value->child; member; member = member->next, index++)
+    for (const struct json *member = value->child; member; member = member->next, index++)
         TRY(walk(search, json_key_of(key, member, index).text, member, err));
     return STATUS_OK;
 }
@@ -88,11 +88,11 @@ enum status differences_find(struct experiment *const *experiments, int count,
         search.layers_are_unlike |=
             experiments[i]->model.layers.count != experiments[0]->model.layers.count;
     for (; status == STATUS_OK && search.index < count; search.index++) {
-        cJSON *document = NULL;
+        struct json *document = NULL;
         status = experiment_to_document(experiments[search.index], &document, err);
         if (status == STATUS_OK)
             status = walk(&search, "", document, err);
-        cJSON_Delete(document);
+        json_free(document);
     }
     dictionary_free(&search.keys);
     size_t kept = 0;
@@ -109,17 +109,17 @@ struct path difference_words(const struct difference *row, int index)
     const char *json = row->values[index];
     struct path words = path_format("%s", json ? json : "-");
     bool is_layers = string_equal(row->key, "model.layers");
-    cJSON *entry =
-        json && (is_layers || string_after(row->key, "steering.")) ? cJSON_Parse(json) : NULL;
+    struct json *entry =
+        json && (is_layers || string_after(row->key, "steering.")) ? json_from(json) : NULL;
     if (entry && is_layers) {
-        words = path_format("%d layers", cJSON_GetArraySize(entry));
+        words = path_format("%d layers", json_size(entry));
     } else if (entry) {
         const char *command = json_string(entry, "do", ""),
                    *setting = string_after(command, "set ");
         words = path_format("%lld: %s", (long long)json_integer(entry, "step", 0),
                             setting ? setting : command);
     }
-    cJSON_Delete(entry);
+    json_free(entry);
     return words;
 }
 

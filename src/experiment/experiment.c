@@ -15,32 +15,32 @@ enum { LARGEST_FILE = 4000000 };
 static const char *const peer_keys[] = {"model", "loss", "optimizer", "schedule"};
 
 /* Leaves open each section of a peer that is the main model's, so that it follows a change. */
-static void reopen_peers(cJSON *document)
+static void reopen_peers(struct json *document)
 {
-    for (cJSON *peer = json_member(document, "aux_models")->child; peer; peer = peer->next)
+    for (struct json *peer = json_member(document, "aux_models")->child; peer; peer = peer->next)
         for (int i = 0; i < COUNT_OF(peer_keys); i++)
-            if (cJSON_Compare(json_member(peer, peer_keys[i]), json_member(document, peer_keys[i]),
-                              true))
-                cJSON_DeleteItemFromObjectCaseSensitive(peer, peer_keys[i]);
+            if (json_equal(json_member(peer, peer_keys[i]), json_member(document, peer_keys[i])))
+                json_remove(peer, peer_keys[i]);
 }
 
 /* Gives each peer the main model's sections for those that it leaves open. */
-static enum status complete_peers(cJSON *document, struct error *err)
+static enum status complete_peers(struct json *document, struct error *err)
 {
     const char *const *keys = peer_keys;
-    const cJSON *peers = json_member(document, "aux_models");
-    for (cJSON *peer = cJSON_IsArray(peers) ? peers->child : NULL; cJSON_IsObject(peer);
-         peer = peer->next) {
+    const struct json *peers = json_member(document, "aux_models");
+    for (struct json *peer = json_is(peers, JSON_ARRAY) ? peers->child : NULL;
+         json_is(peer, JSON_OBJECT); peer = peer->next) {
         for (int i = 0; i < COUNT_OF(peer_keys); i++) {
             const struct field *field;
-            const cJSON *own = json_member(peer, keys[i]), *given = json_member(document, keys[i]);
+            const struct json *own = json_member(peer, keys[i]),
+                              *given = json_member(document, keys[i]);
             TRY(schema_find_field(&experiment_section, NULL, keys[i], &field, err));
-            if ((own && !cJSON_IsNull(own)) || (!given && !field->fallback))
+            if ((own && !json_is(own, JSON_NULL)) || (!given && !field->fallback))
                 continue;
-            cJSON *copy = given ? cJSON_Duplicate(given, true) : cJSON_Parse(field->fallback);
-            cJSON_DeleteItemFromObjectCaseSensitive(peer, keys[i]);
-            if (!cJSON_AddItemToObject(peer, keys[i], copy)) {
-                cJSON_Delete(copy);
+            struct json *copy = given ? json_copy(given) : json_from(field->fallback);
+            json_remove(peer, keys[i]);
+            if (!json_attach(peer, keys[i], copy)) {
+                json_free(copy);
                 return error_memory(err);
             }
         }
@@ -48,8 +48,9 @@ static enum status complete_peers(cJSON *document, struct error *err)
     return STATUS_OK;
 }
 
-enum status experiment_patch(cJSON *document, struct setting setting, const struct field **field,
-                             const cJSON **stored, struct error *err)
+enum status experiment_patch(struct json *document, struct setting setting,
+                             const struct field **field, const struct json **stored,
+                             struct error *err)
 {
     if (string_after(setting.key, "aux_models."))
         TRY(complete_peers(document, err));
@@ -57,25 +58,26 @@ enum status experiment_patch(cJSON *document, struct setting setting, const stru
 }
 
 /* `experiment` is zeroed but for its origin and pool. */
-static enum status decode(const cJSON *document, const char *folder, struct experiment *experiment,
-                          struct error *err)
+static enum status decode(const struct json *document, const char *folder,
+                          struct experiment *experiment, struct error *err)
 {
     TRY(schema_read(document, folder, experiment, err));
     return rules_apply(experiment, err);
 }
 
-static enum status decode_with(cJSON *document, const char *folder, const struct setting *settings,
-                               int setting_count, struct experiment *experiment, struct error *err)
+static enum status decode_with(struct json *document, const char *folder,
+                               const struct setting *settings, int setting_count,
+                               struct experiment *experiment, struct error *err)
 {
-    if (!cJSON_IsObject(document))
+    if (!json_is(document, JSON_OBJECT))
         return error_set(err, ERR_INPUT, "an experiment is a JSON object, { ... }");
     double version = json_number(document, "version", EXPERIMENT_VERSION);
     if (version > EXPERIMENT_VERSION)
         return error_set(err, ERR_VERSION, "version: format %g needs a newer Stoker; this reads %d",
                          version, EXPERIMENT_VERSION);
     for (int i = 0; i < setting_count; i++)
-        TRY(experiment_patch(document, settings[i], &(const struct field *){0}, &(const cJSON *){0},
-                             err));
+        TRY(experiment_patch(document, settings[i], &(const struct field *){0},
+                             &(const struct json *){0}, err));
     TRY(complete_peers(document, err));
     return decode(document, folder, experiment, err);
 }
@@ -85,7 +87,7 @@ static enum status parse(const char *json, size_t length, bool is_stored, const 
                          struct experiment **out, struct error *err)
 {
     struct experiment *experiment = calloc(1, sizeof *experiment);
-    cJSON *document = NULL;
+    struct json *document = NULL;
     enum status status = STATUS_OK;
     if (!experiment || !(experiment->pool = calloc(1, sizeof *experiment->pool)) ||
         !(experiment->origin = pool_string(experiment->pool, origin)))
@@ -95,7 +97,7 @@ static enum status parse(const char *json, size_t length, bool is_stored, const 
         status = error_prefix(err, "%s", origin);
     else if (decode_with(document, folder, settings, setting_count, experiment, err) != STATUS_OK)
         status = error_prefix(err, "%s%s", origin, setting_count ? " (with --set)" : "");
-    cJSON_Delete(document);
+    json_free(document);
     if (status != STATUS_OK)
         experiment_free(experiment);
     *out = status == STATUS_OK ? experiment : NULL;
@@ -167,7 +169,7 @@ enum status experiment_load_with(const char *source, const struct setting *setti
 }
 
 enum status experiment_load_document(const char *source, const struct setting *settings,
-                                     int setting_count, cJSON **out, struct error *err)
+                                     int setting_count, struct json **out, struct error *err)
 {
     const char *json = shipped_find(source);
     TRY(json ? json_parse(json, strlen(json), JSON_RELAXED, out, err)
@@ -175,8 +177,8 @@ enum status experiment_load_document(const char *source, const struct setting *s
     if (!json && migrate_is_stored(source))
         TRY(migrate_stored(*out, err));
     for (int i = 0; i < setting_count; i++)
-        TRY(experiment_patch(*out, settings[i], &(const struct field *){0}, &(const cJSON *){0},
-                             err));
+        TRY(experiment_patch(*out, settings[i], &(const struct field *){0},
+                             &(const struct json *){0}, err));
     return schema_resolve_paths(*out, json ? NULL : path_folder(source).text, err);
 }
 
@@ -202,8 +204,8 @@ void experiment_write(const struct experiment *experiment, bool pretty, struct t
         text_add(text, "\n");
 }
 
-static enum status to_document(const struct experiment *experiment, bool keeps_secrets, cJSON **out,
-                               struct error *err)
+static enum status to_document(const struct experiment *experiment, bool keeps_secrets,
+                               struct json **out, struct error *err)
 {
     struct text text = {0};
     (keeps_secrets ? schema_write_with_secrets : schema_write)(experiment,
@@ -216,7 +218,7 @@ static enum status to_document(const struct experiment *experiment, bool keeps_s
     return status;
 }
 
-enum status experiment_to_document(const struct experiment *experiment, cJSON **out,
+enum status experiment_to_document(const struct experiment *experiment, struct json **out,
                                    struct error *err)
 {
     return to_document(experiment, false, out, err);
@@ -266,7 +268,7 @@ static enum status change(struct experiment *experiment, struct setting setting,
     struct experiment after = {
         .steered_at = before.steered_at, .origin = before.origin, .pool = before.pool};
     before.steering.count = 0;
-    cJSON *document;
+    struct json *document;
 
     TRY(to_document(&before, true, &document, err));
     if (!string_after(setting.key, "aux_models."))
@@ -278,7 +280,7 @@ static enum status change(struct experiment *experiment, struct setting setting,
         status = refuse_steering(setting.key, err);
     if (status == STATUS_OK)
         status = decode(document, NULL, &after, err);
-    cJSON_Delete(document);
+    json_free(document);
     TRY(status);
     if (after.ema.enabled && !before.ema.enabled && only_steerable)
         return error_set(err, ERR_INPUT, "%s: this run has no EMA", setting.key);

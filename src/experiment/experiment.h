@@ -38,12 +38,13 @@ enum status experiment_load_with(const char *source, const struct setting *setti
  * settings act as they would on the source. Its paths are absolute. The caller deletes *out
  * whatever the result. */
 enum status experiment_load_document(const char *source, const struct setting *settings,
-                                     int setting_count, cJSON **out, struct error *err);
+                                     int setting_count, struct json **out, struct error *err);
 
 /* One more setting of such a document, as schema_patch_typed() makes it. */
 struct field;
-enum status experiment_patch(cJSON *document, struct setting setting, const struct field **field,
-                             const cJSON **stored, struct error *err);
+enum status experiment_patch(struct json *document, struct setting setting,
+                             const struct field **field, const struct json **stored,
+                             struct error *err);
 
 /* Only for what those above made, never for a copy. Accepts NULL. */
 void experiment_free(struct experiment *experiment);
@@ -79,7 +80,7 @@ enum status experiment_pin_weights(struct experiment *experiment, int learner, c
 void experiment_write(const struct experiment *experiment, bool pretty, struct text *text);
 
 /* The caller deletes *out. */
-enum status experiment_to_document(const struct experiment *experiment, cJSON **out,
+enum status experiment_to_document(const struct experiment *experiment, struct json **out,
                                    struct error *err);
 
 /* compare.c */

@@ -26,7 +26,7 @@ static enum status refuse_spelling(const char *problem, const struct nearest *ne
     return ERR_INPUT;
 }
 
-enum status schema_find_kind(const struct section *section, const cJSON *object,
+enum status schema_find_kind(const struct section *section, const struct json *object,
                              const struct kind **kind, struct error *err)
 {
     *kind = section->kinds;

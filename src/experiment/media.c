@@ -9,12 +9,12 @@ const struct medium media[MEDIUM_COUNT] = {
                      "encoding"},
 };
 
-static bool gives(const cJSON *data, const char *key)
+static bool gives(const struct json *data, const char *key)
 {
-    return json_member(data, key) && !cJSON_IsNull(json_member(data, key));
+    return json_member(data, key) && !json_is(json_member(data, key), JSON_NULL);
 }
 
-enum medium_kind medium_of_experiment(const cJSON *data)
+enum medium_kind medium_of_experiment(const struct json *data)
 {
     enum medium_kind kind = MEDIUM_COUNT - 1;
     while (kind > 0 && !gives(data, media[kind].train_key))
@@ -22,7 +22,7 @@ enum medium_kind medium_of_experiment(const cJSON *data)
     return kind;
 }
 
-enum medium_kind medium_of_card(const cJSON *data)
+enum medium_kind medium_of_card(const struct json *data)
 {
     enum medium_kind kind = MEDIUM_COUNT - 1;
     while (kind > 0 && !gives(data, media[kind].card_key))

@@ -21,7 +21,7 @@ struct medium {
 extern const struct medium media[MEDIUM_COUNT];
 
 /* From the section `data` of an experiment, and of a model's card, which names no path. */
-enum medium_kind medium_of_experiment(const cJSON *data);
-enum medium_kind medium_of_card(const cJSON *data);
+enum medium_kind medium_of_experiment(const struct json *data);
+enum medium_kind medium_of_card(const struct json *data);
 
 enum medium_kind medium_named(const char *name);

@@ -22,10 +22,10 @@ bool migrate_is_stored(const char *path)
            path_exists(path_join(folder.text, "summary.json").text);
 }
 
-enum status migrate_stored(cJSON *document, struct error *err)
+enum status migrate_stored(struct json *document, struct error *err)
 {
-    const cJSON *data = json_member(document, "data");
-    if (!cJSON_IsObject(data) || json_member(data, built_in[0].key) ||
+    const struct json *data = json_member(document, "data");
+    if (!json_is(data, JSON_OBJECT) || json_member(data, built_in[0].key) ||
         !media[medium_of_card(data)].has_pixels)
         return STATUS_OK;
     for (int i = 0; i < COUNT_OF(built_in); i++)

@@ -7,4 +7,4 @@
 bool migrate_is_stored(const char *path);
 
 /* Adds the keys that the document's release lacked, with the values that it had built in. */
-enum status migrate_stored(cJSON *document, struct error *err);
+enum status migrate_stored(struct json *document, struct error *err);

@@ -8,15 +8,15 @@ struct patch {
     char *rest; /* the parts of the key that are still to follow; NULL after the last */
     const char *value;
     const struct field *field; /* these two are where it ends */
-    const cJSON *stored;
+    const struct json *stored;
 };
 
-static enum status patch_section(struct patch *patch, const struct section *section, cJSON *object,
-                                 struct error *err);
+static enum status patch_section(struct patch *patch, const struct section *section,
+                                 struct json *object, struct error *err);
 
 /* Text needs no quotes where the key wants text. What is not JSON becomes a string, which reading
  * then refuses with the key's own description. */
-static enum status parse_value(const struct field *field, const char *text, cJSON **out,
+static enum status parse_value(const struct field *field, const char *text, struct json **out,
                                struct error *err)
 {
     bool wants_text = !field || field->type == FIELD_STRING || field->type == FIELD_PATH ||
@@ -26,33 +26,34 @@ static enum status parse_value(const struct field *field, const char *text, cJSO
     if (*text == '"' || (wants_more && (*text == '[' || *text == '{')))
         return json_parse(text, strlen(text), JSON_RELAXED, out, err);
     if (string_equal(text, "null"))
-        *out = cJSON_CreateNull();
+        *out = json_new(JSON_NULL);
     else if (wants_text && field && field->type == FIELD_PATH && *text && !path_is_url(text))
-        *out = cJSON_CreateString(path_resolve(NULL, text).text);
+        *out = json_new_string(path_resolve(NULL, text).text);
     else if (!wants_text && (strcasecmp(text, "true") == 0 || strcasecmp(text, "false") == 0))
-        *out = cJSON_CreateBool(strcasecmp(text, "true") == 0);
+        *out = json_new_flag(strcasecmp(text, "true") == 0);
     else if (!wants_text && string_to_number(text, &number))
-        *out = cJSON_CreateNumber(number);
+        *out = json_new_number(number);
     else
-        *out = cJSON_CreateString(text);
+        *out = json_new_string(text);
     return *out ? STATUS_OK : error_memory(err);
 }
 
 /* Takes `value`, which may be NULL from a failed allocation. */
-static enum status replace_member(cJSON *object, const char *key, cJSON *value, struct error *err)
+static enum status replace_member(struct json *object, const char *key, struct json *value,
+                                  struct error *err)
 {
-    cJSON_DeleteItemFromObjectCaseSensitive(object, key);
-    if (cJSON_AddItemToObject(object, key, value))
+    json_remove(object, key);
+    if (json_attach(object, key, value))
         return STATUS_OK;
-    cJSON_Delete(value);
+    json_free(value);
     return error_memory(err);
 }
 
 /* Keys that only the old kind had go with it. */
 static enum status patch_kind(struct patch *patch, const struct section *section,
-                              const struct kind *old, cJSON *object, struct error *err)
+                              const struct kind *old, struct json *object, struct error *err)
 {
-    cJSON *name;
+    struct json *name;
     const struct kind *kind;
     TRY(parse_value(NULL, patch->value, &name, err));
     TRY(replace_member(object, "type", name, err));
@@ -60,50 +61,50 @@ static enum status patch_kind(struct patch *patch, const struct section *section
     TRY(schema_find_kind(section, object, &kind, err));
     for (const struct field *field = old->fields, *same; field && field->key; field++)
         if (schema_find_field(section, kind, field->key, &same, &(struct error){0}) != STATUS_OK)
-            cJSON_DeleteItemFromObjectCaseSensitive(object, field->key);
+            json_remove(object, field->key);
     return STATUS_OK;
 }
 
 /* Choosing one alternative gives up the others. */
 static enum status patch_member(struct patch *patch, const struct section *section,
-                                const struct field *field, cJSON *object, struct error *err)
+                                const struct field *field, struct json *object, struct error *err)
 {
-    cJSON *value;
+    struct json *value;
     TRY(parse_value(field, patch->value, &value, err));
     *patch = (struct patch){.field = field, value};
-    bool chooses = field->alternative && !cJSON_IsNull(value);
+    bool chooses = field->alternative && !json_is(value, JSON_NULL);
     for (const struct field *other = section->fields; chooses && other->key; other++)
         if (other->alternative && other->alternative != field->alternative)
-            cJSON_DeleteItemFromObjectCaseSensitive(object, other->key);
+            json_remove(object, other->key);
     return replace_member(object, field->key, value, err);
 }
 
-static enum status patch_list(struct patch *patch, const struct field *field, cJSON *list,
+static enum status patch_list(struct patch *patch, const struct field *field, struct json *list,
                               struct error *err)
 {
-    int count = cJSON_IsArray(list) ? cJSON_GetArraySize(list) : 0;
+    int count = json_is(list, JSON_ARRAY) ? json_size(list) : 0;
     int64_t index;
     if (!string_to_integer(strsep(&patch->rest, "."), &index) || index < 0 || index >= count)
         return error_set(err, ERR_INPUT, "no such item: \"%s\" has %d, numbered from 0", field->key,
                          count);
-    cJSON *item = cJSON_GetArrayItem(list, (int)index), *value;
-    if (patch->rest && field->section && cJSON_IsObject(item))
+    struct json *item = json_item(list, (int)index), *value;
+    if (patch->rest && field->section && json_is(item, JSON_OBJECT))
         return patch_section(patch, field->section, item, err);
     if (patch->rest)
         return error_set(err, ERR_INPUT, "that item has no keys inside it");
     TRY(parse_value(field, patch->value, &value, err));
-    cJSON_ReplaceItemViaPointer(list, item, value);
+    json_replace(item, value);
     *patch = (struct patch){.field = field, value};
     return STATUS_OK;
 }
 
 /* A member that the document leaves out starts from its default, unless its kind is being chosen:
  * the default's other values were meant for the default kind. */
-static enum status open_member(const struct patch *patch, const struct field *field, cJSON *object,
-                               cJSON **member, struct error *err)
+static enum status open_member(const struct patch *patch, const struct field *field,
+                               struct json *object, struct json **member, struct error *err)
 {
     *member = json_member(object, field->key);
-    if (*member && (field->most_items || cJSON_IsObject(*member)))
+    if (*member && (field->most_items || json_is(*member, JSON_OBJECT)))
         return STATUS_OK;
     const char *start = field->fallback ? field->fallback : "{}";
     if (!field->most_items && (*start != '{' || string_equal(patch->rest, "type")))
@@ -112,8 +113,8 @@ static enum status open_member(const struct patch *patch, const struct field *fi
     return replace_member(object, field->key, *member, err);
 }
 
-static enum status patch_section(struct patch *patch, const struct section *section, cJSON *object,
-                                 struct error *err)
+static enum status patch_section(struct patch *patch, const struct section *section,
+                                 struct json *object, struct error *err)
 {
     const struct kind *kind;
     const struct field *field;
@@ -130,11 +131,11 @@ static enum status patch_section(struct patch *patch, const struct section *sect
     if (!field->section && !field->most_items && !takes_any_key)
         return error_set(err, ERR_INPUT, "\"%s\" has no keys inside it", key);
 
-    cJSON *member;
+    struct json *member;
     TRY(open_member(patch, field, object, &member, err));
     if (takes_any_key) {
         struct field inner = {.type = field->type == FIELD_ALIASES ? FIELD_PATH : FIELD_STRING};
-        cJSON *target;
+        struct json *target;
         TRY(parse_value(&inner, patch->value, &target, err));
         patch->stored = target;
         return replace_member(member, patch->rest, target, err);
@@ -143,8 +144,9 @@ static enum status patch_section(struct patch *patch, const struct section *sect
                              : patch_section(patch, field->section, member, err);
 }
 
-enum status schema_patch_typed(cJSON *document, const char *key, const char *value,
-                               const struct field **field, const cJSON **stored, struct error *err)
+enum status schema_patch_typed(struct json *document, const char *key, const char *value,
+                               const struct field **field, const struct json **stored,
+                               struct error *err)
 {
     char parts[256];
     string_copy(parts, sizeof parts, key);
@@ -156,31 +158,32 @@ enum status schema_patch_typed(cJSON *document, const char *key, const char *val
     return STATUS_OK;
 }
 
-enum status schema_patch(cJSON *document, const char *key, const char *value, struct error *err)
+enum status schema_patch(struct json *document, const char *key, const char *value,
+                         struct error *err)
 {
-    return schema_patch_typed(document, key, value, &(const struct field *){0}, &(const cJSON *){0},
-                              err);
+    return schema_patch_typed(document, key, value, &(const struct field *){0},
+                              &(const struct json *){0}, err);
 }
 
-static enum status resolve_section(const struct section *section, cJSON *object, const char *folder,
-                                   struct error *err);
+static enum status resolve_section(const struct section *section, struct json *object,
+                                   const char *folder, struct error *err);
 
-static enum status resolve_value(const struct field *field, cJSON *value, const char *folder,
+static enum status resolve_value(const struct field *field, struct json *value, const char *folder,
                                  struct error *err)
 {
-    if (field->section && cJSON_IsObject(value))
+    if (field->section && json_is(value, JSON_OBJECT))
         return resolve_section(field->section, value, folder, err);
-    for (cJSON *item = value->child; item; item = item->next)
+    for (struct json *item = value->child; item; item = item->next)
         TRY(resolve_value(field, item, folder, err));
     bool is_path = (field->type == FIELD_PATH || field->type == FIELD_ALIASES) &&
-                   cJSON_IsString(value) && !path_is_url(value->valuestring);
-    if (is_path && !cJSON_SetValuestring(value, path_resolve(folder, value->valuestring).text))
+                   json_is(value, JSON_STRING) && !path_is_url(value->text);
+    if (is_path && !json_set_string(value, path_resolve(folder, value->text).text))
         return error_memory(err);
     return STATUS_OK;
 }
 
-static enum status resolve_section(const struct section *section, cJSON *object, const char *folder,
-                                   struct error *err)
+static enum status resolve_section(const struct section *section, struct json *object,
+                                   const char *folder, struct error *err)
 {
     const struct kind *kind;
     const struct field *field;
@@ -191,7 +194,7 @@ static enum status resolve_section(const struct section *section, cJSON *object,
     return STATUS_OK;
 }
 
-enum status schema_resolve_paths(cJSON *document, const char *folder, struct error *err)
+enum status schema_resolve_paths(struct json *document, const char *folder, struct error *err)
 {
     return resolve_section(&experiment_section, document, folder, err);
 }

@@ -72,7 +72,7 @@ const struct field *schema_field(const struct section *section, const struct kin
 bool schema_is_open(const struct field *field, const void *from);
 
 /* Both fail with the nearest spelling. `*kind` is NULL for a section that has none. */
-enum status schema_find_kind(const struct section *section, const cJSON *object,
+enum status schema_find_kind(const struct section *section, const struct json *object,
                              const struct kind **kind, struct error *err);
 enum status schema_find_field(const struct section *section, const struct kind *kind,
                               const char *key, const struct field **field, struct error *err);
@@ -82,15 +82,15 @@ void schema_describe(const struct field *field, struct text *text);
 
 /* Reads the document into a zeroed experiment whose pool is set. Relative paths start at `folder`.
  * Errors begin with the key's path. */
-enum status schema_read(const cJSON *document, const char *folder, struct experiment *experiment,
-                        struct error *err);
+enum status schema_read(const struct json *document, const char *folder,
+                        struct experiment *experiment, struct error *err);
 
 /* Fills a section's struct as `{}` would. */
 enum status schema_read_defaults(const struct section *section, struct pool *pool, void *to,
                                  struct error *err);
 
 /* One section, apart from any experiment. */
-enum status schema_read_section(const struct section *section, const cJSON *object,
+enum status schema_read_section(const struct section *section, const struct json *object,
                                 struct pool *pool, void *to, struct error *err);
 void schema_write_section(const struct section *section, const void *from,
                           struct json_writer *writer);
@@ -101,15 +101,17 @@ void schema_write_with_secrets(const struct experiment *experiment, struct json_
 
 /* Sets a dotted key in a document, reading `value` by the key's type. The value is checked by
  * schema_read(). */
-enum status schema_patch(cJSON *document, const char *key, const char *value, struct error *err);
+enum status schema_patch(struct json *document, const char *key, const char *value,
+                         struct error *err);
 
 /* The same. *field is the key's, or NULL for a `type` or an alias, and *stored is in the document.
  */
-enum status schema_patch_typed(cJSON *document, const char *key, const char *value,
-                               const struct field **field, const cJSON **stored, struct error *err);
+enum status schema_patch_typed(struct json *document, const char *key, const char *value,
+                               const struct field **field, const struct json **stored,
+                               struct error *err);
 
 /* Makes each path of a sound document absolute, so that the document can lie anywhere. */
-enum status schema_resolve_paths(cJSON *document, const char *folder, struct error *err);
+enum status schema_resolve_paths(struct json *document, const char *folder, struct error *err);
 
 /* The dotted keys that a live run may change; `visit` gets each once. */
 void schema_each_steerable(void (*visit)(void *context, const char *key), void *context);

@@ -10,18 +10,18 @@ static bool is_secret(const char *string)
     return string && path_is_url(string) && address_has_secrets(string);
 }
 
-enum status secrets_hide_in_tree(cJSON *tree, bool *changed, struct error *err)
+enum status secrets_hide_in_tree(struct json *tree, bool *changed, struct error *err)
 {
-    if (is_secret(cJSON_GetStringValue(tree))) {
+    if (is_secret(json_as_string(tree))) {
         *changed = true;
-        if (!cJSON_SetValuestring(tree, address_public(tree->valuestring).text))
+        if (!json_set_string(tree, address_public(tree->text).text))
             return error_memory(err);
     }
-    for (cJSON *member = tree->child, *next; member; member = next) {
+    for (struct json *member = tree->child, *next; member; member = next) {
         next = member->next;
-        if (is_secret(member->string)) {
+        if (is_secret(member->key)) {
             *changed = true;
-            cJSON_Delete(cJSON_DetachItemViaPointer(tree, member));
+            json_free(json_detach(tree, member));
         } else {
             TRY(secrets_hide_in_tree(member, changed, err));
         }
@@ -29,22 +29,22 @@ enum status secrets_hide_in_tree(cJSON *tree, bool *changed, struct error *err)
     return STATUS_OK;
 }
 
-enum status secrets_hide_in_member(cJSON *metadata, const char *key, bool *changed,
+enum status secrets_hide_in_member(struct json *metadata, const char *key, bool *changed,
                                    struct error *err)
 {
     const char *json = json_string(metadata, key, "");
     struct text written = {0};
-    cJSON *tree;
+    struct json *tree;
     bool had_any = false;
     TRY(json_parse(json, strlen(json), JSON_STRICT, &tree, err));
     enum status status = secrets_hide_in_tree(tree, &had_any, err);
     if (status == STATUS_OK && had_any) {
         json_put_tree(&(struct json_writer){&written}, NULL, tree);
-        if (written.failed || !cJSON_SetValuestring(json_member(metadata, key), written.data))
+        if (written.failed || !json_set_string(json_member(metadata, key), written.data))
             status = error_memory(err);
         *changed = true;
     }
     text_free(&written);
-    cJSON_Delete(tree);
+    json_free(tree);
     return status;
 }

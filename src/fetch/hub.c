@@ -191,10 +191,10 @@ static enum status get_config(struct hub *hub, const char *name, bool is_optiona
 /* timm says all in one file. */
 static bool is_of_transformers(const char *path)
 {
-    cJSON *config = NULL;
+    struct json *config = NULL;
     json_read_file(path, HUB_LARGEST_CONFIG, JSON_RELAXED, &config, &(struct error){0});
     bool is = json_member(config, "model_type") && !json_member(config, "architecture");
-    cJSON_Delete(config);
+    json_free(config);
     return is;
 }
 

@@ -24,14 +24,14 @@ enum status shards_read(const char *path, struct shards *shards, struct error *e
     *shards = (struct shards){0};
     TRY(json_read_file(path, SHARDS_LARGEST_INDEX, JSON_STRICT, &shards->index, err));
     shards->places = json_member(shards->index, "weight_map");
-    if (!shards->places || !cJSON_IsObject(shards->places) || !shards->places->child)
+    if (!shards->places || !json_is(shards->places, JSON_OBJECT) || !shards->places->child)
         return error_set(err, ERR_INPUT, "%s: it has no weight_map, so it lists no shards", path);
     int count = 0;
-    for (const cJSON *place = shards->places->child; place; place = place->next) {
-        const char *name = cJSON_GetStringValue(place);
+    for (const struct json *place = shards->places->child; place; place = place->next) {
+        const char *name = json_as_string(place);
         if (!is_plain_name(name))
             return error_set(err, ERR_INPUT, "%s: the shard of %.100s is not a file beside it",
-                             path, place->string);
+                             path, place->key);
         if (string_index(shards->names, name) >= 0)
             continue;
         if (count == SHARDS_MOST)
@@ -44,7 +44,7 @@ enum status shards_read(const char *path, struct shards *shards, struct error *e
 
 void shards_free(struct shards *shards)
 {
-    cJSON_Delete(shards->index);
+    json_free(shards->index);
     *shards = (struct shards){0};
 }
 

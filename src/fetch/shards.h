@@ -8,8 +8,8 @@
 enum { SHARDS_MOST = 256, SHARDS_LARGEST_INDEX = 32000000 };
 
 struct shards {
-    cJSON *index;
-    const cJSON *places;                /* each member is a tensor's name, and its file's */
+    struct json *index;
+    const struct json *places;          /* each member is a tensor's name, and its file's */
     const char *names[SHARDS_MOST + 1]; /* of the files, in order of first mention; then NULL */
 };
 

@@ -63,8 +63,8 @@ enum status checkpoint_write(const char *path, const struct checkpoint_contents 
     return status;
 }
 
-static enum status parse_part(const char *path, const cJSON *metadata, enum part part, cJSON **out,
-                              struct error *err)
+static enum status parse_part(const char *path, const struct json *metadata, enum part part,
+                              struct json **out, struct error *err)
 {
     const char *json = json_string(metadata, part_keys[part], "");
     if (json_parse(json, strlen(json), JSON_STRICT, out, err) != STATUS_OK)
@@ -72,7 +72,7 @@ static enum status parse_part(const char *path, const cJSON *metadata, enum part
     return STATUS_OK;
 }
 
-static bool says_by_hand(const cJSON *metadata)
+static bool says_by_hand(const struct json *metadata)
 {
     return string_equal(json_string(metadata, "by_hand", ""), "true");
 }
@@ -95,14 +95,14 @@ enum status checkpoint_read(const char *path, struct checkpoint *checkpoint, str
     TRY(sealed_verify(&checkpoint->file, err));
     TRY(frozen_open(&checkpoint->file, path, err));
     TRY(read_tensors(&checkpoint->file, &checkpoint->snapshot, err));
-    const cJSON *metadata = checkpoint->file.metadata;
+    const struct json *metadata = checkpoint->file.metadata;
     checkpoint->validation = json_string(metadata, "validation", "");
     checkpoint->by_hand = says_by_hand(metadata);
 
-    cJSON *part;
+    struct json *part;
     TRY(parse_part(path, metadata, PART_STATE, &part, err));
     checkpoint->snapshot.state = train_state_read(part);
-    cJSON_Delete(part);
+    json_free(part);
     TRY(checkpoint_peek_environment(&checkpoint->file, &checkpoint->environment, err));
     return parse_part(path, metadata, PART_CLASSES, &checkpoint->classes, err);
 }
@@ -110,7 +110,7 @@ enum status checkpoint_read(const char *path, struct checkpoint *checkpoint, str
 void checkpoint_free(struct checkpoint *checkpoint)
 {
     snapshot_free(&checkpoint->snapshot);
-    cJSON_Delete(checkpoint->classes);
+    json_free(checkpoint->classes);
     tensor_file_close(&checkpoint->file);
     *checkpoint = (struct checkpoint){0};
 }
@@ -118,9 +118,9 @@ void checkpoint_free(struct checkpoint *checkpoint)
 enum status checkpoint_check_classes(const struct checkpoint *checkpoint,
                                      const struct dataset *dataset, struct error *err)
 {
-    const cJSON *class = checkpoint->classes->child;
+    const struct json *class = checkpoint->classes->child;
     for (int i = 0; class || i < dataset->class_count; i++, class = class->next) {
-        const char *was = cJSON_GetStringValue(class);
+        const char *was = json_as_string(class);
         const char *is = i < dataset->class_count ? dataset->classes[i] : NULL;
         if (!class || !was || !is || !unicode_equal(was, is))
             return error_set(err, ERR_INPUT,
@@ -151,22 +151,22 @@ enum status checkpoint_check_experiment(const struct checkpoint *checkpoint,
 
 bool checkpoint_peek_state(const struct tensor_file *file, struct train_state *state)
 {
-    cJSON *part;
+    struct json *part;
     if (!sealed_is_checkpoint(file) ||
         parse_part(file->name, file->metadata, PART_STATE, &part, &(struct error){0}) != STATUS_OK)
         return false;
     *state = train_state_read(part);
-    cJSON_Delete(part);
+    json_free(part);
     return true;
 }
 
 enum status checkpoint_peek_environment(const struct tensor_file *file,
                                         struct environment *environment, struct error *err)
 {
-    cJSON *part;
+    struct json *part;
     TRY(parse_part(file->name, file->metadata, PART_ENVIRONMENT, &part, err));
     environment_read(part, environment);
-    cJSON_Delete(part);
+    json_free(part);
     return STATUS_OK;
 }
 

@@ -23,7 +23,7 @@ enum status checkpoint_write(const char *path, const struct checkpoint_contents 
 struct checkpoint {
     struct snapshot snapshot;
     struct environment environment;
-    cJSON *classes;
+    struct json *classes;
     const char *validation;
     bool by_hand;
     struct tensor_file file;

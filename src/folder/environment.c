@@ -43,7 +43,7 @@ void environment_write(const struct environment *environment, struct json_writer
     json_put_string(writer, changes_key, *environment->changes ? environment->changes : NULL);
 }
 
-void environment_read(const cJSON *object, struct environment *environment)
+void environment_read(const struct json *object, struct environment *environment)
 {
     for (enum environment_item i = 0; i < ENVIRONMENT_COUNT; i++) {
         if (items[i].is_number && json_member(object, items[i].key))

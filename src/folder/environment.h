@@ -26,7 +26,7 @@ void environment_set(struct environment *environment, enum environment_item item
 
 /* As members of the object that is being written, or read. */
 void environment_write(const struct environment *environment, struct json_writer *writer);
-void environment_read(const cJSON *object, struct environment *environment);
+void environment_read(const struct json *object, struct environment *environment);
 
 /* Appends each item that differs, as "threads was 2 and is 4". */
 void environment_compare(const struct environment *was, const struct environment *is,

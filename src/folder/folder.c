@@ -275,13 +275,13 @@ enum status folder_write_experiment(const char *folder, const struct experiment 
 static enum status pin_weights(const char *folder, struct experiment *experiment, struct error *err)
 {
     struct error unread;
-    cJSON *summary;
+    struct json *summary;
     if (!starting_weights_have_url(experiment))
         return STATUS_OK;
     if (folder_read_summary(folder, &summary, &unread) != STATUS_OK)
         return unread.status == ERR_MEMORY ? error_memory(err) : STATUS_OK;
     enum status status = starting_weights_recall(summary, experiment, err);
-    cJSON_Delete(summary);
+    json_free(summary);
     return status;
 }
 
@@ -298,7 +298,7 @@ enum status folder_read_experiment(const char *folder, struct experiment **out, 
     return status;
 }
 
-enum status folder_read_summary(const char *folder, cJSON **out, struct error *err)
+enum status folder_read_summary(const char *folder, struct json **out, struct error *err)
 {
     return json_read_file(path_join(folder, FOLDER_SUMMARY).text, LARGEST_SUMMARY, JSON_STRICT, out,
                           err);

@@ -94,7 +94,7 @@ bool folder_is_held_here(const char *folder);
 
 /* These need no lock. The caller frees *out. */
 enum status folder_read_experiment(const char *folder, struct experiment **out, struct error *err);
-enum status folder_read_summary(const char *folder, cJSON **out, struct error *err);
+enum status folder_read_summary(const char *folder, struct json **out, struct error *err);
 
 /* Leaves `rows` as it was if the folder has no split.csv. */
 enum status folder_read_split(const char *folder, struct text *rows, struct error *err);

@@ -16,9 +16,9 @@
 
 enum { LARGEST_LINEAGE = 100000000 };
 
-cJSON *lineage_read_record(const char *run)
+struct json *lineage_read_record(const char *run)
 {
-    cJSON *record;
+    struct json *record;
     return json_read_file(path_join(run, FOLDER_LINEAGE).text, LARGEST_LINEAGE, JSON_STRICT,
                           &record, &(struct error){0}) == STATUS_OK
                ? record
@@ -27,10 +27,10 @@ cJSON *lineage_read_record(const char *run)
 
 static bool read_record(const char *run, struct lineage *lineage)
 {
-    cJSON *record = lineage_read_record(run);
+    struct json *record = lineage_read_record(run);
     *lineage = (struct lineage){path_format("%s", json_string(record, "parent", "")),
                                 json_integer(record, "step", UNSET), json_flag(record, "sequel")};
-    cJSON_Delete(record);
+    json_free(record);
     return *lineage->parent.text && lineage->step >= 0;
 }
 

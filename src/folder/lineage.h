@@ -23,7 +23,7 @@ bool lineage_read(const char *run, struct lineage *lineage);
 struct path lineage_find_latest(const char *run);
 
 /* All of lineage.json, which the caller deletes; or NULL. */
-cJSON *lineage_read_record(const char *run);
+struct json *lineage_read_record(const char *run);
 
 /* What a fork that was given data has found of it; otherwise zeroed. */
 struct lineage_news {

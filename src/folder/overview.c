@@ -19,7 +19,7 @@ static bool is_ending(enum run_state state)
 
 /* A run that was killed still says that it is training, which only its lock can deny. One that is
  * being resumed still says how it ended. */
-enum run_state overview_find_state(const char *folder, const cJSON *summary, bool *is_live)
+enum run_state overview_find_state(const char *folder, const struct json *summary, bool *is_live)
 {
     enum run_state state = (enum run_state)json_choice(summary, "state", state_names);
     enum folder_use use = folder_find_use(folder);
@@ -29,7 +29,7 @@ enum run_state overview_find_state(const char *folder, const cJSON *summary, boo
     return is_ending(state) ? state : STATE_STOPPED;
 }
 
-static void read_summary(const cJSON *summary, struct overview *overview)
+static void read_summary(const struct json *summary, struct overview *overview)
 {
     struct started_event *run = &overview->run;
     struct plan_event *plan = &overview->plan;
@@ -54,7 +54,7 @@ static void read_summary(const cJSON *summary, struct overview *overview)
 }
 
 /* Where the data changed on the way, an old score may be of either; then it matches only itself. */
-static struct fingerprint find_fingerprint(const cJSON *summary, const char *folder)
+static struct fingerprint find_fingerprint(const struct json *summary, const char *folder)
 {
     struct environment environment;
     struct fingerprint found;
@@ -69,13 +69,13 @@ static struct fingerprint find_fingerprint(const cJSON *summary, const char *fol
 
 /* A share of independent images has an interval in closed form. That serves a run that stored none,
  * and one with no mistake, for which every resample is the same. */
-static struct overview_score read_score(const cJSON *summary, enum split_kind split,
+static struct overview_score read_score(const struct json *summary, enum split_kind split,
                                         const struct experiment *experiment,
                                         const struct overview *overview)
 {
     bool is_independent =
         experiment && !experiment->data.group && media[experiment->data.medium].has_pixels;
-    const cJSON *stored = json_member(summary, split == SPLIT_VAL ? "best" : "test");
+    const struct json *stored = json_member(summary, split == SPLIT_VAL ? "best" : "test");
     struct eval_result result = eval_result_read(stored);
     struct overview_score score = {result.step,
                                    json_number(stored, "value", (double)NAN),
@@ -123,7 +123,7 @@ void overview_read(const char *folder, struct overview *overview)
 {
     struct path metrics = path_join(folder, FOLDER_METRICS);
     struct experiment *experiment;
-    cJSON *summary = NULL;
+    struct json *summary = NULL;
     *overview = (struct overview){.run.folder = path_format("%s", folder),
                                   .plan.metric = metric_named("top1")};
     string_copy(overview->run.name, sizeof overview->run.name,
@@ -137,7 +137,7 @@ void overview_read(const char *folder, struct overview *overview)
     folder_read_summary(folder, &summary, &(struct error){0});
     overview->state = overview_find_state(folder, summary, &overview->is_live);
     if (was_in_use && !overview->is_live) {
-        cJSON_Delete(summary);
+        json_free(summary);
         folder_read_summary(folder, &summary, &(struct error){0});
         overview->state = overview_find_state(folder, summary, &overview->is_live);
     }
@@ -150,7 +150,7 @@ void overview_read(const char *folder, struct overview *overview)
     overview->step = step;
     overview->modified = file_modified(metrics.text);
     experiment_free(experiment);
-    cJSON_Delete(summary);
+    json_free(summary);
 }
 
 struct step_times {
@@ -168,10 +168,10 @@ static bool add_step_time(void *context, const struct event *event)
 
 double overview_find_seconds(const char *folder)
 {
-    cJSON *summary = NULL;
+    struct json *summary = NULL;
     folder_read_summary(folder, &summary, &(struct error){0});
     double seconds = json_number(summary, "seconds", -1);
-    cJSON_Delete(summary);
+    json_free(summary);
     if (seconds >= 0)
         return seconds;
     struct lineage lineage;

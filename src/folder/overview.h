@@ -35,7 +35,7 @@ void overview_read(const char *folder, struct overview *overview);
 double overview_find_seconds(const char *folder);
 
 /* The state of a run with this summary, which may be NULL. */
-enum run_state overview_find_state(const char *folder, const cJSON *summary, bool *is_live);
+enum run_state overview_find_state(const char *folder, const struct json *summary, bool *is_live);
 
 /* A zeroed one is empty. */
 struct overviews {

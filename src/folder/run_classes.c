@@ -7,18 +7,17 @@
 #include "folder/checkpoint.h"
 #include "folder/checkpoint_folder.h"
 
-static enum status take_names(const cJSON *array, const char *run, struct experiment *experiment,
-                              struct error *err)
+static enum status take_names(const struct json *array, const char *run,
+                              struct experiment *experiment, struct error *err)
 {
     struct begun_run begun = {run ? pool_string(experiment->pool, run) : NULL};
-    const char **names =
-        pool_alloc(experiment->pool, (size_t)cJSON_GetArraySize(array), sizeof *names);
+    const char **names = pool_alloc(experiment->pool, (size_t)json_size(array), sizeof *names);
     if (!(begun.classes.items = names) || (run && !begun.run))
         return error_memory(err);
-    for (const cJSON *name = array->child; name; name = name->next) {
-        if (!cJSON_IsString(name))
+    for (const struct json *name = array->child; name; name = name->next) {
+        if (!json_is(name, JSON_STRING))
             return error_set(err, ERR_INPUT, "a class has no name");
-        if (!(names[begun.classes.count++] = pool_string(experiment->pool, name->valuestring)))
+        if (!(names[begun.classes.count++] = pool_string(experiment->pool, name->text)))
             return error_memory(err);
     }
     experiment->data.begun = begun;
@@ -28,10 +27,10 @@ static enum status take_names(const cJSON *array, const char *run, struct experi
 enum status run_classes_read(const char *json, const char *run, struct experiment *experiment,
                              struct error *err)
 {
-    cJSON *array;
+    struct json *array;
     TRY(json_parse(json, strlen(json), JSON_STRICT, &array, err));
     enum status status = take_names(array, run, experiment, err);
-    cJSON_Delete(array);
+    json_free(array);
     return status;
 }
 

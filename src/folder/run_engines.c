@@ -10,7 +10,7 @@ enum { MOST_BYTES = 10000000 };
 enum status run_engines_read(const char *folder, struct experiment *experiment, struct error *err)
 {
     struct path path = path_join(folder, FOLDER_ENGINES);
-    cJSON *record;
+    struct json *record;
     if (!path_exists(path.text))
         return STATUS_OK;
     if (json_read_file(path.text, MOST_BYTES, JSON_RELAXED, &record, err) != STATUS_OK) {
@@ -20,7 +20,7 @@ enum status run_engines_read(const char *folder, struct experiment *experiment, 
                          cause.message);
     }
     experiment->runtime.engines = json_to_pool(record, experiment->pool);
-    cJSON_Delete(record);
+    json_free(record);
     return experiment->runtime.engines ? STATUS_OK : error_memory(err);
 }
 

@@ -56,7 +56,7 @@ static enum status seal(const char *run, struct start_contents contents,
 {
     static const char *const kept[] = {"experiment",  CARD_CLASSES_KEY,     "initial_lr", "state",
                                        "environment", SEALED_UNLEARNED_KEY, FROZEN_KEY};
-    cJSON *metadata = contents.checkpoint->file.metadata;
+    struct json *metadata = contents.checkpoint->file.metadata;
     struct path epochs = path_format("%d", contents.length.epochs);
     struct path steps = path_format("%d", contents.length.steps_per_epoch);
     struct safetensors_entry entries[SEALED_MOST_ENTRIES] = {

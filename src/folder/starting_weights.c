@@ -51,7 +51,7 @@ bool starting_weights_have_url(const struct experiment *experiment)
     return false;
 }
 
-enum status starting_weights_recall(const cJSON *summary, struct experiment *experiment,
+enum status starting_weights_recall(const struct json *summary, struct experiment *experiment,
                                     struct error *err)
 {
     struct environment environment;

@@ -20,7 +20,7 @@ enum status starting_weights_localise(const char *run, const char *checkpoints,
 bool starting_weights_have_url(const struct experiment *experiment);
 
 /* Pins the addresses in a run's experiment to the hashes in its summary. */
-enum status starting_weights_recall(const cJSON *summary, struct experiment *experiment,
+enum status starting_weights_recall(const struct json *summary, struct experiment *experiment,
                                     struct error *err);
 
 /* For two experiments in which experiment_find_change() finds none. Their addresses may still

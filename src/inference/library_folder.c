@@ -20,7 +20,7 @@ static const char *const contents[] = {HUB_WEIGHTS, HUB_CONFIG, HUB_PROCESSOR, N
 struct plan {
     const struct saved_model *saved;
     enum library library;
-    cJSON *card; /* and the model in it, which is the saved one as it is written */
+    struct json *card; /* and the model in it, which is the saved one as it is written */
     struct model_spec model;
     struct spelling spelling;
     struct text config, processor;
@@ -65,15 +65,14 @@ static enum status fit_model(struct plan *plan, struct error *err)
     const int *size = model->input.size.items;
     bool antialias = plan->library == LIBRARY_TIMM || config->registers > 0;
     bool is_resized_alike = is_transformers_dinov2(plan) && config->antialias == antialias;
-    if (!(plan->card = cJSON_Duplicate(plan->saved->pretrained.card.experiment, true)))
+    if (!(plan->card = json_copy(plan->saved->pretrained.card.experiment)))
         return error_memory(err);
-    cJSON *section = json_member(plan->card, "model");
+    struct json *section = json_member(plan->card, "model");
     if (config->image_size > 0 && size[0] == size[1] && !is_resized_alike) {
-        if (!cJSON_IsObject(json_member(section, "config")))
-            TRY(keys_set(section, "config", cJSON_CreateObject(), err));
-        TRY(keys_set(json_member(section, "config"), "image_size", cJSON_CreateNumber(*size), err));
-        TRY(keys_set(json_member(section, "config"), "antialias", cJSON_CreateBool(antialias),
-                     err));
+        if (!json_is(json_member(section, "config"), JSON_OBJECT))
+            TRY(keys_set(section, "config", json_new(JSON_OBJECT), err));
+        TRY(keys_set(json_member(section, "config"), "image_size", json_new_number(*size), err));
+        TRY(keys_set(json_member(section, "config"), "antialias", json_new_flag(antialias), err));
     }
     return described_read(section, &plan->pool, &plan->model, err);
 }
@@ -95,7 +94,7 @@ static enum status write_configs(struct plan *plan, struct error *err)
 /* Whatever the config could not say shows as a difference when it is read again. */
 static enum status check_said(const struct plan *plan, struct error *err)
 {
-    cJSON *config;
+    struct json *config;
     struct card card = {0};
     TRY(text_check(&plan->config, err));
     TRY(json_parse(plan->config.data, plan->config.length, JSON_STRICT, &config, err));
@@ -111,7 +110,7 @@ static enum status check_said(const struct plan *plan, struct error *err)
         status = error_set(err, ERR_INPUT, "model.config.%s: no model of %s has this one's", key,
                            library);
     card_free(&card);
-    cJSON_Delete(config);
+    json_free(config);
     return status;
 }
 
@@ -229,7 +228,7 @@ enum status library_folder_write(const struct saved_model *saved, const char *pa
                      path_format("%s", err->message).text);
     if (status == STATUS_OK)
         status = write_folder(&plan, path, err);
-    cJSON_Delete(plan.card);
+    json_free(plan.card);
     text_free(&plan.config);
     text_free(&plan.processor);
     pool_free(&plan.pool);

@@ -81,7 +81,7 @@ static enum status read_experiment(struct saved_model *saved, struct saved_model
                                    struct error *err)
 {
     const char *name = saved->pretrained.file.name;
-    const cJSON *card = saved->pretrained.card.experiment;
+    const struct json *card = saved->pretrained.card.experiment;
     struct path data =
         path_format("data.%s", media[medium_of_card(json_member(card, "data"))].whole_key);
     /* f32, so that the answers are the same on every machine, and the same as an export's. */
@@ -98,7 +98,7 @@ static enum status read_experiment(struct saved_model *saved, struct saved_model
             "%s: it does not say what model it is for. Tell `stoker predict` with --set "
             "model.arch=NAME; model.classes and data.* are then ImageNet's unless set",
             name);
-    cJSON *document = card ? cJSON_Duplicate(card, true) : cJSON_Parse(imagenet);
+    struct json *document = card ? json_copy(card) : json_from(imagenet);
     struct text json = {0};
     enum status status = document ? STATUS_OK : error_memory(err);
     for (int i = 0; i < COUNT_OF(settings) && settings[i].key && status == STATUS_OK; i++)
@@ -110,7 +110,7 @@ static enum status read_experiment(struct saved_model *saved, struct saved_model
     if (status == STATUS_OK)
         status = experiment_parse_stored(json.data, json.length, name, NULL, NULL, 0,
                                          &saved->experiment, err);
-    cJSON_Delete(document);
+    json_free(document);
     text_free(&json);
     return status;
 }
@@ -119,13 +119,13 @@ static enum status read_experiment(struct saved_model *saved, struct saved_model
 static enum status name_classes(struct saved_model *saved, struct error *err)
 {
     struct pool *pool = saved->experiment->pool;
-    const cJSON *names = saved->pretrained.card.classes, *name = names ? names->child : NULL;
+    const struct json *names = saved->pretrained.card.classes, *name = names ? names->child : NULL;
     if (!(saved->classes = pool_alloc(pool, (size_t)saved->model->classes, sizeof(char *))))
         return error_memory(err);
     for (int i = 0; i < saved->model->classes; i++, name = name ? name->next : NULL) {
         char digits[16];
         string_format(digits, sizeof digits, "%d", i);
-        const char *given = cJSON_GetStringValue(name);
+        const char *given = json_as_string(name);
         if (!(saved->classes[i] = given ? given : pool_string(pool, digits)))
             return error_memory(err);
     }

@@ -46,7 +46,7 @@ enum status saved_model_write(const struct saved_model *saved, const char *path,
 
 struct saved_form {
     struct spelling spelling;
-    const cJSON *card;
+    const struct json *card;
     int image_size;      /* that a ViT's table of positions is to be for */
     bool has_mask_token; /* of zeros, for a library that would miss it */
 };

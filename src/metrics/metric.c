@@ -188,7 +188,7 @@ int metric_named(const char *name)
     return metric_parse("top1", &(int){0});
 }
 
-int metric_read(const cJSON *object)
+int metric_read(const struct json *object)
 {
     return metric_named(json_string(object, "metric", ""));
 }

@@ -43,7 +43,7 @@ int metric_named(const char *name);
 const char *metric_choice(int metric);
 
 /* The one that the object's member `metric` names, likewise. */
-int metric_read(const cJSON *object);
+int metric_read(const struct json *object);
 
 /* Of any but a table. */
 double metric_compute(int metric, int k, const struct accumulator *accumulator);

@@ -120,17 +120,17 @@ void scores_write(const struct scores *scores, struct json_writer *writer)
         json_put_number(writer, metric_name(score->metric, score->k).text, score->value);
 }
 
-struct scores scores_read(const cJSON *object)
+struct scores scores_read(const struct json *object)
 {
     struct scores scores = {
         (int)json_integer(object, "samples", 0), (int)json_integer(object, "unreadable", 0),
         (int)json_integer(object, "skipped", 0), (int)json_integer(object, "gallery", 0)};
-    for (const cJSON *member = cJSON_IsObject(object) ? object->child : NULL;
+    for (const struct json *member = json_is(object, JSON_OBJECT) ? object->child : NULL;
          member && scores.count < SCORES_MOST; member = member->next) {
-        int k, metric = metric_parse(member->string, &k);
+        int k, metric = metric_parse(member->key, &k);
         if (metric != METRIC_NONE && is_score(metric))
             scores.items[scores.count++] =
-                (struct score){metric, k, json_number(object, member->string, (double)NAN)};
+                (struct score){metric, k, json_number(object, member->key, (double)NAN)};
     }
     return scores;
 }

@@ -49,7 +49,7 @@ struct scores_text scores_describe(const struct scores *scores, int metric);
 
 /* As members of the object that is being written, or read. */
 void scores_write(const struct scores *scores, struct json_writer *writer);
-struct scores scores_read(const cJSON *object);
+struct scores scores_read(const struct json *object);
 
 /* Where the accumulator has classes: the member `classes`, and one for each table, which is null if
  * it was not kept. Classes beyond the `name_count` that have names go by their numbers. */

@@ -16,7 +16,7 @@ struct referee {
     struct examiner examiner;
     struct verdicts verdicts;
     bool is_timed;
-    cJSON *record;           /* NULL if there is none for this kind of GPU */
+    struct json *record;     /* NULL if there is none for this kind of GPU */
     struct verdict *choices; /* whose strings are the verdicts' */
     size_t capacity;
     struct dictionary places; /* among those, by the ops' names */
@@ -114,7 +114,7 @@ static void free_referee(struct backend_referee *base)
 {
     struct referee *referee = (struct referee *)base;
     verdicts_close(&referee->verdicts);
-    cJSON_Delete(referee->record);
+    json_free(referee->record);
     free(referee->choices);
     dictionary_free(&referee->places);
     free(referee);
@@ -133,7 +133,7 @@ enum status referee_appoint(struct backend *backend, const char *record, bool is
     if (record && *record)
         TRY(json_parse(record, strlen(record), JSON_STRICT, &referee->record, err));
     if (!string_equal(json_string(referee->record, "gpu", ""), backend->processor)) {
-        cJSON_Delete(referee->record);
+        json_free(referee->record);
         referee->record = NULL;
     }
     return STATUS_OK;
@@ -143,7 +143,7 @@ void referee_write_record(const struct backend *backend, struct text *record)
 {
     const struct referee *referee = (const struct referee *)backend->referee;
     struct json_writer writer = {record, .pretty = true};
-    const cJSON *earlier;
+    const struct json *earlier;
     if (!referee)
         return;
     json_begin_object(&writer, NULL);
@@ -152,11 +152,9 @@ void referee_write_record(const struct backend *backend, struct text *record)
     for (size_t i = 0; i < referee->places.count; i++)
         if (*referee->choices[i].engine)
             json_put_string(&writer, referee->choices[i].op, referee->choices[i].engine);
-    cJSON_ArrayForEach(
-        earlier, json_member(referee->record, "engines")) if (earlier->string &&
-                                                              dictionary_find(&referee->places,
-                                                                              earlier->string) < 0)
-        json_put_tree(&writer, earlier->string, earlier);
+    JSON_EACH (earlier, json_member(referee->record, "engines"))
+        if (earlier->key && dictionary_find(&referee->places, earlier->key) < 0)
+            json_put_tree(&writer, earlier->key, earlier);
     json_end_object(&writer);
     json_end_object(&writer);
     text_add(record, "\n");

@@ -47,7 +47,7 @@ static enum status keep(struct verdicts *verdicts, struct verdict verdict, struc
 static enum status read_line(struct verdicts *verdicts, const char *line, size_t length,
                              struct error *err)
 {
-    cJSON *object;
+    struct json *object;
     if (json_parse(line, length, JSON_STRICT, &object, err) != STATUS_OK)
         return err->status == ERR_MEMORY ? ERR_MEMORY : STATUS_OK;
     struct verdict verdict = {
@@ -57,7 +57,7 @@ static enum status read_line(struct verdicts *verdicts, const char *line, size_t
         json_string(object, "remark", NULL)};
     enum status status =
         verdict.op && verdict.engine && verdict.card ? keep(verdicts, verdict, err) : STATUS_OK;
-    cJSON_Delete(object);
+    json_free(object);
     return status;
 }
 

@@ -8,12 +8,12 @@
 const char *const state_names[] = {"starting", "training", "paused", "evaluating", "searching",
                                    "diverged", "stopped",  "done",   "failed",     NULL};
 
-static float read_float(const cJSON *record, const char *key)
+static float read_float(const struct json *record, const char *key)
 {
     return (float)json_number(record, key, 0);
 }
 
-static int read_count(const cJSON *record, const char *key, int fallback)
+static int read_count(const struct json *record, const char *key, int fallback)
 {
     int64_t count = json_integer(record, key, fallback);
     return (int)CLAMP(count, 0, EVENT_LARGEST_COUNT);
@@ -45,7 +45,7 @@ static void write_update(const struct event *event, struct json_writer *writer)
     json_end_array(writer);
 }
 
-static void read_update(const cJSON *record, struct event *event)
+static void read_update(const struct json *record, struct event *event)
 {
     event->update = (struct update_event){
         .loss = read_float(record, "loss"),
@@ -59,10 +59,10 @@ static void read_update(const cJSON *record, struct event *event)
         .seconds = read_float(record, "step_seconds"),
         .data_seconds = read_float(record, "data_seconds"),
         .seconds_left = json_number(record, "seconds_left", (double)NAN),
-        .peers = MIN(cJSON_GetArraySize(json_member(record, "aux")), SPEC_MOST_MODELS - 1),
+        .peers = MIN(json_size(json_member(record, "aux")), SPEC_MOST_MODELS - 1),
     };
     for (int i = 0; i <= event->update.peers; i++) {
-        const cJSON *own = i ? cJSON_GetArrayItem(json_member(record, "aux"), i - 1) : record;
+        const struct json *own = i ? json_item(json_member(record, "aux"), i - 1) : record;
         event->update.losses[i] = (float)json_number(own, "loss", (double)NAN);
         event->update.mutual_losses[i] = (float)json_number(own, "mutual_loss", (double)NAN);
     }
@@ -94,7 +94,7 @@ static void write_eval(const struct event *event, struct json_writer *writer)
     }
 }
 
-static void read_eval(const cJSON *record, struct event *event)
+static void read_eval(const struct json *record, struct event *event)
 {
     event->eval = (struct eval_event){
         .split = (enum split_kind)json_choice(record, "split", split_names),
@@ -117,7 +117,7 @@ static void write_sweep(const struct event *event, struct json_writer *writer)
     search_result_write(&event->search, writer);
 }
 
-static void read_sweep(const cJSON *record, struct event *event)
+static void read_sweep(const struct json *record, struct event *event)
 {
     search_result_read(record, &event->search);
 }
@@ -129,7 +129,7 @@ static void write_checkpoint(const struct event *event, struct json_writer *writ
     json_put_flag(writer, "by_hand", event->checkpoint.by_hand);
 }
 
-static void read_checkpoint(const cJSON *record, struct event *event)
+static void read_checkpoint(const struct json *record, struct event *event)
 {
     struct checkpoint_event *checkpoint = &event->checkpoint;
     *checkpoint = (struct checkpoint_event){.is_best = json_flag(record, "best"),
@@ -142,7 +142,7 @@ static void write_compression(const struct event *event, struct json_writer *wri
     compression_state_write(&event->compressed, writer);
 }
 
-static void read_compression(const cJSON *record, struct event *event)
+static void read_compression(const struct json *record, struct event *event)
 {
     event->compressed = compression_state_read(record);
 }
@@ -154,7 +154,7 @@ static void write_command(const struct event *event, struct json_writer *writer)
     json_put_string(writer, "answer", event->command.answer);
 }
 
-static void read_command(const cJSON *record, struct event *event)
+static void read_command(const struct json *record, struct event *event)
 {
     struct command_event *command = &event->command;
     string_copy(command->text, sizeof command->text, json_string(record, "command", ""));
@@ -185,7 +185,7 @@ static void write_started(const struct event *event, struct json_writer *writer)
         json_put_integer(writer, split_names[split], run->samples[split]);
 }
 
-static void read_started(const cJSON *record, struct event *event)
+static void read_started(const struct json *record, struct event *event)
 {
     struct started_event *run = &event->started;
     *run = (struct started_event){.threads = read_count(record, "threads", 0),
@@ -225,7 +225,7 @@ static void write_plan(const struct event *event, struct json_writer *writer)
     json_end_array(writer);
 }
 
-static void read_plan(const cJSON *record, struct event *event)
+static void read_plan(const struct json *record, struct event *event)
 {
     struct plan_event *plan = &event->plan;
     *plan = (struct plan_event){read_count(record, "epochs", 0),
@@ -233,14 +233,14 @@ static void read_plan(const cJSON *record, struct event *event)
                                 .base_lr = json_number(record, "base_lr", 0),
                                 json_number(record, "lr_factor", 0),
                                 json_number(record, "ema_decay", 0),
-                                cJSON_IsNumber(json_member(record, "ema_decay")),
+                                json_is(json_member(record, "ema_decay"), JSON_NUMBER),
                                 eval_result_read(json_member(record, "best")),
                                 metric_read(record)};
     plan->total_steps = plan->epochs * plan->steps_per_epoch;
     READ_STRING(plan->methods, record, "methods");
-    const cJSON *rate = cJSON_GetArrayItem(json_member(record, "lr"), 0);
+    const struct json *rate = json_item(json_member(record, "lr"), 0);
     for (int i = 0; i < PLAN_POINTS; i++, rate = rate ? rate->next : NULL)
-        plan->lr[i] = (float)cJSON_GetNumberValue(rate);
+        plan->lr[i] = (float)json_as_number(rate);
 }
 
 static void write_state(const struct event *event, struct json_writer *writer)
@@ -248,7 +248,7 @@ static void write_state(const struct event *event, struct json_writer *writer)
     json_put_string(writer, "state", state_names[event->state]);
 }
 
-static void read_state(const cJSON *record, struct event *event)
+static void read_state(const struct json *record, struct event *event)
 {
     event->state = (enum run_state)json_choice(record, "state", state_names);
 }
@@ -260,7 +260,7 @@ static void write_progress(const struct event *event, struct json_writer *writer
     json_put_integer(writer, "total", event->progress.total);
 }
 
-static void read_progress(const cJSON *record, struct event *event)
+static void read_progress(const struct json *record, struct event *event)
 {
     event->progress =
         (struct progress_event){"", read_count(record, "done", 0), read_count(record, "total", 0)};
@@ -275,7 +275,7 @@ static void write_pass(const struct event *event, struct json_writer *writer)
     json_put_number(writer, "seconds_left", round(event->pass.seconds_left));
 }
 
-static void read_pass(const cJSON *record, struct event *event)
+static void read_pass(const struct json *record, struct event *event)
 {
     event->pass = (struct pass_event){read_count(record, "done", 0), read_count(record, "total", 0),
                                       json_number(record, "rate", (double)NAN),
@@ -290,7 +290,7 @@ static void write_notice(const struct event *event, struct json_writer *writer)
     json_put_printable(writer, "text", event->notice.text);
 }
 
-static void read_notice(const cJSON *record, struct event *event)
+static void read_notice(const struct json *record, struct event *event)
 {
     event->notice.level = (enum notice_level)json_choice(record, "level", level_names);
     READ_STRING(event->notice.text, record, "text");
@@ -312,9 +312,9 @@ static void write_usage(const struct event *event, struct json_writer *writer)
     json_end_object(writer);
 }
 
-static void read_usage(const cJSON *record, struct event *event)
+static void read_usage(const struct json *record, struct event *event)
 {
-    const cJSON *gpu = json_member(record, "gpu");
+    const struct json *gpu = json_member(record, "gpu");
     const double none = (double)NAN;
     event->usage =
         (struct usage_event){json_number(record, "cores", 0),
@@ -330,7 +330,7 @@ static void write_settled(const struct event *event, struct json_writer *writer)
     json_put_flag(writer, "came_true", event->wait_came_true);
 }
 
-static void read_settled(const cJSON *record, struct event *event)
+static void read_settled(const struct json *record, struct event *event)
 {
     event->wait_came_true = json_flag(record, "came_true");
 }
@@ -341,7 +341,7 @@ static const struct {
     const char *name;
     size_t bytes;
     void (*write)(const struct event *event, struct json_writer *writer);
-    void (*read)(const cJSON *record, struct event *event);
+    void (*read)(const struct json *record, struct event *event);
 } types[EVENT_TYPE_COUNT] = {
     [EVENT_STEP] = {"step", USES(update), write_update, read_update},
     [EVENT_EVAL] = {"eval", USES(eval), write_eval, read_eval},
@@ -405,7 +405,7 @@ void event_write_live(const struct event *event, struct text *line)
     write_any(event, true, line);
 }
 
-bool event_read(const cJSON *record, struct event *event)
+bool event_read(const struct json *record, struct event *event)
 {
     event->is_past = true;
     event->step = MAX(json_integer(record, "step", 0), 0);

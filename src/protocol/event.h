@@ -181,7 +181,7 @@ void event_write_live(const struct event *event, struct text *line);
 enum { EVENT_LARGEST_COUNT = 100000000 };
 
 /* False if the record is of a type that this release does not know. */
-bool event_read(const cJSON *record, struct event *event);
+bool event_read(const struct json *record, struct event *event);
 
 /* One line that says what happened, with no end of line; nothing for steps, and for events that
  * are not news. It may hold control characters from names that users chose. */

@@ -108,7 +108,7 @@ static bool scan_step(const char *line, size_t length, struct event *event)
 
 bool records_parse(const char *line, size_t length, struct event *event)
 {
-    cJSON *record;
+    struct json *record;
     memset(event, 0, offsetof(struct event, update));
     event->is_past = true;
     if (scan_step(line, length, event))
@@ -117,7 +117,7 @@ bool records_parse(const char *line, size_t length, struct event *event)
         return false;
     if (!event_read(record, event))
         event->type = EVENT_TYPE_COUNT;
-    cJSON_Delete(record);
+    json_free(record);
     return true;
 }
 

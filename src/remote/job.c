@@ -188,12 +188,12 @@ static void read_stream(int fd, off_t most, struct text *text)
 /* What a command that trains has printed names its run, or its study. */
 static void note_run(struct job *job)
 {
-    cJSON *answer;
+    struct json *answer;
     if (json_parse(text_string(&job->output), job->output.length, JSON_STRICT, &answer,
                    &(struct error){0}) != STATUS_OK)
         return;
     job->run = path_format("%s", json_string(answer, "run", json_string(answer, "study", "")));
-    cJSON_Delete(answer);
+    json_free(answer);
 }
 
 bool job_poll(struct job *job)

@@ -95,7 +95,7 @@ void casebook_write_images(const struct review *review, struct text *bytes)
 
 void casebook_free(struct casebook *book)
 {
-    cJSON_Delete(book->head);
+    json_free(book->head);
     pool_free(&book->pool);
     *book = (struct casebook){0};
 }
@@ -107,18 +107,17 @@ static enum status refuse(struct error *err)
 
 static enum status read_head(struct casebook *book, struct error *err)
 {
-    const cJSON *head = book->head, *names = json_member(head, "identities"), *name;
+    const struct json *head = book->head, *names = json_member(head, "identities"), *name;
     names = names ? names : json_member(head, "classes");
     book->key = (struct casebook_key){json_integer(head, "step", UNSET),
                                       (enum variant)json_choice(head, "variant", variant_names),
                                       string_index(split_names, json_string(head, "split", ""))};
     book->home = path_format("%s", json_string(head, "home", ""));
-    book->labels = pool_alloc(&book->pool, (size_t)cJSON_GetArraySize(names) + 1, sizeof(char *));
+    book->labels = pool_alloc(&book->pool, (size_t)json_size(names) + 1, sizeof(char *));
     if (!book->labels)
         return error_memory(err);
-    cJSON_ArrayForEach(name, names)
-    {
-        book->labels[book->label_count++] = cJSON_IsString(name) ? name->valuestring : "";
+    JSON_EACH (name, names) {
+        book->labels[book->label_count++] = json_is(name, JSON_STRING) ? name->text : "";
     }
     return STATUS_OK;
 }
@@ -228,15 +227,15 @@ enum status casebook_read(struct casebook *book, const char *path, struct error 
     return keep_if_sound(book, status);
 }
 
-enum status casebook_of_scores(struct casebook *book, const cJSON *scores, enum split_kind split,
-                               struct error *err)
+enum status casebook_of_scores(struct casebook *book, const struct json *scores,
+                               enum split_kind split, struct error *err)
 {
     casebook_free(book);
-    if (!cJSON_IsObject(scores))
+    if (!json_is(scores, JSON_OBJECT))
         return STATUS_OK;
     book->has_only_scores = true;
-    book->head = cJSON_Duplicate(scores, true);
-    return keep_if_sound(book, cJSON_AddStringToObject(book->head, "split", split_names[split])
+    book->head = json_copy(scores);
+    return keep_if_sound(book, json_add(book->head, "split", json_new_string(split_names[split]))
                                    ? read_head(book, err)
                                    : error_memory(err));
 }

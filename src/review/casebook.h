@@ -38,7 +38,7 @@ void casebook_write_images(const struct review *review, struct text *bytes);
 
 /* A zeroed one is empty. Every number in its cases has been checked against its lists. */
 struct casebook {
-    cJSON *head;
+    struct json *head;
     struct casebook_key key;
     bool has_only_scores; /* it was made of a head alone */
     enum review_kind kind;
@@ -57,8 +57,8 @@ struct casebook {
  * scores and tables of an evaluation as a summary or a checkpoint has them, which may be NULL. */
 enum status casebook_parse(struct casebook *book, const struct text *bytes, struct error *err);
 enum status casebook_read(struct casebook *book, const char *path, struct error *err);
-enum status casebook_of_scores(struct casebook *book, const cJSON *scores, enum split_kind split,
-                               struct error *err);
+enum status casebook_of_scores(struct casebook *book, const struct json *scores,
+                               enum split_kind split, struct error *err);
 void casebook_free(struct casebook *book);
 
 /* NULL for UNSET. */

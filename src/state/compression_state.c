@@ -111,7 +111,7 @@ void compression_state_write(const struct compression_state *compressed, struct 
     json_put_number(writer, "accuracy_lost", compression_state_lost(compressed));
 }
 
-struct compression_state compression_state_read(const cJSON *object)
+struct compression_state compression_state_read(const struct json *object)
 {
     struct compression_state compressed = {
         .is_used = json_member(object, "stage") != NULL,
@@ -127,7 +127,7 @@ struct compression_state compression_state_read(const cJSON *object)
         .last_value = json_number(object, "value", (double)NAN),
     };
     for (enum compression_type type = 0; type < COMPRESSION_COUNT; type++) {
-        const cJSON *own = json_member(object, schema_compression_name(type));
+        const struct json *own = json_member(object, schema_compression_name(type));
         compressed.algorithms[type] = (struct algorithm_state){
             own != NULL, (enum stage)json_choice(own, "stage", stage_names),
             json_number(own, "level", 0), json_number(own, "target", 0)};

@@ -63,7 +63,7 @@ void compression_state_write(const struct compression_state *compressed,
                              struct json_writer *writer);
 
 /* `object` may be NULL. */
-struct compression_state compression_state_read(const cJSON *object);
+struct compression_state compression_state_read(const struct json *object);
 
 /* In a few words. */
 void compression_state_describe(const struct compression_state *compressed, struct text *line);

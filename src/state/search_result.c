@@ -91,13 +91,13 @@ void search_result_write(const struct search_result *result, struct json_writer 
     write_trials(&result->trials, writer);
 }
 
-static const cJSON *first_of(const cJSON *object, const char *key)
+static const struct json *first_of(const struct json *object, const char *key)
 {
-    const cJSON *list = json_member(object, key);
+    const struct json *list = json_member(object, key);
     return list ? list->child : NULL;
 }
 
-static void read_sweep(const cJSON *object, struct sweep *sweep)
+static void read_sweep(const struct json *object, struct sweep *sweep)
 {
     int64_t steps = CLAMP(json_integer(object, "steps", 0), 2, SPEC_MOST_SWEEP_STEPS);
     sweep->range = (struct lr_search_spec){json_number(object, "min", 1),
@@ -108,31 +108,31 @@ static void read_sweep(const cJSON *object, struct sweep *sweep)
         if (sweep->marks[mark] == json_number(object, "suggestion", 0))
             sweep->recommended = mark;
     }
-    for (const cJSON *point = first_of(object, "points"); point && sweep->count < steps;
+    for (const struct json *point = first_of(object, "points"); point && sweep->count < steps;
          point = point->next) {
         sweep->loss[sweep->count] = (float)json_number(point, "loss", 0);
         sweep->smoothed[sweep->count++] = (float)json_number(point, "smoothed", 0);
     }
 }
 
-static void read_trials(const cJSON *object, struct trials *trials)
+static void read_trials(const struct json *object, struct trials *trials)
 {
     trials->metric = metric_read(object);
     trials->planned = (int)json_integer(object, "planned", 0);
     trials->looks = (int)CLAMP(json_integer(object, "looks", 1), 1, TRIAL_MOST_LOOKS);
-    for (const cJSON *item = first_of(object, "trials"); item && trials->count < SPEC_MOST_TRIALS;
-         item = item->next) {
+    for (const struct json *item = first_of(object, "trials");
+         item && trials->count < SPEC_MOST_TRIALS; item = item->next) {
         struct trial *trial = &trials->items[trials->count++];
         trial->lr = json_number(item, "lr", 0);
         trial->loss = (float)json_number(item, "loss", (double)INFINITY);
         trial->state = (enum trial_state)json_choice(item, "state", trial_state_names);
-        for (const cJSON *score = first_of(item, "scores"); score && trial->looks < trials->looks;
-             score = score->next)
-            trial->scores[trial->looks++] = (float)score->valuedouble;
+        for (const struct json *score = first_of(item, "scores");
+             score && trial->looks < trials->looks; score = score->next)
+            trial->scores[trial->looks++] = (float)score->number;
     }
 }
 
-void search_result_read(const cJSON *object, struct search_result *result)
+void search_result_read(const struct json *object, struct search_result *result)
 {
     *result =
         (struct search_result){(enum search_mode)json_choice(object, "mode", search_mode_names),

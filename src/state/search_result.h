@@ -23,4 +23,4 @@ void search_result_describe(const struct search_result *result, struct text *lin
 
 /* As members of the object that is being written, or read. */
 void search_result_write(const struct search_result *result, struct json_writer *writer);
-void search_result_read(const cJSON *object, struct search_result *result);
+void search_result_read(const struct json *object, struct search_result *result);

@@ -78,31 +78,31 @@ void train_state_write(const struct train_state *state, struct json_writer *writ
     json_end_object(writer);
 }
 
-struct eval_result eval_result_read(const cJSON *object)
+struct eval_result eval_result_read(const struct json *object)
 {
     struct eval_result result = {json_integer(object, "step", 0),
                                  (int)json_integer(object, "epoch", 0),
                                  (enum variant)json_choice(object, "variant", variant_names),
                                  json_number(object, "value", 0), scores_read(object)};
-    const cJSON *ends = json_member(object, "interval"), *low = cJSON_GetArrayItem(ends, 0),
-                *high = cJSON_GetArrayItem(ends, 1);
-    result.has_interval = cJSON_IsNumber(low) && cJSON_IsNumber(high);
+    const struct json *ends = json_member(object, "interval"), *low = json_item(ends, 0),
+                      *high = json_item(ends, 1);
+    result.has_interval = json_is(low, JSON_NUMBER) && json_is(high, JSON_NUMBER);
     if (result.has_interval)
-        result.interval = (struct interval){low->valuedouble, high->valuedouble};
+        result.interval = (struct interval){low->number, high->number};
     string_copy(result.samples_hash.text, sizeof result.samples_hash.text,
                 json_string(object, "samples_hash", ""));
     return result;
 }
 
 /* What 1.0.0 did not save, here and below, is the best model's. */
-static struct record read_record(const cJSON *object, const struct eval_result *best)
+static struct record read_record(const struct json *object, const struct eval_result *best)
 {
     return (struct record){object ? json_member(object, "best") != NULL : best->step > 0,
                            json_number(object, "best", best->value),
                            json_number(object, "best_loss", scores_tie_breaker(&best->scores))};
 }
 
-struct train_state train_state_read(const cJSON *object)
+struct train_state train_state_read(const struct json *object)
 {
     struct train_state state = {
         .step = json_integer(object, "step", 0),
@@ -122,7 +122,7 @@ struct train_state train_state_read(const cJSON *object)
     state.peak = json_number(object, "highest", state.best.value);
     state.record = read_record(json_member(object, "patience"), &state.best);
     for (int i = 0; i < SPEC_MOST_MODELS; i++) {
-        const cJSON *plateau = cJSON_GetArrayItem(json_member(object, "plateaus"), i);
+        const struct json *plateau = json_item(json_member(object, "plateaus"), i);
         state.plateaus[i] = (struct plateau){
             read_record(plateau, &state.best), (int)json_integer(plateau, "stale", 0),
             (int)json_integer(plateau, "cuts", 0), json_integer(plateau, "since", 0)};

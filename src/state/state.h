@@ -70,8 +70,8 @@ void train_state_forget_scores(struct train_state *state);
 
 /* As members of the object that is being written, or read. */
 void eval_result_write(const struct eval_result *result, struct json_writer *writer);
-struct eval_result eval_result_read(const cJSON *object);
+struct eval_result eval_result_read(const struct json *object);
 
 /* As an object of its own. */
 void train_state_write(const struct train_state *state, struct json_writer *writer);
-struct train_state train_state_read(const cJSON *object);
+struct train_state train_state_read(const struct json *object);

@@ -89,7 +89,7 @@ static enum status on_promote(struct order *order, struct error *err)
 static enum status read_given(const struct order *order, struct space *given, struct error *err)
 {
     const struct study_design *design = &order->study->design;
-    cJSON *scratch = cJSON_Parse(design->json.data);
+    struct json *scratch = json_from(design->json.data);
     enum status status = scratch ? STATUS_OK : error_memory(err);
     for (char *rest = order->rest; *rest && status == STATUS_OK;) {
         char *value = setting_cut(&rest);
@@ -102,7 +102,7 @@ static enum status read_given(const struct order *order, struct space *given, st
                  given->dimensions[space_find(given, key)].choice_count != 1)
             status = error_set(err, ERR_INPUT, "%s: give it one value", key);
     }
-    cJSON_Delete(scratch);
+    json_free(scratch);
     return status;
 }
 

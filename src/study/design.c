@@ -15,7 +15,7 @@ enum { USUAL_TRIALS = 30 };
 /* Half of the settings pass each, so a study takes 31% of the steps that it would without. */
 static const int rungs[DESIGN_MOST_RUNGS] = {12, 25, 50};
 
-static enum status put_string(cJSON *document, const char *key, const char *string,
+static enum status put_string(struct json *document, const char *key, const char *string,
                               struct error *err)
 {
     struct text json = {0};
@@ -27,7 +27,8 @@ static enum status put_string(cJSON *document, const char *key, const char *stri
 }
 
 /* The name may have come from the file's, and --data may have moved the data. */
-static enum status take_loaded(cJSON *document, const struct experiment *loaded, struct error *err)
+static enum status take_loaded(struct json *document, const struct experiment *loaded,
+                               struct error *err)
 {
     const struct data_spec *data = &loaded->data;
     const char *const keys[] = {"root", "path", media[data->medium].train_key, "val", "test"};
@@ -39,15 +40,15 @@ static enum status take_loaded(cJSON *document, const struct experiment *loaded,
     return put_string(document, "name", loaded->name, err);
 }
 
-static enum status read_space(struct space *space, cJSON *scratch, struct design_request request,
-                              struct error *err)
+static enum status read_space(struct space *space, struct json *scratch,
+                              struct design_request request, struct error *err)
 {
     const char *json = request.loaded->study.vary;
-    cJSON *vary = cJSON_Parse(json ? json : "{}");
+    struct json *vary = json_from(json ? json : "{}");
     enum status status =
         vary ? space_read(space, scratch, vary, path_folder(request.source).text, err)
              : error_memory(err);
-    cJSON_Delete(vary);
+    json_free(vary);
     if (status != STATUS_OK)
         return error_prefix(err, "%s: study.vary", request.source);
     for (int i = 0; i < request.varied_count; i++) {
@@ -93,8 +94,8 @@ static enum status settle_search(const struct space *space, struct study_spec *s
     return STATUS_OK;
 }
 
-static enum status put_study(cJSON *document, const struct space *space, struct study_spec spec,
-                             struct error *err)
+static enum status put_study(struct json *document, const struct space *space,
+                             struct study_spec spec, struct error *err)
 {
     struct text vary = {0};
     TRY(settle_search(space, &spec, err));
@@ -107,15 +108,15 @@ static enum status put_study(cJSON *document, const struct space *space, struct 
     return status;
 }
 
-static enum status write_document(struct study_design *design, cJSON *document,
+static enum status write_document(struct study_design *design, struct json *document,
                                   struct design_request request, struct error *err)
 {
     bool has_secrets = false;
     TRY(take_loaded(document, request.loaded, err));
-    cJSON *scratch = cJSON_Duplicate(document, true);
+    struct json *scratch = json_copy(document);
     enum status status =
         scratch ? read_space(&design->space, scratch, request, err) : error_memory(err);
-    cJSON_Delete(scratch);
+    json_free(scratch);
     TRY(status);
     TRY(put_study(document, &design->space, request.loaded->study, err));
     TRY(secrets_hide_in_tree(document, &has_secrets, err));
@@ -132,13 +133,13 @@ static enum status write_document(struct study_design *design, cJSON *document,
 enum status design_compose(struct study_design *design, struct design_request request,
                            struct error *err)
 {
-    cJSON *document = NULL;
+    struct json *document = NULL;
     *design = (struct study_design){0};
     enum status status = experiment_load_document(request.source, request.settings,
                                                   request.setting_count, &document, err);
     if (status == STATUS_OK)
         status = write_document(design, document, request, err);
-    cJSON_Delete(document);
+    json_free(document);
     TRY(status);
     TRY(experiment_parse(design->json.data, design->json.length, request.source, NULL, NULL, 0,
                          &design->experiment, err));

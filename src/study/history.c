@@ -13,12 +13,12 @@ const char *const study_state_names[] = {"running", "waiting", "diverged", "fail
 /* A record, and the trial that it is about, if it is about one. */
 struct record_in_hand {
     struct study *study;
-    const cJSON *json;
+    const struct json *json;
     struct study_trial *trial;
     struct path news; /* that its reader makes of it */
 };
 
-static int number_in(const cJSON *json, const char *key, int count)
+static int number_in(const struct json *json, const char *key, int count)
 {
     int64_t number = json_integer(json, key, 0);
     return number >= 1 && number <= count ? (int)number - 1 : UNSET;
@@ -76,14 +76,14 @@ static enum status read_worker(struct record_in_hand *record, struct error *err)
     return STATUS_OK;
 }
 
-static enum status read_values(struct study *study, const cJSON *object, const char ***values,
+static enum status read_values(struct study *study, const struct json *object, const char ***values,
                                struct error *err)
 {
     const struct space *space = &study->design.space;
     if (!(*values = pool_alloc(&study->pool, (size_t)space->count + 1, sizeof **values)))
         return error_memory(err);
     for (int i = 0; i < space->count; i++) {
-        const cJSON *value = json_member(object, space->dimensions[i].key);
+        const struct json *value = json_member(object, space->dimensions[i].key);
         if (!value)
             return error_set(err, ERR_INPUT,
                              "a setting has no %s; has " FOLDER_STUDY " been edited?",
@@ -280,7 +280,7 @@ const char *history_type_name(enum record_type type)
     return types[type].name;
 }
 
-enum status history_add(struct study *study, const cJSON *json, struct error *err)
+enum status history_add(struct study *study, const struct json *json, struct error *err)
 {
     int type = 0, trial = number_in(json, "trial", study->trial_count);
     while (type < RECORD_TYPE_COUNT &&

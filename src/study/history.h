@@ -26,7 +26,7 @@ enum record_type {
 const char *history_type_name(enum record_type type);
 
 /* One of a type that this release does not know is passed over. */
-enum status history_add(struct study *study, const cJSON *json, struct error *err);
+enum status history_add(struct study *study, const struct json *json, struct error *err);
 
 /* The setting with these values, or UNSET. */
 int history_find_setting(const struct study *study, const char *const *values);

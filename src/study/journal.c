@@ -18,13 +18,13 @@ static enum status read_lines(struct study *study, const struct text *lines, str
 {
     const char *line = text_string(lines), *last = line + lines->length;
     for (const char *end; (end = memchr(line, '\n', (size_t)(last - line))); line = end + 1) {
-        cJSON *json;
+        struct json *json;
         enum status status = json_parse(line, (size_t)(end - line), JSON_STRICT, &json, err);
         if (status == STATUS_OK)
             status = history_add(study, json, err);
         else if (status != ERR_MEMORY)
             status = STATUS_OK;
-        cJSON_Delete(json);
+        json_free(json);
         TRY(status);
         study->read_bytes += end + 1 - line;
     }

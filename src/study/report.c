@@ -100,7 +100,7 @@ static int read_changes(const char *run)
 /* The summary comes first, so that the records are at least as new. */
 void report_read(const char *run, int metric, struct trial_report *report)
 {
-    cJSON *summary;
+    struct json *summary;
     if (!folder_is_run(run))
         return;
     folder_read_summary(run, &summary, &(struct error){0});
@@ -119,7 +119,7 @@ void report_read(const char *run, int metric, struct trial_report *report)
         report->score = best.value;
         report->loss = scores_tie_breaker(&best.scores);
     }
-    cJSON_Delete(summary);
+    json_free(summary);
 }
 
 bool report_is_behind(const char *run, const struct trial_report *report)
@@ -149,10 +149,10 @@ void report_write(const struct trial_report *report, struct json_writer *writer)
     json_end_array(writer);
 }
 
-struct trial_report report_parse(const cJSON *record)
+struct trial_report report_parse(const struct json *record)
 {
     struct trial_report report = report_none();
-    const cJSON *curve = json_member(record, "curve");
+    const struct json *curve = json_member(record, "curve");
     report.step = MAX(json_integer(record, "step", 0), 0);
     report.total_steps = MAX(json_integer(record, "total_steps", 0), 0);
     report.saved_step = json_integer(record, "saved_step", 0);
@@ -164,10 +164,10 @@ struct trial_report report_parse(const cJSON *record)
     report.score = json_number(record, "score", (double)NAN);
     report.loss = json_number(record, "loss", (double)NAN);
     report.records_bytes = MAX(json_integer(record, "records_bytes", 0), 0);
-    for (const cJSON *pair = curve ? curve->child : NULL;
+    for (const struct json *pair = curve ? curve->child : NULL;
          pair && report.point_count < REPORT_MOST_POINTS; pair = pair->next)
-        if (pair->child && json_is_integer(pair->child) && cJSON_IsNumber(pair->child->next))
-            report.points[report.point_count++] = (struct report_point){
-                (int64_t)pair->child->valuedouble, pair->child->next->valuedouble};
+        if (pair->child && json_is_integer(pair->child) && json_is(pair->child->next, JSON_NUMBER))
+            report.points[report.point_count++] =
+                (struct report_point){(int64_t)pair->child->number, pair->child->next->number};
     return report;
 }

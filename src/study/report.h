@@ -49,4 +49,4 @@ bool report_is_behind(const char *run, const struct trial_report *report);
 
 /* As members of a record. */
 void report_write(const struct trial_report *report, struct json_writer *writer);
-struct trial_report report_parse(const cJSON *record);
+struct trial_report report_parse(const struct json *record);

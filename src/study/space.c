@@ -13,13 +13,13 @@ static const double finest_share = 1e-3;
 
 struct reading {
     struct space *space;
-    cJSON *document;
+    struct json *document;
     const char *folder; /* where relative paths start; or NULL */
     struct dimension dimension;
     const struct field *field;
 };
 
-static enum status set(struct reading *reading, const char *words, const cJSON **value,
+static enum status set(struct reading *reading, const char *words, const struct json **value,
                        struct error *err)
 {
     return experiment_patch(reading->document, (struct setting){reading->dimension.key, words},
@@ -29,12 +29,12 @@ static enum status set(struct reading *reading, const char *words, const cJSON *
 static enum status add_choice(struct reading *reading, const char *words, struct error *err)
 {
     struct dimension *dimension = &reading->dimension;
-    const cJSON *value;
+    const struct json *value;
     if (!*words)
         return error_set(err, ERR_INPUT, "%s: one of its values is empty", dimension->key);
     TRY(set(reading, words, &value, err));
     struct path plain = space_value_words(words);
-    if (reading->field && reading->field->type == FIELD_PATH && cJSON_IsString(value) &&
+    if (reading->field && reading->field->type == FIELD_PATH && json_is(value, JSON_STRING) &&
         !path_is_url(plain.text))
         TRY(set(reading, path_resolve(reading->folder, plain.text).text, &value, err));
     const char *json = json_to_pool(value, &reading->space->pool);
@@ -46,7 +46,7 @@ static enum status add_choice(struct reading *reading, const char *words, struct
     if (string_index(dimension->choices, json) >= 0)
         return error_set(err, ERR_INPUT, "%s: it has %.80s twice", dimension->key, json);
     dimension->choices[dimension->choice_count++] = json;
-    dimension->is_ordered &= cJSON_IsNumber(value) != 0;
+    dimension->is_ordered &= json_is(value, JSON_NUMBER) != 0;
     return STATUS_OK;
 }
 
@@ -120,16 +120,16 @@ static enum status read_words(struct reading *reading, const char *words, struct
 {
     bool may_be_range = (strstr(words, "..") || string_after(words, "log:")) && !strchr(words, ',');
     if (may_be_range)
-        TRY(set(reading, "1", &(const cJSON *){0}, err));
+        TRY(set(reading, "1", &(const struct json *){0}, err));
     bool is_range = may_be_range && reading->field &&
                     (reading->field->type == FIELD_INTEGER || reading->field->type == FIELD_NUMBER);
     return (is_range ? read_range : read_list)(reading, words, err);
 }
 
-static enum status read_array(struct reading *reading, const cJSON *array, struct error *err)
+static enum status read_array(struct reading *reading, const struct json *array, struct error *err)
 {
-    TRY(begin_list(reading, (size_t)cJSON_GetArraySize(array), err));
-    for (const cJSON *item = array->child; item; item = item->next) {
+    TRY(begin_list(reading, (size_t)json_size(array), err));
+    for (const struct json *item = array->child; item; item = item->next) {
         const char *json = json_to_pool(item, &reading->space->pool);
         TRY(json ? add_choice(reading, json, err) : error_memory(err));
     }
@@ -166,7 +166,7 @@ static enum status check_key(const struct space *space, const char *key, struct 
 }
 
 /* From the array, or if that is NULL from the words. */
-static enum status add(struct reading reading, struct setting words, const cJSON *array,
+static enum status add(struct reading reading, struct setting words, const struct json *array,
                        struct error *err)
 {
     struct space *space = reading.space;
@@ -186,22 +186,23 @@ static enum status add(struct reading reading, struct setting words, const cJSON
     return STATUS_OK;
 }
 
-enum status space_add(struct space *space, cJSON *document, struct setting words, struct error *err)
+enum status space_add(struct space *space, struct json *document, struct setting words,
+                      struct error *err)
 {
     return add((struct reading){space, document}, words, NULL, err);
 }
 
-enum status space_read(struct space *space, cJSON *document, const cJSON *vary, const char *folder,
-                       struct error *err)
+enum status space_read(struct space *space, struct json *document, const struct json *vary,
+                       const char *folder, struct error *err)
 {
-    for (const cJSON *item = vary->child; item; item = item->next) {
-        struct setting words = {item->string, cJSON_GetStringValue(item)};
+    for (const struct json *item = vary->child; item; item = item->next) {
+        struct setting words = {item->key, json_as_string(item)};
         char *rest = !words.key && words.value ? pool_string(&space->pool, words.value) : NULL;
         if (rest) {
             words.key = strsep(&rest, "=");
             words.value = rest;
         }
-        if (!words.key || !(words.value || cJSON_IsArray(item)))
+        if (!words.key || !(words.value || json_is(item, JSON_ARRAY)))
             return error_set(err, ERR_INPUT,
                              "each key needs a list or a range, as in {\"optimizer.lr\": [0.01, "
                              "0.1], \"ema.decay\": \"0.9..0.999\"}");
@@ -337,9 +338,9 @@ bool space_shares_data(const struct space *space, const char *const *first,
 
 struct path space_value_words(const char *value)
 {
-    cJSON *string = *value == '"' ? cJSON_Parse(value) : NULL;
-    struct path words = path_format("%s", string ? string->valuestring : value);
-    cJSON_Delete(string);
+    struct json *string = *value == '"' ? json_from(value) : NULL;
+    struct path words = path_format("%s", string ? string->text : value);
+    json_free(string);
     return words;
 }
 

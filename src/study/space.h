@@ -30,10 +30,10 @@ struct space {
  * experiment, so that a key may depend on a `type` before it. A key takes the place of any with its
  * name. The first is from "A,B,C", "LOW..HIGH" or "log:LOW..HIGH". The second is from study.vary,
  * whose paths start at `folder`: an object of such words or of lists, or a list of "KEY=WORDS". */
-enum status space_add(struct space *space, cJSON *document, struct setting words,
+enum status space_add(struct space *space, struct json *document, struct setting words,
                       struct error *err);
-enum status space_read(struct space *space, cJSON *document, const cJSON *vary, const char *folder,
-                       struct error *err);
+enum status space_read(struct space *space, struct json *document, const struct json *vary,
+                       const char *folder, struct error *err);
 void space_free(struct space *space);
 
 /* As study.vary. */

@@ -112,10 +112,9 @@ static const char *name_or_number(const char *name, int number, bool normalises,
 static enum status index_rows(struct start *start, struct dictionary *rows, struct error *err)
 {
     for (int normalises = false; normalises <= true; normalises++) {
-        const cJSON *class = start->options.pretrained->card.classes->child;
+        const struct json *class = start->options.pretrained->card.classes->child;
         for (int row = 0; row < start->file_rows; row++, class = class ? class->next : NULL) {
-            const char *name =
-                name_or_number(cJSON_GetStringValue(class), row, normalises, &start->pool);
+            const char *name = name_or_number(json_as_string(class), row, normalises, &start->pool);
             if (!name)
                 return error_memory(err);
             if (dictionary_find(rows, name) < 0)
@@ -135,11 +134,10 @@ static enum status match_classes(struct start *start, struct error *err)
 {
     struct start_options options = start->options;
     const struct card *card = &options.pretrained->card;
-    if (!options.classes || cJSON_GetArraySize(card->classes) == 0)
+    if (!options.classes || json_size(card->classes) == 0)
         return STATUS_OK;
     int64_t stated = json_integer(json_member(card->experiment, "model"), "classes", 0);
-    start->file_rows =
-        MAX(cJSON_GetArraySize(card->classes), (int)CLAMP(stated, 0, SPEC_MOST_CLASSES));
+    start->file_rows = MAX(json_size(card->classes), (int)CLAMP(stated, 0, SPEC_MOST_CLASSES));
     start->rows = pool_alloc(&start->pool, (size_t)options.model->classes, sizeof *start->rows);
     struct dictionary rows = {0};
     enum status status = start->rows ? index_rows(start, &rows, err) : error_memory(err);

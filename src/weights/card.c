@@ -24,13 +24,13 @@ const char *const card_data_keys[] = {"size",
                                       "sequence_length",
                                       NULL};
 
-static void put_member(struct json_writer *writer, const char *key, const cJSON *value)
+static void put_member(struct json_writer *writer, const char *key, const struct json *value)
 {
-    if (value && !cJSON_IsNull(value))
+    if (value && !json_is(value, JSON_NULL))
         json_put_tree(writer, key, value);
 }
 
-static void put_section(struct json_writer *writer, const cJSON *parent, const char *name,
+static void put_section(struct json_writer *writer, const struct json *parent, const char *name,
                         const char *const *keys)
 {
     json_begin_object(writer, name);
@@ -39,18 +39,18 @@ static void put_section(struct json_writer *writer, const cJSON *parent, const c
     json_end_object(writer);
 }
 
-static void put_given(struct json_writer *writer, const char *name, const cJSON *object)
+static void put_given(struct json_writer *writer, const char *name, const struct json *object)
 {
     json_begin_object(writer, name);
-    for (const cJSON *member = object->child; member; member = member->next)
-        put_member(writer, member->string, member);
+    for (const struct json *member = object->child; member; member = member->next)
+        put_member(writer, member->key, member);
     json_end_object(writer);
 }
 
-static void put_compression(struct json_writer *writer, const cJSON *algorithms)
+static void put_compression(struct json_writer *writer, const struct json *algorithms)
 {
     json_begin_array(writer, "compression");
-    for (const cJSON *algorithm = algorithms->child; algorithm; algorithm = algorithm->next) {
+    for (const struct json *algorithm = algorithms->child; algorithm; algorithm = algorithm->next) {
         json_begin_object(writer, NULL);
         put_member(writer, "type", json_member(algorithm, "type"));
         json_end_object(writer);
@@ -68,22 +68,21 @@ static enum status adopt(struct card *card, struct text *json, struct error *err
     return status;
 }
 
-static enum status from_experiment(struct card *card, const cJSON *experiment, int learner,
+static enum status from_experiment(struct card *card, const struct json *experiment, int learner,
                                    struct error *err)
 {
-    const cJSON *own = learner
-                           ? cJSON_GetArrayItem(json_member(experiment, "aux_models"), learner - 1)
-                           : experiment;
-    const cJSON *model = json_member(own, "model"), *lora = json_member(model, "lora");
+    const struct json *own =
+        learner ? json_item(json_member(experiment, "aux_models"), learner - 1) : experiment;
+    const struct json *model = json_member(own, "model"), *lora = json_member(model, "lora");
     if (json_number(lora, "rank", 0) > 0)
         card->lora_scale = json_number(lora, "alpha", 0) / json_number(lora, "rank", 0);
     struct text json = {0};
     struct json_writer writer = {&json};
     json_begin_object(&writer, NULL);
     put_section(&writer, experiment, "data", card_data_keys);
-    if (cJSON_IsObject(json_member(experiment, "reid")))
+    if (json_is(json_member(experiment, "reid"), JSON_OBJECT))
         put_member(&writer, "reid", json_member(experiment, "reid"));
-    if (learner == 0 && cJSON_GetArraySize(json_member(experiment, "compression")) > 0)
+    if (learner == 0 && json_size(json_member(experiment, "compression")) > 0)
         put_compression(&writer, json_member(experiment, "compression"));
     put_section(&writer, own, "loss", (const char *const[]){"type", "scale", NULL});
     json_begin_object(&writer, "model");
@@ -91,7 +90,7 @@ static enum status from_experiment(struct card *card, const cJSON *experiment, i
              (const char *const[]){"arch", "library", "layers", "last_stride", "neck", NULL};
          *key; key++)
         put_member(&writer, *key, json_member(model, *key));
-    if (cJSON_IsObject(json_member(model, "config")))
+    if (json_is(json_member(model, "config"), JSON_OBJECT))
         put_given(&writer, "config", json_member(model, "config"));
     put_member(&writer, "classes", json_member(json_member(experiment, "model"), "classes"));
     json_end_object(&writer);
@@ -99,8 +98,8 @@ static enum status from_experiment(struct card *card, const cJSON *experiment, i
     return adopt(card, &json, err);
 }
 
-static enum status parse_metadata(const struct tensor_file *file, const char *key, cJSON **out,
-                                  struct error *err)
+static enum status parse_metadata(const struct tensor_file *file, const char *key,
+                                  struct json **out, struct error *err)
 {
     const char *json = json_string(file->metadata, key, "null");
     if (json_parse(json, strlen(json), JSON_STRICT, out, err) != STATUS_OK)
@@ -128,13 +127,13 @@ enum status card_from_file(struct card *card, const struct tensor_file *file, in
                            struct error *err)
 {
     const char *key = sealed_is_checkpoint(file) ? "experiment" : CARD_EXPERIMENT_KEY;
-    cJSON *experiment;
+    struct json *experiment;
     if (!json_member(file->metadata, key))
         return STATUS_OK;
     TRY(parse_metadata(file, CARD_CLASSES_KEY, &card->classes, err));
     TRY(parse_metadata(file, key, &experiment, err));
     enum status status = from_experiment(card, experiment, learner, err);
-    cJSON_Delete(experiment);
+    json_free(experiment);
     TRY(status);
     return keep_refusal(card, read_model(card, err), err);
 }
@@ -145,52 +144,54 @@ static enum status name_model(struct card *card, struct error *err)
     if (!card->has_model)
         return STATUS_OK;
     described_name(&card->model);
-    cJSON *model;
+    struct json *model;
     enum status status = described_write(&card->model, &model, err);
     TRY(keys_set(card->experiment, "model", model, err));
     TRY(status);
     return card->model.classes == UNSET
                ? STATUS_OK
-               : keys_set(model, "classes", cJSON_CreateNumber(card->model.classes), err);
+               : keys_set(model, "classes", json_new_number(card->model.classes), err);
 }
 
-enum status card_from_config(struct card *card, const cJSON *config, const cJSON *processor,
-                             struct error *err)
+enum status card_from_config(struct card *card, const struct json *config,
+                             const struct json *processor, struct error *err)
 {
     if (!timm_claims(config) && !transformers_claims(config))
         return STATUS_OK;
     card->is_config = true;
-    card->experiment = cJSON_CreateObject();
-    struct config_reading reading = {.data = cJSON_AddObjectToObject(card->experiment, "data")};
-    if (!reading.data || !(reading.model = cJSON_AddObjectToObject(card->experiment, "model")))
+    card->experiment = json_new(JSON_OBJECT);
+    struct config_reading reading = {.data =
+                                         json_add(card->experiment, "data", json_new(JSON_OBJECT))};
+    if (!reading.data ||
+        !(reading.model = json_add(card->experiment, "model", json_new(JSON_OBJECT))))
         return error_memory(err);
     enum status status = timm_claims(config) ? timm_read(config, &reading, err)
                                              : transformers_read(config, processor, &reading, err);
     card->classes = reading.classes;
     card->guesses_data = reading.guesses_data;
     if (!reading.data->child)
-        cJSON_DeleteItemFromObjectCaseSensitive(card->experiment, "data");
+        json_remove(card->experiment, "data");
     if (status == STATUS_OK && reading.is_multi_label)
-        status = keys_set(card->experiment, "loss", cJSON_Parse("{\"type\": \"bce\"}"), err);
+        status = keys_set(card->experiment, "loss", json_from("{\"type\": \"bce\"}"), err);
     return keep_refusal(card, status == STATUS_OK ? name_model(card, err) : status, err);
 }
 
 enum status card_list_classes(const struct card *card, struct pool *pool, struct name_list *classes,
                               struct error *err)
 {
-    const char **names = pool_alloc(pool, (size_t)cJSON_GetArraySize(card->classes), sizeof *names);
+    const char **names = pool_alloc(pool, (size_t)json_size(card->classes), sizeof *names);
     *classes = (struct name_list){names};
-    for (const cJSON *name = card->classes ? card->classes->child : NULL;
-         name && cJSON_IsString(name); name = name->next)
-        if (!names || !(names[classes->count++] = pool_string(pool, name->valuestring)))
+    for (const struct json *name = card->classes ? card->classes->child : NULL;
+         name && json_is(name, JSON_STRING); name = name->next)
+        if (!names || !(names[classes->count++] = pool_string(pool, name->text)))
             return error_memory(err);
     return STATUS_OK;
 }
 
 void card_free(struct card *card)
 {
-    cJSON_Delete(card->experiment);
-    cJSON_Delete(card->classes);
+    json_free(card->experiment);
+    json_free(card->classes);
     pool_free(&card->pool);
     *card = (struct card){0};
 }

@@ -9,8 +9,8 @@ struct card {
     /* Parts of an experiment: `data`, with only card_data_keys; `model`; `loss`; the types of
      * `compression`. It names no path.
      */
-    cJSON *experiment;
-    cJSON *classes; /* a list of names */
+    struct json *experiment;
+    struct json *classes; /* a list of names */
     /* Its `model`, if that says what it is and Stoker has such a one. If Stoker has none, `refusal`
      * says why. */
     bool has_model;
@@ -41,8 +41,8 @@ enum status card_from_file(struct card *card, const struct tensor_file *file, in
 
 /* From the config.json of timm or transformers; of others it says nothing. `processor` is the
  * preprocessor_config.json beside it, or NULL. */
-enum status card_from_config(struct card *card, const cJSON *config, const cJSON *processor,
-                             struct error *err);
+enum status card_from_config(struct card *card, const struct json *config,
+                             const struct json *processor, struct error *err);
 
 /* Its classes' names, copied into the pool. */
 enum status card_list_classes(const struct card *card, struct pool *pool, struct name_list *classes,

@@ -121,7 +121,8 @@ static enum status open_file(struct tensor_file *file, const struct fetched *fet
 }
 
 /* `*out` stays NULL if there is no such file. */
-static enum status read_config(const struct fetched_config *config, cJSON **out, struct error *err)
+static enum status read_config(const struct fetched_config *config, struct json **out,
+                               struct error *err)
 {
     enum status status = *config->file.text ? json_read_file(config->file.text, HUB_LARGEST_CONFIG,
                                                              JSON_RELAXED, out, err)
@@ -139,14 +140,14 @@ static enum status read_card(struct pretrained *pretrained, const struct fetched
     TRY(card_from_file(&pretrained->card, &pretrained->file, learner, err));
     if (pretrained->card.experiment)
         return STATUS_OK;
-    cJSON *config = NULL, *processor = NULL;
+    struct json *config = NULL, *processor = NULL;
     enum status status = read_config(&fetched->config, &config, err);
     if (status == STATUS_OK && json_member(config, "model_type"))
         status = read_config(&fetched->processor, &processor, err);
     if (status == STATUS_OK)
         status = card_from_config(&pretrained->card, config, processor, err);
-    cJSON_Delete(config);
-    cJSON_Delete(processor);
+    json_free(config);
+    json_free(processor);
     return status;
 }
 

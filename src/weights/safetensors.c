@@ -22,8 +22,8 @@ static bool claims(const char *start)
     return start[LENGTH_BYTES] == '{' && !is_text;
 }
 
-static enum status read_header(const struct tensor_file *file, cJSON **header, uint64_t *data_start,
-                               struct error *err)
+static enum status read_header(const struct tensor_file *file, struct json **header,
+                               uint64_t *data_start, struct error *err)
 {
     uint64_t length;
     TRY(file_read_at(file->fd, file->name, 0, &length, LENGTH_BYTES, err));
@@ -55,35 +55,37 @@ static enum status read_header(const struct tensor_file *file, cJSON **header, u
     return status;
 }
 
-static bool is_count(const cJSON *value, double most)
+static bool is_count(const struct json *value, double most)
 {
-    return value && json_is_integer(value) && value->valuedouble >= 0 && value->valuedouble <= most;
+    return value && json_is_integer(value) && value->number >= 0 && value->number <= most;
 }
 
-static enum status read_entry(const cJSON *entry, struct stored_tensor *tensor, struct error *err)
+static enum status read_entry(const struct json *entry, struct stored_tensor *tensor,
+                              struct error *err)
 {
-    const cJSON *dims = json_member(entry, "shape"), *range = json_member(entry, "data_offsets");
-    const cJSON *begin = cJSON_GetArrayItem(range, 0), *end = cJSON_GetArrayItem(range, 1);
-    if (cJSON_GetArraySize(range) != 2 || !is_count(begin, 0x1p53) || !is_count(end, 0x1p53) ||
-        !dims || !cJSON_IsArray(dims) || !json_string(entry, "dtype", NULL) ||
-        end->valuedouble < begin->valuedouble)
+    const struct json *dims = json_member(entry, "shape"),
+                      *range = json_member(entry, "data_offsets");
+    const struct json *begin = json_item(range, 0), *end = json_item(range, 1);
+    if (json_size(range) != 2 || !is_count(begin, 0x1p53) || !is_count(end, 0x1p53) || !dims ||
+        !json_is(dims, JSON_ARRAY) || !json_string(entry, "dtype", NULL) ||
+        end->number < begin->number)
         return error_set(err, ERR_INPUT, "it needs a dtype, a shape and data_offsets");
-    *tensor = (struct stored_tensor){entry->string, .offset = (uint64_t)begin->valuedouble,
-                                     .end = (uint64_t)end->valuedouble};
-    if (cJSON_GetArraySize(dims) <= SHAPE_MAX_RANK)
+    *tensor = (struct stored_tensor){entry->key, .offset = (uint64_t)begin->number,
+                                     .end = (uint64_t)end->number};
+    if (json_size(dims) <= SHAPE_MAX_RANK)
         tensor->desc.dtype = dtype_from_name(json_string(entry, "dtype", ""));
     if (tensor->desc.dtype == DTYPE_NONE)
         return STATUS_OK;
 
     struct shape *shape = &tensor->desc.shape;
     double bytes = (double)dtype_bytes(tensor->desc.dtype);
-    for (const cJSON *dim = dims->child; dim; dim = dim->next) {
+    for (const struct json *dim = dims->child; dim; dim = dim->next) {
         if (!is_count(dim, INT_MAX))
             return error_set(err, ERR_INPUT, "its shape is not a list of sizes");
-        shape->dims[shape->rank++] = (int)dim->valuedouble;
-        bytes *= dim->valuedouble;
+        shape->dims[shape->rank++] = (int)dim->number;
+        bytes *= dim->number;
     }
-    if (end->valuedouble - begin->valuedouble != bytes)
+    if (end->number - begin->number != bytes)
         return error_set(err, ERR_INPUT, "its data_offsets do not match its shape, %s",
                          shape_format(shape).text);
     uint64_t stride = 1;
@@ -100,15 +102,14 @@ static int by_place(const void *a, const void *b)
     return (first->end > second->end) - (first->end < second->end);
 }
 
-static enum status read_entries(struct tensor_file *file, const cJSON *header, uint64_t data_start,
-                                struct error *err)
+static enum status read_entries(struct tensor_file *file, const struct json *header,
+                                uint64_t data_start, struct error *err)
 {
-    const cJSON *entry;
-    cJSON_ArrayForEach(entry, header)
-    {
+    const struct json *entry;
+    JSON_EACH (entry, header) {
         struct stored_tensor tensor;
         if (read_entry(entry, &tensor, err) != STATUS_OK)
-            return error_prefix(err, "%s: tensor %s", file->name, entry->string);
+            return error_prefix(err, "%s: tensor %s", file->name, entry->key);
         tensor.offset += data_start;
         tensor.end += data_start;
         TRY(tensor_file_add(file, tensor, err));
@@ -128,28 +129,28 @@ static enum status read_entries(struct tensor_file *file, const cJSON *header, u
     return STATUS_OK;
 }
 
-static enum status take_metadata(struct tensor_file *file, cJSON *header, struct error *err)
+static enum status take_metadata(struct tensor_file *file, struct json *header, struct error *err)
 {
-    cJSON *metadata = cJSON_DetachItemFromObjectCaseSensitive(header, metadata_key);
+    struct json *metadata = json_detach(header, json_member(header, metadata_key));
     if (!metadata)
         return STATUS_OK;
-    cJSON_Delete(file->metadata);
+    json_free(file->metadata);
     file->metadata = metadata;
-    for (const cJSON *entry = metadata->child; entry; entry = entry->next)
-        if (!cJSON_IsString(entry) || !entry->string)
+    for (const struct json *entry = metadata->child; entry; entry = entry->next)
+        if (!json_is(entry, JSON_STRING) || !entry->key)
             return error_set(err, ERR_INPUT, "%s: its metadata is not all strings", file->name);
     return STATUS_OK;
 }
 
 static enum status open_safetensors(struct tensor_file *file, struct error *err)
 {
-    cJSON *header = NULL;
+    struct json *header = NULL;
     uint64_t data_start = 0;
     TRY(read_header(file, &header, &data_start, err));
     enum status status = take_metadata(file, header, err);
     if (status == STATUS_OK)
         status = read_entries(file, header, data_start, err);
-    cJSON_Delete(header);
+    json_free(header);
     return status;
 }
 

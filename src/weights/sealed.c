@@ -61,10 +61,10 @@ enum status sealed_write_again(const struct tensor_file *file, const char *path,
     struct safetensors_entry entries[SEALED_MOST_ENTRIES];
     struct tensor_set tensors = {0};
     int count = 0;
-    for (const cJSON *entry = file->metadata->child; entry && count < SEALED_MOST_ENTRIES - 2;
+    for (const struct json *entry = file->metadata->child; entry && count < SEALED_MOST_ENTRIES - 2;
          entry = entry->next)
-        if (!string_equal(entry->string, checksum_key) && !string_equal(entry->string, format_key))
-            entries[count++] = (struct safetensors_entry){entry->string, entry->valuestring};
+        if (!string_equal(entry->key, checksum_key) && !string_equal(entry->key, format_key))
+            entries[count++] = (struct safetensors_entry){entry->key, entry->text};
     enum status status = tensor_file_read_all(file, &tensors, err);
     if (status == STATUS_OK)
         status = sealed_write(path, &tensors, entries, count, err);
@@ -98,10 +98,10 @@ static enum status matches_as(const struct tensor_file *file, bool as_stated, bo
 {
     struct safetensors_entry entries[SEALED_MOST_ENTRIES];
     int count = 0;
-    for (const cJSON *entry = file->metadata->child; entry && count < SEALED_MOST_ENTRIES;
+    for (const struct json *entry = file->metadata->child; entry && count < SEALED_MOST_ENTRIES;
          entry = entry->next)
-        if (!string_equal(entry->string, checksum_key))
-            entries[count++] = (struct safetensors_entry){entry->string, entry->valuestring};
+        if (!string_equal(entry->key, checksum_key))
+            entries[count++] = (struct safetensors_entry){entry->key, entry->text};
     for (int i = 0; i < count && !as_stated; i++)
         if (string_equal(entries[i].key, format_key))
             entries[i].value = format_for(entries, count);

@@ -39,11 +39,11 @@ static enum status check_places(const struct tensor_file *file, const struct sha
                              file->tensors[i].name);
         TRY(dictionary_add(found, file->tensors[i].name, (int)i, err));
     }
-    for (const cJSON *place = shards->places->child; place; place = place->next) {
-        int at = dictionary_find(found, place->string);
-        if (at < 0 || !string_equal(file->tensors[at].source, place->valuestring))
-            return error_set(err, ERR_INPUT, "its shard %s lacks the tensor %s", place->valuestring,
-                             place->string);
+    for (const struct json *place = shards->places->child; place; place = place->next) {
+        int at = dictionary_find(found, place->key);
+        if (at < 0 || !string_equal(file->tensors[at].source, place->text))
+            return error_set(err, ERR_INPUT, "its shard %s lacks the tensor %s", place->text,
+                             place->key);
     }
     return STATUS_OK;
 }
@@ -53,7 +53,7 @@ enum status sharded_open(struct tensor_file *file, const char *path, const char 
 {
     *file = (struct tensor_file){.format = &format_sharded, .fd = -1};
     if (!(file->name = pool_string(&file->pool, name)) ||
-        !(file->metadata = cJSON_CreateObject()) ||
+        !(file->metadata = json_new(JSON_OBJECT)) ||
         !(file->shards = pool_alloc(&file->pool, SHARDS_MOST, sizeof *file->shards)))
         return error_memory(err);
     struct shards shards;

@@ -62,7 +62,7 @@ enum status tensor_file_open(struct tensor_file *file, const char *path, const c
                              struct error *err)
 {
     *file = (struct tensor_file){.fd = -1};
-    if (!(file->name = pool_string(&file->pool, name)) || !(file->metadata = cJSON_CreateObject()))
+    if (!(file->name = pool_string(&file->pool, name)) || !(file->metadata = json_new(JSON_OBJECT)))
         return error_memory(err);
     TRY(file_open(path, &file->fd, &file->bytes, err));
     TRY(choose_format(file, err));
@@ -80,7 +80,7 @@ void tensor_file_close(struct tensor_file *file)
     if (file->name && file->fd >= 0)
         close(file->fd);
     free(file->tensors);
-    cJSON_Delete(file->metadata);
+    json_free(file->metadata);
     pool_free(&file->pool);
     *file = (struct tensor_file){0};
 }

@@ -45,7 +45,7 @@ struct tensor_file {
     uint64_t bytes;
     struct stored_tensor *tensors; /* in the file's order */
     size_t count, capacity;
-    cJSON *metadata; /* an object of strings */
+    struct json *metadata; /* an object of strings */
     struct archive *archive;
     struct tensor_file *companion; /* a checkpoint's frozen weights, or NULL */
     struct tensor_file *shards;    /* if it is only their index */

@@ -209,7 +209,7 @@ static enum status visit(struct walk *walk, struct pickled *value, struct error 
     return STATUS_OK;
 }
 
-static enum status note_scalar(cJSON *metadata, const char *key, const struct pickled *value,
+static enum status note_scalar(struct json *metadata, const char *key, const struct pickled *value,
                                struct error *err)
 {
     char text[256];
@@ -221,7 +221,7 @@ static enum status note_scalar(cJSON *metadata, const char *key, const struct pi
         string_copy(text, sizeof text, text_of(value, PICKLED_STRING));
     if (!*key || !*text || json_member(metadata, key))
         return STATUS_OK;
-    return cJSON_AddStringToObject(metadata, key, text) ? STATUS_OK : error_memory(err);
+    return json_add(metadata, key, json_new_string(text)) ? STATUS_OK : error_memory(err);
 }
 
 enum status torch_collect(struct tensor_file *file, struct pickled *root,

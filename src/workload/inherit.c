@@ -32,9 +32,9 @@ static enum status infer(const struct pretrained *pretrained, struct spelling sp
                          struct model_spec *theirs, struct error *err)
 {
     const struct naming *naming = spelling.naming;
-    cJSON *section = cJSON_Parse(path_format("{\"config\": {%s}}", naming->conventions).text);
+    struct json *section = json_from(path_format("{\"config\": {%s}}", naming->conventions).text);
     enum status status = section ? described_read(section, pool, theirs, err) : error_memory(err);
-    cJSON_Delete(section);
+    json_free(section);
     TRY(status);
     theirs->arch = ours->arch;
     theirs->library = (int)naming->library;
@@ -97,13 +97,13 @@ enum status inherit_model(struct experiment *experiment, int learner,
     return error_prefix(err, "%s", pretrained->file.name);
 }
 
-static const cJSON *their_data(const struct pretrained *pretrained)
+static const struct json *their_data(const struct pretrained *pretrained)
 {
     return json_member(pretrained->card.experiment, "data");
 }
 
-static enum status inherit(struct experiment *experiment, const cJSON *theirs, const char *key,
-                           struct error *err)
+static enum status inherit(struct experiment *experiment, const struct json *theirs,
+                           const char *key, struct error *err)
 {
     struct text value = {0};
     json_put_tree(&(struct json_writer){&value}, NULL, theirs);
@@ -115,7 +115,7 @@ static enum status inherit(struct experiment *experiment, const cJSON *theirs, c
     return status;
 }
 
-static enum status inherit_open(struct experiment *experiment, const cJSON *theirs,
+static enum status inherit_open(struct experiment *experiment, const struct json *theirs,
                                 struct text *taken, struct error *err)
 {
     const struct data_spec ours = experiment->data;
@@ -137,7 +137,7 @@ static enum status inherit_open(struct experiment *experiment, const cJSON *thei
         {"std", alike && ours.std.count == 0},
     };
     for (int i = 0; i < COUNT_OF(keys); i++) {
-        const cJSON *value = json_member(theirs, keys[i].key);
+        const struct json *value = json_member(theirs, keys[i].key);
         if (!keys[i].is_open || !value)
             continue;
         TRY(inherit(experiment, value, keys[i].key, err));
@@ -170,24 +170,24 @@ static enum status inherit_imagenets(struct experiment *experiment, struct text 
                                      struct error *err)
 {
     static const char json[] = "{" CARD_IMAGENET_COLOURS "}";
-    cJSON *colours;
+    struct json *colours;
     size_t before = taken->length;
     TRY(json_parse(json, strlen(json), JSON_STRICT, &colours, err));
     enum status status = inherit_open(experiment, colours, taken, err);
     if (taken->length > before)
         text_add(taken, " (ImageNet's, since their file is silent)");
-    cJSON_Delete(colours);
+    json_free(colours);
     return status;
 }
 
 /* A card that states no levels is of weights that were given the whole range. */
 static struct levels their_levels(const struct pretrained *pretrained)
 {
-    const cJSON *levels = json_member(their_data(pretrained), "levels");
-    if (cJSON_GetArraySize(levels) != 2)
+    const struct json *levels = json_member(their_data(pretrained), "levels");
+    if (json_size(levels) != 2)
         return their_data(pretrained) ? whole_levels : (struct levels){0};
-    return (struct levels){CLAMP(levels->child->valueint, INT16_MIN, UINT16_MAX),
-                           CLAMP(levels->child->next->valueint, INT16_MIN, UINT16_MAX)};
+    return (struct levels){CLAMP(json_as_int(levels->child), INT16_MIN, UINT16_MAX),
+                           CLAMP(json_as_int(levels->child->next), INT16_MIN, UINT16_MAX)};
 }
 
 enum status inherit_preparation(struct experiment *experiment, const struct pretrained *pretrained,
@@ -212,8 +212,8 @@ static void warn(const struct pretrained *pretrained, const char *doubt, struct 
 void inherit_compare_masks(const struct experiment *experiment, const struct pretrained *pretrained,
                            struct text *warnings)
 {
-    const cJSON *theirs = json_member(pretrained->card.experiment, "compression");
-    for (const cJSON *item = theirs ? theirs->child : NULL; item; item = item->next) {
+    const struct json *theirs = json_member(pretrained->card.experiment, "compression");
+    for (const struct json *item = theirs ? theirs->child : NULL; item; item = item->next) {
         for (enum compression_type type = COMPRESSION_SPARSITY; type < COMPRESSION_COUNT; type++) {
             const struct compression_spec *ours = experiment_compression(experiment, type);
             const char *name = schema_compression_name(type);
@@ -232,7 +232,7 @@ void inherit_compare_masks(const struct experiment *experiment, const struct pre
 void inherit_compare(const struct data_spec *ours, bool is_measured,
                      const struct pretrained *pretrained, struct dataset *dataset)
 {
-    const cJSON *theirs = their_data(pretrained);
+    const struct json *theirs = their_data(pretrained);
     if (pretrained_is_open(pretrained) && is_measured && !json_member(theirs, "mean"))
         warn(pretrained,
              "it does not say what data.mean and data.std it was trained with, so the data's own "
@@ -240,8 +240,8 @@ void inherit_compare(const struct data_spec *ours, bool is_measured,
              &dataset->warnings);
     bool differs = false;
     for (int c = 0; c < ours->channels; c++) {
-        double mean = cJSON_GetNumberValue(cJSON_GetArrayItem(json_member(theirs, "mean"), c));
-        double std = cJSON_GetNumberValue(cJSON_GetArrayItem(json_member(theirs, "std"), c));
+        double mean = json_as_number(json_item(json_member(theirs, "mean"), c));
+        double std = json_as_number(json_item(json_member(theirs, "std"), c));
         differs |= fabs(ours->mean.items[c] - mean) + fabs(ours->std.items[c] - std) > std / 10;
     }
     if (differs)

@@ -11,7 +11,7 @@ struct sequel_request {
     const char *parent;
     const struct experiment
         *experiment;                /* the parent's, with its fixes, and the data's new place */
-    const cJSON *summary;           /* or NULL */
+    const struct json *summary;     /* or NULL */
     int64_t step;                   /* or UNSET, for the best model */
     const struct setting *settings; /* of any key */
     int setting_count;

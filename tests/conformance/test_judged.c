@@ -10,8 +10,8 @@
 #include "tests/support/support.h"
 
 /* Each tensor is named "FILE:MODE:N", and is what Pillow makes of that file at its shape. */
-static void check_images(const char *name, const struct tensor_set *wanted, const cJSON *metadata,
-                         const void *context)
+static void check_images(const char *name, const struct tensor_set *wanted,
+                         const struct json *metadata, const void *context)
 {
     (void)name;
     (void)context;
@@ -45,7 +45,7 @@ TEST(images_match_pillow)
 
 /* Each tensor is named "IMAGE:KIND:AMOUNT", and kind 0 is the image itself. */
 static void check_retouches(const char *name, const struct tensor_set *wanted,
-                            const cJSON *metadata, const void *context)
+                            const struct json *metadata, const void *context)
 {
     (void)name, (void)metadata, (void)context;
     for (const struct named_tensor *want = wanted->tensors; want < wanted->tensors + wanted->count;
@@ -76,8 +76,8 @@ static double value_of(const struct accumulator *accumulator, const char *name)
     return metric_compute(metric, k, accumulator);
 }
 
-static void check_scores(const char *name, const struct tensor_set *set, const cJSON *metadata,
-                         const void *context)
+static void check_scores(const char *name, const struct tensor_set *set,
+                         const struct json *metadata, const void *context)
 {
     (void)metadata;
     (void)context;
@@ -114,8 +114,8 @@ TEST(scores_match_scikit_learn)
 }
 
 /* Each entry of the metadata is a `reid` section, and names the tensor of what that should give. */
-static void check_rankings(const char *name, const struct tensor_set *set, const cJSON *metadata,
-                           const void *backend)
+static void check_rankings(const char *name, const struct tensor_set *set,
+                           const struct json *metadata, const void *backend)
 {
     const struct named_tensor *features = must_find(set, "", "features");
     int rows = features->desc.shape.dims[0];
@@ -128,9 +128,9 @@ static void check_rankings(const char *name, const struct tensor_set *set, const
         reid_set.identity_count = MAX(reid_set.identity_count, facts[i][0] + 1);
         reid_set.query_count += facts[i][2];
     }
-    for (const cJSON *entry = metadata->child; entry; entry = entry->next) {
-        struct experiment *experiment = must_parse(entry->valuestring);
-        const double *want = must_find(set, "", entry->string)->data;
+    for (const struct json *entry = metadata->child; entry; entry = entry->next) {
+        struct experiment *experiment = must_parse(entry->text);
+        const double *want = must_find(set, "", entry->key)->data;
         struct accumulator ranked = {0};
         struct error err;
         assert_ok(accumulator_open(&ranked, (struct accumulator_options){0}, &err));
@@ -151,8 +151,8 @@ static void check_rankings(const char *name, const struct tensor_set *set, const
                              ? 1.5 / sqrt(10.0 * ranked.sums.samples)
                              : 0;
         for (int i = 0; i < COUNT_OF(got); i++)
-            assert_near(path_format("%s, %s: score %d", name, entry->string, i).text, got[i],
-                        want[i], 1e-5 + (i > 2) * scatter);
+            assert_near(path_format("%s, %s: score %d", name, entry->key, i).text, got[i], want[i],
+                        1e-5 + (i > 2) * scatter);
         accumulator_close(&ranked);
         experiment_free(experiment);
     }
@@ -175,8 +175,8 @@ struct schedule_row {
     double score; /* of the step's epoch, whose training loss is 1 less this */
 };
 
-static void check_schedules(const char *name, const struct tensor_set *set, const cJSON *metadata,
-                            const void *context)
+static void check_schedules(const char *name, const struct tensor_set *set,
+                            const struct json *metadata, const void *context)
 {
     (void)name;
     (void)context;

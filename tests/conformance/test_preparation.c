@@ -6,7 +6,7 @@
 #include "tests/support/support.h"
 
 /* Each tensor is named "FILE:TOLERANCE:N", and its metadata is an object of those keys. */
-static void check(const char *name, const struct tensor_set *wanted, const cJSON *metadata,
+static void check(const char *name, const struct tensor_set *wanted, const struct json *metadata,
                   const void *context)
 {
     (void)name, (void)context;

@@ -198,7 +198,7 @@ static double compare(const struct contest *contest, const struct named_tensor *
     return sqrt(error) / allowed;
 }
 
-static void check(const char *name, const struct tensor_set *fixture, const cJSON *metadata,
+static void check(const char *name, const struct tensor_set *fixture, const struct json *metadata,
                   const void *context)
 {
     const struct setup *setup = context;

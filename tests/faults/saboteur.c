@@ -1,6 +1,5 @@
 #include "tests/faults/saboteur.h"
 
-#include <cjson/cJSON.h>
 #include <errno.h>
 #include <stdatomic.h>
 #include <stdio.h>
@@ -69,7 +68,6 @@ ssize_t __wrap_write(int fd, const void *bytes, size_t count)
 
 void saboteur_arm(enum sabotage kind, int nth)
 {
-    cJSON_InitHooks(&(cJSON_Hooks){__wrap_malloc, free});
     countdown = nth;
     armed = kind;
 }

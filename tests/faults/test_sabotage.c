@@ -56,7 +56,7 @@ static void open_scene(struct scene *scene, const char *weights)
 {
     struct error err;
     struct text json = {0}, report = {0};
-    cJSON *facts;
+    struct json *facts;
     assert_ok(
         json_read_file(fixture_path("saved/facts.json").text, 100000, JSON_STRICT, &facts, &err));
     json_put_tree(&(struct json_writer){&json}, NULL, json_member(facts, "experiment"));
@@ -66,7 +66,7 @@ static void open_scene(struct scene *scene, const char *weights)
                              (struct setting){"model.weights", fixture_path(weights).text}, &err));
     assert_ok(workload_open(&scene->workload, scene->experiment, NULL, &err));
     assert_ok(workload_initialise(&scene->workload, &report, &err));
-    cJSON_Delete(facts);
+    json_free(facts);
     text_free(&json);
     text_free(&report);
 }

@@ -12,7 +12,7 @@ if(STOKER_SANITIZE MATCHES fuzzer)
     # No target computes, and the backends would take longer to compile than all the rest.
     foreach(property LINK_LIBRARIES INTERFACE_LINK_LIBRARIES)
         get_target_property(uses workload ${property})
-        list(REMOVE_ITEM uses cpu ref)
+        list(REMOVE_ITEM uses proof)
         set_target_properties(workload PROPERTIES ${property} "${uses}")
     endforeach()
     add_library(driver INTERFACE)

@@ -25,18 +25,17 @@ static struct hash_text hash_of(const struct tensor_set *tensors)
     return hash_end(&hash);
 }
 
-static void check_sealed(const struct tensor_set *tensors, const cJSON *metadata)
+static void check_sealed(const struct tensor_set *tensors, const struct json *metadata)
 {
     struct safetensors_entry entries[SEALED_MOST_ENTRIES - 2];
     struct path path = scratch_path("sealed.safetensors");
     struct checkpoint checkpoint;
     struct error err;
     int count = 0;
-    for (const cJSON *entry = metadata->child; entry && count < COUNT_OF(entries);
+    for (const struct json *entry = metadata->child; entry && count < COUNT_OF(entries);
          entry = entry->next)
-        if (!string_equal(entry->string, "checksum") &&
-            !string_equal(entry->string, "stoker_format"))
-            entries[count++] = (struct safetensors_entry){entry->string, entry->valuestring};
+        if (!string_equal(entry->key, "checksum") && !string_equal(entry->key, "stoker_format"))
+            entries[count++] = (struct safetensors_entry){entry->key, entry->text};
     assert_ok(sealed_write(path.text, tensors, entries, count, &err));
 
     if (accepts(checkpoint_read(path.text, &checkpoint, &err), path.text)) {

@@ -100,7 +100,7 @@ struct path fixture_path(const char *name)
 
 void each_fixture(const char *prefix,
                   void (*check)(const char *name, const struct tensor_set *tensors,
-                                const cJSON *metadata, const void *context),
+                                const struct json *metadata, const void *context),
                   const void *context)
 {
     struct listing listing;

@@ -45,7 +45,7 @@ struct path fixture_path(const char *name);
 /* Calls `check` on each fixture whose name starts so, and fails if there is none. */
 void each_fixture(const char *prefix,
                   void (*check)(const char *name, const struct tensor_set *tensors,
-                                const cJSON *metadata, const void *context),
+                                const struct json *metadata, const void *context),
                   const void *context);
 const struct named_tensor *must_find(const struct tensor_set *set, const char *prefix,
                                      const char *name);

@@ -22,12 +22,12 @@ TEST(every_double_survives_json)
             memcpy(&value, &bits, sizeof value);
         if (!isfinite(value))
             continue;
-        cJSON *read;
+        struct json *read;
         text_clear(&text);
         json_put_number(&(struct json_writer){&text}, NULL, value);
         assert_ok(json_parse(text.data, text.length, JSON_STRICT, &read, &err));
-        assert_near(text.data, read->valuedouble, value, 0);
-        cJSON_Delete(read);
+        assert_near(text.data, read->number, value, 0);
+        json_free(read);
     }
     text_free(&text);
 }
@@ -45,10 +45,65 @@ TEST(json_traps_are_errors)
         {"\xff\xfe{", "UTF-16"},
     };
     struct error err;
-    cJSON *read;
+    struct json *read;
     for (int i = 0; i < COUNT_OF(cases); i++)
         assert_refused(json_parse(cases[i][0], strlen(cases[i][0]), JSON_RELAXED, &read, &err),
                        cases[i][1]);
+}
+
+TEST(json_strings_and_numbers_are_read_as_they_are_spelled)
+{
+    static const char *const strings[][2] = {
+        {"\"a\\\"\\\\\\/\\b\\f\\n\\r\\t\"", "a\"\\/\b\f\n\r\t"},
+        {"\"\\u00e9\\u20AC\\ud83d\\ude00\"", "\xc3\xa9\xe2\x82\xac\xf0\x9f\x98\x80"},
+        {"\"\xe9\t\"", "\xe9\t"},
+    };
+    static const char *const refused[] = {
+        "\"\\ud83d\"",
+        "\"\\ude00\"",
+        "\"\\ud83d\\u0041\"",
+        "\"\\u12\"",
+        "\"\\x\"",
+        "\"\\",
+        "\"a",
+        "0x10",
+        "-inf",
+        "-",
+        "+1",
+        "[1 2]",
+        "[1,]",
+        "{\"a\" 1}",
+        "{1: 2}",
+        "{\"a\":}",
+        "[}",
+        "tru",
+        "",
+    };
+    struct json *value;
+    struct error err;
+    for (int i = 0; i < COUNT_OF(strings); i++) {
+        assert_ok(json_parse(strings[i][0], strlen(strings[i][0]), JSON_STRICT, &value, &err));
+        assert_string_equal(json_as_string(value), strings[i][1]);
+        json_free(value);
+    }
+    for (int i = 0; i < COUNT_OF(refused); i++)
+        assert_refused(json_parse(refused[i], strlen(refused[i]), JSON_STRICT, &value, &err),
+                       "line 1");
+}
+
+TEST(a_json_tree_stays_whole_as_it_is_changed)
+{
+    struct json *tree = json_from("{\"a\": [1, 2], \"b\": null, \"c\": 3}"),
+                *copy = json_copy(tree);
+    struct json *wanted = json_from("{\"d\": \"x\", \"a\": [{\"e\": true}, 2]}");
+    json_remove(tree, "c");
+    assert_non_null(json_add(tree, "d", json_new_string("x")));
+    json_remove(tree, "b");
+    assert_true(json_replace(json_item(json_member(tree, "a"), 0), json_from("{\"e\": true}")));
+    assert_true(json_equal(tree, wanted) && !json_equal(tree, copy) && json_size(copy) == 3);
+    json_free(tree);
+    json_free(copy);
+    json_free(wanted);
 }
 
 TEST(json_as_people_type_it_is_read)
@@ -56,11 +111,11 @@ TEST(json_as_people_type_it_is_read)
     const char *text =
         "\xef\xbb\xbf// note\r\n{\"a\": \"x//y,]\", /* b */ \"A\": [1, 2,], // end\r\n}";
     struct error err;
-    cJSON *read;
+    struct json *read;
     assert_ok(json_parse(text, strlen(text), JSON_RELAXED, &read, &err));
     assert_string_equal(json_string(read, "a", ""), "x//y,]");
-    assert_int_equal(cJSON_GetArraySize(json_member(read, "A")), 2);
-    cJSON_Delete(read);
+    assert_int_equal(json_size(json_member(read, "A")), 2);
+    json_free(read);
     assert_refused(json_parse(text, strlen(text), JSON_STRICT, &read, &err), "not valid JSON");
 }
 
@@ -229,6 +284,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_double_survives_json),
         cmocka_unit_test(json_traps_are_errors),
+        cmocka_unit_test(json_strings_and_numbers_are_read_as_they_are_spelled),
+        cmocka_unit_test(a_json_tree_stays_whole_as_it_is_changed),
         cmocka_unit_test(json_as_people_type_it_is_read),
         cmocka_unit_test(philox_is_philox),
         cmocka_unit_test(a_shuffle_is_a_permutation),

@@ -141,7 +141,7 @@ TEST(scores_come_back_from_json)
 
     struct text text = {0};
     struct json_writer writer = {&text};
-    cJSON *tree;
+    struct json *tree;
     json_begin_object(&writer, NULL);
     scores_write(&scores, &writer);
     scores_write_tables(&accumulator, NULL, 0, &writer);
@@ -152,7 +152,7 @@ TEST(scores_come_back_from_json)
     struct scores again = scores_read(tree);
     assert_int_equal(again.count, scores.count);
     assert_memory_equal(again.items, scores.items, (size_t)scores.count * sizeof *scores.items);
-    cJSON_Delete(tree);
+    json_free(tree);
     text_free(&text);
     accumulator_close(&accumulator);
 }

@@ -4,16 +4,22 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "base/json_syntax.h"
 #include "protocol/records.h"
 #include "tests/support/support.h"
 
-static int json_allocations;
+static int parsings;
 
-static void *count_allocation(size_t size)
+/* NOLINTBEGIN(*-reserved-*): these are the linker's names */
+struct json *__real_json_syntax_read(struct json_cursor *cursor);
+struct json *__wrap_json_syntax_read(struct json_cursor *cursor);
+
+struct json *__wrap_json_syntax_read(struct json_cursor *cursor)
 {
-    json_allocations++;
-    return malloc(size);
+    parsings++;
+    return __real_json_syntax_read(cursor);
 }
+/* NOLINTEND(*-reserved-*) */
 
 /* Of either sign and of many sizes, so that some are written with an exponent. */
 static double any_number(struct random *random)
@@ -52,13 +58,13 @@ static bool check_readers_agree(const struct event *event)
     struct text line = {0}, got_line = {0}, want_line = {0};
     struct event got, want = {0};
     struct error err;
-    cJSON *record;
+    struct json *record;
     event_write(event, &line);
     assert_ok(json_parse(line.data, line.length, JSON_STRICT, &record, &err));
     assert_true(event_read(record, &want));
-    cJSON_Delete(record);
+    json_free(record);
 
-    json_allocations = 0;
+    parsings = 0;
     assert_true(records_parse(line.data, line.length, &got));
     settle("lr", &got.update.lr, want.update.lr);
     settle("momentum", &got.update.momentum, want.update.momentum);
@@ -71,7 +77,7 @@ static bool check_readers_agree(const struct event *event)
     text_free(&line);
     text_free(&got_line);
     text_free(&want_line);
-    return json_allocations == 0;
+    return parsings == 0;
 }
 
 TEST(a_step_as_it_is_written_is_scanned_and_the_readers_agree)
@@ -99,6 +105,5 @@ int main(void)
         cmocka_unit_test(a_step_as_it_is_written_is_scanned_and_the_readers_agree),
         cmocka_unit_test(an_unusual_step_is_left_to_the_parser),
     };
-    cJSON_InitHooks(&(cJSON_Hooks){count_allocation, free});
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -49,7 +49,7 @@ static struct accumulator of_fixture(const struct tensor_set *set, const char *n
     return accumulator;
 }
 
-static void check_ece(const char *name, const struct tensor_set *set, const cJSON *metadata,
+static void check_ece(const char *name, const struct tensor_set *set, const struct json *metadata,
                       const void *context)
 {
     (void)metadata;
@@ -68,8 +68,8 @@ TEST(ece_matches_scikit_learn)
 }
 
 /* The draws are not SciPy's, which alone moves an end by 3% of the width. */
-static void check_intervals(const char *name, const struct tensor_set *set, const cJSON *metadata,
-                            const void *context)
+static void check_intervals(const char *name, const struct tensor_set *set,
+                            const struct json *metadata, const void *context)
 {
     (void)metadata;
     (void)context;

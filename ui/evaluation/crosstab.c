@@ -36,30 +36,30 @@ static bool count_cases(struct crosstab *cells, const struct casebook *book)
     return true;
 }
 
-static bool read_table(struct crosstab *cells, const cJSON *table, int classes)
+static bool read_table(struct crosstab *cells, const struct json *table, int classes)
 {
     size_t capacity = 0;
     int truth = 0;
-    for (const cJSON *row = table->child; row && truth < classes; row = row->next, truth++) {
+    for (const struct json *row = table->child; row && truth < classes; row = row->next, truth++) {
         if (!memory_reserve(&cells->items, &capacity, (size_t)cells->count + (size_t)classes,
                             sizeof *cells->items))
             return false;
         int predicted = 0;
-        for (const cJSON *cell = row->child; cell && predicted < classes;
+        for (const struct json *cell = row->child; cell && predicted < classes;
              cell = cell->next, predicted++)
-            if (cell->valueint > 0)
+            if (json_as_int(cell) > 0)
                 cells->items[cells->count++] =
-                    (struct crosstab_cell){truth, predicted, cell->valueint};
+                    (struct crosstab_cell){truth, predicted, json_as_int(cell)};
     }
     return cells->items != NULL;
 }
 
 void crosstab_fill(struct crosstab *cells, const struct casebook *book)
 {
-    const cJSON *table = json_member(book->head, "confusion");
-    bool is_filled = book->kind == REVIEW_CLASSES
-                         ? count_cases(cells, book)
-                         : cJSON_IsArray(table) && read_table(cells, table, book->label_count);
+    const struct json *table = json_member(book->head, "confusion");
+    bool is_filled = book->kind == REVIEW_CLASSES ? count_cases(cells, book)
+                                                  : json_is(table, JSON_ARRAY) &&
+                                                        read_table(cells, table, book->label_count);
     cells->pairs = calloc((size_t)cells->count + 1, sizeof *cells->pairs);
     cells->totals = calloc((size_t)book->label_count + 1, sizeof *cells->totals);
     if (!is_filled || !cells->pairs || !cells->totals) {

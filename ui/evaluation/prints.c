@@ -57,7 +57,7 @@ double prints_aspect(const struct prints *prints)
 /* Returns why not. A public set that has left the cache is not fetched again only to be shown. */
 static const char *open_source(struct prints *prints)
 {
-    const cJSON *head = prints->book->head;
+    const struct json *head = prints->book->head;
     const struct data_spec *spec = &prints->experiment->data;
     if (spec->dataset != DATASET_SHAPES && !path_exists(json_string(head, "source", "")))
         return "the data is gone";

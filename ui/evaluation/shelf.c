@@ -44,26 +44,26 @@ static void read_old_view(struct shelf *shelf, struct volume *volume, const char
 {
     enum { LARGEST = 1000000000 };
     struct path path = path_join(run, FOLDER_VIEW_OF_1_0);
-    cJSON *view = NULL;
+    struct json *view = NULL;
     if (!is_outdated(shelf, volume, path.text))
         return;
     json_read_file(path.text, LARGEST, JSON_STRICT, &view, &(struct error){0});
     bool is_val = string_equal(json_string(view, "split", ""), split_names[SPLIT_VAL]);
-    cJSON_DeleteItemFromObjectCaseSensitive(view, "cases");
+    json_remove(view, "cases");
     casebook_of_scores(&volume->book, is_val ? view : NULL, SPLIT_VAL, &(struct error){0});
-    cJSON_Delete(view);
+    json_free(view);
 }
 
 static void read_summary(struct shelf *shelf, struct volume *volume, const char *run,
                          enum split_kind split)
 {
-    cJSON *summary = NULL;
+    struct json *summary = NULL;
     if (!is_outdated(shelf, volume, path_join(run, FOLDER_SUMMARY).text))
         return;
     folder_read_summary(run, &summary, &(struct error){0});
     casebook_of_scores(&volume->book, json_member(summary, split_names[split]), split,
                        &(struct error){0});
-    cJSON_Delete(summary);
+    json_free(summary);
 }
 
 /* The checkpoint is found as `export` finds it. Its header has its last validation. */
@@ -84,10 +84,10 @@ static void read_exported(struct shelf *shelf, const char *run)
     shelf->exported.step = state.step;
     shelf->exported.variant = (enum variant)json_choice(file.metadata, "variant", variant_names);
     const char *validation = json_string(file.metadata, "validation", "");
-    cJSON *scores = NULL;
+    struct json *scores = NULL;
     json_parse(validation, strlen(validation), JSON_STRICT, &scores, &err);
     casebook_of_scores(&volume->book, scores, SPLIT_VAL, &err);
-    cJSON_Delete(scores);
+    json_free(scores);
     tensor_file_close(&file);
 }
 

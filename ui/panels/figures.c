@@ -18,9 +18,9 @@ void figures_write_key(struct pen *pen, struct casebook_key key)
     pen_field(pen, ", ", STYLE_PLAIN, "%s", variant_names[key.variant]);
 }
 
-static void write_score(struct pen *pen, const cJSON *head, const char *name)
+static void write_score(struct pen *pen, const struct json *head, const char *name)
 {
-    if (cJSON_IsNumber(json_member(head, name)))
+    if (json_is(json_member(head, name), JSON_NUMBER))
         pen_field(pen, path_format("  %s ", name).text, STYLE_VALIDATION, "%s",
                   metric_format(metric_parse(name, &(int){0}), json_number(head, name, 0), 2).text);
 }
@@ -41,7 +41,7 @@ void figures_write_scores(struct pen *pen, const struct casebook *book, enum med
 
 int figures_count_classes(const struct casebook *book)
 {
-    return MIN(cJSON_GetArraySize(json_member(book->head, "per_class")), book->label_count);
+    return MIN(json_size(json_member(book->head, "per_class")), book->label_count);
 }
 
 void figures_draw_classes(const struct casebook *book, int selected, struct area area)
@@ -54,7 +54,7 @@ void figures_draw_classes(const struct casebook *book, int selected, struct area
     struct pen pen = list_pen(panel.inside, 0, false);
     pen.column += name_width + 1;
     pen_printf(&pen, STYLE_FAINT, "%6s %6s %6s %6s", "images", "prec.", "recall", "F1");
-    const cJSON *row = cJSON_GetArrayItem(json_member(book->head, "per_class"), first);
+    const struct json *row = json_item(json_member(book->head, "per_class"), first);
     for (int c = first; c < MIN(count, first + height); c++, row = row->next) {
         pen = list_pen(panel.inside, 1 + c - first, c == selected);
         list_cell(&pen, STYLE_PLAIN, name_width, path_format("%d %s", c, book->labels[c]).text);

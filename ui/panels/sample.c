@@ -27,7 +27,7 @@ static int count_pieces(const char *text)
     return count;
 }
 
-int sample_count_lines(const cJSON *evaluation)
+int sample_count_lines(const struct json *evaluation)
 {
     return count_pieces(json_string(evaluation, "prompt", "")) +
            count_pieces(json_string(evaluation, "sample", ""));
@@ -61,7 +61,7 @@ static void write_prose(struct pen *pen, enum style style, const char *text, int
     }
 }
 
-void sample_draw(const cJSON *evaluation, int first, struct area area)
+void sample_draw(const struct json *evaluation, int first, struct area area)
 {
     if (!json_member(evaluation, "sample")) {
         panel_draw_empty(area, "Sample", "There is none from this evaluation.");

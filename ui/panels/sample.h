@@ -4,7 +4,7 @@
 #include "base/json.h"
 #include "ui/paint.h"
 
-int sample_count_lines(const cJSON *evaluation);
+int sample_count_lines(const struct json *evaluation);
 
 /* From the line `first` of those. */
-void sample_draw(const cJSON *evaluation, int first, struct area area);
+void sample_draw(const struct json *evaluation, int first, struct area area);

@@ -109,15 +109,14 @@ void explanation_clear(struct explanation *explanation)
 }
 
 /* It has no values if there are none, or no memory for them. */
-static struct heat_map read_map(const cJSON *rows)
+static struct heat_map read_map(const struct json *rows)
 {
-    struct heat_map map = {cJSON_GetArraySize(rows),
-                           cJSON_GetArraySize(cJSON_GetArrayItem(rows, 0))};
+    struct heat_map map = {json_size(rows), json_size(json_item(rows, 0))};
     map.values =
         map.width > 0 ? calloc((size_t)map.height * (size_t)map.width, sizeof(float)) : NULL;
     for (int i = 0; map.values && i < map.height * map.width; i++)
-        map.values[i] = (float)cJSON_GetNumberValue(
-            cJSON_GetArrayItem(cJSON_GetArrayItem(rows, i / map.width), i % map.width));
+        map.values[i] =
+            (float)json_as_number(json_item(json_item(rows, i / map.width), i % map.width));
     return map;
 }
 
@@ -134,8 +133,8 @@ static void draw_map(const struct image *picture, const struct heat_map *map, st
     free(image.pixels);
 }
 
-static void draw_words(const struct explanation *explanation, const cJSON *answer, bool is_blank,
-                       struct area area)
+static void draw_words(const struct explanation *explanation, const struct json *answer,
+                       bool is_blank, struct area area)
 {
     struct casebook_key made = explanation->made;
     const char *deed = explanation->is_right ? "gave that answer" : "made the mistake";
@@ -166,7 +165,7 @@ void explanation_draw(const struct explanation *explanation, const struct text *
                       struct area area)
 {
     const struct image *picture = &explanation->picture;
-    cJSON *answer = NULL;
+    struct json *answer = NULL;
     json_parse(text_string(output), output->length, JSON_STRICT, &answer, &(struct error){0});
     struct heat_map map = read_map(json_member(json_member(answer, "explanation"), "map"));
     bool is_blank = !map.values || heat_is_blank(&map);
@@ -189,5 +188,5 @@ void explanation_draw(const struct explanation *explanation, const struct text *
     draw_words(explanation, answer, is_blank,
                area_within(inside, (struct rect){0, height, inside.rect.width, WORDS_HEIGHT}));
     free(map.values);
-    cJSON_Delete(answer);
+    json_free(answer);
 }

@@ -20,7 +20,7 @@ struct model_state {
     int row;
 };
 
-static const cJSON *layers_of(const struct model_state *model)
+static const struct json *layers_of(const struct model_state *model)
 {
     return json_member(model->document.root, "layers");
 }
@@ -42,7 +42,7 @@ static void refresh(struct context *context)
 static void scroll(struct context *context, uint32_t key)
 {
     struct model_state *model = context->state;
-    model->row = list_move(model->row, cJSON_GetArraySize(layers_of(model)), key);
+    model->row = list_move(model->row, json_size(layers_of(model)), key);
 }
 
 struct table {
@@ -55,13 +55,12 @@ struct table {
 static struct table plan_table(const struct context *context, struct area area)
 {
     const struct model_state *model = context->state;
-    const cJSON *layer;
+    const struct json *layer;
     bool is_timed = !context->board->fixed_clock &&
-                    cJSON_IsNumber(json_member(layers_of(model)->child, "time_share"));
+                    json_is(json_member(layers_of(model)->child, "time_share"), JSON_NUMBER);
     struct table table = {LEAST_NAME, .cost = is_timed ? "time_share" : "flops"};
     double sum = 0;
-    cJSON_ArrayForEach(layer, layers_of(model))
-    {
+    JSON_EACH (layer, layers_of(model)) {
         table.name_width = CLAMP(paint_width(area.theme, json_string(layer, "name", "")),
                                  table.name_width, LONGEST_NAME);
         table.most = fmax(table.most, json_number(layer, table.cost, 0));
@@ -86,15 +85,15 @@ static void write_words(const struct table *table, struct pen *pen, enum style s
         list_cell(pen, STYLE_FAINT, SHAPE_WIDTH, words[2]);
 }
 
-static struct formatted norm_of(const cJSON *layer, const char *key)
+static struct formatted norm_of(const struct json *layer, const char *key)
 {
     struct formatted norm = {""};
-    if (cJSON_IsNumber(json_member(layer, key)))
+    if (json_is(json_member(layer, key), JSON_NUMBER))
         string_format(norm.text, sizeof norm.text, "%.3g", json_number(layer, key, 0));
     return norm;
 }
 
-static void draw_layer(const struct table *table, const cJSON *layer, struct pen pen)
+static void draw_layer(const struct table *table, const struct json *layer, struct pen pen)
 {
     double parameters = json_number(layer, "parameters", 0),
            cost = json_number(layer, table->cost, 0);
@@ -115,7 +114,7 @@ static void draw_layer(const struct table *table, const cJSON *layer, struct pen
 static void draw(const struct context *context, struct area area)
 {
     const struct model_state *model = context->state;
-    int count = cJSON_GetArraySize(layers_of(model)), selected = model->row;
+    int count = json_size(layers_of(model)), selected = model->row;
     if (count == 0) {
         panel_draw_empty(area, "Model",
                          board_why_idle(context->board) ? "Its layers are noted when it next saves."
@@ -133,7 +132,7 @@ static void draw(const struct context *context, struct area area)
     write_words(&table, &pen, STYLE_FAINT, (const char *const[]){"layer", "type", "output"});
     pen_printf(&pen, STYLE_FAINT, "%7s %8s %9s %6s", "params", "|weight|", "|grad.|",
                string_equal(table.cost, "flops") ? "FLOPs" : "time");
-    const cJSON *layer = cJSON_GetArrayItem(layers_of(model), first);
+    const struct json *layer = json_item(layers_of(model), first);
     for (int i = 0; layer && i < height; i++, layer = layer->next)
         draw_layer(&table, layer, list_pen(panel.inside, 1 + i, first + i == selected));
     panel_end(&panel, list_position(selected, count).text);

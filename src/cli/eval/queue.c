@@ -87,13 +87,13 @@ static enum status find_unseen(struct eval_queue *queue, struct path *model, str
 
 static bool has_ended(const struct eval_queue *queue)
 {
-    cJSON *summary;
+    struct json *summary;
     bool is_live;
     if (folder_find_use(queue->run) == FOLDER_IN_USE ||
         folder_read_summary(queue->run, &summary, &(struct error){0}) != STATUS_OK)
         return false;
     overview_find_state(queue->run, summary, &is_live);
-    cJSON_Delete(summary);
+    json_free(summary);
     return !is_live;
 }
 

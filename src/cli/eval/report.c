@@ -191,7 +191,7 @@ static void write_interval(struct score headline, struct interval interval,
 /* Everything that is known, from which each form takes what it shows. */
 static enum status gather(const struct eval_report *report, const struct eval_job *job,
                           const struct accumulator *accumulator, const struct scores *scores,
-                          cJSON **out, struct error *err)
+                          struct json **out, struct error *err)
 {
     const struct dataset *dataset = job->data.dataset;
     const char *prefix = job->saved.pretrained.prefix;
@@ -233,13 +233,14 @@ static bool is_wanted(const struct eval_report *report, const char *name)
     return !*report->picks || !metric_of(name) || string_index(report->picks, name) >= 0;
 }
 
-static void write_json(const struct eval_report *report, const cJSON *result, struct text *text)
+static void write_json(const struct eval_report *report, const struct json *result,
+                       struct text *text)
 {
     struct json_writer writer = {text, .pretty = !eval_is_of_many(report->arguments)};
     json_begin_object(&writer, NULL);
-    for (const cJSON *member = result->child; member; member = member->next)
-        if (is_wanted(report, member->string))
-            json_put_tree(&writer, member->string, member);
+    for (const struct json *member = result->child; member; member = member->next)
+        if (is_wanted(report, member->key))
+            json_put_tree(&writer, member->key, member);
     if (report->mistakes)
         eval_mistakes_write(report->mistakes, &writer);
     json_end_object(&writer);
@@ -247,18 +248,18 @@ static void write_json(const struct eval_report *report, const cJSON *result, st
 }
 
 /* A number that belongs in a table. Everything is in the top k of fewer classes than that. */
-static const struct metric *tabled(const struct eval_report *report, const cJSON *result,
-                                   const cJSON *member)
+static const struct metric *tabled(const struct eval_report *report, const struct json *result,
+                                   const struct json *member)
 {
-    int k, metric = metric_parse(member->string, &k);
-    const cJSON *classes = json_member(result, "classes");
+    int k, metric = metric_parse(member->key, &k);
+    const struct json *classes = json_member(result, "classes");
     if (metric == METRIC_NONE || metric_table[metric].format == METRIC_TABLE ||
-        (classes && k > cJSON_GetArraySize(classes)))
+        (classes && k > json_size(classes)))
         return NULL;
-    return is_wanted(report, member->string) ? &metric_table[metric] : NULL;
+    return is_wanted(report, member->key) ? &metric_table[metric] : NULL;
 }
 
-static void write_row(struct eval_report *report, const cJSON *result, struct text *text)
+static void write_row(struct eval_report *report, const struct json *result, struct text *text)
 {
     struct text header = {0}, row = {0};
     int64_t step = json_integer(result, "step", UNSET);
@@ -266,17 +267,17 @@ static void write_row(struct eval_report *report, const cJSON *result, struct te
     text_printf(&row, "%9s  %-7s %8s", step == UNSET ? "-" : format_count(step).text,
                 json_string(result, "variant", "-"),
                 format_count(json_integer(result, "samples", 0)).text);
-    for (const cJSON *member = result->child; member; member = member->next) {
+    for (const struct json *member = result->child; member; member = member->next) {
         const struct metric *metric = tabled(report, result, member);
         if (!metric ||
             (!*report->picks && (metric->is_derived || metric->is_diagnostic) &&
              !string_equal(metric->name, report->task->metric) &&
              !string_equal(metric->name, report->task->companion ? report->task->companion : "")))
             continue;
-        int width = MAX((int)strlen(member->string), metric->format == METRIC_NUMBER ? 11 : 8);
-        text_printf(&header, "  %*s", width, member->string);
+        int width = MAX((int)strlen(member->key), metric->format == METRIC_NUMBER ? 11 : 8);
+        text_printf(&header, "  %*s", width, member->key);
         text_printf(&row, "  %*s", width,
-                    format_value(metric->format, cJSON_GetNumberValue(member)).text);
+                    format_value(metric->format, json_as_number(member)).text);
     }
     if (!string_equal(text_string(&header), text_string(&report->header)))
         text_printf(text, "%s  model\n", text_string(&header));
@@ -286,53 +287,52 @@ static void write_row(struct eval_report *report, const cJSON *result, struct te
     report->header = header;
 }
 
-static void write_classes(const cJSON *result, struct text *text)
+static void write_classes(const struct json *result, struct text *text)
 {
     static const char *const columns[] = {"precision", "recall", "f1", "ap", "threshold"};
-    const cJSON *rows = json_member(result, "per_class"),
-                *name = cJSON_GetArrayItem(json_member(result, "classes"), 0), *row;
-    int count = COUNT_OF(columns) - !json_member(cJSON_GetArrayItem(rows, 0), "threshold");
+    const struct json *rows = json_member(result, "per_class"),
+                      *name = json_item(json_member(result, "classes"), 0), *row;
+    int count = COUNT_OF(columns) - !json_member(json_item(rows, 0), "threshold");
     text_printf(text, "\n%9s", "samples");
     for (int i = 0; i < count; i++)
         text_printf(text, " %10s", columns[i]);
     text_add(text, "  class\n");
-    cJSON_ArrayForEach(row, rows)
-    {
+    JSON_EACH (row, rows) {
         text_printf(text, "%9s", format_count(json_integer(row, "samples", 0)).text);
         for (int i = 0; i < count; i++)
             text_printf(text, " %10s",
                         format_value(METRIC_SHARE, json_number(row, columns[i], (double)NAN)).text);
-        text_add_line(text, "  %s", name ? name->valuestring : "");
+        text_add_line(text, "  %s", name ? name->text : "");
         name = name ? name->next : NULL;
     }
 }
 
-static void write_confusion(const cJSON *result, struct text *text)
+static void write_confusion(const struct json *result, struct text *text)
 {
-    const cJSON *name = cJSON_GetArrayItem(json_member(result, "classes"), 0), *row, *cell;
+    const struct json *name = json_item(json_member(result, "classes"), 0), *row, *cell;
     int width = (int)strlen(format_count(json_integer(result, "samples", 0)).text);
     text_add(text, "\nconfusion: a row for each true class, and a column for each predicted one\n");
-    cJSON_ArrayForEach(row, json_member(result, "confusion"))
-    {
-        cJSON_ArrayForEach(cell, row) text_printf(text, " %*d", width, cell->valueint);
-        text_add_line(text, "  %s", name ? name->valuestring : "");
+    JSON_EACH (row, json_member(result, "confusion")) {
+        JSON_EACH (cell, row)
+            text_printf(text, " %*d", width, json_as_int(cell));
+        text_add_line(text, "  %s", name ? name->text : "");
         name = name ? name->next : NULL;
     }
 }
 
-static void write_score(const cJSON *result, const cJSON *member, enum metric_format format,
-                        struct text *text)
+static void write_score(const struct json *result, const struct json *member,
+                        enum metric_format format, struct text *text)
 {
-    const cJSON *low = cJSON_GetArrayItem(json_member(result, "interval"), 0);
-    text_printf(text, "%-17s%s\n", member->string,
-                format_value(format, cJSON_GetNumberValue(member)).text);
-    if (low && string_equal(member->string, json_string(result, "metric", "")))
+    const struct json *low = json_item(json_member(result, "interval"), 0);
+    text_printf(text, "%-17s%s\n", member->key, format_value(format, json_as_number(member)).text);
+    if (low && string_equal(member->key, json_string(result, "metric", "")))
         text_printf(text, "%-17s%s to %s\n", "  95% interval",
-                    format_value(format, low->valuedouble).text,
-                    format_value(format, low->next->valuedouble).text);
+                    format_value(format, low->number).text,
+                    format_value(format, low->next->number).text);
 }
 
-static void write_words(const struct eval_report *report, const cJSON *result, struct text *text)
+static void write_words(const struct eval_report *report, const struct json *result,
+                        struct text *text)
 {
     static const struct {
         const char *key, *words;
@@ -357,17 +357,17 @@ static void write_words(const struct eval_report *report, const cJSON *result, s
     text_add(text, "\n");
     if (json_integer(result, "samples", 0) == 0)
         return;
-    for (const cJSON *member = result->child; member; member = member->next)
+    for (const struct json *member = result->child; member; member = member->next)
         if (tabled(report, result, member))
-            write_score(result, member, metric_of(member->string)->format, text);
-    int classes = cJSON_GetArraySize(json_member(result, "classes"));
+            write_score(result, member, metric_of(member->key)->format, text);
+    int classes = json_size(json_member(result, "classes"));
     if (*report->picks ? is_wanted(report, "per_class") : classes > 0 && classes <= MOST_CLASS_ROWS)
         write_classes(result, text);
     if (*report->picks && is_wanted(report, "confusion"))
         write_confusion(result, text);
 }
 
-static void log_final(const struct eval_report *report, const cJSON *result,
+static void log_final(const struct eval_report *report, const struct json *result,
                       const struct scores *scores, int batches)
 {
     struct text line = {0};
@@ -385,7 +385,7 @@ enum status eval_report_result(struct eval_report *report, const struct eval_job
 {
     struct scores scores = scores_of(accumulator);
     struct text text = {0};
-    cJSON *result = NULL;
+    struct json *result = NULL;
     TRY(gather(report, job, accumulator, &scores, &result, err));
     if (logs(report->arguments) && scores.samples > 0)
         log_final(report, result, &scores, batches);
@@ -395,7 +395,7 @@ enum status eval_report_result(struct eval_report *report, const struct eval_job
         write_row(report, result, &text);
     else
         write_words(report, result, &text);
-    cJSON_Delete(result);
+    json_free(result);
     enum status status = cli_write(&text, err);
     text_free(&text);
     return status;

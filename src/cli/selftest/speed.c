@@ -64,7 +64,7 @@ static void make_command(const struct selftest *selftest, const struct row *row,
     add(command, row->recipe);
 }
 
-static void tell_speed(struct selftest *selftest, const char *name, const cJSON *figures)
+static void tell_speed(struct selftest *selftest, const char *name, const struct json *figures)
 {
     bool has_tokens = json_member(figures, "tokens_per_second");
     double rate = json_number(figures, has_tokens ? "tokens_per_second" : "images_per_second", 0);
@@ -94,7 +94,7 @@ static void measure(struct selftest *selftest, const struct row *row)
     struct command command = {0};
     struct tool_result result = {0};
     struct error err;
-    cJSON *figures = NULL;
+    struct json *figures = NULL;
     make_command(selftest, row, &command);
     enum status status =
         command.has_failed ? error_memory(&err) : tool_run(command.words, &result, &err);
@@ -106,7 +106,7 @@ static void measure(struct selftest *selftest, const struct row *row)
     else
         selftest_tell(selftest, name, SELFTEST_FAILED, status == STATUS_OK ? "" : err.message);
     pass_on(selftest, &result.errors);
-    cJSON_Delete(figures);
+    json_free(figures);
     text_free(&result.output);
     text_free(&result.errors);
     pool_free(&command.pool);

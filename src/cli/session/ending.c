@@ -9,16 +9,16 @@
 
 static void put_lineage(const char *folder, struct json_writer *writer)
 {
-    cJSON *record = lineage_read_record(folder);
+    struct json *record = lineage_read_record(folder);
     if (record)
         json_put_tree(writer, "fork", record);
-    cJSON_Delete(record);
+    json_free(record);
 }
 
 /* summary.json, with the folder that it lies in. */
 static int print_summary(const char *folder, int exit_status)
 {
-    cJSON *summary;
+    struct json *summary;
     struct error err;
     if (folder_read_summary(folder, &summary, &err) != STATUS_OK)
         return cli_fail(&err);
@@ -26,12 +26,12 @@ static int print_summary(const char *folder, int exit_status)
     struct json_writer writer = {&text, .pretty = true};
     json_begin_object(&writer, NULL);
     json_put_string(&writer, "run", folder);
-    for (const cJSON *member = summary->child; member; member = member->next)
-        json_put_tree(&writer, member->string, member);
+    for (const struct json *member = summary->child; member; member = member->next)
+        json_put_tree(&writer, member->key, member);
     put_lineage(folder, &writer);
     json_end_object(&writer);
     text_add(&text, "\n");
-    cJSON_Delete(summary);
+    json_free(summary);
     return cli_emit(&text, exit_status);
 }
 

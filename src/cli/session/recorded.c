@@ -19,7 +19,7 @@ enum status recorded_set_runtime(struct recorded *recorded, struct setting setti
 /* experiment.json has the first session's runtime, and the summary the last one's. */
 static enum status recall_runtime(struct recorded *recorded, struct error *err)
 {
-    const cJSON *summary = recorded->summary;
+    const struct json *summary = recorded->summary;
     char threads[24];
     string_format(threads, sizeof threads, "%lld", (long long)json_integer(summary, "threads", 0));
     const struct setting settings[] = {
@@ -53,7 +53,7 @@ enum status recorded_read(const struct arguments *arguments, const char *folder,
 void recorded_free(struct recorded *recorded)
 {
     experiment_free(recorded->experiment);
-    cJSON_Delete(recorded->summary);
+    json_free(recorded->summary);
     *recorded = (struct recorded){0};
 }
 

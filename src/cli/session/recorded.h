@@ -6,7 +6,7 @@
 
 struct recorded {
     struct experiment *experiment; /* with --data applied */
-    cJSON *summary;                /* NULL if the run has none that can be read */
+    struct json *summary;          /* NULL if the run has none that can be read */
     struct error no_summary;       /* then, why */
     struct runtime_spec runtime;   /* of its last session */
 };

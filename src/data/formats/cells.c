@@ -39,29 +39,30 @@ static char *take_item(char **rest, const char *marks)
     return item + 1;
 }
 
-static bool are_strings(const cJSON *list)
+static bool are_strings(const struct json *list)
 {
-    for (const cJSON *item = cJSON_IsArray(list) ? list->child : NULL; item; item = item->next)
-        if (!cJSON_IsString(item))
+    for (const struct json *item = json_is(list, JSON_ARRAY) ? list->child : NULL; item;
+         item = item->next)
+        if (!json_is(item, JSON_STRING))
             return false;
-    return cJSON_IsArray(list);
+    return json_is(list, JSON_ARRAY);
 }
 
 /* A list of strings, or Label Studio's {"choices": [...]}. What is not JSON is not taken. */
 static enum status take_json(struct manifest *manifest, const char *cell, bool *is_taken,
                              struct error *err)
 {
-    cJSON *value;
+    struct json *value;
     enum status status = json_parse(cell, strlen(cell), JSON_STRICT, &value, err);
     if (!(*is_taken = status == STATUS_OK))
         return status == ERR_INPUT ? STATUS_OK : status;
-    const cJSON *list = cJSON_IsObject(value) ? json_member(value, "choices") : value;
+    const struct json *list = json_is(value, JSON_OBJECT) ? json_member(value, "choices") : value;
     if (!are_strings(list))
         status = error_set(err, ERR_INPUT, "%.80s is not a label, nor a list of their names", cell);
-    for (const cJSON *item = list ? list->child : NULL; item && status == STATUS_OK;
+    for (const struct json *item = list ? list->child : NULL; item && status == STATUS_OK;
          item = item->next)
-        status = *item->valuestring ? manifest_label(manifest, item->valuestring, err) : STATUS_OK;
-    cJSON_Delete(value);
+        status = *item->text ? manifest_label(manifest, item->text, err) : STATUS_OK;
+    json_free(value);
     return status;
 }
 

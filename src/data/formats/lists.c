@@ -73,59 +73,59 @@ static enum status parse_lines(struct manifest *manifest, struct error *err)
 }
 
 /* A label may also be a class's position. */
-static enum status parse_image(struct manifest *manifest, const cJSON *image, size_t number,
+static enum status parse_image(struct manifest *manifest, const struct json *image, size_t number,
                                double share, struct error *err)
 {
     const struct source *source = manifest->source;
-    const cJSON *name = cJSON_IsArray(image) ? image->child : NULL,
-                *labels = name ? name->next : NULL;
-    if (!labels || !cJSON_IsString(name) || !cJSON_IsArray(labels) || labels->next)
+    const struct json *name = json_is(image, JSON_ARRAY) ? image->child : NULL,
+                      *labels = name ? name->next : NULL;
+    if (!labels || !json_is(name, JSON_STRING) || !json_is(labels, JSON_ARRAY) || labels->next)
         return error_set(err, ERR_INPUT, "image %zu is not [\"path\", [\"label\", ...]]", number);
-    for (const cJSON *label = labels->child; label; label = label->next) {
-        bool is_position = json_is_integer(label) && label->valuedouble >= 0 &&
-                           label->valuedouble < (double)source->class_count;
-        if (!is_position && !cJSON_IsString(label))
+    for (const struct json *label = labels->child; label; label = label->next) {
+        bool is_position = json_is_integer(label) && label->number >= 0 &&
+                           label->number < (double)source->class_count;
+        if (!is_position && !json_is(label, JSON_STRING))
             return error_set(err, ERR_INPUT,
                              "image %zu has a label that is not a class's name or position",
                              number);
         if (manifest_label(manifest,
-                           is_position ? source->classes[label->valueint] : label->valuestring,
+                           is_position ? source->classes[json_as_int(label)] : label->text,
                            err) != STATUS_OK)
             return error_prefix(err, "image %zu", number);
     }
-    return manifest_add(manifest, name->valuestring, NULL, number, share, err);
+    return manifest_add(manifest, name->text, NULL, number, share, err);
 }
 
-static enum status parse_document(struct manifest *manifest, const cJSON *document,
+static enum status parse_document(struct manifest *manifest, const struct json *document,
                                   struct error *err)
 {
-    const cJSON *classes = json_member(document, "classes"),
-                *images = json_member(document, "images");
-    if (!classes || !images || !cJSON_IsArray(classes) || !cJSON_IsArray(images))
+    const struct json *classes = json_member(document, "classes"),
+                      *images = json_member(document, "images");
+    if (!classes || !images || !json_is(classes, JSON_ARRAY) || !json_is(images, JSON_ARRAY))
         return error_set(err, ERR_INPUT,
                          "multi-label data needs the lists \"classes\" and \"images\"");
-    for (const cJSON *class = classes->child; class; class = class->next) {
-        if (!cJSON_IsString(class))
+    for (const struct json *class = classes->child; class; class = class->next) {
+        if (!json_is(class, JSON_STRING))
             return error_set(err, ERR_INPUT, "each of \"classes\" must be a string");
-        TRY(manifest_declare(manifest, class->valuestring, err));
+        TRY(manifest_declare(manifest, class->text, err));
     }
     manifest->unit = "image";
     manifest->has_fixed_classes = manifest->source->is_multi_label = true;
     size_t number = 1;
-    double count = cJSON_GetArraySize(images);
-    for (const cJSON *image = images->child; image; image = image->next, number++)
+    double count = json_size(images);
+    for (const struct json *image = images->child; image; image = image->next, number++)
         TRY(parse_image(manifest, image, number, (double)number / count, err));
     return STATUS_OK;
 }
 
 static enum status parse_json(struct manifest *manifest, struct error *err)
 {
-    cJSON *document;
+    struct json *document;
     TRY(json_parse(text_string(&manifest->contents), manifest->contents.length, JSON_RELAXED,
                    &document, err));
-    enum status status =
-        (cJSON_IsArray(document) ? tables_take_records : parse_document)(manifest, document, err);
-    cJSON_Delete(document);
+    enum status status = (json_is(document, JSON_ARRAY) ? tables_take_records
+                                                        : parse_document)(manifest, document, err);
+    json_free(document);
     return status;
 }
 

@@ -45,12 +45,12 @@ static enum status add_key(struct records *records, const char *key, size_t line
     return dictionary_add(&records->keys, sheet->cells[column], column, err);
 }
 
-static const char *make_cell(struct records *records, const cJSON *value)
+static const char *make_cell(struct records *records, const struct json *value)
 {
     text_clear(&records->value);
-    if (cJSON_IsString(value))
-        text_add(&records->value, value->valuestring);
-    else if (!cJSON_IsNull(value))
+    if (json_is(value, JSON_STRING))
+        text_add(&records->value, value->text);
+    else if (!json_is(value, JSON_NULL))
         json_put_tree(&(struct json_writer){&records->value}, NULL, value);
     if (records->value.failed)
         return NULL;
@@ -59,28 +59,28 @@ static const char *make_cell(struct records *records, const cJSON *value)
                : "";
 }
 
-static enum status add_record(struct records *records, const cJSON *record, size_t line,
+static enum status add_record(struct records *records, const struct json *record, size_t line,
                               struct error *err)
 {
     struct sheet *sheet = records->sheet;
-    if (!cJSON_IsObject(record))
+    if (!json_is(record, JSON_OBJECT))
         return error_set(err, ERR_INPUT,
                          "line %zu is not an object such as {\"file_name\": \"a.jpg\", \"label\": "
                          "\"cat\"}",
                          line);
-    if (json_member(record, "annotations") && cJSON_IsObject(json_member(record, "data")))
+    if (json_member(record, "annotations") && json_is(json_member(record, "data"), JSON_OBJECT))
         return error_set(err, ERR_INPUT,
                          "it is Label Studio's full JSON; export it as CSV or JSON-MIN");
     if (sheet->row_count == 0)
         TRY(add_row(sheet, line, MOST_KEYS, err));
-    for (const cJSON *member = record->child; member; member = member->next)
-        TRY(add_key(records, member->string, line, err));
+    for (const struct json *member = record->child; member; member = member->next)
+        TRY(add_key(records, member->key, line, err));
     if (!record->child)
         return STATUS_OK;
     TRY(add_row(sheet, line, (int)records->keys.count, err));
     const char **cells = sheet->cells + sheet->rows[sheet->row_count - 1].first;
-    for (const cJSON *member = record->child; member; member = member->next)
-        if (!(cells[dictionary_find(&records->keys, member->string)] = make_cell(records, member)))
+    for (const struct json *member = record->child; member; member = member->next)
+        if (!(cells[dictionary_find(&records->keys, member->key)] = make_cell(records, member)))
             return error_memory(err);
     return STATUS_OK;
 }
@@ -99,24 +99,25 @@ enum status sheet_parse_json_lines(char *text, struct sheet *sheet, struct error
     *sheet = (struct sheet){0};
     for (size_t number = 1; text && status == STATUS_OK; number++) {
         const char *line = string_trim(strsep(&text, "\n"));
-        cJSON *record = NULL;
+        struct json *record = NULL;
         if (!*line)
             continue;
         status = json_parse(line, strlen(line), JSON_RELAXED, &record, err) == STATUS_OK
                      ? add_record(&records, record, number, err)
                      : error_prefix(err, "the record on line %zu", number);
-        cJSON_Delete(record);
+        json_free(record);
     }
     return finish(&records, status);
 }
 
-enum status sheet_take_records(const cJSON *list, struct sheet *sheet, struct error *err)
+enum status sheet_take_records(const struct json *list, struct sheet *sheet, struct error *err)
 {
     struct records records = {sheet};
     enum status status = STATUS_OK;
     size_t number = 1;
     *sheet = (struct sheet){0};
-    for (const cJSON *record = list->child; record && status == STATUS_OK; record = record->next)
+    for (const struct json *record = list->child; record && status == STATUS_OK;
+         record = record->next)
         status = add_record(&records, record, number++, err);
     return finish(&records, status);
 }

@@ -28,7 +28,7 @@ void sheet_free(struct sheet *sheet);
 /* records.c: a row for each object, under a header of all their keys. The first takes an object a
  * line, and cuts `text` in place. The second takes a list, whose positions stand for lines. */
 enum status sheet_parse_json_lines(char *text, struct sheet *sheet, struct error *err);
-enum status sheet_take_records(const cJSON *list, struct sheet *sheet, struct error *err);
+enum status sheet_take_records(const struct json *list, struct sheet *sheet, struct error *err);
 
 /* Empty where the row has none, and for a column of -1. */
 static inline const char *sheet_cell(const struct sheet *sheet, size_t row, int column)

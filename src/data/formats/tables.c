@@ -242,7 +242,8 @@ enum status tables_parse(struct manifest *manifest, struct error *err)
     return take_sheet(manifest, &sheet, status, err);
 }
 
-enum status tables_take_records(struct manifest *manifest, const cJSON *list, struct error *err)
+enum status tables_take_records(struct manifest *manifest, const struct json *list,
+                                struct error *err)
 {
     struct sheet sheet;
     enum status status = sheet_take_records(list, &sheet, err);

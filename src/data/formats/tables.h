@@ -7,4 +7,5 @@
 /* Whether a .txt file is a table, as a spreadsheet's "Unicode text" is, and not a list. */
 bool tables_recognise(const char *text);
 enum status tables_parse(struct manifest *manifest, struct error *err);
-enum status tables_take_records(struct manifest *manifest, const cJSON *list, struct error *err);
+enum status tables_take_records(struct manifest *manifest, const struct json *list,
+                                struct error *err);

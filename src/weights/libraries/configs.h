@@ -9,8 +9,8 @@
  * `arch` may be only the start of what its `config` changes, and it has `classes` only if it has a
  * classifier. On ERR_INPUT the rest is filled as far as it could be. */
 struct config_reading {
-    cJSON *model, *data;
-    cJSON *classes; /* their names, or NULL */
+    struct json *model, *data;
+    struct json *classes; /* their names, or NULL */
     bool is_multi_label;
     bool guesses_data; /* nothing said how its images are prepared */
 };
@@ -28,20 +28,20 @@ struct config_writing {
  * back. It gives the names that the tensors must have. */
 
 /* timm.c */
-bool timm_claims(const cJSON *config);
-enum status timm_read(const cJSON *config, struct config_reading *reading, struct error *err);
+bool timm_claims(const struct json *config);
+enum status timm_read(const struct json *config, struct config_reading *reading, struct error *err);
 enum status timm_write(struct config_writing writing, struct json_writer *writer,
                        struct spelling *spelling, struct error *err);
 
 /* transformers.c. `processor` is preprocessor_config.json, or NULL. */
-bool transformers_claims(const cJSON *config);
-enum status transformers_read(const cJSON *config, const cJSON *processor,
+bool transformers_claims(const struct json *config);
+enum status transformers_read(const struct json *config, const struct json *processor,
                               struct config_reading *reading, struct error *err);
 enum status transformers_write(struct config_writing writing, struct json_writer *writer,
                                struct spelling *spelling, struct error *err);
 
 /* processor.c. `kind` is such as "ViT", and serves where the file names none. */
-enum status processor_read(const cJSON *processor, const char *kind, int channels, cJSON *data,
-                           struct error *err);
+enum status processor_read(const struct json *processor, const char *kind, int channels,
+                           struct json *data, struct error *err);
 enum status processor_write(const struct data_spec *data, struct json_writer *writer,
                             struct error *err);

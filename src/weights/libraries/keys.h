@@ -5,7 +5,8 @@
 
 /* Gives NULL for a value that the other side cannot have. `config` is Stoker's, as far as the rows
  * before have filled it. */
-typedef cJSON *key_converter(const cJSON *value, const cJSON *config, bool inwards);
+typedef struct json *key_converter(const struct json *value, const struct json *config,
+                                   bool inwards);
 
 /* A table ends in a zeroed row. A row without `ours` is a setting that Stoker does not follow: it
  * must be `usual`, or if it has no such value it makes no difference to the outputs. */
@@ -20,14 +21,14 @@ struct library_key {
 key_converter key_square;
 
 /* Adds to `config`. Refuses, by its name, a setting that Stoker does not follow. */
-enum status keys_read(const struct library_key *keys, const cJSON *theirs, cJSON *config,
-                      struct error *err);
-enum status keys_refuse(const cJSON *setting, struct error *err);
+enum status keys_read(const struct library_key *keys, const struct json *theirs,
+                      struct json *config, struct error *err);
+enum status keys_refuse(const struct json *setting, struct error *err);
 bool keys_have(const struct library_key *keys, const char *theirs);
 
 /* Leaves out what is as in `base`, which may be NULL, and what the library cannot say. */
-void keys_write(const struct library_key *keys, const cJSON *config, const cJSON *base,
+void keys_write(const struct library_key *keys, const struct json *config, const struct json *base,
                 struct json_writer *writer);
 
 /* Takes `value`, which may be NULL from a failed allocation. */
-enum status keys_set(cJSON *object, const char *key, cJSON *value, struct error *err);
+enum status keys_set(struct json *object, const char *key, struct json *value, struct error *err);

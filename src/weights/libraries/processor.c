@@ -32,18 +32,18 @@ struct sides {
     bool is_shorter;
 };
 
-static bool is_on(const cJSON *processor, const char *key, bool usual)
+static bool is_on(const struct json *processor, const char *key, bool usual)
 {
-    const cJSON *flag = json_member(processor, key);
-    return cJSON_IsBool(flag) ? cJSON_IsTrue(flag) : usual;
+    const struct json *flag = json_member(processor, key);
+    return json_is_flag(flag) ? json_is(flag, JSON_TRUE) : usual;
 }
 
 /* Of a key's members, those that are not in use may be null. */
-static int count_given(const cJSON *object)
+static int count_given(const struct json *object)
 {
     int count = 0;
-    for (const cJSON *member = object->child; member; member = member->next)
-        count += !cJSON_IsNull(member);
+    for (const struct json *member = object->child; member; member = member->next)
+        count += !json_is(member, JSON_NULL);
     return count;
 }
 
@@ -52,25 +52,25 @@ static bool is_side(double pixels)
     return pixels >= 1 && pixels <= INT16_MAX && pixels == floor(pixels);
 }
 
-static enum status read_sides(const cJSON *size, int usual, bool is_square, struct sides *sides,
-                              struct error *err)
+static enum status read_sides(const struct json *size, int usual, bool is_square,
+                              struct sides *sides, struct error *err)
 {
-    double side = cJSON_IsNumber(size) ? size->valuedouble : usual;
+    double side = json_is(size, JSON_NUMBER) ? size->number : usual;
     double shorter = json_number(size, "shortest_edge", 0);
     *sides = (struct sides){{side, side}, !is_square};
-    if (!size || cJSON_IsNull(size))
+    if (!size || json_is(size, JSON_NULL))
         return STATUS_OK;
-    if (cJSON_IsArray(size) && count_given(size) == 2)
-        *sides = (struct sides){{size->child->valuedouble, size->child->next->valuedouble}};
-    else if (cJSON_IsObject(size) && count_given(size) == 2)
+    if (json_is(size, JSON_ARRAY) && count_given(size) == 2)
+        *sides = (struct sides){{size->child->number, size->child->next->number}};
+    else if (json_is(size, JSON_OBJECT) && count_given(size) == 2)
         *sides = (struct sides){{json_number(size, "height", 0), json_number(size, "width", 0)}};
-    else if (!cJSON_IsNumber(size))
+    else if (!json_is(size, JSON_NUMBER))
         *sides = (struct sides){{shorter, shorter}, true};
     return is_side(sides->of[0]) && is_side(sides->of[1]) ? STATUS_OK : keys_refuse(size, err);
 }
 
 /* Framing gets the resized sides back from the crop's by a division, which it rounds down. */
-static enum status put_framing(struct sides resized, struct sides crop, cJSON *data,
+static enum status put_framing(struct sides resized, struct sides crop, struct json *data,
                                struct error *err)
 {
     double fraction = fmin(crop.of[0] / resized.of[0], crop.of[1] / resized.of[1]);
@@ -82,19 +82,19 @@ static enum status put_framing(struct sides resized, struct sides crop, cJSON *d
         return error_set(err, ERR_INPUT,
                          "Stoker does not follow its size and crop_size: the crop must be a fixed "
                          "size, within the resized image and in proportion to it");
-    TRY(keys_set(data, "size", cJSON_CreateDoubleArray(crop.of, 2), err));
+    TRY(keys_set(data, "size", json_new_numbers(crop.of, 2), err));
     if (!resized.is_shorter) /* the usual mode is left open: re-identification has another */
-        TRY(keys_set(data, "resize", cJSON_CreateString("stretch"), err));
-    TRY(keys_set(data, "crop_fraction", cJSON_CreateNumber(fraction), err));
-    return keys_set(data, "crop_rounding", cJSON_CreateString("floor"), err);
+        TRY(keys_set(data, "resize", json_new_string("stretch"), err));
+    TRY(keys_set(data, "crop_fraction", json_new_number(fraction), err));
+    return keys_set(data, "crop_rounding", json_new_string("floor"), err);
 }
 
-static enum status read_framing(const cJSON *processor, const struct kind *kind, cJSON *data,
-                                struct error *err)
+static enum status read_framing(const struct json *processor, const struct kind *kind,
+                                struct json *data, struct error *err)
 {
     static const struct library_key fixed[] = {
         {"do_resize", NULL, "true"}, {"do_pad", NULL, "false"}, {NULL}};
-    const cJSON *share = json_member(processor, "crop_pct");
+    const struct json *share = json_member(processor, "crop_pct");
     struct sides resized, crop;
     TRY(keys_read(fixed, processor, NULL, err));
     TRY(read_sides(json_member(processor, "size"), kind->side, kind->is_square, &resized, err));
@@ -114,26 +114,27 @@ static enum status read_framing(const cJSON *processor, const struct kind *kind,
 }
 
 /* Stoker divides pixels by 255, so any other factor goes into the mean and the deviation. */
-static enum status read_colours(const cJSON *processor, const char *key, const double usual[3],
-                                double plain, int channels, cJSON *data, struct error *err)
+static enum status read_colours(const struct json *processor, const char *key,
+                                const double usual[3], double plain, int channels,
+                                struct json *data, struct error *err)
 {
-    const cJSON *given = json_member(processor, path_format("image_%s", key).text);
+    const struct json *given = json_member(processor, path_format("image_%s", key).text);
     double factor = is_on(processor, "do_rescale", true)
                         ? 255 * json_number(processor, "rescale_factor", 1.0 / 255)
                         : 255;
     double values[3];
     for (int c = 0; c < 3; c++) {
-        const cJSON *value = cJSON_IsArray(given) ? cJSON_GetArrayItem(given, c) : given;
+        const struct json *value = json_is(given, JSON_ARRAY) ? json_item(given, c) : given;
         values[c] = !is_on(processor, "do_normalize", true) ? plain
-                    : cJSON_IsNumber(value)                 ? value->valuedouble
+                    : json_is(value, JSON_NUMBER)           ? value->number
                                                             : usual[c];
         values[c] /= fabs(factor - 1) < 1e-6 ? 1 : factor;
     }
-    return keys_set(data, key, cJSON_CreateDoubleArray(values, CLAMP(channels, 1, 3)), err);
+    return keys_set(data, key, json_new_numbers(values, CLAMP(channels, 1, 3)), err);
 }
 
-enum status processor_read(const cJSON *processor, const char *usual_kind, int channels,
-                           cJSON *data, struct error *err)
+enum status processor_read(const struct json *processor, const char *usual_kind, int channels,
+                           struct json *data, struct error *err)
 {
     static const char *const endings[] = {
         "", "ImageProcessor", "ImageProcessorFast", "ImageProcessorPil", "FeatureExtractor", NULL};
@@ -150,8 +151,8 @@ enum status processor_read(const cJSON *processor, const char *usual_kind, int c
     if (filter < 0 || filter >= COUNT_OF(filters))
         return keys_refuse(json_member(processor, "resample"), err);
     TRY(read_framing(processor, kind, data, err));
-    TRY(keys_set(data, "interpolation", cJSON_CreateString(filters[filter]), err));
-    TRY(keys_set(data, "channels", cJSON_CreateNumber(channels), err));
+    TRY(keys_set(data, "interpolation", json_new_string(filters[filter]), err));
+    TRY(keys_set(data, "channels", json_new_number(channels), err));
     TRY(read_colours(processor, "mean", kind->mean, 0, channels, data, err));
     return read_colours(processor, "std", kind->std, 1, channels, data, err);
 }

@@ -8,29 +8,29 @@
 #include "weights/libraries/configs.h"
 #include "weights/libraries/keys.h"
 
-static cJSON *negated(const cJSON *value, const cJSON *config, bool inwards)
+static struct json *negated(const struct json *value, const struct json *config, bool inwards)
 {
     (void)config, (void)inwards;
-    return cJSON_IsBool(value) ? cJSON_CreateBool(cJSON_IsFalse(value)) : NULL;
+    return json_is_flag(value) ? json_new_flag(json_is(value, JSON_FALSE)) : NULL;
 }
 
-static cJSON *none_for_zero(const cJSON *value, const cJSON *config, bool inwards)
+static struct json *none_for_zero(const struct json *value, const struct json *config, bool inwards)
 {
     (void)config;
-    if (inwards ? cJSON_IsNull(value) : value->valuedouble == 0)
-        return inwards ? cJSON_CreateNumber(0) : cJSON_CreateNull();
-    return cJSON_Duplicate(value, true);
+    if (inwards ? json_is(value, JSON_NULL) : value->number == 0)
+        return inwards ? json_new_number(0) : json_new(JSON_NULL);
+    return json_copy(value);
 }
 
-static cJSON *pooling(const cJSON *value, const cJSON *config, bool inwards)
+static struct json *pooling(const struct json *value, const struct json *config, bool inwards)
 {
     static const char *const pools[] = {[READOUT_TOKEN] = "token", [READOUT_MEAN] = "avg", NULL};
     (void)config;
-    int readout = cJSON_IsString(value)
-                      ? string_index(inwards ? pools : readout_names, value->valuestring)
+    int readout = json_is(value, JSON_STRING)
+                      ? string_index(inwards ? pools : readout_names, value->text)
                       : -1;
     return readout == READOUT_TOKEN || readout == READOUT_MEAN
-               ? cJSON_CreateString((inwards ? readout_names : pools)[readout])
+               ? json_new_string((inwards ? readout_names : pools)[readout])
                : NULL;
 }
 
@@ -95,126 +95,128 @@ static const struct library_key *keys_of(enum family family)
 }
 
 /* Early files have one level for everything. */
-static const cJSON *preparation_in(const cJSON *config)
+static const struct json *preparation_in(const struct json *config)
 {
-    const cJSON *nested = json_member(config, "pretrained_cfg");
+    const struct json *nested = json_member(config, "pretrained_cfg");
     return nested ? nested : config;
 }
 
-bool timm_claims(const cJSON *config)
+bool timm_claims(const struct json *config)
 {
     return json_string(config, "architecture", NULL) ||
-           cJSON_GetArraySize(json_member(preparation_in(config), "input_size")) == 3;
+           json_size(json_member(preparation_in(config), "input_size")) == 3;
 }
 
-static enum status copy(cJSON *to, const char *key, const cJSON *value, struct error *err)
+static enum status copy(struct json *to, const char *key, const struct json *value,
+                        struct error *err)
 {
-    return value && !cJSON_IsNull(value) ? keys_set(to, key, cJSON_Duplicate(value, true), err)
-                                         : STATUS_OK;
+    return value && !json_is(value, JSON_NULL) ? keys_set(to, key, json_copy(value), err)
+                                               : STATUS_OK;
 }
 
 /* The fallbacks are timm's. Its usual mode is left open, since re-identification has another. */
-static enum status read_framing(const cJSON *own, cJSON *data, struct error *err)
+static enum status read_framing(const struct json *own, struct json *data, struct error *err)
 {
     const char *mode = json_string(own, "crop_mode", crop_modes[RESIZE_CROP]);
     if (string_equal(mode, crop_modes[RESIZE_STRETCH]))
         mode = resize_names[RESIZE_STRETCH];
     bool is_added =
         (string_equal(mode, crop_modes[RESIZE_CROP]) ||
-         cJSON_AddStringToObject(data, "resize", mode)) &&
-        cJSON_AddNumberToObject(data, "crop_fraction", json_number(own, "crop_pct", 0.875)) &&
-        cJSON_AddStringToObject(data, "crop_rounding", "pixel") &&
-        cJSON_AddStringToObject(data, "interpolation",
-                                json_string(own, "interpolation", "bicubic"));
+         json_add(data, "resize", json_new_string(mode))) &&
+        json_add(data, "crop_fraction", json_new_number(json_number(own, "crop_pct", 0.875))) &&
+        json_add(data, "crop_rounding", json_new_string("pixel")) &&
+        json_add(data, "interpolation",
+                 json_new_string(json_string(own, "interpolation", "bicubic")));
     return is_added ? STATUS_OK : error_memory(err);
 }
 
-static enum status read_data(const cJSON *config, cJSON *data, struct error *err)
+static enum status read_data(const struct json *config, struct json *data, struct error *err)
 {
     static const double mean[] = {0.485, 0.456, 0.406}, std[] = {0.229, 0.224, 0.225};
-    const cJSON *own = preparation_in(config), *arguments = json_member(config, "model_args");
-    const cJSON *input = json_member(own, "input_size"); /* channels, height, width */
+    const struct json *own = preparation_in(config), *arguments = json_member(config, "model_args");
+    const struct json *input = json_member(own, "input_size"); /* channels, height, width */
     int shape[3] = {3, 224, 224};
-    for (int i = 0; i < 3 && cJSON_GetArraySize(input) == 3; i++)
-        shape[i] = cJSON_GetArrayItem(input, i)->valueint;
-    TRY(keys_set(data, "size", cJSON_CreateIntArray(shape + 1, 2), err));
+    for (int i = 0; i < 3 && json_size(input) == 3; i++)
+        shape[i] = json_as_int(json_item(input, i));
+    TRY(keys_set(data, "size", json_new_numbers((const double[]){shape[1], shape[2]}, 2), err));
     if (json_flag(own, "fixed_input_size") && !json_flag(arguments, "dynamic_img_size"))
         TRY(copy(data, "size", json_member(arguments, "img_size"), err));
-    TRY(keys_set(data, "channels", cJSON_CreateNumber(json_number(arguments, "in_chans", *shape)),
+    TRY(keys_set(data, "channels", json_new_number(json_number(arguments, "in_chans", *shape)),
                  err));
     if (json_integer(data, "channels", 0) == 3) {
-        TRY(keys_set(data, "mean", cJSON_CreateDoubleArray(mean, 3), err));
-        TRY(keys_set(data, "std", cJSON_CreateDoubleArray(std, 3), err));
+        TRY(keys_set(data, "mean", json_new_numbers(mean, 3), err));
+        TRY(keys_set(data, "std", json_new_numbers(std, 3), err));
     }
     TRY(copy(data, "mean", json_member(own, "mean"), err));
     TRY(copy(data, "std", json_member(own, "std"), err));
     return read_framing(own, data, err);
 }
 
-static enum status read_classes(const cJSON *config, struct config_reading *reading,
+static enum status read_classes(const struct json *config, struct config_reading *reading,
                                 struct error *err)
 {
-    const cJSON *own = preparation_in(config);
-    const cJSON *const places[] = {json_member(config, "label_names"),
-                                   json_member(own, "label_names"), json_member(own, "labels")};
+    const struct json *own = preparation_in(config);
+    const struct json *const places[] = {json_member(config, "label_names"),
+                                         json_member(own, "label_names"),
+                                         json_member(own, "labels")};
     for (int i = 0; i < COUNT_OF(places) && !reading->classes; i++)
-        if (cJSON_IsArray(places[i]) && !(reading->classes = cJSON_Duplicate(places[i], true)))
+        if (json_is(places[i], JSON_ARRAY) && !(reading->classes = json_copy(places[i])))
             return error_memory(err);
     double count =
         json_number(json_member(config, "model_args"), "num_classes",
                     json_number(config, "num_classes", json_number(own, "num_classes", 1000)));
-    return count > 1 ? keys_set(reading->model, "classes", cJSON_CreateNumber(count), err)
-                     : STATUS_OK;
+    return count > 1 ? keys_set(reading->model, "classes", json_new_number(count), err) : STATUS_OK;
 }
 
 /* What a ViT's keys mean only together. */
-static enum status read_vit(const cJSON *config, const struct model_config *named, cJSON *ours,
-                            struct error *err)
+static enum status read_vit(const struct json *config, const struct model_config *named,
+                            struct json *ours, struct error *err)
 {
-    const cJSON *own = preparation_in(config), *arguments = json_member(config, "model_args");
-    const cJSON *input = json_member(own, "input_size"),
-                *fc_norm = json_member(arguments, "fc_norm");
+    const struct json *own = preparation_in(config), *arguments = json_member(config, "model_args");
+    const struct json *input = json_member(own, "input_size"),
+                      *fc_norm = json_member(arguments, "fc_norm");
     if (!json_member(ours, "image_size") && json_flag(own, "fixed_input_size") &&
-        cJSON_GetArraySize(input) == 3) {
-        if (!cJSON_Compare(input->child->next, input->child->next->next, true))
+        json_size(input) == 3) {
+        if (!json_equal(input->child->next, input->child->next->next))
             return keys_refuse(input, err);
         TRY(copy(ours, "image_size", input->child->next, err));
     }
-    if (cJSON_IsBool(fc_norm) &&
-        !cJSON_IsTrue(fc_norm) == string_equal(json_string(ours, "readout", ""), "mean"))
+    if (json_is_flag(fc_norm) &&
+        !json_is(fc_norm, JSON_TRUE) == string_equal(json_string(ours, "readout", ""), "mean"))
         return keys_refuse(fc_norm, err);
-    const cJSON *placed = json_member(ours, "class_position");
+    const struct json *placed = json_member(ours, "class_position");
     if (json_number(ours, "registers", named->registers) > 0 &&
-        (placed ? cJSON_IsTrue(placed) : named->class_position))
+        (placed ? json_is(placed, JSON_TRUE) : named->class_position))
         return error_set(err, ERR_INPUT,
                          "it has reg_tokens without no_embed_class, so its registers have "
                          "positions, which Stoker does not follow");
     return STATUS_OK;
 }
 
-static enum status read_arguments(const cJSON *config, const struct architecture *architecture,
-                                  cJSON *ours, struct error *err)
+static enum status read_arguments(const struct json *config,
+                                  const struct architecture *architecture, struct json *ours,
+                                  struct error *err)
 {
     const struct library_key *keys = keys_of(architecture->family);
-    cJSON *arguments = json_member(config, "model_args"),
-          *pool = json_member(config, "global_pool");
-    if (arguments && !cJSON_IsObject(arguments) && !cJSON_IsNull(arguments))
+    struct json *arguments = json_member(config, "model_args"),
+                *pool = json_member(config, "global_pool");
+    if (arguments && !json_is(arguments, JSON_OBJECT) && !json_is(arguments, JSON_NULL))
         return keys_refuse(arguments, err);
-    for (const cJSON *given = arguments ? arguments->child : NULL; given; given = given->next)
-        if (!cJSON_IsNull(given) && !keys_have(keys, given->string) &&
-            !keys_have(common_keys, given->string))
+    for (const struct json *given = arguments ? arguments->child : NULL; given; given = given->next)
+        if (!json_is(given, JSON_NULL) && !keys_have(keys, given->key) &&
+            !keys_have(common_keys, given->key))
             return keys_refuse(given, err);
     if (pool && !json_member(arguments, "global_pool")) {
-        cJSON alone = *pool;
+        struct json alone = *pool;
         alone.next = NULL;
-        TRY(keys_read(keys, &(cJSON){.type = cJSON_Object, .child = &alone}, ours, err));
+        TRY(keys_read(keys, &(struct json){JSON_OBJECT, .child = &alone}, ours, err));
     }
     TRY(keys_read(keys, arguments, ours, err));
     return architecture->family == FAMILY_VIT ? read_vit(config, &architecture->config, ours, err)
                                               : STATUS_OK;
 }
 
-enum status timm_read(const cJSON *config, struct config_reading *reading, struct error *err)
+enum status timm_read(const struct json *config, struct config_reading *reading, struct error *err)
 {
     TRY(read_data(config, reading->data, err));
     TRY(read_classes(config, reading, err));
@@ -223,12 +225,12 @@ enum status timm_read(const cJSON *config, struct config_reading *reading, struc
         return STATUS_OK;
     struct path name = path_format("%.*s", (int)strcspn(tagged, "."), tagged);
     const char *ours = string_equal(name.text, timms_v2) ? our_v2 : name.text;
-    TRY(keys_set(reading->model, "arch", cJSON_CreateString(ours), err));
-    TRY(keys_set(reading->model, "library", cJSON_CreateString("timm"), err));
+    TRY(keys_set(reading->model, "arch", json_new_string(ours), err));
+    TRY(keys_set(reading->model, "library", json_new_string("timm"), err));
     int row = architecture_find(ours);
     if (row < 0)
         return architecture_refuse(ours, err);
-    TRY(keys_set(reading->model, "config", cJSON_CreateObject(), err));
+    TRY(keys_set(reading->model, "config", json_new(JSON_OBJECT), err));
     return read_arguments(config, &architectures[row], json_member(reading->model, "config"), err);
 }
 
@@ -258,7 +260,7 @@ static enum status write_arguments(struct config_writing writing, int base,
                                    struct json_writer *writer, struct error *err)
 {
     struct model_config config = model_spec_config(writing.model);
-    cJSON *ours = NULL, *named = NULL;
+    struct json *ours = NULL, *named = NULL;
     enum status status = described_write_config(writing.model, &ours, err);
     if (status == STATUS_OK)
         status = described_write_config(&(struct model_spec){base}, &named, err);
@@ -269,8 +271,8 @@ static enum status write_arguments(struct config_writing writing, int base,
     if (writing.data->channels != 3)
         json_put_integer(writer, "in_chans", writing.data->channels);
     json_end_object(writer);
-    cJSON_Delete(ours);
-    cJSON_Delete(named);
+    json_free(ours);
+    json_free(named);
     return status;
 }
 

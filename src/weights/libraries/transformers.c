@@ -8,37 +8,37 @@
 #include "weights/libraries/configs.h"
 #include "weights/libraries/keys.h"
 
-static cJSON *times_width(const cJSON *value, const cJSON *config, bool inwards)
+static struct json *times_width(const struct json *value, const struct json *config, bool inwards)
 {
-    double width = fmax(json_number(config, "width", 1), 1), number = value->valuedouble;
-    return cJSON_IsNumber(value)
-               ? cJSON_CreateNumber(inwards ? number / width : floor(number * width + 1e-6))
+    double width = fmax(json_number(config, "width", 1), 1), number = value->number;
+    return json_is(value, JSON_NUMBER)
+               ? json_new_number(inwards ? number / width : floor(number * width + 1e-6))
                : NULL;
 }
 
-static cJSON *whole(const cJSON *value, const cJSON *config, bool inwards)
+static struct json *whole(const struct json *value, const struct json *config, bool inwards)
 {
     (void)config;
-    return inwards || json_is_integer(value) ? cJSON_Duplicate(value, true) : NULL;
+    return inwards || json_is_integer(value) ? json_copy(value) : NULL;
 }
 
-static cJSON *block_type(const cJSON *value, const cJSON *config, bool inwards)
+static struct json *block_type(const struct json *value, const struct json *config, bool inwards)
 {
     static const char *const types[] = {"basic", "bottleneck", NULL};
     (void)config;
     if (!inwards)
-        return cJSON_CreateString(types[cJSON_IsTrue(value) != 0]);
-    int type = cJSON_IsString(value) ? string_index(types, value->valuestring) : -1;
-    return type < 0 ? NULL : cJSON_CreateBool(type);
+        return json_new_string(types[json_is(value, JSON_TRUE) != 0]);
+    int type = json_is(value, JSON_STRING) ? string_index(types, value->text) : -1;
+    return type < 0 ? NULL : json_new_flag(type);
 }
 
 /* transformers counts the channels that leave a bottleneck, and Stoker those within it. */
-static cJSON *stage_widths(const cJSON *value, const cJSON *config, bool inwards)
+static struct json *stage_widths(const struct json *value, const struct json *config, bool inwards)
 {
     double factor = !json_flag(config, "bottleneck") ? 1 : inwards ? 0.25 : 4;
-    cJSON *widths = cJSON_Duplicate(value, true);
-    for (cJSON *width = widths ? widths->child : NULL; width; width = width->next)
-        cJSON_SetNumberHelper(width, width->valuedouble * factor);
+    struct json *widths = json_copy(value);
+    for (struct json *width = widths ? widths->child : NULL; width; width = width->next)
+        width->number *= factor;
     return widths;
 }
 
@@ -88,7 +88,7 @@ static const struct type {
 
 static const char multi_label[] = "multi_label_classification";
 
-bool transformers_claims(const cJSON *config)
+bool transformers_claims(const struct json *config)
 {
     return json_string(config, "model_type", NULL) != NULL;
 }
@@ -119,47 +119,48 @@ static const struct naming *naming_of(const struct type *type)
 }
 
 /* LABEL_0 and so on are what the library calls classes that have no names. */
-static enum status read_names(const cJSON *labels, cJSON **classes, struct error *err)
+static enum status read_names(const struct json *labels, struct json **classes, struct error *err)
 {
     struct pool pool = {0};
-    int count = cJSON_GetArraySize(labels), named = 0;
+    int count = json_size(labels), named = 0;
     const char **names = pool_alloc(&pool, (size_t)count + 1, sizeof *names);
     enum status status = names ? STATUS_OK : error_memory(err);
-    for (const cJSON *label = labels->child; label && status == STATUS_OK; label = label->next) {
+    for (const struct json *label = labels->child; label && status == STATUS_OK;
+         label = label->next) {
         int64_t id;
-        if (!string_to_integer(label->string, &id) || id < 0 || id >= count || names[id] ||
-            !cJSON_IsString(label))
+        if (!string_to_integer(label->key, &id) || id < 0 || id >= count || names[id] ||
+            !json_is(label, JSON_STRING))
             status =
                 error_set(err, ERR_INPUT, "its id2label does not name classes 0 to %d", count - 1);
         else
-            named += !string_after(names[id] = label->valuestring, "LABEL_");
+            named += !string_after(names[id] = label->text, "LABEL_");
     }
-    if (status == STATUS_OK && named && !(*classes = cJSON_CreateStringArray(names, count)))
+    if (status == STATUS_OK && named && !(*classes = json_new_strings(names, count)))
         status = error_memory(err);
     pool_free(&pool);
     return status;
 }
 
-static enum status read_classes(const cJSON *config, const struct type *type,
+static enum status read_classes(const struct json *config, const struct type *type,
                                 struct config_reading *reading, struct error *err)
 {
-    const cJSON *labels = json_member(config, "id2label"),
-                *classes = json_member(config, "architectures");
-    const char *class = cJSON_GetStringValue(cJSON_GetArrayItem(classes, 0));
+    const struct json *labels = json_member(config, "id2label"),
+                      *classes = json_member(config, "architectures");
+    const char *class = json_as_string(json_item(classes, 0));
     if (class && !string_equal(class, type->classifier))
         return strstr(class, "ForImageClassification") ? keys_refuse(classes, err) : STATUS_OK;
-    double count = cJSON_IsObject(labels) ? cJSON_GetArraySize(labels)
-                                          : json_number(config, "num_labels", class ? 2 : 0);
+    double count = json_is(labels, JSON_OBJECT) ? json_size(labels)
+                                                : json_number(config, "num_labels", class ? 2 : 0);
     reading->is_multi_label = string_equal(json_string(config, "problem_type", ""), multi_label);
     if (count < 2)
         return STATUS_OK;
-    TRY(keys_set(reading->model, "classes", cJSON_CreateNumber(count), err));
-    return cJSON_IsObject(labels) ? read_names(labels, &reading->classes, err) : STATUS_OK;
+    TRY(keys_set(reading->model, "classes", json_new_number(count), err));
+    return json_is(labels, JSON_OBJECT) ? read_names(labels, &reading->classes, err) : STATUS_OK;
 }
 
 /* As the type's best known models have it. DINOv2's table is for larger images than it is given. */
-static enum status guess_data(const cJSON *config, const struct type *type, int channels,
-                              cJSON *data, struct error *err)
+static enum status guess_data(const struct json *config, const struct type *type, int channels,
+                              struct json *data, struct error *err)
 {
     enum { USUAL = 224 };
     int64_t side = json_integer(config, "image_size", USUAL);
@@ -167,33 +168,33 @@ static enum status guess_data(const cJSON *config, const struct type *type, int 
         USUAL % MAX(json_integer(config, "patch_size", 1), 1) == 0)
         side = USUAL;
     bool is_vit = string_equal(type->name, "vit");
-    cJSON *usual = cJSON_Parse(
+    struct json *usual = json_from(
         path_format("{\"size\": %lld%s}", (long long)side, is_vit ? "" : ", " CROPPED).text);
     enum status status =
         usual ? processor_read(usual, is_vit ? "ViT" : "ConvNext", channels, data, err)
               : error_memory(err);
-    cJSON_Delete(usual);
+    json_free(usual);
     return status;
 }
 
-enum status transformers_read(const cJSON *config, const cJSON *processor,
+enum status transformers_read(const struct json *config, const struct json *processor,
                               struct config_reading *reading, struct error *err)
 {
     const char *name = json_string(config, "model_type", "");
     const struct type *type = find_type(name);
     if (!type)
         return refuse_type(name, err);
-    cJSON *model = reading->model;
-    TRY(keys_set(model, "arch", cJSON_CreateString(type->arch), err));
-    TRY(keys_set(model, "library", cJSON_CreateString("transformers"), err));
-    TRY(keys_set(model, "config",
-                 cJSON_Parse(path_format("{%s}", naming_of(type)->conventions).text), err));
+    struct json *model = reading->model;
+    TRY(keys_set(model, "arch", json_new_string(type->arch), err));
+    TRY(keys_set(model, "library", json_new_string("transformers"), err));
+    TRY(keys_set(model, "config", json_from(path_format("{%s}", naming_of(type)->conventions).text),
+                 err));
     TRY(read_classes(config, type, reading, err));
     TRY(keys_read(common_keys, config, NULL, err));
     TRY(keys_read(type->keys, config, json_member(model, "config"), err));
 
     int channels = (int)CLAMP(json_integer(config, "num_channels", 3), 0, INT16_MAX);
-    reading->guesses_data = cJSON_GetArraySize(processor) == 0;
+    reading->guesses_data = json_size(processor) == 0;
     if (reading->guesses_data)
         return guess_data(config, type, channels, reading->data, err);
     if (processor_read(processor, type->processor, channels, reading->data, err) != STATUS_OK)
@@ -235,7 +236,7 @@ enum status transformers_write(struct config_writing writing, struct json_writer
         return error_set(err, ERR_INPUT,
                          "data.size: Stoker writes only a square ViT for transformers");
     *spelling = (struct spelling){naming_of(type), true};
-    cJSON *ours;
+    struct json *ours;
     TRY(described_write_config(writing.model, &ours, err));
     json_begin_object(writer, NULL);
     json_put_strings(writer, "architectures", &type->classifier, 1);
@@ -246,6 +247,6 @@ enum status transformers_write(struct config_writing writing, struct json_writer
     keys_write(type->keys, ours, NULL, writer);
     write_classes(writing, writer);
     json_end_object(writer);
-    cJSON_Delete(ours);
+    json_free(ours);
     return STATUS_OK;
 }
