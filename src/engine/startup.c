@@ -7,6 +7,7 @@
 #include "folder/fixes_copy.h"
 #include "folder/note.h"
 #include "folder/overview.h"
+#include "proof/referee.h"
 #include "workload/lint.h"
 #include "workload/steering.h"
 
@@ -73,6 +74,10 @@ static enum status start_again(struct run *run, struct error *err)
     else
         TRY(run_restore_latest(run, err));
     TRY(save_images(run, err));
+    struct text replaced = {0};
+    referee_explain(run->workload.backend, &replaced);
+    run_notice_lines(run, NOTICE_INFO, &replaced);
+    text_free(&replaced);
     TRY(run_save_engines(run, err));
     /* The data may have moved. */
     return folder_write_experiment(run_path(run), &run->recorded, err);

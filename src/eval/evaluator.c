@@ -211,7 +211,7 @@ static enum status start(struct evaluator *evaluator, const struct evaluation *e
                                   &evaluator->answers,
                                   evaluator->probe && probe_head_is_brief(evaluator->program)};
     TRY(program_start(evaluator->program, evaluation->scratch, ports, err));
-    return buffer_clear(evaluator->backend, &evaluator->states, err);
+    return buffer_fill(evaluator->backend, &evaluator->states, 0, err);
 }
 
 enum status evaluator_start(struct evaluator *evaluator, const struct evaluation *evaluation,

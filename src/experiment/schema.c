@@ -101,7 +101,7 @@ static const struct section runtime = {"runtime", FIELDS(
     {"cache_mb", FIELD_NUMBER, AT(cache_mb), "\"auto\"", "Memory for decoded images, or for a probe's features; the rest are read at each use. `auto` is a quarter of what training leaves.",
      RANGE(0, 1e8), .unset_word = "auto"},
     {"cache_features", FIELD_FLAG, AT(cache_features), "true", "Lets a probe compute each image's features once, and keep them."},
-    {"self_check", FIELD_FLAG, AT(self_check), "true", "A GPU must [prove each op](gpu.md#the-self-check) before it is used. With false it is taken on trust, and its engines are not timed."},
+    {"self_check", FIELD_FLAG, AT(self_check), "true", "A GPU must [prove each op](gpu.md#the-self-check) before it is used. With false it is taken on trust, and no engine is timed."},
     {"threads", FIELD_INTEGER, AT(threads), "0", "Threads that compute, or with a GPU that make batches; 0 means the cores that this process may use.", RANGE(0, 1024)})};
 #undef IN
 

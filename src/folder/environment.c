@@ -11,6 +11,7 @@ static const struct {
 } items[ENVIRONMENT_COUNT] = {
     [ENVIRONMENT_BUILD] = {"build"},
     [ENVIRONMENT_LIBRARIES] = {"libraries"},
+    [ENVIRONMENT_ENGINES] = {"engines"},
     [ENVIRONMENT_PROCESSOR] = {"processor"},
     [ENVIRONMENT_DEVICE] = {"device"},
     [ENVIRONMENT_PRECISION] = {"precision"},

@@ -47,14 +47,12 @@ enum status buffer_download(struct backend *backend, const struct buffer *buffer
     return backend->api->memory->download(backend, to, buffer->data, buffer->bytes, err);
 }
 
-enum status buffer_clear(struct backend *backend, const struct buffer *buffer, struct error *err)
+enum status buffer_fill(struct backend *backend, const struct buffer *buffer, int byte,
+                        struct error *err)
 {
-    if (buffer->bytes == 0)
-        return STATUS_OK;
-    void *zeros = calloc(1, buffer->bytes);
-    enum status status = zeros ? buffer_upload(backend, buffer, zeros, err) : error_memory(err);
-    free(zeros);
-    return status;
+    return buffer->bytes
+               ? backend->api->memory->fill(backend, buffer->data, byte, buffer->bytes, err)
+               : STATUS_OK;
 }
 
 enum status backend_prepare(struct backend *backend, const struct op *op, void **prepared,

@@ -140,6 +140,8 @@ struct memory_api {
                           struct error *err);
     enum status (*download)(struct backend *backend, void *to, const void *from, size_t bytes,
                             struct error *err);
+    enum status (*fill)(struct backend *backend, void *to, int byte, size_t bytes,
+                        struct error *err);
 };
 
 enum { ROUTINE_MOST_INPUTS = 4, ROUTINE_GPU_DEPTH = 2 };
@@ -259,7 +261,8 @@ enum status buffer_upload(struct backend *backend, const struct buffer *buffer, 
 enum status buffer_download(struct backend *backend, const struct buffer *buffer, void *to,
                             struct error *err);
 
-enum status buffer_clear(struct backend *backend, const struct buffer *buffer, struct error *err);
+enum status buffer_fill(struct backend *backend, const struct buffer *buffer, int byte,
+                        struct error *err);
 
 /* Accepts NULL. */
 void backend_close(struct backend *backend);

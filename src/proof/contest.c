@@ -23,8 +23,7 @@ static enum status remember(struct contest *contest, struct verdict verdict, str
     return STATUS_OK;
 }
 
-/* A fault is remembered, and is no failure of the contest's. Nor is an engine that is not on offer.
- */
+/* Remembers an engine's fault, so that the contest can go on without it. Other errors end that. */
 static enum status heed(struct contest *contest, const char *engine, const struct reply *reply,
                         struct error *err)
 {
@@ -50,12 +49,22 @@ static bool has_failed(const struct contest *contest, const char *engine)
     return verdict && verdict->fault;
 }
 
-/* Gives the engine a verdict on this card. One that it has is kept, unless this is a `retrial`. */
-static enum status judge(struct contest *contest, struct verdict candidate, bool retrial,
-                         struct verdict *winner, struct error *err)
+static enum status ask_for_specimen(struct contest *contest, struct error *err)
 {
     struct reply reply;
-    if (retrial || !verdicts_find(contest->verdicts, contest->name, candidate.engine)) {
+    TRY(ask(contest, (struct inquiry){ASK_SPECIMEN}, "", &reply, err));
+    return reply.error.status == STATUS_OK
+               ? STATUS_OK
+               : error_set(err, ERR_IO, "the CPU fails to check it: %.900s", reply.error.message);
+}
+
+/* Gives the engine a verdict on this card, unless it has one. */
+static enum status judge(struct contest *contest, struct verdict candidate, struct verdict *winner,
+                         struct error *err)
+{
+    struct reply reply;
+    if (!verdicts_find(contest->verdicts, contest->name, candidate.engine)) {
+        TRY(ask_for_specimen(contest, err));
         TRY(ask(contest, (struct inquiry){ASK_VERDICT}, candidate.engine, &reply, err));
         TRY(reply.error.status == STATUS_OK ? remember(contest, candidate, err)
                                             : heed(contest, candidate.engine, &reply, err));
@@ -73,7 +82,8 @@ static enum status rank(struct contest *contest, struct engine_list *list, struc
     for (int i = 0; i < list->contenders; i++) {
         const struct engine_name name = list->names[i];
         struct reply reply = {.error = {ERR_BACKEND}};
-        if (!has_failed(contest, name.text)) {
+        if (!has_failed(contest, name.text) &&
+            !verdicts_has_hung(contest->verdicts, contest->name, name.text)) {
             TRY(ask(contest, (struct inquiry){ASK_TIME}, name.text, &reply, err));
             if (reply.error.status != STATUS_OK && reply.error.status != ERR_MEMORY)
                 TRY(heed(contest, name.text, &reply, err));
@@ -90,7 +100,7 @@ static enum status rank(struct contest *contest, struct engine_list *list, struc
     return STATUS_OK;
 }
 
-/* If all have failed before, each gets another chance, since the card may have been mended. */
+/* If all fail, they are pardoned, since the card may be mended before the next start. */
 static enum status hold_among_all(struct contest *contest, struct verdict *winner,
                                   struct error *err)
 {
@@ -99,18 +109,19 @@ static enum status hold_among_all(struct contest *contest, struct verdict *winne
     TRY(ask(contest, (struct inquiry){ASK_ENGINES}, "", &reply, err));
     if (reply.error.status != STATUS_OK)
         return (*err = reply.error).status;
-    bool is_retrial = contest->first_fault.status == STATUS_OK;
-    for (int i = 0; i < list->count; i++)
-        is_retrial &= has_failed(contest, list->names[i].text);
     if (contest->is_timed && list->contenders > 1)
         TRY(rank(contest, list, err));
     for (int i = 0; i < list->count && !winner->engine; i++)
         TRY(judge(contest,
                   (struct verdict){.engine = list->names[i].text,
                                    .remark = *list->remark ? list->remark : NULL},
-                  is_retrial, winner, err));
+                  winner, err));
     if (winner->engine)
         return STATUS_OK;
+    if (contest->first_fault.status == STATUS_OK) /* they failed in earlier processes */
+        error_format(&contest->first_fault, ERR_BACKEND, "%s: %s", list->names[0].text,
+                     verdicts_find(contest->verdicts, contest->name, list->names[0].text)->fault);
+    TRY(remember(contest, (struct verdict){0}, err));
     if (list->count == 1)
         return error_set(err, ERR_BACKEND, "%s", contest->first_fault.message);
     return error_set(err, ERR_BACKEND, "all its %d engines fail, such as %s", list->count,
@@ -123,7 +134,7 @@ static enum status try_favourites(struct contest *contest, struct verdict *winne
     const struct verdict *favourite;
     *winner = (struct verdict){0};
     while (!winner->engine && (favourite = verdicts_favourite(contest->verdicts, contest->name)))
-        TRY(judge(contest, *favourite, false, winner, err));
+        TRY(judge(contest, *favourite, winner, err));
     return STATUS_OK;
 }
 
@@ -132,7 +143,7 @@ enum status contest_hold(struct contest *contest, struct verdict *winner, struct
 {
     *winner = (struct verdict){0};
     if (contest->recorded)
-        TRY(judge(contest, (struct verdict){.engine = contest->recorded}, false, winner, err));
+        TRY(judge(contest, (struct verdict){.engine = contest->recorded}, winner, err));
     if (!winner->engine)
         TRY(try_favourites(contest, winner, err));
     if (winner->engine)

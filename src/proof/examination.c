@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/hash.h"
+#include "base/memory.h"
 #include "proof/closeness.h"
 
 /* The CPU's Winograd, and sums of millions of terms, each err by about a tenth of this. */
@@ -17,19 +18,29 @@ struct bench {
     struct call call;
     struct buffer in[OP_MAX_INPUTS], out[OP_MAX_OUTPUTS], workspace;
     struct buffer sum; /* for what a deferred op adds to its own output */
+    struct buffer allocations[OP_MAX_INPUTS + OP_MAX_OUTPUTS + 2]; /* in which all those lie */
+    int allocation_count;
 
     /* To be judged. The host's memory is for a stage of blocks, and two more. */
     const struct specimen *specimen;
     char *stage, *block, *sound_block;
     size_t stage_bytes;
+    int dirt; /* the byte that outputs, workspace and fences hold before a run */
 };
 
-/* A new buffer is zeros, and so is its fence. */
+/* A program promises no more alignment than this, and a new allocation would have much more. */
+enum { MISALIGNMENT = 16 };
+
+/* The buffer is zeros, and has room for a fence at its end. */
 static enum status allocate(struct bench *bench, struct buffer *buffer, size_t bytes,
                             struct error *err)
 {
-    buffer->bytes = bytes + EXERCISE_FENCE_BYTES;
-    return buffer_allocate(bench->backend, buffer, err);
+    struct buffer *whole = &bench->allocations[bench->allocation_count++];
+    size_t offset = buffer == &bench->workspace ? MEMORY_ALIGNMENT : MISALIGNMENT;
+    whole->bytes = offset + bytes + EXERCISE_FENCE_BYTES;
+    TRY(buffer_allocate(bench->backend, whole, err));
+    *buffer = (struct buffer){whole->bytes - offset, whole->data + offset};
+    return STATUS_OK;
 }
 
 static enum status open_bench(struct bench *bench, const char *engine, struct error *err)
@@ -60,12 +71,8 @@ static void close_bench(struct bench *bench)
 {
     struct backend *backend = bench->backend;
     backend->api->release(backend, bench->call.op, bench->call.prepared);
-    for (int i = 0; i < OP_MAX_INPUTS; i++)
-        buffer_release(backend, &bench->in[i]);
-    for (int i = 0; i < OP_MAX_OUTPUTS; i++)
-        buffer_release(backend, &bench->out[i]);
-    buffer_release(backend, &bench->workspace);
-    buffer_release(backend, &bench->sum);
+    for (int i = 0; i < bench->allocation_count; i++)
+        buffer_release(backend, &bench->allocations[i]);
     free(bench->stage);
     free(bench->block);
     free(bench->sound_block);
@@ -120,40 +127,31 @@ static enum status load(struct bench *bench, const struct buffer *buffer, const 
     return STATUS_OK;
 }
 
-static enum status spoil_workspace(struct bench *bench, struct error *err)
-{
-    const size_t bytes = bench->workspace.bytes - EXERCISE_FENCE_BYTES;
-    memset(bench->stage, EXERCISE_POISON, MIN(bytes, bench->stage_bytes));
-    for (size_t first = 0; first < bytes; first += bench->stage_bytes) {
-        struct buffer part =
-            buffer_part(&bench->workspace, first, MIN(bench->stage_bytes, bytes - first));
-        TRY(buffer_upload(bench->backend, &part, bench->stage, err));
-    }
-    return STATUS_OK;
-}
-
-/* Only an output that is read too is given its start again. Another holds the first run's result,
- * which shows if an engine adds to what it finds. */
+/* In a program an output is written over whatever was there, unless it is read too. */
 static enum status run(struct bench *bench, struct error *err)
 {
     const struct specimen *specimen = bench->specimen;
     const struct op *op = &specimen->block.op;
-    for (int i = 0; i < OP_MAX_OUTPUTS; i++)
+    TRY(buffer_fill(bench->backend, &bench->workspace, bench->dirt, err));
+    for (int i = 0; i < OP_MAX_OUTPUTS; i++) {
+        TRY(buffer_fill(bench->backend, &bench->out[i], bench->dirt, err));
         if (specimen->block.out[i] &&
             (op->kind == OP_UPDATE || op->kind == OP_BLEND || closeness_is_record(&op->outputs[i])))
             TRY(load(bench, &bench->out[i], specimen->block.out[i], tensor_bytes(&op->outputs[i]),
                      specimen->sampled_outputs >> i & 1, err));
+    }
     return bench->backend->api->run(bench->backend, &bench->call, 1, err);
 }
 
 static enum status check_fence(struct bench *bench, const struct buffer *buffer, struct error *err)
 {
-    static const char zeros[EXERCISE_FENCE_BYTES];
-    struct buffer fence = buffer_part(buffer, buffer->bytes - sizeof zeros, sizeof zeros);
+    struct buffer fence =
+        buffer_part(buffer, buffer->bytes - EXERCISE_FENCE_BYTES, EXERCISE_FENCE_BYTES);
     TRY(buffer_download(bench->backend, &fence, bench->stage, err));
-    return memcmp(bench->stage, zeros, sizeof zeros) == 0
-               ? STATUS_OK
-               : error_set(err, ERR_BACKEND, "it writes past the end of its memory");
+    for (size_t i = 0; i < fence.bytes; i++)
+        if ((unsigned char)bench->stage[i] != bench->dirt)
+            return error_set(err, ERR_BACKEND, "it writes past the end of its memory");
+    return STATUS_OK;
 }
 
 /* Adds an output to the hash, and compares it with `wanted` unless that is NULL. Most engines give
@@ -207,6 +205,7 @@ static enum status judge_deferred(struct bench *bench, struct error *err)
     const struct op add = {OP_ADD, .inputs = {*y, *y}, {*y}};
     const size_t count = tensor_count(&specimen->wanted.op.outputs[0]);
     TRY(allocate(bench, &bench->sum, tensor_bytes(y), err));
+    TRY(buffer_fill(bench->backend, &bench->sum, bench->dirt, err));
     struct call calls[] = {
         bench->call,
         {&add, .in = {NULL, bench->out[0].data}, {bench->sum.data}, .makers = {&calls[0]}}};
@@ -234,8 +233,9 @@ static enum status judge(struct bench *bench, struct error *err)
             TRY(load(bench, &bench->in[i], specimen->block.in[i],
                      tensor_bytes(&specimen->block.op.inputs[i]), specimen->sampled_inputs >> i & 1,
                      err));
-    TRY(spoil_workspace(bench, err));
+    bench->dirt = EXERCISE_POISON;
     TRY(run_and_read(bench, true, &first, err));
+    bench->dirt = 0x3c; /* a small number, in every type */
     TRY(run_and_read(bench, false, &second, err));
     if (strcmp(first.text, second.text) != 0)
         return error_set(err, ERR_BACKEND, "it gives other bits when it is run again");

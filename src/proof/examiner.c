@@ -12,19 +12,24 @@
 
 #include "base/strings.h"
 #include "base/system.h"
+#include "proof/verdicts.h"
 
-/* For one reply. The child's own alarm keeps it, so a child that is orphaned does not hang on. */
-enum { MOST_SECONDS = 300 };
+/* The child's own alarm keeps these, so a child that is orphaned does not hang on. The first is for
+ * work on one op on the GPU, in which the driver may have to compile a kernel. */
+enum { MOST_SECONDS = 60, MOST_SECONDS_ON_CPU = 1200 };
 
-void examiner_serve(struct backend *backend)
+void examiner_serve(struct backend *backend, const struct error *refusal)
 {
     struct answerer answerer = {backend};
     struct inquiry inquiry;
     struct reply reply = {.is_lost = !backend}; /* the first is its greeting */
+    if (!backend)
+        string_copy(reply.error.message, sizeof reply.error.message, refusal->message);
     while (send(STDIN_FILENO, &reply, sizeof reply, MSG_NOSIGNAL) > 0 && !reply.is_lost &&
            recv(STDIN_FILENO, &inquiry, sizeof inquiry, 0) == sizeof inquiry) {
         memset(&reply, 0, sizeof reply);
-        alarm(MOST_SECONDS);
+        alarm(inquiry.kind == ASK_SPECIMEN || inquiry.kind == ASK_CONFORMANCE ? MOST_SECONDS_ON_CPU
+                                                                              : MOST_SECONDS);
         answerer_answer(&answerer, &inquiry, &reply);
         alarm(0);
     }
@@ -102,8 +107,7 @@ static enum status explain_death(struct examiner *examiner, struct reply *reply,
                                              : "HUP");
     *reply = (struct reply){.is_lost = true};
     if (signal == SIGALRM)
-        error_format(&reply->error, ERR_BACKEND, "it did not finish within %d seconds",
-                     MOST_SECONDS);
+        error_format(&reply->error, ERR_BACKEND, "%s", VERDICT_OF_A_HANG);
     else
         error_format(&reply->error, ERR_BACKEND, "it crashed (%s)%s%s",
                      signal ? strsignal(signal) : "it exited", *said ? ": " : "", said);
@@ -127,6 +131,15 @@ static enum status await(struct examiner *examiner, struct reply *reply, struct 
     return STATUS_OK;
 }
 
+static void stand_in(struct examiner *examiner, const struct error *reason)
+{
+    examiner_dismiss(examiner);
+    examiner->stand_in.backend = examiner->backend;
+    progress_note(&examiner->backend->progress,
+                  "the self-check runs in this process, since a second one cannot use the GPU: %s",
+                  reason->message);
+}
+
 static enum status start(struct examiner *examiner, struct error *err)
 {
     int ends[2];
@@ -146,10 +159,9 @@ static enum status start(struct examiner *examiner, struct error *err)
     struct reply greeting;
     TRY(await(examiner, &greeting, err));
     if (greeting.is_lost && examiner->has_no_stand_in)
-        return error_set(err, ERR_IO, "another process cannot open the %s",
-                         examiner->backend->processor);
+        return error_set(err, ERR_IO, "%s", greeting.error.message);
     if (greeting.is_lost)
-        examiner->stand_in.backend = examiner->backend;
+        stand_in(examiner, &greeting.error);
     return STATUS_OK;
 }
 
@@ -158,13 +170,17 @@ enum status examiner_ask(struct examiner *examiner, struct inquiry inquiry, stru
 {
     if (!examiner->process && !examiner->stand_in.backend)
         TRY(start(examiner, err));
-    if (examiner->stand_in.backend) {
-        *reply = (struct reply){0};
-        TRY(progress_report(&examiner->backend->progress, examiner->activity, examiner->done,
-                            examiner->total, err));
-        answerer_answer(&examiner->stand_in, &inquiry, reply);
-        return STATUS_OK;
+    if (examiner->process) {
+        send(examiner->socket, &inquiry, sizeof inquiry, MSG_NOSIGNAL); /* its death shows next */
+        TRY(await(examiner, reply, err));
+        if (inquiry.kind != ASK_VERDICT || reply->error.status != ERR_MEMORY ||
+            examiner->has_no_stand_in)
+            return STATUS_OK;
+        stand_in(examiner, &reply->error); /* which frees what the child's context took */
     }
-    send(examiner->socket, &inquiry, sizeof inquiry, MSG_NOSIGNAL); /* its death shows next */
-    return await(examiner, reply, err);
+    *reply = (struct reply){0};
+    TRY(progress_report(&examiner->backend->progress, examiner->activity, examiner->done,
+                        examiner->total, err));
+    answerer_answer(&examiner->stand_in, &inquiry, reply);
+    return STATUS_OK;
 }

@@ -30,5 +30,6 @@ enum status examiner_ask(struct examiner *examiner, struct inquiry inquiry, stru
 /* Ends the child, which frees its memory on the GPU. More may be asked afterwards. */
 void examiner_dismiss(struct examiner *examiner);
 
-/* The child's whole life, once it has tried to open its backend, which is NULL if that failed. */
-void examiner_serve(struct backend *backend);
+/* The child's whole life, once it has tried to open its backend, which is NULL if that was refused.
+ */
+void examiner_serve(struct backend *backend, const struct error *refusal);

@@ -16,8 +16,7 @@ static enum status make_specimen(struct answerer *answerer, const struct op *op,
     if ((!answerer->cpu && cpu_open(answerer->backend->threads, cpu_usable_kernels(0),
                                     &answerer->cpu, err) != STATUS_OK) ||
         specimen_make(&answerer->specimen, op, answerer->cpu, err) != STATUS_OK) {
-        err->status = ERR_IO;
-        return error_prefix(err, "on the CPU");
+        return err->status = ERR_IO;
     }
     answerer->of_specimen = description;
     return STATUS_OK;
@@ -33,6 +32,8 @@ static enum status find_answer(struct answerer *answerer, const struct inquiry *
         return backend->api->list_engines(backend, &inquiry->op, &reply->engines, err);
     case ASK_TIME:
         return examination_time(backend, &inquiry->op, inquiry->engine.text, &reply->seconds, err);
+    case ASK_SPECIMEN:
+        return make_specimen(answerer, &inquiry->op, err);
     case ASK_VERDICT:
         TRY(make_specimen(answerer, &inquiry->op, err));
         return examination_judge(backend, &answerer->specimen, inquiry->engine.text, err);

@@ -4,11 +4,13 @@
 #include "proof/description.h"
 #include "proof/specimen.h"
 
+/* A verdict needs the op's specimen. To ask for that first keeps the CPU's time and faults apart.
+ */
 struct inquiry {
-    enum { ASK_ENGINES, ASK_TIME, ASK_VERDICT, ASK_CONFORMANCE } kind;
+    enum { ASK_ENGINES, ASK_SPECIMEN, ASK_TIME, ASK_VERDICT, ASK_CONFORMANCE } kind;
     bool uses_tf32;
     struct op op;              /* for all but the last, */
-    struct engine_name engine; /* and for the two before it */
+    struct engine_name engine; /* for a time or a verdict */
     int group;                 /* of the suite, with */
     enum dtype dtype;
 };

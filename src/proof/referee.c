@@ -15,9 +15,9 @@ struct referee {
     struct backend_referee base; /* first, so that a pointer to it leads here */
     struct examiner examiner;
     struct verdicts verdicts;
-    bool is_timed;
+    enum referee_way way;
     struct json *record;     /* NULL if there is none for this kind of GPU */
-    struct verdict *choices; /* whose strings are the verdicts' */
+    struct verdict *choices; /* whose strings are the verdicts' or the record's */
     size_t capacity;
     struct dictionary places; /* among those, by the ops' names */
 };
@@ -26,7 +26,8 @@ struct referee {
 static struct description name_of(const struct referee *referee, const struct op *op)
 {
     struct description name = description_of(referee->examiner.backend, op);
-    if (!referee->is_timed && !json_member(json_member(referee->record, "engines"), name.text))
+    if (referee->way == REFEREE_CHECKS &&
+        !json_member(json_member(referee->record, "engines"), name.text))
         string_append(name.text, sizeof name.text, ", untimed");
     return name;
 }
@@ -56,10 +57,15 @@ static enum status choose(struct referee *referee, const struct op *op, struct t
                               op,
                               name.text,
                               json_string(json_member(referee->record, "engines"), name.text, NULL),
-                              referee->is_timed};
+                              referee->way == REFEREE_TIMES};
     struct verdict *winner = &referee->choices[place];
-    if (contest_hold(&contest, winner, err) != STATUS_OK)
-        return err->status;
+    if (referee->way != REFEREE_TRUSTS)
+        TRY(contest_hold(&contest, winner, err));
+    else if (contest.recorded)
+        *winner = (struct verdict){
+            json_member(json_member(referee->record, "engines"), name.text)->key, contest.recorded};
+    else
+        return STATUS_OK;
     tally->examined += contest.has_asked;
     tally->has_forgotten |= contest.has_forgotten;
     return dictionary_add(&referee->places, winner->op, (int)place, err);
@@ -103,8 +109,9 @@ static enum status examine(struct backend_referee *base, const struct labelled_o
     examiner_dismiss(&referee->examiner);
     if (status == STATUS_OK && tally.examined > 0)
         progress_note(
-            &backend->progress, "self-check: %d new op(s) proved sound on the %s, in %s%s%s",
-            tally.examined, backend->processor, format_interval(clock_seconds() - start).text,
+            &backend->progress,
+            "self-check: the %s agrees with the CPU on %d new operation(s); that took %s%s%s",
+            backend->processor, tally.examined, format_interval(clock_seconds() - start).text,
             tally.has_forgotten ? "; it will be done again, since nothing can be written to " : "",
             tally.has_forgotten ? referee->verdicts.path.text : "");
     return status;
@@ -120,14 +127,14 @@ static void free_referee(struct backend_referee *base)
     free(referee);
 }
 
-enum status referee_appoint(struct backend *backend, const char *record, bool is_timed,
+enum status referee_appoint(struct backend *backend, const char *record, enum referee_way way,
                             struct error *err)
 {
     struct referee *referee = malloc(sizeof *referee);
     if (!referee)
         return error_memory(err);
     *referee = (struct referee){
-        {examine, engine_of, free_referee}, {backend, "checking the GPU"}, .is_timed = is_timed};
+        {examine, engine_of, free_referee}, {backend, "checking the GPU"}, .way = way};
     verdicts_open(&referee->verdicts, backend);
     backend->referee = &referee->base;
     if (record && *record)
@@ -167,10 +174,12 @@ void referee_name_choices(const struct backend *backend, char *name, size_t size
     if (!referee)
         return;
     hash_begin(&hash);
-    for (size_t i = 0; i < referee->places.count; i++)
-        if (*referee->choices[i].engine)
+    for (size_t i = 0; i < referee->places.count; i++) {
+        if (*referee->choices[i].engine) {
             hash_add_string(&hash, referee->choices[i].engine);
-    string_append(name, size, ", engines %.8s", hash_end(&hash).text);
+            string_format(name, size, "%.8s", hash_end(&hash).text);
+        }
+    }
 }
 
 void referee_explain(const struct backend *backend, struct text *lines)

@@ -7,9 +7,15 @@
 #include "base/text.h"
 #include "ops/backend.h"
 
-/* Gives the backend one. `record` may be NULL. One that is not `timed` takes the first engine to
- * pass wherever the record is silent, and so needs no record of its own. */
-enum status referee_appoint(struct backend *backend, const char *record, bool is_timed,
+/* What it does where its record is silent. The first two check a recorded engine too. */
+enum referee_way {
+    REFEREE_TIMES,  /* takes the fastest engine to pass */
+    REFEREE_CHECKS, /* takes the first to pass, and so needs no record of its own */
+    REFEREE_TRUSTS, /* leaves the choice to the backend */
+};
+
+/* Gives the backend one. `record` may be NULL. */
+enum status referee_appoint(struct backend *backend, const char *record, enum referee_way way,
                             struct error *err);
 
 /* The rest do nothing for a backend that has no referee. */
@@ -17,7 +23,7 @@ enum status referee_appoint(struct backend *backend, const char *record, bool is
 /* Its choices so far as JSON, with those of the record that it was given. */
 void referee_write_record(const struct backend *backend, struct text *record);
 
-/* Appends ", engines HASH", of its choices so far. */
+/* Writes a short hash of its choices so far, if it has made any. */
 void referee_name_choices(const struct backend *backend, char *name, size_t size);
 
 /* Adds a line for each engine that it has passed over, and each op that has had to do without one.

@@ -31,8 +31,24 @@ void verdicts_close(struct verdicts *verdicts)
     pool_free(&verdicts->pool);
 }
 
+static void pardon(struct verdicts *verdicts, const struct verdict *pardoned)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < verdicts->count; i++) {
+        const struct verdict *it = &verdicts->items[i];
+        if (!it->fault || !string_equal(it->op, pardoned->op) ||
+            !string_equal(it->card, pardoned->card))
+            verdicts->items[kept++] = *it;
+    }
+    verdicts->count = kept;
+}
+
 static enum status keep(struct verdicts *verdicts, struct verdict verdict, struct error *err)
 {
+    if (!verdict.engine) {
+        pardon(verdicts, &verdict);
+        return STATUS_OK;
+    }
     const char **strings[] = {&verdict.op, &verdict.engine, &verdict.card, &verdict.fault,
                               &verdict.remark};
     for (int i = 0; i < COUNT_OF(strings); i++)
@@ -55,8 +71,7 @@ static enum status read_line(struct verdicts *verdicts, const char *line, size_t
         json_string(object, "card", NULL),
         json_flag(object, "passed") ? NULL : json_string(object, "fault", "it failed"),
         json_string(object, "remark", NULL)};
-    enum status status =
-        verdict.op && verdict.engine && verdict.card ? keep(verdicts, verdict, err) : STATUS_OK;
+    enum status status = verdict.op && verdict.card ? keep(verdicts, verdict, err) : STATUS_OK;
     json_free(object);
     return status;
 }
@@ -119,7 +134,8 @@ enum status verdicts_add(struct verdicts *verdicts, struct verdict verdict, bool
     verdict.card = verdicts->card;
     *is_kept = append(verdicts->path.text, &verdict);
     TRY(verdicts_catch_up(verdicts, err));
-    const struct verdict *found = verdicts_find(verdicts, verdict.op, verdict.engine);
+    const struct verdict *found =
+        !verdict.engine ? NULL : verdicts_find(verdicts, verdict.op, verdict.engine);
     return found && !found->fault == !verdict.fault ? STATUS_OK : keep(verdicts, verdict, err);
 }
 
@@ -133,6 +149,27 @@ const struct verdict *verdicts_find(const struct verdicts *verdicts, const char 
             return it;
     }
     return NULL;
+}
+
+/* Whether two names are the same but for what follows so many spaces and a word. */
+static bool begin_alike(const char *a, const char *b, int spaces)
+{
+    for (; *a == *b && *a; a++, b++)
+        if (*a == ' ' && spaces-- == 0)
+            return true;
+    return *a == *b;
+}
+
+bool verdicts_has_hung(const struct verdicts *verdicts, const char *op, const char *engine)
+{
+    for (size_t i = 0; i < verdicts->count; i++) {
+        const struct verdict *it = &verdicts->items[i];
+        if (it->fault && string_equal(it->fault, VERDICT_OF_A_HANG) &&
+            string_equal(it->card, verdicts->card) && begin_alike(it->op, op, 0) &&
+            begin_alike(it->engine, engine, 2))
+            return true;
+    }
+    return false;
 }
 
 const struct verdict *verdicts_favourite(const struct verdicts *verdicts, const char *op)

@@ -10,6 +10,9 @@
 #include "base/path.h"
 #include "ops/backend.h"
 
+#define VERDICT_OF_A_HANG "it did not finish in time"
+
+/* One with no engine is a pardon: all that has failed for that op on that card is forgotten. */
 struct verdict {
     const char *op, *engine, *card;
     const char *fault;  /* NULL if it passed */
@@ -40,6 +43,9 @@ enum status verdicts_add(struct verdicts *verdicts, struct verdict verdict, bool
 /* The latest on this card, or NULL. */
 const struct verdict *verdicts_find(const struct verdicts *verdicts, const char *op,
                                     const char *engine);
+
+/* Whether it has on this card, under any knobs, in any op of that kind. */
+bool verdicts_has_hung(const struct verdicts *verdicts, const char *op, const char *engine);
 
 /* Of those that have not failed on this card; or NULL. */
 const struct verdict *verdicts_favourite(const struct verdicts *verdicts, const char *op);

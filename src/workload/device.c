@@ -84,10 +84,12 @@ enum status device_open(struct runtime_spec *runtime, struct pool *pool,
     struct backend *backend = *out;
     if (progress)
         backend->progress = *progress;
+    const enum referee_way way = !runtime->self_check ? REFEREE_TRUSTS
+                                 : comm_leads()       ? REFEREE_TIMES
+                                                      : REFEREE_CHECKS;
     runtime->threads = backend->threads;
     TRY(settle_precision(runtime, backend, err));
-    if (backend->is_gpu && runtime->self_check &&
-        referee_appoint(backend, runtime->engines, comm_leads(), err) != STATUS_OK)
+    if (backend->is_gpu && referee_appoint(backend, runtime->engines, way, err) != STATUS_OK)
         return error_prefix(err, FOLDER_ENGINES);
     runtime->device = pool_string(pool, backend->name);
     return runtime->device ? STATUS_OK : error_memory(err);
@@ -96,10 +98,10 @@ enum status device_open(struct runtime_spec *runtime, struct pool *pool,
 void device_serve_as_examiner(const char *device, const char *threads)
 {
     struct backend *backend = NULL;
+    struct error refusal;
     int64_t count = 0;
     string_to_integer(threads, &count);
-    open_backend(&(struct runtime_spec){device, .threads = (int)count}, &backend,
-                 &(struct error){0});
-    examiner_serve(backend);
+    open_backend(&(struct runtime_spec){device, .threads = (int)count}, &backend, &refusal);
+    examiner_serve(backend, &refusal);
     backend_close(backend);
 }

@@ -83,7 +83,10 @@ static enum status open_module(int device, int threads, struct backend **out, st
     if (!string_equal(module->source_hash, backend_source_hash))
         return error_set(err, ERR_INPUT,
                          MODULE " is from another build of Stoker: build both again");
-    return module->open(device, threads, gpu_libraries_load_nccl, out, err);
+    if (module->open(device, threads, gpu_libraries_load_nccl, out, err) == STATUS_OK)
+        return STATUS_OK;
+    gpu_libraries_blame(err);
+    return err->status;
 }
 
 enum status gpu_open(int device, int threads, struct backend **out, struct error *err)

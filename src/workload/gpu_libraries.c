@@ -3,6 +3,7 @@
 #include <link.h>
 #include <stdlib.h>
 
+#include "base/file.h"
 #include "base/library.h"
 #include "base/strings.h"
 #include "workload/gpu_folders.h"
@@ -19,6 +20,9 @@ static const char *const cudnn_parts[] = {
     "libcudnn_engines_precompiled.so.9",
     "libcudnn_engines_runtime_compiled.so.9",
 };
+
+/* And these, which only some versions have. */
+static const char *const later_parts[] = {"libcudnn_engines_tensor_ir.so.9", "libcudnn_ext.so.9"};
 
 static const char *const cublas_names[] = {"libcublasLt.so.13", "libcublasLt.so.12"};
 
@@ -105,6 +109,8 @@ static enum status load_cudnn(struct path *folder, size_t *cuda, struct error *e
                 "the cuDNN in %.300s is damaged, or a mix of versions (%.500s): install it again",
                 folder->text, dlerror());
     }
+    for (int i = 0; i < COUNT_OF(later_parts); i++)
+        dlopen(path_join(folder->text, later_parts[i]).text, RTLD_NOW);
     *cuda =
         library_find(library, "cudnnGetCudartVersion", &cuda_version) ? cuda_version() / 1000 : 0;
     return STATUS_OK;
@@ -131,6 +137,19 @@ static void *load(const char *name, int mode)
     return search.library;
 }
 
+/* cuDNN can do without it. It opens its built-in headers by name, and does not look beside itself.
+ */
+static void load_nvrtc(size_t cuda)
+{
+    void *library = load(path_format("libnvrtc.so.%zu", cuda).text, RTLD_LAZY | RTLD_GLOBAL);
+    int major, minor, (*version)(int *major, int *minor);
+    if (library && library_find(library, "nvrtcVersion", &version) && version(&major, &minor) == 0)
+        dlopen(path_format("%s/libnvrtc-builtins.so.%d.%d", path_folder(file_of(library).text).text,
+                           major, minor)
+                   .text,
+               RTLD_LAZY);
+}
+
 /* cuDNN calls cuBLASLt too, and compiles attention with NVRTC, so those must be for the same CUDA.
  */
 enum status gpu_libraries_load(struct error *err)
@@ -139,8 +158,7 @@ enum status gpu_libraries_load(struct error *err)
     size_t cuda;
     TRY(load_cudnn(&folder, &cuda, err));
     const char *name = cublas_names[cuda == 12];
-    load(path_format("libnvrtc.so.%zu", cuda).text,
-         RTLD_LAZY | RTLD_GLOBAL); /* it can do without */
+    load_nvrtc(cuda);
     if (load(name, RTLD_NOW | RTLD_GLOBAL))
         return STATUS_OK;
     return error_set(
@@ -160,14 +178,44 @@ enum status gpu_libraries_load_nccl(void **library, struct error *err)
                      "Python or conda environment. Run `pip install nvidia-nccl-cu12`");
 }
 
+static int add_if_nvidias(struct dl_phdr_info *library, size_t size, void *lines)
+{
+    static const char *const prefixes[] = {"libcudnn", "libcublas", "libnccl", "libnvrtc.",
+                                           "libcuda."};
+    (void)size;
+    for (int i = 0; i < COUNT_OF(prefixes); i++)
+        if (string_after(path_name(library->dlpi_name), prefixes[i]))
+            text_add_line(lines, "%s", library->dlpi_name);
+    return 0;
+}
+
 void gpu_libraries_describe(struct text *lines)
 {
-    const char *const names[] = {CUDNN, cublas_names[0], cublas_names[1], NCCL};
-    for (int i = 0; i < COUNT_OF(names); i++) {
-        void *library = dlopen(names[i], RTLD_LAZY | RTLD_NOLOAD);
-        if (library) {
-            text_add_line(lines, "%s", file_of(library).text);
-            dlclose(library);
-        }
-    }
+    dl_iterate_phdr(add_if_nvidias, lines);
+}
+
+struct mix {
+    struct path first, stray;
+};
+
+static int find_stray(struct dl_phdr_info *library, size_t size, void *context)
+{
+    struct mix *mix = context;
+    const char *file = library->dlpi_name;
+    (void)size;
+    if (!string_after(path_name(file), "libcudnn"))
+        return 0;
+    if (!*mix->first.text)
+        mix->first = path_format("%s", file);
+    if (!file_is_same(path_folder(file).text, path_folder(mix->first.text).text))
+        mix->stray = path_format("%s", file);
+    return 0;
+}
+
+void gpu_libraries_blame(struct error *err)
+{
+    struct mix mix = {0};
+    dl_iterate_phdr(find_stray, &mix);
+    if (*mix.stray.text)
+        error_prefix(err, "cuDNN is a mix of %.300s and %.300s", mix.first.text, mix.stray.text);
 }

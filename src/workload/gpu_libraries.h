@@ -9,5 +9,8 @@ enum status gpu_libraries_load(struct error *err);
 
 enum status gpu_libraries_load_nccl(void **library, struct error *err);
 
+/* Once something has failed: says so if cuDNN has loaded a part from another folder. */
+void gpu_libraries_blame(struct error *err);
+
 /* Adds a line with the file of each that has been loaded. */
 void gpu_libraries_describe(struct text *lines);

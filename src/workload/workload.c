@@ -91,7 +91,7 @@ static void note_environment(struct workload *workload)
                     workload->backend->libraries, image_decoders(), gnu_get_libc_version(),
                     *comm_library() ? ", " : "", comm_library(),
                     workload->trainer->probe ? ", cached features" : "");
-    referee_name_choices(workload->backend, environment->items[ENVIRONMENT_LIBRARIES],
+    referee_name_choices(workload->backend, environment->items[ENVIRONMENT_ENGINES],
                          sizeof *environment->items);
     environment_set(environment, ENVIRONMENT_DEVICE, "%s", runtime->device);
     environment_set(environment, ENVIRONMENT_PRECISION, "%s", precision_names[runtime->precision]);

@@ -18,7 +18,7 @@ def test_a_sound_gpu_passes_everything(stoker):
         "/libcudnn.so.9",
         *(f"products, {precision} +passed" for precision in ("f32", "bf16", "f16", "tf32")),
         r"tiny.json +passed: [\d,]+ images/s at batch 16 in bf16",
-        r"self-check: \d+ new op",
+        r"self-check: .* \d+ new op",
         r"2[23] passed, 0 failed",
     ):
         assert re.search(line, report), report

@@ -10,15 +10,17 @@ import pytest
 from harness import Run, children_of, sets, wait_until
 from simulated import ON_TRUST, engines_of, forget, traced
 
-WRONG, UNSTEADY, ILLEGAL_ADDRESS, CRASHES, HANGS, OVERRUNS, ADDS = range(1, 8)
+WRONG, UNSTEADY, ILLEGAL_ADDRESS, CRASHES, HANGS, OVERRUNS, ADDS, SKIPS, WORKS_ONCE = range(1, 10)
 FAULTS = {
     WRONG: "where it should give",
     UNSTEADY: "other bits when it is run again",
     ILLEGAL_ADDRESS: "illegal memory access",
     CRASHES: r"it crashed \(Segmentation fault\)",
-    HANGS: "did not finish within",
+    HANGS: "did not finish in time",
     OVERRUNS: "past the end",
-    ADDS: "other bits when it is run again",
+    ADDS: "it gives -?nan",
+    SKIPS: "it gives -?nan",
+    WORKS_ONCE: "it gives (-?nan|other bits)",
 }
 LAYERS = [{"type": "conv", "out": 8, "name": "stem"}, {"type": "flatten"}, {"type": "linear"}]
 SMALL = (*sets(f"model.layers={json.dumps(LAYERS)}", "train.epochs=1", "data.limit=64"),)
@@ -74,7 +76,8 @@ def test_a_run_keeps_its_engines_where_others_would_be_chosen(stoker):
     other = stoker.train(*words, out="other")
     assert engines_of(other) != engines_of(whole)
     assert other.hash != whole.hash
-    assert stoker.json("replay", "whole")["result"] == "identical"
+    for words in ((), ON_TRUST):
+        assert stoker.json("replay", "whole", *words)["result"] == "identical"
     stoker("fork", "run", "--out", "forked")
     stoker("resume", "run")
     stoker("train", "whole/experiment.json", "--out", "again")
@@ -83,7 +86,7 @@ def test_a_run_keeps_its_engines_where_others_would_be_chosen(stoker):
     (whole.path / "engines.json").write_text("{")
     assert "engines.json" in stoker("replay", "whole", status=2).stderr
     (whole.path / "engines.json").unlink()
-    assert re.search("not comparable.* engines ", stoker("replay", "whole", status=3).stdout)
+    assert re.search("not comparable: engines was ", stoker("replay", "whole", status=3).stdout)
 
 
 @pytest.fixture(scope="module")
@@ -119,17 +122,28 @@ def test_a_faulty_engine_is_passed_over(stoker, favourite, fault):
     ), said
 
 
+def test_an_engine_that_has_hung_is_not_waited_for_again(stoker, favourite):
+    plant(stoker, find_favourite(stoker, favourite), HANGS)
+    said = "".join(
+        stoker("check", "tiny.json", *SMALL, *sets(f"train.batch_size={size}")).stderr
+        for size in (16, 8)
+    )
+    assert said.count("did not finish") == 1
+
+
 def test_a_recorded_engine_must_pass_too(stoker, favourite):
     engine = find_favourite(stoker, favourite)
     run = stoker.train(*SMALL, "--stop-at", 1)
     stoker.environment["SIM_SERIAL"] = "1"
     plant(stoker, engine, WRONG)
     said = stoker("resume", "run")
-    assert "may not match one left alone" in said.stdout + said.stderr
+    assert "may not match one left alone bit for bit: engines was" in said.stderr
+    assert re.search(f"since cuDNN engine {engine} .*failed", said.stdout)
     assert_trained_soundly(run, favourite)
 
 
-def test_if_no_engine_passes_the_run_stops_and_names_the_op(stoker):
+def test_if_no_engine_passes_the_run_stops_and_names_the_op(stoker, favourite):
+    fastest = find_favourite(stoker, favourite)
     plant(stoker, -1, WRONG)
     for _ in range(2):
         said = stoker("train", "tiny.json", *SMALL, status=2).stderr
@@ -148,7 +162,8 @@ def test_if_no_engine_passes_the_run_stops_and_names_the_op(stoker):
         ).stderr
     )
     plant(stoker, -1, 0)
-    assert stoker.train(*SMALL).summary["state"] == "done"
+    assert stem_engine(stoker.train(*SMALL)) == fastest
+    assert "failed" not in stoker("check", "tiny.json", *SMALL).stderr
 
 
 def test_a_faulty_algorithm_of_cublas_is_passed_over(stoker):
@@ -164,6 +179,7 @@ def test_a_gpu_that_allows_one_process_is_checked_in_that(stoker, favourite):
     stoker.environment["SIM_EXCLUSIVE"] = "1"
     plant(stoker, engine, WRONG)
     assert_trained_soundly(stoker.train(*SMALL), favourite)
+    assert "runs in this process, since" in (stoker.run.path / "log.txt").read_text()
     forget(stoker)
     plant(stoker, engine, ILLEGAL_ADDRESS)
     assert "start again" in stoker("train", "tiny.json", *SMALL, status=2).stderr

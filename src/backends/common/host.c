@@ -39,7 +39,15 @@ static enum status copy(struct backend *backend, void *to, const void *from, siz
     return STATUS_OK;
 }
 
-const struct memory_api host_memory = {allocate, host_deallocate, copy, copy};
+enum status host_fill(struct backend *backend, void *to, int byte, size_t bytes, struct error *err)
+{
+    (void)backend;
+    (void)err;
+    memset(to, byte, bytes);
+    return STATUS_OK;
+}
+
+const struct memory_api host_memory = {allocate, host_deallocate, copy, copy, host_fill};
 
 void host_all_reduce(const struct backend *backend, const struct call *call)
 {

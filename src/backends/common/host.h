@@ -12,3 +12,4 @@ void host_all_reduce(const struct backend *backend, const struct call *call);
 /* For memory that is cleared in another way. */
 enum status host_reserve(size_t bytes, void **out, struct error *err);
 void host_deallocate(struct backend *backend, void *memory);
+enum status host_fill(struct backend *backend, void *to, int byte, size_t bytes, struct error *err);

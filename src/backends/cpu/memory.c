@@ -49,4 +49,4 @@ static enum status copy(struct backend *backend, void *to, const void *from, siz
     return STATUS_OK;
 }
 
-const struct memory_api cpu_memory = {allocate, host_deallocate, copy, copy};
+const struct memory_api cpu_memory = {allocate, host_deallocate, copy, copy, host_fill};

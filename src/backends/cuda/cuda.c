@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "backends/cuda/ops.h"
+#include "backends/cuda/plan.h"
 #include "base/library.h"
 #include "base/strings.h"
 #include "base/system.h"
@@ -211,9 +212,23 @@ static enum status identify(struct cuda_backend *cuda, int device, struct error 
     return STATUS_OK;
 }
 
+/* cuDNN loads the last of its parts as it finishes its first descriptor. */
+static enum status try_cudnn(struct error *err)
+{
+    struct plan plan = {0};
+    enum status status = plan_add_tensor(
+        &plan, 0,
+        (struct plan_tensor){
+            CUDNN_DATA_FLOAT, ON_DEVICE, {1, 1, 1, 1}, {1, 1, 1, 1}, CUDA_TENSOR_ALIGNMENT},
+        err);
+    plan_release(&plan);
+    return status;
+}
+
 static enum status start_libraries(struct cuda_backend *cuda, struct error *err)
 {
     TRY(cudnn_check(cudnnCreate(&cuda->cudnn), err));
+    TRY(try_cudnn(err));
     TRY(cudnn_check(cudnnSetStream(cuda->cudnn, cuda->stream), err));
     TRY(cuda_check(cudaMalloc(&cuda->cublas_workspace, CUBLAS_WORKSPACE_BYTES), "starting", err));
     TRY(cublas_check(cublasLtCreate(&cuda->cublas), err));

@@ -66,4 +66,11 @@ static enum status download(struct backend *backend, void *to, const void *from,
     return copy(backend, to, from, bytes, cudaMemcpyDeviceToHost, err);
 }
 
-const struct memory_api cuda_memory = {allocate, deallocate, upload, download};
+static enum status fill(struct backend *backend, void *to, int byte, size_t bytes,
+                        struct error *err)
+{
+    return cuda_check(cudaMemsetAsync(to, byte, bytes, cuda_of(backend)->stream), "filling memory",
+                      err);
+}
+
+const struct memory_api cuda_memory = {allocate, deallocate, upload, download, fill};

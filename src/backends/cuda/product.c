@@ -111,14 +111,16 @@ static enum status plan_convolution(const struct cuda_backend *cuda, struct cuda
     }
     if (plan->execution || choice_count(choice) > 0)
         return STATUS_OK;
-    return error_set(
-        err, ERR_INPUT,
-        "there is no %s for %s under a %s filter in %s%s%.500s; use another runtime.precision, or "
-        "--device cpu",
-        choice->wanted ? choice->wanted : "deterministic cuDNN engine",
-        shape_format(&problem->shapes[ROLE_X]).text,
-        shape_format(&problem->shapes[ROLE_WEIGHTS]).text, arithmetic_name(problem->arithmetic),
-        plan->refusal.status ? ": " : "", plan->refusal.message);
+    if (choice->wanted)
+        return error_set(err, ERR_BACKEND, "cuDNN does not offer %s here", choice->wanted);
+    return error_set(err, ERR_INPUT,
+                     "cuDNN has no deterministic engine for %s under a %s filter in %s%s%.500s; "
+                     "use another runtime.precision, or "
+                     "--device cpu",
+                     shape_format(&problem->shapes[ROLE_X]).text,
+                     shape_format(&problem->shapes[ROLE_WEIGHTS]).text,
+                     arithmetic_name(problem->arithmetic), plan->refusal.status ? ": " : "",
+                     plan->refusal.message);
 }
 
 static enum status plan_linear(const struct cuda_backend *cuda, struct cuda_product *product,

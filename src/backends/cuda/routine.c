@@ -101,7 +101,7 @@ static void close_routine(struct routine *routine)
 
 #define QUEUE(call) TRY(cuda_check(call, "queueing a step", err))
 
-static enum status submit(struct routine *routine, const void *const *inputs, struct error *err)
+static enum status queue(struct routine *routine, const void *const *inputs, struct error *err)
 {
     const struct cuda_backend *cuda = cuda_of(routine->backend);
     const struct routine_ports *ports = &routine->ports;
@@ -118,6 +118,8 @@ static enum status submit(struct routine *routine, const void *const *inputs, st
     for (int i = 0; i < ports->input_count; i++)
         QUEUE(cudaMemcpyAsync(ports->inputs[i]->data, lane->dock.data + replay->offsets[i],
                               ports->inputs[i]->bytes, cudaMemcpyDeviceToDevice, cuda->stream));
+    if (!replay->graph && cuda->nccl) /* or a launch might block behind a sum that never ends */
+        TRY(cuda_wait(cuda_of(routine->backend), NULL, "computing a step", err));
     if (replay->graph)
         QUEUE(cudaGraphLaunch(replay->graph, cuda->stream));
     else
@@ -126,6 +128,12 @@ static enum status submit(struct routine *routine, const void *const *inputs, st
                           ports->output->bytes, cudaMemcpyDeviceToHost, cuda->stream));
     QUEUE(cudaEventRecord(lane->finished, cuda->stream));
     return STATUS_OK;
+}
+
+/* A pass that is half queued cannot be tried again, whatever the cause. */
+static enum status submit(struct routine *routine, const void *const *inputs, struct error *err)
+{
+    return queue(routine, inputs, err) == STATUS_OK ? STATUS_OK : (err->status = ERR_BACKEND);
 }
 
 static enum status collect(struct routine *routine, void *output, struct error *err)

@@ -38,6 +38,8 @@ sim::work sim::by_engine(int64_t number, void *result, type of, size_t count,
     return [=] {
         double before = load(result, of, 0);
         spend(milliseconds);
+        if (fault == WORKS_ONCE && ++runs % 2 == 0)
+            return;
         compute(1 + (double)(number % 7) * 0x1p-23);
         if (fault == WRONG_AT_THE_END)
             store(result, of, last, 2 * load(result, of, last) + 1);
@@ -53,5 +55,7 @@ sim::work sim::by_engine(int64_t number, void *result, type of, size_t count,
             store(result, of, last + 1, 1);
         else if (fault == ADDS)
             store(result, of, 0, load(result, of, 0) + before);
+        else if (fault == SKIPS_ONE)
+            store(result, of, 0, before);
     };
 }

@@ -101,7 +101,9 @@ enum engine_fault {
     CRASHES,
     HANGS,
     OVERRUNS,
-    ADDS
+    ADDS,
+    SKIPS_ONE,
+    WORKS_ONCE
 };
 
 /* The work of an engine, of which `compute` writes the result, multiplied by what it is given. */
