@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.21)
-project(stoker VERSION 1.0.0 LANGUAGES C)
+project(stoker VERSION 2.0.0 LANGUAGES C)
 
 option(STOKER_TESTS "Build the tests, which need cmocka" OFF)
 option(STOKER_CUDA "Build the CUDA module, if the toolkit and cuDNN are found" ON)
