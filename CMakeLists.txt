@@ -4,6 +4,7 @@ project(stoker VERSION 2.0.0 LANGUAGES C)
 option(STOKER_TESTS "Build the tests, which need cmocka" OFF)
 option(STOKER_CUDA "Build the CUDA module, if the toolkit and cuDNN are found" ON)
 option(STOKER_SIMULATE "With the tests and the CUDA module, build the simulated GPU" ON)
+option(STOKER_PORTABLE "Its libraries will be copied to machines whose own files they do not know of" OFF)
 option(STOKER_STRICT "Make every warning an error" OFF)
 set(STOKER_SANITIZE "" CACHE STRING "What -fsanitize= is given, if anything")
 
@@ -58,11 +59,13 @@ if(STOKER_HAS_CUDA)
     stoker_part(gpu_kernels kernels/cuda      USES math)
     stoker_part(cuda        src/backends/cuda USES common gpu_kernels  MODULE stoker-cuda
                 LINKS cuda_headers ${CMAKE_DL_LIBS}) # the program loads cuDNN and cuBLAS for it
-    cmake_path(GET CUDNN_LIBRARY PARENT_PATH cudnn_folder)
-    cmake_path(GET CUBLASLT_LIBRARY PARENT_PATH cublas_folder)
+    get_filename_component(cudnn_folder "${CUDNN_LIBRARY}" DIRECTORY)
+    get_filename_component(cublas_folder "${CUBLASLT_LIBRARY}" DIRECTORY)
     set(STOKER_GPU_FOLDERS ${cudnn_folder}:${cublas_folder} CACHE STRING "Where else cuDNN and cuBLAS are looked for")
 endif()
 
+set_source_files_properties(src/cli/main.c src/fetch/http.c PROPERTIES
+                            COMPILE_DEFINITIONS STOKER_PORTABLE=$<BOOL:${STOKER_PORTABLE}>)
 target_compile_definitions(base PRIVATE STOKER_VERSION="${PROJECT_VERSION}")
 set_source_files_properties(src/workload/gpu_folders.c PROPERTIES
                             COMPILE_DEFINITIONS STOKER_GPU_FOLDERS="${STOKER_GPU_FOLDERS}")

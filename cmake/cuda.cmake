@@ -43,7 +43,7 @@ find_path(CUDNN_INCLUDE_DIR cudnn_graph.h HINTS ${roots} PATHS ${wheels} PATH_SU
 find_library(CUDNN_LIBRARY libcudnn.so.9 HINTS ${roots} PATHS ${wheels} PATH_SUFFIXES lib64 lib)
 find_path(CUBLAS_INCLUDE_DIR cublasLt.h HINTS ${roots} PATHS ${wheels} PATH_SUFFIXES include)
 find_library(CUBLASLT_LIBRARY libcublasLt.so.${cuda_major} HINTS ${roots} PATHS ${wheels} PATH_SUFFIXES lib64 lib)
-if(NOT (CUDNN_INCLUDE_DIR AND CUDNN_LIBRARY AND CUBLAS_INCLUDE_DIR AND CUBLASLT_LIBRARY))
+if(NOT (CUDNN_INCLUDE_DIR AND CUBLAS_INCLUDE_DIR)) # the libraries themselves are found at run time
     message(WARNING "Building for the CPU only: there is a CUDA toolkit, but not both cuDNN 9 and "
                     "cuBLAS. See docs/gpu.md.")
     return()

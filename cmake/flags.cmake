@@ -13,7 +13,7 @@ set(CMAKE_CXX_FLAGS_RELEASE "-O2 -g1")
 set(CMAKE_CUDA_FLAGS_RELEASE "-O2 -lineinfo")
 
 include_directories(${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR})
-add_compile_definitions(_GNU_SOURCE)
+add_compile_definitions(_GNU_SOURCE LIBICONV_PLUG) # the second for glibc's iconv, beside GNU's header
 
 function(options_for languages)
     add_compile_options("$<$<COMPILE_LANGUAGE:${languages}>:${ARGN}>")
@@ -22,6 +22,7 @@ endfunction()
 # A fused multiply-add rounds differently, so one happens only where the source asks for it.
 options_for(C,CXX -ffp-contract=off -fno-math-errno)
 options_for(CUDA -fmad=false)
+options_for(CUDA -Wno-deprecated-gpu-targets) # the V100 is wanted
 
 # Runs record the linker's hash of the binary; it should not depend on where that was built.
 options_for(C -ffile-prefix-map=${PROJECT_SOURCE_DIR}=.)

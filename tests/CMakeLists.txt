@@ -48,7 +48,7 @@ add_library(stoker-cores OBJECT bench/cores.c)
 add_subdirectory(fuzz)
 
 # cuDNN has planned without a device since 9.8.
-if(STOKER_HAS_CUDA)
+if(STOKER_HAS_CUDA AND CUDNN_LIBRARY AND CUBLASLT_LIBRARY)
     file(STRINGS ${CUDNN_INCLUDE_DIR}/cudnn_graph.h plans_alone REGEX DEVICEPROP_JSON)
 endif()
 if(plans_alone AND STOKER_SIMULATE)

@@ -16,7 +16,7 @@ test_packages=(
 )
 clang_packages=(clang libomp-dev)
 fuzz_packages=("${clang_packages[@]}" libclang-rt-dev libcmocka-dev llvm) # llvm names a report's lines
-packing_packages=(dpkg-dev)
+packing_packages=(dpkg-dev lintian)
 chroot_packages=(debootstrap git)
 slurm_packages=(iproute2 munge slurm-wlm)
 pngsuite_packages=(libjxl-testdata libsixel-examples) # see tests/judges/images.py
@@ -29,30 +29,52 @@ judge_wheels=(torch==2.10.0 torchvision==0.25.0 cleanlab==2.9.0 jsonschema onnx 
 cache=${XDG_CACHE_HOME:-$HOME/.cache}/stoker-dev
 system_python=/usr/bin/python3 # the one that Debian's packages serve
 
+# shellcheck source=tools/conda.sh
+source tools/conda.sh
+
 # The compiler's and the libraries' packages may each go by another's name.
 installed_packages() {
     dpkg-query --show --showformat='${db:Status-Status} ${Package} ${Provides}\n' |
         grep '^installed ' | tr -d , | tr '\n' ' '
 }
 
-need_packages() {
-    local package installed missing=() as_root=()
-    if ! command -v apt-get >/dev/null; then
-        echo "dev: there is no apt here; taking it that you have what Debian calls: $*" >&2
-        return
+# Asking sudo itself would leave a complaint in the log of a machine where it is not allowed.
+may_use_apt() {
+    command -v apt-get >/dev/null || return 1
+    ((EUID == 0)) && return
+    command -v sudo >/dev/null &&
+        { [[ " $(id -nG) " =~ \ (sudo|admin|wheel)\  ]] || sudo --non-interactive --list &>/dev/null; }
+}
+
+# Those for building and testing have their like on conda-forge. The demo can download its data.
+need_without_apt() {
+    local package lacking=()
+    for package in "$@"; do
+        [[ " ${build_packages[*]} ${test_packages[*]} " == *" $package "* ]] || lacking+=("$package")
+    done
+    if ((${#lacking[@]})); then
+        echo "dev: ask whoever runs this machine for what Debian calls: ${lacking[*]}" >&2
+        return 1
     fi
-    installed=$(installed_packages)
+    [[ $* == dataset-fashion-mnist || -v is_on_conda ]] || use_conda
+}
+
+# $STOKER_PACKAGES may be `conda`, to take all from there; or `mine`, to install nothing.
+need_packages() {
+    local package installed='' missing=() as_root=()
+    [[ ${STOKER_PACKAGES:-} != mine ]] || return 0
+    if [[ ${STOKER_PACKAGES:-} != conda ]] && command -v dpkg-query >/dev/null; then
+        installed=$(installed_packages)
+    fi
     for package in "$@"; do
         [[ $installed == *" $package "* ]] || missing+=("$package")
     done
     ((${#missing[@]})) || return 0
-    if ((EUID != 0)); then
-        as_root=(sudo)
-        if ! command -v sudo >/dev/null; then
-            echo "dev: ask whoever runs this machine for: apt-get install ${missing[*]}" >&2
-            return 1
-        fi
+    if [[ ${STOKER_PACKAGES:-} == conda ]] || ! may_use_apt; then
+        need_without_apt "${missing[@]}"
+        return
     fi
+    ((EUID == 0)) || as_root=(sudo)
     echo "dev: installing with ${as_root[*]:+sudo }apt-get: ${missing[*]}" >&2
     "${as_root[@]}" apt-get update --quiet=2 || true # one stale source need not stop the others
     "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
@@ -75,7 +97,5 @@ need_python() {
 need_onednn3() {
     [[ -v ONEDNN_ROOT ]] && return
     export ONEDNN_ROOT=$cache/onednn3
-    [[ -d $ONEDNN_ROOT/include/oneapi ]] && return
-    echo "dev: installing with micromamba, into $ONEDNN_ROOT: oneDNN 3" >&2
-    micromamba create --yes --quiet --prefix "$ONEDNN_ROOT" -c conda-forge 'onednn=3.13.4=omp*'
+    need_environment onednn3 'onednn=3.13.4=omp*'
 }

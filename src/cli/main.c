@@ -65,9 +65,18 @@ static void limit_spinning(char **words)
         execv(system_program().text, words);
 }
 
+/* The ncurses in the tarball and the wheel files them in another way than the system's does. */
+static void use_own_terminal_descriptions(void)
+{
+    struct path folder = path_folder(system_program().text);
+    setenv("TERMINFO_DIRS", path_join(folder.text, "../share/stoker/terminfo").text, true);
+}
+
 int main(int count, char **words)
 {
     limit_spinning(words);
+    if (STOKER_PORTABLE)
+        use_own_terminal_descriptions();
     if (count == 4 && string_equal(words[1], EXAMINER_WORD)) {
         device_serve_as_examiner(words[2], words[3]);
         return EXIT_DONE;

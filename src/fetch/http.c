@@ -157,6 +157,13 @@ static const char *certificate_file(void)
     for (int i = 0; i < COUNT_OF(variables); i++)
         if (setting(variables[i]))
             return setting(variables[i]);
+    /* A libcurl that came with the program does not know where this system keeps its own. */
+    static const char *const usual[] = {"/etc/ssl/certs/ca-certificates.crt",
+                                        "/etc/pki/tls/certs/ca-bundle.crt",
+                                        "/etc/ssl/ca-bundle.pem"};
+    for (int i = 0; STOKER_PORTABLE && i < COUNT_OF(usual); i++)
+        if (path_exists(usual[i]))
+            return usual[i];
     return NULL;
 }
 

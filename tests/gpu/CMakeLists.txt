@@ -77,7 +77,8 @@ function(sim_test name)
 endfunction()
 
 # With the simulated GPU as `auto`, the tests of divergence, exact resume and steering serve as they are.
-set(pytest /usr/bin/python3 -m pytest -q)
+set(STOKER_PYTHON /usr/bin/python3 CACHE FILEPATH "The Python that has pytest")
+set(pytest ${STOKER_PYTHON} -m pytest -q)
 sim_test(simulated_pytorch test_pytorch cuda*)
 sim_test(simulated_divergence ${pytest} tests/faults/test_input.py -k "diverg or absurd or unreadable")
 

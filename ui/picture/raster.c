@@ -7,6 +7,7 @@
 
 #include "base/macros.h"
 #include "base/path.h"
+#include "base/system.h"
 #include "data/image/image.h"
 
 struct raster {
@@ -102,6 +103,12 @@ static enum status open_fonts(struct raster *raster, int size, struct error *err
         raster->regular = open_face(raster, path_format("%s.ttf", stem.text).text, size);
         raster->bold = open_face(raster, path_format("%s-Bold.ttf", stem.text).text, size);
     }
+    if (!raster->regular) /* the tarball and the wheel bring their own */
+        raster->regular = open_face(
+            raster,
+            path_join(path_folder(system_program().text).text, "../share/stoker/DejaVuSansMono.ttf")
+                .text,
+            size);
     if (!raster->regular)
         return error_set(err, ERR_IO,
                          "a picture needs a font: install the package fonts-dejavu-core, or name a "

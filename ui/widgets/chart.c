@@ -229,12 +229,15 @@ void chart_noisy_series(struct chart *chart, const struct series *series)
     struct point previous = {(double)NAN};
     for (struct bin bin = {0}; next_bin(chart, series, &bin);) {
         struct point low = {bin.x, bin.values.low}, high = {bin.x, bin.values.high};
-        chart_segment(chart, PLANE_SHADE, low, fills_shade(chart) ? high : low);
-        chart_segment(chart, PLANE_SHADE, high, high);
-
-        struct point mean = smoothed(chart, series, bin);
-        draw_segment(chart, PLANE_LINE, isnan(previous.x) ? mean : previous, mean,
-                     chart->plot.rect.height >= THICK_FROM_HEIGHT ? 2 : 1);
+        struct point mean = smoothed(chart, series, bin),
+                     from = isnan(previous.x) ? mean : previous;
+        if (chart->y.logarithmic || is_in_sight(chart, low.y, high.y)) {
+            chart_segment(chart, PLANE_SHADE, low, fills_shade(chart) ? high : low);
+            chart_segment(chart, PLANE_SHADE, high, high);
+        }
+        if (chart->y.logarithmic || is_in_sight(chart, from.y, mean.y))
+            draw_segment(chart, PLANE_LINE, from, mean,
+                         chart->plot.rect.height >= THICK_FROM_HEIGHT ? 2 : 1);
         previous = mean;
     }
 }
