@@ -167,7 +167,8 @@ static void add_table(struct text *text, const struct field *fields)
             text_printf(text, " | `%s`", field->fallback);
         else
             text_add(text, " | required");
-        text_printf(text, " | %s%s", field->help, field->steerable ? " Steerable." : "");
+        text_printf(text, " | %s%s", field->help,
+                    field->steerable ? " It can be changed during training." : "");
         if (field->only_for)
             text_printf(text, " Only for %s.", field->only_for->name);
         text_add(text, " |\n");
@@ -179,9 +180,9 @@ void schema_write_reference(struct text *text)
     struct sections all = {0};
     collect(&experiment_section, &all);
 
-    text_add(text, "# Experiment keys\n\n"
-                   "Written by `stoker schema --markdown`. A default of `null` leaves the value "
-                   "open. A steerable key can be changed in a live run with `set`.\n");
+    text_add(text, "# Experiment keys\n\nWritten by `stoker schema --markdown`. A default of "
+                   "`null` means that the key is not set; its description says what happens then. "
+                   "Some keys can be changed during training, with the command `set`.\n");
     for (int i = 0; i < all.count; i++) {
         const struct section *section = all.items[i];
         text_printf(text, "\n## %s\n", section->name);
