@@ -84,7 +84,7 @@ void action_detach(struct context *context, uint32_t key)
         board_notify(context->board, NOTICE_INFO, "%s", board_why_idle(own));
     else if (own->state == STATE_DIVERGED && app->has_engine)
         board_notify(context->board, NOTICE_WARNING,
-                     "a diverged run cannot go on alone; p rewinds it");
+                     "a diverged run cannot be detached; p rewinds it first");
     else
         app->result->detached = true;
 }
@@ -211,40 +211,40 @@ const struct action run_actions[] = {
     {{'p', ' '}, "p", "pause", "Pause, or resume", toggle_pause, true, pause_footer},
     {{'c'}, "c", "checkpoint", "Save a checkpoint, and keep it", action_send, true, footer_unless_diverged},
     {{'f'}, "f", NULL, NULL, action_send, true},
-    {{'e'}, "e", "eval", "Score the validation split", action_send, true},
-    {{':'}, ":", "command", "Give a command; Tab completes", open_prompt, true},
-    {{'U'}, "U", NULL, NULL, fork_on_changes},
-    {{'d'}, "d", "detach", "Leave the run training", action_detach, false, footer_if_detachable},
+    {{'e'}, "e", "eval", "Evaluate on the validation set", action_send, true},
+    {{':'}, ":", "command", "Type a command; Tab completes", open_prompt, true},
+    {{'U'}, "U", NULL, "Fork, if the data has changed", fork_on_changes},
+    {{'d'}, "d", "detach", "Detach; training continues", action_detach, false, footer_if_detachable},
     {{'1', '2', '3', '4', '5', '6', '7', '8', '9'}, "1-9", NULL, NULL, switch_tab},
-    {{PRESS_TAB, PRESS_BACK_TAB}, "Tab", NULL, "Next view; or its number", switch_tab},
+    {{PRESS_TAB, PRESS_BACK_TAB}, "Tab", NULL, "Next view (or press a number)", switch_tab},
     {{PRESS_ESCAPE}, "Esc", NULL, NULL, action_cancel_or_go_back},
     {{'?', PRESS_F1}, "?", "help", "This help", show_help},
-    {{'q'}, "q", "quit", "Quit; it asks before it stops", ask_to_quit, false, quit_footer},
+    {{'q'}, "q", "quit", "Quit (asks before stopping)", ask_to_quit, false, quit_footer},
     {{PRESS_NONE}},
 };
 
 const struct action study_actions[] = {
     {{'p'}, "p", "pause", "Pause the study, or resume", action_steer_study, false, study_pause_footer},
-    {{'d'}, "d", "detach", "Leave the study working", action_detach, false, footer_if_detachable},
-    {{':'}, ":", "command", "Give a command; Tab completes", open_prompt},
+    {{'d'}, "d", "detach", "Detach; the study continues", action_detach, false, footer_if_detachable},
+    {{':'}, ":", "command", "Type a command; Tab completes", open_prompt},
     {{'1', '2', '3', '4'}, "1-4", NULL, NULL, switch_tab},
-    {{PRESS_TAB, PRESS_BACK_TAB}, "Tab", NULL, "Next view; or its number", switch_tab},
+    {{PRESS_TAB, PRESS_BACK_TAB}, "Tab", NULL, "Next view (or press a number)", switch_tab},
     {{'?', PRESS_F1}, "?", "help", "This help", show_help},
-    {{'q'}, "q", "quit", "Quit; it asks before it stops", ask_to_quit, false, quit_footer},
+    {{'q'}, "q", "quit", "Quit (asks before stopping)", ask_to_quit, false, quit_footer},
     {{PRESS_NONE}},
 };
 
 const struct action audit_actions[] = {
     {{'1', '2', '3', '4', '5'}, "1-5", NULL, NULL, switch_tab},
-    {{PRESS_TAB, PRESS_BACK_TAB}, "Tab", NULL, "Next kind; or its number", switch_tab},
+    {{PRESS_TAB, PRESS_BACK_TAB}, "Tab", NULL, "Next kind (or press a number)", switch_tab},
     {{'?', PRESS_F1}, "?", "help", "This help", show_help},
-    {{'q'}, "q", "quit", "Quit; all is saved already", ask_to_quit},
+    {{'q'}, "q", "quit", "Quit (everything is saved)", ask_to_quit},
     {{PRESS_NONE}},
 };
 
 const struct action lone_actions[] = {
     {{'?', PRESS_F1}, "?", "help", "This help", show_help},
-    {{'q'}, "q", "quit", "Quit; all is saved already", ask_to_quit},
+    {{'q'}, "q", "quit", "Quit (everything is saved)", ask_to_quit},
     {{PRESS_NONE}},
 };
 

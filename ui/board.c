@@ -266,7 +266,7 @@ const char *board_why_idle(const struct board *board)
 {
     if (board->finished)
         return board->started ? "the run is over; 6 lists the runs, and q quits" : "no run is open";
-    return board->run.is_read_only ? "read-only: only its owner can steer it, on its own machine"
+    return board->run.is_read_only ? "read-only: only its owner can control it, on its own machine"
                                    : NULL;
 }
 

@@ -101,7 +101,7 @@ void dialog_draw_quit(const struct context *context, struct area area)
     struct panel panel = panel_dialog(area, "Quit", DIALOG_WIDTH, 5);
     paint_centred(panel.inside, 1, STYLE_STRONG, quit_question(context).text);
     paint_centred(panel.inside, 3, STYLE_PLAIN,
-                  "y stops, and `stoker resume` goes on later. n stays.");
+                  "y stops (`stoker resume` continues it). n cancels.");
 }
 
 static void close_dialog(struct context *context, uint32_t key)

@@ -22,7 +22,7 @@ void launch_ask(struct context *context, enum job_kind kind, const char *subject
         .label = label.text,
         .line = is_done ? more_epochs.text : "",
         .hint = is_done ? "The run is done, so it needs more epochs; other KEY=VALUEs may follow"
-                        : "Enter goes ahead, after any KEY=VALUE such as optimizer.lr=0.01",
+                        : "Press Enter to start, or first type KEY=VALUE such as optimizer.lr=0.01",
         .answer = start,
         .request = {kind, path_format("%s", subject), step},
     };
@@ -34,7 +34,7 @@ void launch_ask_study(struct context *context, const char *folder)
     struct question question = {
         .label = "resume with: ",
         .line = "",
-        .hint = "Enter starts a worker, after any KEY=VALUE such as study.trials=40",
+        .hint = "Press Enter to start a worker, or first type KEY=VALUE (study.trials=40)",
         .answer = start,
         .request = {JOB_RESUME, path_format("%s", folder), UNSET},
     };

@@ -65,10 +65,10 @@ static int draw_audit_help(struct area area)
 static int draw_guesses_help(struct area area)
 {
     return paint_wrapped(area, STYLE_PLAIN,
-                         "The unsure come first, and then the least sure of the rest. Each "
-                         "decision moves the image's link at once, and the image itself is never "
-                         "changed. Leave when the guesses are good enough: one that is undecided "
-                         "stands, unless it is unsure. The same command brings you back.");
+                         "The least confident predictions come first, starting with the unsure "
+                         "ones. Each decision moves the image's link at once, and the image itself "
+                         "is never changed. Leave when the guesses are good enough: an undecided "
+                         "guess is kept, unless it is unsure. The same command brings you back.");
 }
 
 static void draw_evaluation_header(const struct context *context, struct area area)

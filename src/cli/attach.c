@@ -88,7 +88,8 @@ const struct subcommand subcommand_attach = {
     .name = "attach",
     .operand = "RUN",
     .summary = "Open the workbench on a run or a study",
-    .details = "A live run [can be steered](workbench.md#leaving-and-returning) from there.",
+    .details = "From there you can [pause a live run or change its "
+               "settings](workbench.md#leaving-and-returning).",
     .options = OPTION_BIT(SCRIPT) | OPTION_BIT(HEADLESS),
     .run = run,
 };

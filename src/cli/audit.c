@@ -141,15 +141,16 @@ static enum status choose_table(struct audit_job *job, struct error *err)
     if (!given && !job->reviewing.is_wanted)
         return STATUS_OK;
     if (fixes_copy_is_one(job->table.text))
-        return error_set(err, ERR_INPUT,
-                         "%s: that is the copy by which its run replays; name your own table",
-                         job->table.text);
+        return error_set(
+            err, ERR_INPUT,
+            "%s: that is a run's own copy, which its replay needs; name your own table",
+            job->table.text);
     if (is_applied(job) || dataset_fit_table(job->audit.dataset, &job->audit.experiment->data,
                                              job->table.text, err) == STATUS_OK)
         return STATUS_OK;
     struct error cause = *err;
     return error_set(err, cause.status, "%.800s%s", cause.message,
-                     given ? "" : "; mend it, or name another table with --set data.fixes=FILE");
+                     given ? "" : "; fix it, or name another table with --set data.fixes=FILE");
 }
 
 static struct reviewed subject_of(const struct audit_job *job)
@@ -242,12 +243,11 @@ static int run(const struct arguments *arguments)
 const struct subcommand subcommand_audit = {
     .name = "audit",
     .operand = "DATA|EXP",
-    .summary = "Find wrong labels, duplicates, leaks and poor images",
-    .details =
-        "On a terminal it opens its [findings](audit.md) for [review](review.md). `-o` "
-        "writes them as a "
-        "page of HTML. It never changes the images or their tables. For a folder that "
-        "`predict` has sorted into, it opens the [guesses](predicting.md#correcting-the-guesses).",
+    .summary = "Find wrong labels, duplicates, leaks between splits and poor images",
+    .details = "On a terminal it opens its [findings](audit.md) for you to [review](review.md). "
+               "`-o` writes them as an HTML report. It never changes your images or label files. "
+               "Given a folder that `predict --sort-into` made, it lets you [correct the "
+               "predictions](predicting.md#correcting-the-guesses).",
     .options = OPTION_BIT(SET) | OPTION_BIT(DEVICE) | OPTION_BIT(WEIGHTS) | OPTION_BIT(FIX) |
                OPTION_BIT(ADD_TO) | OPTION_BIT(OUTPUT) | OPTION_BIT(JSON) | OPTION_BIT(HEADLESS) |
                OPTION_BIT(SCRIPT),

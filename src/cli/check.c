@@ -256,7 +256,7 @@ static int run(const struct arguments *arguments)
 const struct subcommand subcommand_check = {
     .name = "check",
     .operand = "EXP",
-    .summary = "Validate an experiment and its data; print its costs",
+    .summary = "Check an experiment and its data, without training",
     .details = "It [examines every image](data.md#the-doctor), and prints the layers, parameters, "
                "FLOPs and memory.",
     .options = EXPERIMENT_OPTIONS | OPTION_BIT(PREVIEW),

@@ -36,8 +36,8 @@ static enum status refuse_unreached(const char *folder, struct error *err)
         return error_set(err, ERR_INPUT,
                          "%s: the run is done; `stoker fork %s` can train it longer", folder,
                          path_for_shell(folder).text);
-    return error_set(err, ERR_INPUT, "%s: the run is %s; `stoker resume %s` goes on with it",
-                     folder, state_names[overview.state], path_for_shell(folder).text);
+    return error_set(err, ERR_INPUT, "%s: the run is %s; `stoker resume %s` continues it", folder,
+                     state_names[overview.state], path_for_shell(folder).text);
 }
 
 static enum status converse(struct wire *wire, const struct command *command, struct json **answer,
@@ -135,8 +135,8 @@ static int run(const struct arguments *arguments)
 const struct subcommand subcommand_ctl = {
     .name = "ctl",
     .operand = "RUN COMMAND...",
-    .summary = "Give a live run a command, and wait for its answer",
-    .details = "It exits 2 if the command is refused. A study has [commands of its "
+    .summary = "Send a command to a live run, and wait for its answer",
+    .details = "It exits with status 2 if the command is refused. A study has [commands of its "
                "own](studies.md#steering).",
     .options = OPTION_BIT(JSON),
     .run = run,

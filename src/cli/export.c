@@ -93,8 +93,8 @@ static void warn_of_bare_weights(const struct saved_model *saved)
                        "the cosines between the features and its rows",
                        (double)saved->model->cosine_scale);
     if (saved->experiment->compression.count > 0)
-        cli_print_line(stderr, "stoker: warning: bare weights keep their shapes and are not "
-                               "rounded; only an .onnx file is made smaller");
+        cli_print_line(stderr, "stoker: warning: these weights keep their full shapes and are not "
+                               "quantised; only an .onnx file is made smaller");
 }
 
 static void warn_of_config(const struct model_spec *model)
@@ -130,7 +130,8 @@ static enum status write_model(const struct saved_model *saved, const char *path
 {
     if (saved_model_is_unfinished(saved))
         cli_print_line(
-            stderr, "stoker: warning: these weights were saved before their compression was full");
+            stderr,
+            "stoker: warning: these weights were saved before their compression was complete");
     if (is_onnx(path))
         return saved_model_write_onnx(saved, path, contents, err);
     *contents = (struct onnx_contents){saved->model->parameter_count};
@@ -165,12 +166,12 @@ static int run(const struct arguments *arguments)
 const struct subcommand subcommand_export = {
     .name = "export",
     .operand = "MODEL",
-    .summary = "Write a model to -o FILE.onnx, FILE.safetensors or DIR/",
+    .summary = "Export a model to -o FILE.onnx, FILE.safetensors or DIR/",
     .details =
-        "[ONNX](compression.md#onnx) is for deployment, safetensors has PyTorch's "
-        "names, and a [folder](models.md#exporting) is for timm or transformers. A "
-        "study's [trials](studies.md#exporting) go to FILE.csv, or for Optuna to FILE.log. It "
-        "replaces only an earlier export.",
+        "[ONNX](compression.md#onnx) is for deployment, a safetensors file has PyTorch's parameter "
+        "names, and a [folder](models.md#exporting) can be loaded by timm or transformers. A "
+        "study's [trials](studies.md#exporting) are exported to FILE.csv, or to FILE.log for "
+        "Optuna. An existing file is overwritten only if it is an earlier export.",
     .options = OPTION_BIT(OUTPUT) | OPTION_BIT(VARIANT) | OPTION_BIT(AUX) | OPTION_BIT(JSON),
     .run = run,
 };

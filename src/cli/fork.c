@@ -149,11 +149,12 @@ static int run(const struct arguments *arguments)
 const struct subcommand subcommand_fork = {
     .name = "fork",
     .operand = "RUN",
-    .summary = "Start a new run from a run, or on its changed data",
-    .details = "If the images at `--data` have changed, the [fork](forks.md) says how, and trains "
-               "the run's best model on them for a quarter of a fresh run's steps; `--set` then "
-               "takes any key. Otherwise it goes on from a checkpoint, and takes `--set` as "
-               "`resume` does. Its parent is only read.",
+    .summary = "Start a new run from an existing run's checkpoint",
+    .details =
+        "If the images at `--data` have changed, the [fork](forks.md) reports the changes, and "
+        "fine-tunes the run's best model on the new data for a quarter of the steps of a fresh "
+        "run. `--set` can then change any key. Otherwise the fork continues from a checkpoint, and "
+        "`--set` takes the same keys as for `resume`. The original run is not changed.",
     .options = SESSION_OPTIONS | OPTION_BIT(OUT) | OPTION_BIT(STEP) | OPTION_BIT(DRY_RUN),
     .run = run,
     .ranks = RANKS_LED,

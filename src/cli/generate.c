@@ -158,9 +158,9 @@ static int run(const struct arguments *arguments)
 const struct subcommand subcommand_generate = {
     .name = "generate",
     .operand = "MODEL",
-    .summary = "Continue a text, by a model that was trained on text",
-    .details = "It prints the prompt and [what follows it](text.md#generating). Control characters "
-               "other than line ends and tabs are spelled out.",
+    .summary = "Generate text with a trained language model",
+    .details = "It prints the prompt and [the generated text](text.md#generating). Control "
+               "characters other than newlines and tabs are printed as escape codes.",
     .options = OPTION_BIT(SET) | OPTION_BIT(DEVICE) | OPTION_BIT(VARIANT) | OPTION_BIT(AUX) |
                OPTION_BIT(PROMPT) | OPTION_BIT(LENGTH) | OPTION_BIT(TEMPERATURE) |
                OPTION_BIT(SEED) | OPTION_BIT(JSON),

@@ -195,7 +195,7 @@ static enum status add(struct guesses_job *job, struct error *err)
     const char *idle = find_other_key(job->arguments, cli_is_reading_key);
     of_data.operand = data;
     if (idle)
-        return error_set(err, ERR_INPUT, "--add-to: %s has no bearing on it", idle);
+        return error_set(err, ERR_INPUT, "--add-to cannot be used with %s", idle);
     if (!path_is_folder(data))
         return error_set(err, ERR_INPUT, "--add-to %s: it is not a folder", data);
     TRY(arguments_wrap_data(&of_data, "path", &job->experiment, err));

@@ -292,12 +292,12 @@ static int run(const struct arguments *arguments)
 const struct subcommand subcommand_init = {
     .name = "init",
     .operand = "DATA",
-    .summary = "Look at a data set, and write an experiment for it",
+    .summary = "Examine a data set, and write an experiment file for it",
     .details =
-        "It times this machine, and [chooses](init.md) what should score best in the budget. It "
-        "writes `experiment.json` unless `-o` says otherwise, and never replaces a file. "
-        "DATA is a folder or a table, in any of the [usual layouts](layouts.md); or a "
-        "[text](text.md).",
+        "It measures this machine's speed, and [chooses](init.md) the model and training settings "
+        "that should score best within the time budget. It writes `experiment.json`, or the file "
+        "that `-o` names, and never overwrites a file. DATA is a folder or a label table in one of "
+        "the [supported layouts](layouts.md), or a [text file](text.md).",
     .options = OPTION_BIT(OUTPUT) | OPTION_BIT(SET) | OPTION_BIT(BUDGET) |
                OPTION_BIT(FROM_SCRATCH) | OPTION_BIT(TIDY) | OPTION_BIT(JSON),
     .run = run,

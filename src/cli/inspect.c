@@ -208,7 +208,7 @@ static int run(const struct arguments *arguments)
 const struct subcommand subcommand_inspect = {
     .name = "inspect",
     .operand = "FILE",
-    .summary = "Verify and list a checkpoint or other weights",
+    .summary = "Verify a checkpoint or weights file, and list its tensors",
     .details = "FILE may be a URL.",
     .options = OPTION_BIT(JSON),
     .run = run,

@@ -89,8 +89,8 @@ const struct subcommand subcommand_lr_find = {
     .operand = "EXP",
     .summary = "Search for a learning rate",
     .details = "It prints each batch or trial of the [search](training.md#searching-for-a-rate), "
-               "and writes nothing. With `--json` its answer is `suggestion`, which is `null` if "
-               "there is none.",
+               "and writes no files. With `--json`, the suggested learning rate is in the field "
+               "`suggestion`, which is `null` if there is none.",
     .options = EXPERIMENT_OPTIONS | OPTION_BIT(MODE),
     .run = run,
     .ranks = RANKS_LED,

@@ -104,8 +104,9 @@ enum status arguments_request_model(const struct arguments *arguments, char key[
     int64_t peer = arguments->counts[OPTION_AUX];
     *key = '\0';
     if (peer > 0 && arguments->variant == VARIANT_EMA)
-        return error_set(err, ERR_INPUT,
-                         "--aux and --variant ema cannot both be given: a peer has no EMA");
+        return error_set(
+            err, ERR_INPUT,
+            "--aux and --variant ema cannot both be given: an auxiliary model has no EMA");
     if (peer > 0)
         string_format(key, CLI_KEY_BYTES, "aux%lld", (long long)peer);
     else if (arguments->variant != UNSET)

@@ -126,9 +126,10 @@ static int run(const struct arguments *arguments)
 const struct subcommand subcommand_replay = {
     .name = "replay",
     .operand = "RUN",
-    .summary = "Train a run again, and compare the weights",
-    .details = "It trains to the run's step in a new folder, with the recorded device, precision "
-               "and threads, and [gives its verdict](runs.md#exact-resume-and-replay).",
+    .summary = "Repeat a run, and check that the weights are identical",
+    .details = "It trains in a new folder, up to the step that the run reached, with the recorded "
+               "device, precision and threads. Then it [reports whether the weights "
+               "match](runs.md#exact-resume-and-replay).",
     .options = EXPERIMENT_OPTIONS | OPTION_BIT(OUT) | OPTION_BIT(HEADLESS),
     .run = run,
     .ranks = RANKS_LED,

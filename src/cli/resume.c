@@ -34,11 +34,12 @@ static int run(const struct arguments *arguments)
 const struct subcommand subcommand_resume = {
     .name = "resume",
     .operand = "RUN",
-    .summary = "Go on from the latest sound checkpoint",
-    .details = "If there is none, it starts again. It keeps the recorded device, precision and "
-               "threads unless `--device` or `--set runtime.KEY` says otherwise. `--set` also "
-               "takes the [steerable keys](workbench.md#steering), and records them; a larger "
-               "`train.epochs` lengthens a finished run. RUN may also be a [study](studies.md).",
+    .summary = "Resume training from the latest intact checkpoint",
+    .details = "If there is no such checkpoint, training starts from the beginning. It uses the "
+               "recorded device, precision and threads, unless you give `--device` or `--set "
+               "runtime.KEY`. `--set` also takes the [keys that can change during "
+               "training](workbench.md#steering), and records the changes. To extend a finished "
+               "run, raise `train.epochs`. RUN may also be a [study](studies.md).",
     .options = SESSION_OPTIONS | OPTION_BIT(JOBS) | OPTION_BIT(TRIALS),
     .run = run,
     .ranks = RANKS_LED,

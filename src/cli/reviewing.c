@@ -12,7 +12,8 @@ enum status reviewing_begin(struct reviewing *reviewing, const struct arguments 
     *reviewing = (struct reviewing){0};
     if (given[OPTION_SCRIPT] && wants_output)
         return error_set(err, ERR_INPUT,
-                         "--script drives the review, which --json, -o and --fix leave out");
+                         "--script controls the interactive review, so it cannot be used with "
+                         "--json, -o or --fix");
     if (given[OPTION_SCRIPT])
         TRY(script_load(given[OPTION_SCRIPT], &reviewing->script, err));
     reviewing->is_wanted =

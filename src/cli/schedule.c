@@ -49,9 +49,8 @@ static int run(const struct arguments *arguments)
         workload_open(&workload, experiment, &cli_progress, &err) == STATUS_OK &&
         print_rows(workload.trainer, &err) == STATUS_OK;
     if (printed && schedule_plateau((struct scheduler){experiment}))
-        cli_print_line(
-            stderr,
-            "stoker: warning: a plateau's cuts depend on the run; only a forced one is shown");
+        cli_print_line(stderr, "stoker: warning: a plateau schedule depends on training results, "
+                               "so only its forced reduction (force_at) is shown");
     workload_close(&workload);
     experiment_free(experiment);
     return printed ? cli_emit(&(struct text){0}, EXIT_DONE) : cli_fail(&err);
@@ -60,9 +59,10 @@ static int run(const struct arguments *arguments)
 const struct subcommand subcommand_schedule = {
     .name = "schedule",
     .operand = "EXP",
-    .summary = "Print each step's rate and momentum, as CSV",
-    .details = "The columns are `step,epoch,lr,momentum`, with the file's steering applied. Of a "
-               "plateau it can show only a forced cut.",
+    .summary = "Print each step's learning rate and momentum, as CSV",
+    .details = "The columns are `step,epoch,lr,momentum`. The commands in the experiment's "
+               "`steering` are applied. A `plateau` schedule depends on training results, so only "
+               "its forced reduction (`force_at`) is shown.",
     .options = OPTION_BIT(SET) | OPTION_BIT(DATA),
     .run = run,
 };

@@ -19,7 +19,7 @@ static int run_manual(const struct arguments *arguments)
 static const struct subcommand subcommand_manual = {
     .name = "manual",
     .summary = "Print the man page",
-    .details = "Where it is not installed, pipe this to `man -l -`.",
+    .details = "If the man page is not installed, pipe this to `man -l -`.",
     .options = OPTION_BIT(MARKDOWN),
     .run = run_manual,
 };
@@ -33,7 +33,7 @@ static const struct subcommand subcommand_completion = {
     .name = "completion",
     .operand = "SHELL",
     .summary = "Print the completion script for bash or zsh",
-    .details = "Where it is not installed, use `source <(stoker completion bash)`.",
+    .details = "If the script is not installed, use `source <(stoker completion bash)`.",
     .run = run_completion,
 };
 

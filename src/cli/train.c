@@ -92,7 +92,7 @@ static enum status take_classes(const char *run, struct experiment *experiment, 
     TRY(run_classes_recall(run, experiment, err));
     return experiment->data.begun.classes.count > 0
                ? STATUS_OK
-               : error_set(err, ERR_INPUT, "--classes-of %s: it is no run that has a checkpoint",
+               : error_set(err, ERR_INPUT, "--classes-of %s: it is not a run that has a checkpoint",
                            run);
 }
 
@@ -136,9 +136,9 @@ static int run(const struct arguments *arguments)
 const struct subcommand subcommand_train = {
     .name = "train",
     .operand = "EXP",
-    .summary = "Train, in the workbench if there is a terminal",
-    .details = "In the [workbench](workbench.md), `?` lists the keys. With no terminal it prints "
-               "plain lines.",
+    .summary = "Train a model, in the workbench if there is a terminal",
+    .details = "In the [workbench](workbench.md), `?` lists the keys. Without a terminal, it "
+               "prints a plain log.",
     .options = OPTION_BIT(FINGERPRINT) | OPTION_BIT(CLASSES_OF) | SESSION_OPTIONS |
                OPTION_BIT(OUT) | OPTION_BIT(RESUME),
     .run = run,

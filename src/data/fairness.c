@@ -55,11 +55,13 @@ enum status dataset_weigh_losses(struct dataset *dataset, enum split_kind kind, 
     free(counts);
     *is_lopsided = lost >= kept;
     if (lost > 0)
-        text_add_line(&dataset->warnings,
-                      "%d class(es), such as \"%s\", have no unseen %s image, and %d have; %s",
-                      lost, dataset->classes[example], split_names[kind], kept,
-                      *is_lopsided ? "a score of those alone would mislead, so none is taken"
-                                   : "the score is of those alone");
+        text_add_line(
+            &dataset->warnings,
+            "%d class(es), such as \"%s\", have no unseen %s image, and %d have; %s", lost,
+            dataset->classes[example], split_names[kind], kept,
+            *is_lopsided
+                ? "a score on only the remaining classes would mislead, so none is computed"
+                : "the score covers only the remaining classes");
     return STATUS_OK;
 }
 
@@ -93,10 +95,10 @@ static void warn_of_seen(struct dataset *dataset)
         seen +=
             pictures_have(&dataset->exposure.trained, dataset_digest(dataset, split, i)->picture);
     if (seen > 0)
-        text_add_line(
-            &dataset->warnings,
-            "the model was trained on %s of these %s images, so this is no score on unseen ones",
-            format_count(seen).text, format_count(split->count).text);
+        text_add_line(&dataset->warnings,
+                      "the model was trained on %s of these %s images, so this score does not "
+                      "measure unseen images",
+                      format_count(seen).text, format_count(split->count).text);
 }
 
 enum status dataset_keep_unseen(struct dataset *dataset, struct dataset_options options,
@@ -153,8 +155,7 @@ static enum status refuse_class(const struct dataset *dataset, enum split_kind k
     err->status = status == ERR_CORRUPT ? ERR_INPUT : status;
     return error_prefix(err,
                         "none of the %s %s image(s) of the class \"%s\" can be read, so the score "
-                        "would leave it out; "
-                        "mend or remove them, such as",
+                        "would leave it out; repair or remove them, such as",
                         format_count(counts.images).text, split_names[kind], dataset->classes[c]);
 }
 

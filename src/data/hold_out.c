@@ -305,13 +305,12 @@ static void warn_of_none(struct dataset *dataset, struct dataset_options options
             pictures_have(&dataset->exposure.trained, dataset_digest(dataset, train, i)->picture);
     if (options.saved_split)
         text_add(&dataset->warnings,
-                 "none of the images that the run held out is there, so there is no validation\n");
+                 "none of the run's validation images is in the data, so there is no validation\n");
     else if (seen > 0)
-        text_add_line(
-            &dataset->warnings,
-            "the weights were trained on %d of these %d images, which leaves too few to hold out, "
-            "so there is no validation",
-            seen, train->count);
+        text_add_line(&dataset->warnings,
+                      "the weights were trained on %d of these %d images, which leaves too few "
+                      "unseen ones, so there is no validation",
+                      seen, train->count);
     else
         text_add_line(
             &dataset->warnings,
@@ -331,7 +330,8 @@ enum status dataset_hold_out(struct dataset *dataset, struct dataset_options opt
     TRY(status);
     TRY(move_held(dataset, err));
     if (train->count == 0 && !options.purpose)
-        return error_set(err, ERR_INPUT, "%s: only held-out images are left in it",
+        return error_set(err, ERR_INPUT,
+                         "%s: only validation images are left in it, and none to train on",
                          train->source->path);
     if (dataset->labeling->after_hold_out)
         TRY(dataset->labeling->after_hold_out(dataset, err));

@@ -210,7 +210,8 @@ static enum status lose_class(struct mender *mender, const char *class, bool *is
     struct dataset *dataset = mender->dataset;
     enum split_kind remnant = find_remnant(dataset, class);
     if ((*is_lost = remnant == SPLIT_COUNT))
-        text_add_line(&dataset->warnings, "%s: it leaves \"%s\" no images, so that is no class",
+        text_add_line(&dataset->warnings,
+                      "%s: it leaves \"%s\" no images, so that class is removed",
                       dataset->mending.table, class);
     if (*is_lost || mender->options.is_audited)
         return STATUS_OK;

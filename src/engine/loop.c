@@ -58,12 +58,12 @@ static enum status close_epoch(struct run *run, bool was_evaluated, struct error
     state->validation_due = false;
     stopping_close_epoch(state, &then, was_evaluated);
     if (scheduler_of(state, &then, 0).cuts > cuts)
-        run_notice(run, NOTICE_INFO, "a plateau after epoch %d: the rate is now %.3g",
+        run_notice(run, NOTICE_INFO, "a plateau after epoch %d: the learning rate is now %.3g",
                    trainer_epoch(run->trainer, state->step),
                    trainer_rates(run->trainer, &run->live, state->step + 1).lr);
     if (stopping_is_due(state, &run->live))
-        run_notice(run, NOTICE_INFO, "stopping early: %d validation(s) brought no clear gain",
-                   state->stale);
+        run_notice(run, NOTICE_INFO,
+                   "stopping early: %d validation(s) brought no clear improvement", state->stale);
     run_report_plan(run);
     return STATUS_OK;
 }

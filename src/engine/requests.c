@@ -35,7 +35,8 @@ static void set_paused(struct run *run, bool paused, int64_t steps_owed)
     run_summarise(run, NULL);
 }
 
-static const char nobody_to_resume[] = "nobody is attached who could resume a pause";
+static const char nobody_to_resume[] =
+    "the run was not paused, since nobody is attached to resume it";
 
 /* A pause that the steering asks for is meant for whoever is watching. */
 static bool may_pause(struct request request)
@@ -184,7 +185,7 @@ static enum status on_status(struct request request, struct error *err)
     int64_t step = run_own_state(run)->step;
     run_answer(request.run, request.command, true,
                "%s at step %" PRId64 " of %" PRId64
-               ", epoch %d of %d; the rate is %.3g, from a base of %.3g",
+               ", epoch %d of %d; the learning rate is %.3g, from a base of %.3g",
                state_names[run->state], step, run_total_steps(run),
                trainer_epoch(run->trainer, step), run->live.train.epochs,
                trainer_rates(run->trainer, &run->live, step + 1).lr, run->live.optimizer.lr);
@@ -333,7 +334,8 @@ enum status run_serve_commands(struct run *run, struct error *err)
             break;
 
         if (diverged && !handlers[command.type].when_diverged)
-            TRY(serve(request, "the run has diverged; `set` a lower rate, then `resume` to rewind",
+            TRY(serve(request,
+                      "the run has diverged; `set` a lower learning rate, then `resume` to rewind",
                       err));
         else if (!(request.is_recorded && run->options.replaying) || command.type == COMMAND_SET)
             TRY(serve(request, NULL, err));

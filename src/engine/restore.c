@@ -34,7 +34,7 @@ static enum status find_sound(struct run *run, struct wanted wanted, struct chec
         status = checkpoint_folder_read(run_path(run), list.steps[i], checkpoint, err);
         if (status == STATUS_OK && wanted.hopeful &&
             train_state_is_hopeless(&checkpoint->snapshot.state, &run->recorded))
-            status = error_set(err, ERR_INPUT, "%s: its loss had taken off already",
+            status = error_set(err, ERR_INPUT, "%s: its loss had already diverged",
                                checkpoint_folder_path(run_path(run), list.steps[i]).text);
         if (status == STATUS_OK) {
             *step = list.steps[i];
@@ -59,7 +59,7 @@ static void compare_environments(struct run *run, const struct environment *was)
     environment_compare(was, is, &differences);
     if (differences.length > 0) {
         run_notice(run, NOTICE_WARNING,
-                   "from here the run may not match one left alone bit for bit: %s",
+                   "from here the run may not match an uninterrupted one bit for bit: %s",
                    differences.data);
         string_format(is->changes, sizeof is->changes, "%s%safter step %" PRId64 ", %s",
                       was->changes, *was->changes ? "; " : "", run_step(run), differences.data);
@@ -164,7 +164,7 @@ static enum status enter(struct run *run, struct wanted wanted, bool *leaves_lat
     int64_t step;
     enum status status = find_sound(run, wanted, &checkpoint, &step, leaves_later, err);
     if (status == STATUS_OK && step == UNSET && wanted.earliest > 0)
-        status = error_set(err, ERR_INPUT, "there is no sound checkpoint of step %" PRId64,
+        status = error_set(err, ERR_INPUT, "there is no intact checkpoint of step %" PRId64,
                            wanted.earliest);
     if (status == STATUS_OK) {
         text_clear(&run->validation);

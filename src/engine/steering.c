@@ -130,7 +130,7 @@ enum status run_steer(struct run *run, const struct command *command, bool is_re
     run->live = changed;
     run->live.pool = &run->live_pool;
     run->live.steering = run->recorded.steering;
-    run_answer(run, command, true, "%s is %.120s; the effective rate was %.3g and is %.3g",
+    run_answer(run, command, true, "%s is %.120s; the effective learning rate was %.3g and is %.3g",
                setting.key, setting.value, before,
                trainer_rates(run->trainer, &run->live, step + 1).lr);
     run_report_plan(run);

@@ -56,8 +56,8 @@ static enum status check_learner(const struct experiment *experiment, int index,
     TRY(rules_check_model(experiment, index, err));
     if (loss_is_binary(&learner.loss) != loss_is_binary(&experiment->loss))
         return error_set(err, ERR_INPUT,
-                         "%sloss.type and loss.type: peers must all have softmax losses, or all "
-                         "binary ones",
+                         "%sloss.type and loss.type: the main and auxiliary models must all have "
+                         "softmax losses, or all binary ones",
                          key.text);
     return STATUS_OK;
 }

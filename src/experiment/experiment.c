@@ -311,7 +311,7 @@ enum status experiment_add_steering(struct experiment *experiment, int64_t step,
     TRY(schema_find_field(&experiment_section, NULL, "steering", &field, err));
     int count = experiment->steering.count;
     if (count >= field->most_items)
-        return error_set(err, ERR_INPUT, "a run can be steered at most %d times", count);
+        return error_set(err, ERR_INPUT, "a run's settings can be changed at most %d times", count);
 
     struct steering_spec entry = {step, pool_string(experiment->pool, command)};
     struct steering_spec *entries = pool_alloc(pool, (size_t)count + 1, sizeof entry);

@@ -59,17 +59,17 @@ static enum status check_layers(const struct experiment *experiment,
 {
     const struct model_spec *model = &learner->model;
     if (model->config.enabled || model->library != UNSET)
-        return error_set(err, ERR_INPUT, "model.%s: that goes with model.arch",
+        return error_set(err, ERR_INPUT, "model.%s: it can be used only with model.arch",
                          model->config.enabled ? "config" : "library");
     if (model->neck)
         return error_set(
             err, ERR_INPUT,
-            "model.neck: that goes with model.arch; in model.layers, add a batch_norm");
+            "model.neck: it can be used only with model.arch; in model.layers, add a batch_norm");
     if (dropping_key(model, -1))
-        return error_set(
-            err, ERR_INPUT,
-            "model.%s: that goes with model.arch; in model.layers, add a layer of that type",
-            dropping_key(model, -1));
+        return error_set(err, ERR_INPUT,
+                         "model.%s: it can be used only with model.arch; in model.layers, add a "
+                         "layer of that type",
+                         dropping_key(model, -1));
     const char *need =
         experiment->reid.enabled        ? "model.layers: the features of reid are the input of"
         : learner->loss.triplet.enabled ? "loss.triplet: its features are the input of"
@@ -87,7 +87,7 @@ static enum status check_tune(const struct experiment *experiment,
 {
     const struct model_spec *model = &learner->model;
     if (model->lora.enabled && model->tune != TUNE_LORA)
-        return error_set(err, ERR_INPUT, "model.lora: that goes with `lora` as model.tune");
+        return error_set(err, ERR_INPUT, "model.lora: it can be used only if model.tune is `lora`");
     if (model->tune == TUNE_LORA && is_main && experiment->compression.count)
         return error_set(err, ERR_INPUT,
                          "model.tune: with `lora` the layers' own weights never change, so "
@@ -120,8 +120,8 @@ static enum status check(const struct experiment *experiment, int index, struct 
     if (model->last_stride != 2 && is_known &&
         !(is_resnet(model) && model_spec_config(model).depths.count > 3))
         return error_set(err, ERR_INPUT,
-                         "model.last_stride: that goes with a ResNet of four stages, such as "
-                         "resnet18, as model.arch");
+                         "model.last_stride: it can be used only if model.arch is a ResNet of four "
+                         "stages, such as resnet18");
     if (learner.loss.triplet.enabled && experiment->mix.type != MIX_NONE)
         return error_set(
             err, ERR_INPUT,

@@ -39,7 +39,7 @@ static enum status check_augment(const struct data_spec *data, struct error *err
         if (spec->box.scale.count != 2 || spec->box.scale.items[0] > spec->box.scale.items[1] ||
             spec->box.ratio.count != 2 || spec->box.ratio.items[0] > spec->box.ratio.items[1])
             return error_set(err, ERR_INPUT,
-                             "data.augment.%d: scale and ratio are each [least, most]", i);
+                             "data.augment.%d: scale and ratio must each be [minimum, maximum]", i);
     }
     return STATUS_OK;
 }
@@ -59,7 +59,8 @@ static enum status check_data(const struct data_spec *data, struct error *err)
         return error_set(err, ERR_INPUT, "data.channels: it must be 1 or 3");
     if (data->levels.items &&
         (data->levels.count != 2 || data->levels.items[0] >= data->levels.items[1]))
-        return error_set(err, ERR_INPUT, "data.levels: it is [black, white], the first the lower");
+        return error_set(err, ERR_INPUT,
+                         "data.levels: it must be [black, white], with black below white");
     if (data->formats.items && data->formats.count == 0)
         return error_set(err, ERR_INPUT, "data.formats: it needs at least one");
     return check_augment(data, err);
@@ -77,9 +78,10 @@ static enum status complete_layers(struct layer_list list, struct error *err)
             layer->pool.stride = layer->pool.kernel;
         if ((layer->type == LAYER_LSTM || layer->type == LAYER_GRU) &&
             layer->recurrent.depth == 1 && layer->recurrent.dropout > 0)
-            return error_set(err, ERR_INPUT,
-                             "model.layers: an lstm's or gru's dropout lies between its depths, "
-                             "and its depth is 1; add a layer of the type dropout after it");
+            return error_set(
+                err, ERR_INPUT,
+                "model.layers: an lstm's or gru's dropout applies only between stacked layers, and "
+                "its depth is 1; add a layer of the type dropout after it");
         if (layer->type == LAYER_RESIDUAL)
             TRY(complete_layers(layer->layers, err));
     }
@@ -92,10 +94,10 @@ static enum status complete_model(struct experiment *experiment, int index, stru
         index ? rules_writable(&experiment->aux_models.items[index - 1].model) : &experiment->model;
     if (model->arch == UNSET && model->layers.count == 0 &&
         (!model->weights || model->layers.items))
-        return error_set(
-            err, ERR_INPUT,
-            "%smodel: it needs \"arch\", some \"layers\", or \"weights\" that say what they are",
-            experiment_learner_key(index).text);
+        return error_set(err, ERR_INPUT,
+                         "%smodel: it needs \"arch\", some \"layers\", or \"weights\" that record "
+                         "their architecture",
+                         experiment_learner_key(index).text);
     if (model->tune == TUNE_LORA && !model->lora.enabled)
         TRY(schema_read_defaults(&lora_section, experiment->pool, &model->lora, err));
     return complete_layers(model->layers, err);

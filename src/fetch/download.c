@@ -127,8 +127,8 @@ static enum status refuse_answer(struct http_answer *answer, struct error *err)
     answer->may_pass = code == 408 || code == 429 || (code >= 500 && code != 501);
     const char *meaning = code == 404 || code == 410   ? "there is no such file"
                           : code == 401 || code == 403 ? "access is denied"
-                          : code == 429                ? "it is being asked too often"
-                          : code >= 500                ? "it is out of order"
+                          : code == 429                ? "too many requests"
+                          : code >= 500                ? "it has an internal problem"
                                                        : "it will not send the file";
     return error_set(err, answer->may_pass ? ERR_IO : ERR_INPUT, "the server answers %ld: %s", code,
                      meaning);

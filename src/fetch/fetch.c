@@ -157,7 +157,7 @@ enum status fetch(struct fetch_request request, struct fetched *fetched, struct 
     TRY(handler->fetch(request, request.location + strlen(handler->prefix), fetched, err));
     if (request.sha256 && shards_is_index(fetched->file.text))
         return error_set(err, ERR_INPUT,
-                         "%s: sha256= vouches for one file, and these weights are in several; on a "
+                         "%s: sha256= checks only one file, and these weights are in several; on a "
                          "hub, name a commit instead",
                          address_for_logs(request.location).text);
     return STATUS_OK;

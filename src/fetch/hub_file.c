@@ -83,7 +83,8 @@ static enum status explain(const struct hub *hub, const struct download *downloa
 {
     const struct hub_settings *settings = &hub->settings;
     const char *reason = download->hub.error;
-    const char *token = *settings->token.text ? "HF_TOKEN does not open it" : settings->no_token;
+    const char *token =
+        *settings->token.text ? "HF_TOKEN does not give access to it" : settings->no_token;
     if (string_equal(reason, "RevisionNotFound"))
         return error_set(err, ERR_INPUT,
                          "the repository has no branch, tag or commit called \"%s\"",

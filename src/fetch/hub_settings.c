@@ -75,7 +75,7 @@ static void read_token(struct hub_settings *settings, const char *home)
     const char *given = setting("HF_TOKEN", "HUGGING_FACE_HUB_TOKEN");
     settings->no_token = "HF_TOKEN is not set";
     if (is_true(setting("HF_HUB_DISABLE_IMPLICIT_TOKEN", NULL)))
-        settings->no_token = "HF_HUB_DISABLE_IMPLICIT_TOKEN keeps any token back";
+        settings->no_token = "HF_HUB_DISABLE_IMPLICIT_TOKEN prevents any token from being sent";
     else if (given)
         settings->token = first_word(given);
     else

@@ -73,14 +73,14 @@ static void tell_of_labels(const struct findings *findings, struct text *text)
 {
     int unjudged = dataset_image_count(findings->dataset) - findings->judged;
     if (findings->judged == 0) {
-        text_add(text, "Labels were not checked. That takes one label an image, and two classes "
+        text_add(text, "Labels were not checked. That needs one label per image, and two classes "
                        "of five or more images.\n");
         return;
     }
     double agreement = findings_agreement(findings);
-    text_printf(text,
-                "A probe that has not seen an image agrees with its label %.1f%% of the time.",
-                100 * agreement);
+    text_printf(
+        text, "A linear probe that has not seen an image agrees with its label %.1f%% of the time.",
+        100 * agreement);
     if (unjudged > 0)
         text_printf(text, " %s image(s) could not be judged.", format_count(unjudged).text);
     text_add(text, agreement < FINDINGS_LEAST_AGREEMENT

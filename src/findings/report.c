@@ -130,7 +130,7 @@ static void add_summary(struct page *page)
     text_add(&page->html, "\n");
     add_escaped(&page->html, text_string(&summary));
     text_printf(&page->html,
-                "Each image has a red frame, and stands beside its twin or its nearest "
+                "Each image has a red frame, and is shown beside its duplicate or its nearest "
                 "neighbours. The first %d of each kind are pictured.</p>\n",
                 MOST_PICTURED);
     page->html.failed |= summary.failed;

@@ -125,7 +125,7 @@ enum status checkpoint_check_classes(const struct checkpoint *checkpoint,
         if (!class || !was || !is || !unicode_equal(was, is))
             return error_set(err, ERR_INPUT,
                              "the data's classes have changed: class %d was %s and is %s; `stoker "
-                             "fork RUN --data DIR` goes on with the new ones",
+                             "fork RUN --data DIR` continues with the new ones",
                              i, was ? was : "not there", is ? is : "gone");
     }
     return STATUS_OK;

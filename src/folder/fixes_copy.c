@@ -67,10 +67,10 @@ bool fixes_copy_is_beside(const char *file)
 void fixes_copy_warn(const struct data_spec *data, const char *owner, struct text *warnings)
 {
     if (data->fixes && path_exists(data->fixes) && !holds(data->fixes, data->fixes_text))
-        text_add_line(warnings,
-                      "%s has changed, and this %s keeps to its own copy; only a new %s takes up "
-                      "the changes",
-                      data->fixes, owner, owner);
+        text_add_line(
+            warnings,
+            "%s has changed, and this %s still uses its own copy; only a new %s uses the changes",
+            data->fixes, owner, owner);
 }
 
 /* Empty if the folder's experiment names no table, or it is no run or study. */

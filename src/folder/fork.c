@@ -97,7 +97,8 @@ static enum status fill(struct fork_options options, struct train_state state, s
     TRY(durable_make_folder(folder_file(child, FOLDER_CHECKPOINTS).text, err));
     TRY(copy_checkpoint(options.parent, child->path.text, state.step, err));
     if (state.step > 0 && !path_exists(checkpoint_folder_path(child->path.text, state.step).text))
-        return error_set(err, ERR_INPUT, "%s: it was pruned just now; try again",
+        return error_set(err, ERR_INPUT,
+                         "%s: it was deleted just now, as an old checkpoint; try again",
                          checkpoint_folder_path(options.parent, state.step).text);
     TRY(checkpoint_folder_share_frozen(options.parent, folder_file(child, FOLDER_CHECKPOINTS).text,
                                        err));

@@ -15,9 +15,10 @@ enum status run_engines_read(const char *folder, struct experiment *experiment, 
         return STATUS_OK;
     if (json_read_file(path.text, MOST_BYTES, JSON_RELAXED, &record, err) != STATUS_OK) {
         struct error cause = *err;
-        return error_set(err, cause.status,
-                         "%.800s; if it is deleted, the GPU's engines are chosen afresh",
-                         cause.message);
+        return error_set(
+            err, cause.status,
+            "%.800s; if it is deleted, the GPU's algorithms (engines) are chosen again",
+            cause.message);
     }
     experiment->runtime.engines = json_to_pool(record, experiment->pool);
     json_free(record);

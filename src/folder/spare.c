@@ -102,7 +102,7 @@ static enum status remove_locked(const char *run, const struct spares *spares, s
     free(now.steps);
     TRY(status);
     if (!is_same)
-        return error_set(err, ERR_INPUT, "%s: it has gone on meanwhile", run);
+        return error_set(err, ERR_INPUT, "%s: the run has continued in the meantime", run);
     for (size_t i = 0; i < spares->list.count; i++) {
         struct path path = checkpoint_folder_path(run, spares->list.steps[i]);
         if (unlink(path.text) != 0)

@@ -279,8 +279,8 @@ static enum status check_suitable(struct eval_job *job, const struct eval_job_re
                          ACCUMULATOR_MOST_DETAILED_CLASSES);
     if (request->tuning_split == (int)dataset->scored)
         return error_set(err, ERR_INPUT,
-                         "thresholds that are tuned on the %s split would flatter its own score; "
-                         "tune them on another, or give --split",
+                         "thresholds that are tuned on the %s split would inflate that split's "
+                         "score; tune them on another, or give --split",
                          split_names[dataset->scored]);
     if (task->scorer.needs_embedding && job->saved.model->feature_count == 0)
         return error_set(err, ERR_INPUT,

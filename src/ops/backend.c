@@ -66,8 +66,10 @@ enum status backend_prepare(struct backend *backend, const struct op *op, void *
         STATUS_OK)
         return STATUS_OK;
     const struct error cause = *err;
-    return error_set(err, cause.status,
-                     "%.800s; `stoker clean` has the GPU's engines chosen afresh", cause.message);
+    return error_set(
+        err, cause.status,
+        "%.800s; `stoker clean` makes Stoker choose the GPU's algorithms (engines) again",
+        cause.message);
 }
 
 void backend_close(struct backend *backend)

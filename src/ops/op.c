@@ -160,8 +160,8 @@ static enum status infer_batch_norm(struct op *op, struct error *err)
         return STATUS_OK;
     if (tensor_rows(x) < 2)
         return error_set(err, ERR_INPUT,
-                         "batch norm needs more than one value a channel; raise train.batch_size, "
-                         "or lower train.accumulate");
+                         "batch norm needs more than one value per channel; raise "
+                         "train.batch_size, or lower train.accumulate");
     op->outputs[NORM_SAVED] = (struct tensor_desc){DTYPE_F32, SHAPE(2, tensor_channels(x))};
     op->outputs[NORM_BATCH_MEAN] = op->inputs[NORM_GAMMA];
     op->outputs[NORM_BATCH_VARIANCE] = op->inputs[NORM_GAMMA];

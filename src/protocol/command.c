@@ -6,15 +6,15 @@
 
 const struct command_help command_helps[COMMAND_SPELLED_COUNT] = {
     [COMMAND_PAUSE] = {"pause", "", "Pause after this step"},
-    [COMMAND_RESUME] = {"resume", "[STEP]", "Go on; if diverged, rewind first"},
-    [COMMAND_STEP] = {"step", "[N]", "Make N updates, then pause"},
+    [COMMAND_RESUME] = {"resume", "[STEP]", "Resume training; a diverged run is rewound first"},
+    [COMMAND_STEP] = {"step", "[N]", "Train for N steps, then pause"},
     [COMMAND_CHECKPOINT] = {"checkpoint", "", "Save a checkpoint, and keep it"},
-    [COMMAND_EVAL] = {"eval", "", "Score the validation split"},
-    [COMMAND_LR_FIND] = {"lr-find", "[MODE]", "Search for a rate, by range, grid or tpe"},
-    [COMMAND_CANCEL] = {"cancel", "", "End a sweep or an evaluation"},
-    [COMMAND_SET] = {"set", "KEY VALUE", "Change a setting, on the record"},
-    [COMMAND_STOP] = {"stop", "", "Checkpoint and stop"},
-    [COMMAND_STATUS] = {"status", "", "Say where the run stands"},
+    [COMMAND_EVAL] = {"eval", "", "Evaluate on the validation set"},
+    [COMMAND_LR_FIND] = {"lr-find", "[MODE]", "Search for a learning rate: range, grid or tpe"},
+    [COMMAND_CANCEL] = {"cancel", "", "Cancel a learning rate search or an evaluation"},
+    [COMMAND_SET] = {"set", "KEY VALUE", "Change a setting; the change is recorded for replay"},
+    [COMMAND_STOP] = {"stop", "", "Save a checkpoint and stop"},
+    [COMMAND_STATUS] = {"status", "", "Show the run's state, step and learning rate"},
 };
 
 struct command command_of(enum command_type type)

@@ -22,11 +22,11 @@ void search_result_describe(const struct search_result *result, struct text *lin
     double rate = search_result_suggestion(result);
     if (best != UNSET)
         text_printf(
-            line, "the trials suggest a rate of %.1e (%s %s)", rate,
+            line, "the trials suggest a learning rate of %.1e (%s %s)", rate,
             metric_table[trials->metric].name,
             metric_format(trials->metric, trial_score(trials, &trials->items[best]), 2).text);
     else if (rate > 0)
-        text_printf(line, "the sweep suggests a rate of %.1e (%s)", rate,
+        text_printf(line, "the sweep suggests a learning rate of %.1e (%s)", rate,
                     sweep_mark_names[result->sweep.recommended]);
     else
         text_printf(line, "the %s nothing: %s",

@@ -110,9 +110,10 @@ void sweep_conclude(struct sweep *sweep)
     float fall = curve[top] - curve[bottom];
     float least = fmaxf(noise(sweep), 0.01f * (curve[top] - (float)sweep->least_loss));
     if (fall <= least) {
-        decline(sweep, curve[end - 1] - curve[bottom] > least
-                           ? "the loss only rises: no rate in the range lowers it clearly"
-                           : "the curve is flat: no rate in the range changes the loss clearly");
+        decline(sweep,
+                curve[end - 1] - curve[bottom] > least
+                    ? "the loss only rises: no learning rate in the range lowers it clearly"
+                    : "the curve is flat: no learning rate in the range changes the loss clearly");
         return;
     }
 

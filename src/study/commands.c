@@ -161,10 +161,10 @@ static enum status on_queue(struct order *order, struct error *err)
 }
 
 const struct command_help study_command_helps[] = {
-    {"pause", "", "Have every trial save and wait"},
-    {"resume", "", "Go on after a pause"},
-    {"stop", "[TRIAL]", "Stop one trial, or else every worker"},
-    {"promote", "TRIAL", "Train its setting to the end"},
+    {"pause", "", "Save a checkpoint of every trial, and pause"},
+    {"resume", "", "Resume after a pause"},
+    {"stop", "[TRIAL]", "Stop one trial, or all workers if none is named"},
+    {"promote", "TRIAL", "Train this trial's setting to the end"},
     {"queue", "KEY=VALUE...", "Try one more setting"},
     {NULL},
 };

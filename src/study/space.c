@@ -157,7 +157,8 @@ static enum status check_key(const struct space *space, const char *key, struct 
             return error_set(err, ERR_INPUT, "%s: %s is varied too, and one is part of the other",
                              key, own->key);
     if (string_after(key, "study") || string_equal(key, "name") || string_equal(key, "version"))
-        return error_set(err, ERR_INPUT, "%s: it has no bearing on a trial", key);
+        return error_set(err, ERR_INPUT, "%s: it does not affect a trial, so it cannot be varied",
+                         key);
     if (string_equal(key, "eval.metric") || string_equal(key, "eval"))
         return error_set(err, ERR_INPUT, "%s: all trials must be ranked by one metric", key);
     if (space->count == SPACE_MOST_KEYS && space_find(space, key) == UNSET)

@@ -147,7 +147,7 @@ struct path standings_gap_words(int metric, struct gap gap)
     if (gap.verdict == VERDICT_NONE)
         return (struct path){""};
     if (gap.verdict == VERDICT_STEERED)
-        return path_format("not compared: steered by hand");
+        return path_format("not compared: changed by hand");
     if (gap.verdict == VERDICT_ONE_SEED)
         return path_format("%s", standings_spread_words(metric, gap.difference, true).text);
     return path_format("%s (%s to %s): %s",
@@ -167,7 +167,7 @@ struct path standings_conclusion(const struct standings *standings, const struct
     if (gap.verdict == VERDICT_NONE)
         return path_format("Only one setting is done: %s.", best.text);
     if (gap.verdict == VERDICT_STEERED)
-        return path_format("%s comes first, but %s steered by hand.", best.text,
+        return path_format("%s comes first, but %s changed by hand during training.", best.text,
                            standings->items->is_steered ? "was" : "the next was");
     struct path lead =
         (float)gap.difference == 0

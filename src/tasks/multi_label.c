@@ -24,10 +24,10 @@ static enum status check_loss(const struct loss_spec *loss, struct error *err)
 {
     if (loss->triplet.enabled)
         return error_set(err, ERR_INPUT,
-                         "loss.triplet: it needs one label an image, and data is multi-label");
+                         "loss.triplet: it needs one label per image, and data is multi-label");
     if (!loss_is_binary(loss))
         return error_set(err, ERR_INPUT,
-                         "loss.type: %s needs one label an image, and data is multi-label; use "
+                         "loss.type: %s needs one label per image, and data is multi-label; use "
                          "bce, asl or am_binary",
                          schema_loss_name(loss->type));
     return STATUS_OK;

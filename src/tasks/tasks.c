@@ -50,8 +50,9 @@ enum status task_check_metric(const struct task *task, int metric, const char *n
     if (accumulator_can_keep(from, classes))
         return STATUS_OK;
     if (from)
-        return error_set(err, ERR_INPUT, "%s is taken for at most %d classes, and the model has %d",
-                         name, ACCUMULATOR_MOST_DETAILED_CLASSES, classes);
+        return error_set(err, ERR_INPUT,
+                         "%s is computed for at most %d classes, and the model has %d", name,
+                         ACCUMULATOR_MOST_DETAILED_CLASSES, classes);
     const char *owner = "no task"; /* the last has the plainest name */
     for (const struct task *const *other = tasks; *other; other++)
         owner = (*other)->scorer.statistics & metric_table[metric].from ? (*other)->name : owner;

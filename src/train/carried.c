@@ -42,7 +42,7 @@ static enum status visit_all(const struct trainer *trainer, enum work_kind kind,
     if (trainer->parts.experiment->train.carry_state != true)
         return STATUS_OK;
     if (!workers_are_in_step())
-        return error_set(err, ERR_BACKEND, "the ranks are out of step");
+        return error_set(err, ERR_BACKEND, "the processes (MPI ranks) are out of sync");
     if (comm_leads())
         workers_broadcast(&(struct work){kind});
     for (int i = 0; i < trainer->store.learner_count; i++) {

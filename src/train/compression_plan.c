@@ -53,9 +53,10 @@ static enum status check_sparsity(const struct model *model, const struct compre
         if (model_traits(&model->tensors[t])->is_thinned &&
             !model_names_match(spec->exclude, model->tensors[t].name))
             return STATUS_OK;
-    return error_set(err, ERR_INPUT,
-                     "target: %g cannot be reached: no convolution or linear layer is left to thin",
-                     spec->target);
+    return error_set(
+        err, ERR_INPUT,
+        "target: %g cannot be reached: no convolution or linear layer is left to sparsify",
+        spec->target);
 }
 
 enum status compression_plan(struct trainer *trainer, struct error *err)

@@ -60,8 +60,8 @@ enum status fit_check_length(const struct trainer *trainer, int epochs, struct e
     if (needed <= MAX(trainer_bytes(trainer), backend->available_bytes))
         return STATUS_OK;
     return error_set(err, ERR_INPUT,
-                     "train.epochs: in %d, what is frozen would thaw; training would then need %s "
-                     "of memory, and the %s has %s",
+                     "train.epochs: in %d, the frozen layers would start training; training would "
+                     "then need %s of memory, and the %s has %s",
                      epochs, format_bytes((double)needed).text, backend->is_gpu ? "GPU" : "machine",
                      format_bytes((double)backend->available_bytes).text);
 }

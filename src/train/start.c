@@ -183,7 +183,7 @@ static enum status check_frozen(const struct start *start, struct error *err)
                 "%s: it has no %s of shape %s, which model.tune would leave random; %s",
                 start->options.pretrained->file.name, model->tensors[i].name,
                 shape_format(&model->tensors[i].shape).text,
-                i == 0 ? "leave data.channels open, to take the weights' own"
+                i == 0 ? "leave data.channels unset, to use the weights' number of channels"
                        : "to go on all the same, add ?partial=true");
     return STATUS_OK;
 }

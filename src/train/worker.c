@@ -35,6 +35,6 @@ enum status worker_serve(struct trainer *trainer, const struct work *work, struc
         carried_restore(trainer, NULL, err);
         return STATUS_OK;
     default:
-        return error_set(err, ERR_BACKEND, "the ranks are out of step");
+        return error_set(err, ERR_BACKEND, "the processes (MPI ranks) are out of sync");
     }
 }

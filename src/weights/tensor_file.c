@@ -25,7 +25,7 @@ static const char *recognise(const char *start)
         {"version https://git-lfs", "a Git LFS pointer; `git lfs pull` fetches the file itself"},
         {"<", "an HTML or XML page, as a failed download leaves"},
         {"{", "JSON text, as a failed download leaves"},
-        {complaint, "a server's complaint, as a failed download leaves"},
+        {complaint, "a server's error message, as a failed download leaves"},
         {"\x80", "a pickle that torch.save did not write"},
         {"\x1f\x8b", "compressed with gzip; unpack it first"},
         {"\x89HDF", "an HDF5 file, such as Keras writes"},

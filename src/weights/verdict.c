@@ -180,10 +180,10 @@ static void write_report(struct matching *matching, struct text *report)
         text_printf(report, "merged the adapters of %zu layers into their weights\n",
                     matching->merged_count);
     if (matching->reshaped_count > 0)
-        text_printf(report, "starts fresh, being of another shape (%zu): %s%s\n",
+        text_printf(report, "newly initialised, since the shape differs (%zu): %s%s\n",
                     matching->reshaped_count, text_string(&matching->reshaped),
                     matching->reshaped_count > SHAPES_SHOWN ? ", ..." : "");
-    report_names(report, "starts fresh, being missing from the file", matching->missing);
+    report_names(report, "newly initialised, since missing from the file", matching->missing);
     report_names(report, "unexpected in the file, and not used", matching->unexpected);
 }
 

@@ -22,9 +22,9 @@ static enum status open_backend(const struct runtime_spec *runtime, struct backe
     int threads = runtime->threads > 0 ? runtime->threads
                                        : MAX(system_usable_cores() / comm_ranks().core_sharers, 1);
     if (comm_ranks().count > 1 && string_after(device, "cuda:"))
-        return error_set(err, ERR_INPUT,
-                         "each rank takes a GPU by its place on its machine; choose them with "
-                         "CUDA_VISIBLE_DEVICES");
+        return error_set(
+            err, ERR_INPUT,
+            "each process takes the GPU of its local rank; choose them with CUDA_VISIBLE_DEVICES");
     if (comm_ranks().count > 1 && string_equal(device, "cuda"))
         return gpu_open(-1 - comm_ranks().local_rank, threads, out, err);
     if (string_equal(device, "cpu"))

@@ -175,7 +175,7 @@ static enum status inherit_imagenets(struct experiment *experiment, struct text 
     TRY(json_parse(json, strlen(json), JSON_STRICT, &colours, err));
     enum status status = inherit_open(experiment, colours, taken, err);
     if (taken->length > before)
-        text_add(taken, " (ImageNet's, since their file is silent)");
+        text_add(taken, " (ImageNet's, since their file does not say)");
     json_free(colours);
     return status;
 }

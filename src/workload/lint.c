@@ -22,7 +22,9 @@ static void lint_schedule(struct scheduler table, struct text *warnings)
     if (!schedule_still_learns(table, MAX(total - 2, 0)))
         text_printf(warnings, "%soptimizer.lr is zero before the run is over\n", key.text);
     if (schedule_plateau(table) && experiment->eval.every_epochs == 0)
-        text_printf(warnings, "%sschedule: with eval.every_epochs 0, its plateau is never judged\n",
+        text_printf(warnings,
+                    "%sschedule: with eval.every_epochs 0, there is no validation during training, "
+                    "so its plateau never triggers\n",
                     key.text);
     if (table.learner == 0 && experiment->train.early_stop.enabled &&
         (experiment->eval.every_epochs == 0 || schedule_is_rising(table, total - 1)))
@@ -47,8 +49,8 @@ static void lint_learner(const struct experiment *experiment, const struct model
     if (learner.loss.type == LOSS_AM_BINARY &&
         (double)model->cosine_scale * (1 + learner.loss.margin) > -log(1e-8))
         text_printf(warnings,
-                    "%sloss.scale is so large that a label far off meets the logarithm's floor, "
-                    "and is never learned: try auto\n",
+                    "%sloss.scale is so large that a badly predicted label gets no gradient, and "
+                    "is never learned: try auto\n",
                     key.text);
     if (experiment->data.sampler == SAMPLER_BALANCED && loss_has_class_weights(&learner.loss))
         text_printf(warnings,

@@ -72,7 +72,7 @@ enum status validate_data(struct experiment *experiment, const struct dataset *d
         return error_set(err, ERR_INPUT, "model.classes: %d does not suit the data's %d classes%s",
                          *classes, dataset->class_count,
                          experiment->data.begun.classes.count > 0
-                             ? "; `stoker fork RUN --data DIR` goes on with the new ones"
+                             ? "; `stoker fork RUN --data DIR` continues with the new ones"
                              : "");
     if (experiment->train.early_stop.enabled && dataset->splits[SPLIT_VAL].count == 0)
         return error_set(err, ERR_INPUT,

@@ -338,7 +338,7 @@ def test_a_head_without_a_bias_is_no_fault(stoker, name, head):
 def test_a_random_stem_is_not_frozen(stoker, tune):
     words = starting(HUBS / "vit", f"model.tune={tune}", "data.channels=1")
     said = stoker("train", *words, status=2).stderr
-    assert "would leave random; leave data.channels open" in said
+    assert "would leave random; leave data.channels unset" in said
 
 
 def test_another_number_of_heads_is_said(stoker):

@@ -25,7 +25,7 @@ CASES = {
     "cut zip": (PLAIN[:-100], "truncated"),
     "long header": (safetensors(99_000_000, b"{}"), "truncated"),
     "rare type": (safetensors(len(RARE), RARE) + bytes(4), "norm.bias is of a type or rank"),
-    "complaint": (b"Not Found", "a server's complaint"),
+    "complaint": (b"Not Found", "a server's error message"),
     "huge tensor": (safetensors(len(HUGE), HUGE), "truncated"),
     "huge storage": (pth(named(tensor(count=2**40))), "claims a storage of"),
     "huge shape": (pth(named(tensor(sizes=(2**31 - 1,) * 3, strides=(1,) * 3))), "overruns"),

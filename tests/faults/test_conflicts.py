@@ -55,11 +55,11 @@ def test_a_conflict(stoker, settings, words):
 
 DOUBTS = [
     (["loss.scale=9"], "loss.scale does nothing"),
-    (["loss.type=am_binary", "loss.scale=30"], "meets the logarithm's floor"),
+    (["loss.type=am_binary", "loss.scale=30"], "a badly predicted label gets no gradient"),
     (["optimizer.momentum=0"], "nesterov does nothing"),
     (["eval.every_epochs=0", "train.early_stop=true"], "early_stop does nothing"),
     (['schedule=[{"type": "linear_warmup"}]', "train.early_stop=true"], "warms up to the end"),
-    (["eval.every_epochs=0", f"schedule=[{PLATEAU}]"], "never judged"),
+    (["eval.every_epochs=0", f"schedule=[{PLATEAU}]"], "plateau never triggers"),
     (['aux_models=[{"schedule": [{"type": "cosine", "begin": 4}]}]'], "0.schedule.0 begins only"),
     (["aux_models=[{}]", "mutual.freeze_aux=true"], "teacher of random weights"),
     (

@@ -134,7 +134,7 @@ CHAIN = {f"p{index}://": f"p{index + 1}://" for index in range(9)}
         (
             "classes for mAP, tuned thresholds and a confusion matrix",
             changed(model=TINY["model"] | {"classes": 2049}, eval={"metric": "map"}),
-            "map is taken for at most",
+            "map is computed for at most",
         ),
     ]
 )

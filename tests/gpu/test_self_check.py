@@ -137,7 +137,7 @@ def test_a_recorded_engine_must_pass_too(stoker, favourite):
     stoker.environment["SIM_SERIAL"] = "1"
     plant(stoker, engine, WRONG)
     said = stoker("resume", "run")
-    assert "may not match one left alone bit for bit: engines was" in said.stderr
+    assert "may not match an uninterrupted one bit for bit: engines was" in said.stderr
     assert re.search(f"since cuDNN engine {engine} .*failed", said.stdout)
     assert_trained_soundly(run, favourite)
 

@@ -150,7 +150,7 @@ def test_a_run_is_audited_by_the_users_table_and_its_copy_is_left_alone(stoker, 
     assert "To use it: stoker train run/experiment.json --set data.fixes=mine.csv" in said
     assert len(doubts(audit(stoker.folder / "run"))) == 1
     refusal = stoker("audit", data, *WEIGHTS, "--fix", "run/fixes.csv", status=2).stderr
-    assert "the copy by which its run replays" in refusal
+    assert "a run's own copy, which its replay needs" in refusal
     assert (stoker.folder / "run/fixes.csv").read_text() == copy
 
 

@@ -60,7 +60,7 @@ def test_best_and_stopping_early_wait_for_the_full_stage(stoker):
     run = stoker.train(*still, *using(PRUNING, SPARSITY | {"end": 6}), "--stop-at", 59)
     assert run.summary["best"] is None
     assert not (run.checkpoints / "best.safetensors").exists()
-    assert "before their compression was full" in stoker("export", "run", "-o", "a.onnx").stderr
+    assert "before their compression was complete" in stoker("export", "run", "-o", "a.onnx").stderr
     stoker("resume", "run")
     assert [r["best"] for r in run.records("eval")[:6]] == [False] * 5 + [True]
     assert run.summary["epoch"] > 6
@@ -94,7 +94,7 @@ def test_the_loss_is_against_the_starting_weights_and_others_see_the_same_model(
     stoker("export", "start", "-o", "whole.onnx")
     small, whole = ((stoker.folder / f"{name}.onnx").stat().st_size for name in ("small", "whole"))
     assert small < 0.4 * whole
-    assert "not rounded" in stoker("export", "run", "-o", "bare.safetensors").stderr
+    assert "not quantised" in stoker("export", "run", "-o", "bare.safetensors").stderr
     assert not stoker.json("export", "bare.safetensors", "-o", "again.onnx")["quantized"]
 
 

@@ -46,7 +46,7 @@ def test_each_command_is_answered_when_it_is_done_and_the_run_replays(stoker, li
     assert live.checkpoint(step).exists()
     assert f"val at step {step}" in ctl(stoker, "eval").stdout
     assert ctl(stoker, "lr-find").stdout.strip() in (live.path / "log.txt").read_text()
-    assert "the effective rate was" in ctl(stoker, "set optimizer.lr 0.003").stdout
+    assert "the effective learning rate was" in ctl(stoker, "set optimizer.lr 0.003").stdout
     assert "seed" in ctl(stoker, "set seed 3", status=2).stderr
     assert "did you mean" in ctl(stoker, "puase", status=2).stderr
     assert not stoker.json("ctl", "run", "cancel", status=2)["accepted"]

@@ -317,7 +317,8 @@ def test_a_run_reads_only_its_copy(stoker, photos):
     for _ in range(2):
         said = stoker("train", "tiny.json", "--out", "one", "--resume")
         assert (
-            "fixes.csv has changed, and this run keeps to its own copy" in said.stdout + said.stderr
+            "fixes.csv has changed, and this run still uses its own copy"
+            in said.stdout + said.stderr
         )
     (stoker.folder / "fixes.csv").unlink()
     (stoker.folder / "two").rename(stoker.folder / "moved")
@@ -384,7 +385,7 @@ def test_all_trials_of_a_study_see_one_table(stoker, photos):
     study = Study(stoker).run(*rates, "--trials", 1)
     decide(stoker, "dark/4.png,drop")
     study.run(*rates, "--trials", 2)
-    assert "this study keeps to its own copy" in study.said.stderr
+    assert "this study still uses its own copy" in study.said.stderr
     (stoker.folder / "fixes.csv").unlink()
     stoker("resume", "study", "--trials", 3)
     assert study.states() == ["done"] * 3

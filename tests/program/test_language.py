@@ -113,7 +113,7 @@ def test_a_bad_text_is_named_with_its_cause(stoker, contents, words, cause):
         (sets("eval.metric=macro_f1"), "macro_f1.* is for classification"),
         (sets("model.classes=99"), "one of 99 .model.classes"),
         (sets('compression=[{"type": "quantization"}]'), "embed.*embedding"),
-        (sets("model.layers.1.depth=1"), "dropout lies between its depths"),
+        (sets("model.layers.1.depth=1"), "dropout applies only between stacked layers"),
         (sets("data.tokens=bytes", "data.encoding=latin1"), "data.encoding"),
         ([*layers(EMBED, DECODER), *sets("train.carry_state=true")], "carry_state: no model"),
         (layers(RNN, DECODER), "rnn: a model of text begins with an embedding"),
@@ -200,16 +200,18 @@ def test_scoring_text_that_was_trained_on_draws_a_warning(stoker):
     draw = random.Random(0)
     old, new = ("".join(draw.choices("abcdefgh ", k=40_000)) for _ in range(2))
     (stoker.folder / "prose.txt").write_text(old)
-    assert "flatter" not in stoker("train", "tiny.json", "--out", "run", "--stop-at", 1).stderr
-    assert "flatter" not in stoker("eval", "run").stderr
+    assert (
+        "too optimistic" not in stoker("train", "tiny.json", "--out", "run", "--stop-at", 1).stderr
+    )
+    assert "too optimistic" not in stoker("eval", "run").stderr
     stoker("export", "run", "-o", "old.safetensors")
-    assert "flatter" in stoker("eval", "old.safetensors", "--data", "prose.txt").stderr
+    assert "too optimistic" in stoker("eval", "old.safetensors", "--data", "prose.txt").stderr
 
     (stoker.folder / "prose.txt").write_text("Z" + new + old[:20_000])
-    assert "flatter" not in stoker("check", "tiny.json").stderr
+    assert "too optimistic" not in stoker("check", "tiny.json").stderr
     tuning = stoker("check", "tiny.json", *sets("model.weights=old.safetensors"))
     assert "about 100% of the text that is scored is also trained on" in tuning.stderr
-    assert "flatter" in stoker("check", "tiny.json", *sets("data.val=prose.txt")).stderr
+    assert "too optimistic" in stoker("check", "tiny.json", *sets("data.val=prose.txt")).stderr
 
 
 def test_fine_tuning_keeps_each_tokens_rows(stoker, trained):

@@ -87,6 +87,6 @@ def test_what_is_not_asked_for_takes_no_memory(stoker):
 def test_one_that_cannot_be_given_is_refused_before_the_pass(stoker, metric):
     stoker.train("--set", "model.classes=2049", "--stop-at", 0)
     done = stoker("eval", "run", "--metrics", f"top1,{metric}", "--log-first", 1, status=2)
-    assert f"{metric} is taken for at most 2048 classes, and the model has 2049" in done.stderr
+    assert f"{metric} is computed for at most 2048 classes, and the model has 2049" in done.stderr
     assert not done.stdout
     assert stoker.json("eval", "run")[metric] is None

@@ -65,7 +65,7 @@ def test_a_classifiers_rows_go_by_name(stoker):
 def test_am_binarys_scale_keeps_clear_of_the_floor(stoker):
     said = stoker("train", "tiny.json", "--out", "run", *sets('loss={"type": "am_binary"}')).stderr
     assert stoker.run.experiment["loss"]["scale"] == "auto"
-    assert "floor" not in said
+    assert "gets no gradient" not in said
 
 
 @pytest.mark.parametrize("seed", range(4))

@@ -110,7 +110,7 @@ def test_a_studys_later_trials_pass_over_it(stoker, photos):
     assert study.states() == ["done", "done"]
     assert len({study.trial(n).summary["data_fingerprint"] for n in (1, 2)}) == 1
     said = stoker("train", "tiny.json", "--classes-of", "photos", status=2).stderr
-    assert "no run that has a checkpoint" in said
+    assert "not a run that has a checkpoint" in said
 
 
 def test_a_class_that_is_gone_stops_the_run_and_loses_nothing(stoker, photos):

@@ -327,7 +327,7 @@ def test_the_cores_are_shared_out(stoker):
         ((*RATES, "--vary", "optimizer={},null"), "part of the other"),
         (("--vary", "seed=1,2", "--seeds", 2), "not both"),
         (("--vary", "model.weights=null,absent.pth"), "absent.pth"),
-        (("--vary", "name=a,b"), "no bearing"),
+        (("--vary", "name=a,b"), "does not affect a trial"),
         (("--vary", "eval.metric=loss,top1"), "one metric"),
         (("--vary", "model.weights=null,https://a:b@127.0.0.1/w.pth"), "password"),
         (("--vary", "optimizer.lr=0.1..1", "--search", "grid"), "a grid needs a list"),

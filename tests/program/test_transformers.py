@@ -162,7 +162,7 @@ REFUSED = [
     (VIT | {"config": {"image_size": 2}}, "image_size: 2 is less than a patch"),
     (CONVNEXT | {"config": {"widths": [8]}}, "widths has 1 and depths has 4"),
     (VIT | {"stochastic_depth": 0.1}, "drop_path and model.stochastic_depth"),
-    (VIT | {"lora": {"rank": 2}}, "model.lora: that goes with `lora` as model.tune"),
+    (VIT | {"lora": {"rank": 2}}, "model.lora: it can be used only if model.tune is `lora`"),
     (VIT | {"tune": "head"}, "model.drop_path cannot be used"),
     (VIT | LORA | {"lora": {"layers": ["norm"]}}, '"norm" has no linear layer'),
     (VIT | LORA | {"lora": {"layers": ["blocks.0.attn.kqv"]}}, "nearest .*blocks.0.attn.qkv"),

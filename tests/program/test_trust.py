@@ -193,7 +193,7 @@ def test_a_blank_map_is_warned_of(stoker):
         if not any(flat(rows))
     )
     done = stoker("predict", HUBS / name, HUBS / "0.png", "--explain", "why.png", "--class", label)
-    assert f"no place speaks for {label}" in done.stderr
+    assert f"no part of the image supports {label}" in done.stderr
 
 
 def test_an_image_of_the_runs_own_data(stoker, untouched):

@@ -219,7 +219,7 @@ def test_a_new_class_alone_is_no_validation(stoker, photos):
     for index in range(COUNT):
         write_picture(photos / f"new/{index}.png", index, lift=40)
     said = stoker("train", "tiny.json", "--out", "child", *PHOTOS, *sets("model.weights=run"))
-    assert "a score of those alone would mislead" in said.stderr
+    assert "a score on only the remaining classes would mislead" in said.stderr
     assert Run(stoker.folder / "child").summary["samples"] == {"train": 90, "val": 0, "test": 0}
 
 

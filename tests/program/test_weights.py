@@ -46,7 +46,10 @@ def test_the_averaged_weights_come_first_and_a_new_head_starts_fresh(stoker):
     assert set(run.tensors(0)["model.fc.weight"]) != {0}
     log = (run.path / "log.txt").read_text()
     assert "norm.{bias,running_mean,running_var,weight}, stem.weight" in log
-    assert "starts fresh, being of another shape (2): fc.weight ([6, 4] in the file, [9, 4]" in log
+    assert (
+        "newly initialised, since the shape differs (2): fc.weight ([6, 4] in the file, [9, 4]"
+        in log
+    )
 
 
 def test_prefixes_serve_data_and_weights(stoker):

@@ -207,7 +207,7 @@ def test_decisions_on_other_data_stay_out_of_the_runs_table(stoker, noise):
     stoker("export", "run", "-o", "model.safetensors")
     words = ("eval", "model.safetensors", "--data", "other", "--mistakes")
     first = stoker.json(*words)["mistakes"][0]
-    script = f'key g\nexpect "for {first["predicted"]}"\nkey Esc\nkey a'
+    script = f'key g\nexpect "regions support {first["predicted"]}"\nkey Esc\nkey a'
     assert "other-fixes.csv" in stoker(*words, script=script).stderr
     rows = (stoker.folder / "other-fixes.csv").read_text().splitlines()
     assert rows[1:] == [f"{tail(first)},relabel,{first['predicted']}"]

@@ -15,7 +15,7 @@ def test_a_finished_run_whose_images_are_no_files(stoker, untouched):
     """In ink, the map's peak is in the cell that `predict` gives."""
     before, view = files_of(untouched), stoker.json("eval", untouched.path, "--mistakes")
     case = view["mistakes"][1]
-    script = f"""expect "places speak for {case["predicted"]}; the truth is {case["label"]}"
+    script = f"""expect "regions support {case["predicted"]}; the truth is {case["label"]}"
         expect "The {view["variant"]} weights of step {view["step"]}, which made the mistake."
         screen ink.txt
         key Esc

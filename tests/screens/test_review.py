@@ -111,4 +111,4 @@ def test_a_table_of_something_else_is_left_alone(stoker, data):
 
 def test_a_wrong_script_is_refused_before_any_work(stoker):
     assert "line 1" in review(stoker, "kye a", subject="nowhere", status=2).stderr
-    assert "--script drives" in review(stoker, "key a", "--json", status=2).stderr
+    assert "--script controls" in review(stoker, "key a", "--json", status=2).stderr

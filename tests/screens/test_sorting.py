@@ -288,7 +288,7 @@ def test_what_is_refused_changes_nothing(stoker, folder):
         ("predict run new --unsure 0.5", "goes with --sort-into"),
         ("audit photos --add-to sorted", "photos is not a folder that"),
         ("audit sorted --add-to sorted", "name your training folder"),
-        ("audit sorted --add-to photos --set data.limit=1", "no bearing"),
+        ("audit sorted --add-to photos --set data.limit=1", "--add-to cannot be used with"),
         ("audit sorted --add-to fotos", "not a folder"),
         ("audit sorted --add-to listed", "a folder for each class"),
     ]:

@@ -213,7 +213,7 @@ TEST(a_base_is_paid_for_when_it_thaws_and_may_not_thaw_without_room)
     assert_ok(steering_apply(experiment, (struct setting){"train.epochs", "2"}, trainer, 0, &err));
     assert_refused(
         steering_apply(experiment, (struct setting){"train.epochs", "3"}, trainer, 0, &err),
-        "what is frozen would thaw");
+        "the frozen layers would start training");
 
     const struct buffer *gradients = &trainer->store.learners->buffers[LEARNER_GRADIENTS];
     for (int epoch = 1; epoch <= 3; epoch++) {

@@ -216,7 +216,7 @@ TEST(both_of_a_pair_are_dropped_only_on_purpose)
     type("2ja");
     assert_contains(screen(), "unlike any class");
     type("aaxx");
-    assert_contains(screen(), "its twin is dropped already");
+    assert_contains(screen(), "its duplicate is dropped already");
     assert_table("dog/1.png,drop,\n");
     type("X");
     assert_table("dog/1.png,drop,\ndog/0.png,drop,\n");

@@ -222,7 +222,7 @@ TEST(tensors_are_matched)
         {"w:1 c:1", loose, "aw:1 c:1", "- c", "loaded 1 of 2"},
         {"w:1", "?matching_heuristics=1", "a.w:1 b.w:1", NULL,
          "w is ambiguous: it matches both a.w and b.w"},
-        {"w:1", loose, "a.w:1 b.w:2", "w -", "another shape (1)"},
+        {"w:1", loose, "a.w:1 b.w:2", "w -", "the shape differs (1)"},
         {"module._orig_mod.w:1", "", "w:1", "module._orig_mod.w", "loaded 1 of 1"},
         {"module.w:1 v:1", "", "w:1 v:1", "- v", "not used (1): module.w"},
         {"model.w:1 v:1", "", "model.w:1 v:1", "model.w v", "loaded 2 of 2"},

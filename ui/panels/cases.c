@@ -148,7 +148,7 @@ static struct path title_of(const struct mistakes *mistakes)
 
 static const char *why_empty(const struct casebook *book)
 {
-    return book->has_only_scores           ? "They are not kept. Enter has the model scored again."
+    return book->has_only_scores           ? "They were not saved. Enter evaluates the model again."
            : book->kind == REVIEW_NO_CASES ? "This task keeps none."
                                            : "There are none.";
 }

@@ -60,6 +60,7 @@ void compression_draw(const struct context *context, struct area area)
                 compressed, type,
                 area_within(panel.inside, (struct rect){width * column++, 0, width - GAP, 1}));
     draw_shares(compressed, (struct pen){panel.inside, 0, 1});
-    panel_end(&panel,
-              compression_state_is_pending(compressed) ? "no best model until it is full" : NULL);
+    panel_end(&panel, compression_state_is_pending(compressed)
+                          ? "no best model until fully compressed"
+                          : NULL);
 }

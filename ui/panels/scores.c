@@ -290,5 +290,5 @@ void scores_draw_importance(const struct roster *roster, struct area area)
         pen_printf(&pen, STYLE_STRONG, "%4.0f%% ", 100 * share);
         meter_bar(&pen, STYLE_LR, MIN(pen_room(&pen), WIDEST_BAR), share);
     }
-    panel_end(&panel, "what each explains, by itself, of the trials' order");
+    panel_end(&panel, "how much of the ranking each key explains by itself");
 }

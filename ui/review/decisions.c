@@ -107,7 +107,7 @@ void decision_drop(struct context *context, uint32_t key)
         return;
     if (matter.is_last_copy && key != 'X')
         board_notify(context->board, NOTICE_WARNING,
-                     "its twin is dropped already: s keeps this one, and X drops both");
+                     "its duplicate is dropped already: s keeps this one, and X drops both");
     else
         decide(context, &matter, &(struct fix){matter.file, FIX_DROP}, 1);
 }
@@ -119,7 +119,8 @@ void decision_drop_twin(struct context *context, uint32_t key)
     if (!take_up(context, &matter))
         return;
     if (!*matter.twin.text) {
-        board_notify(context->board, NOTICE_INFO, "this is no pair; x drops the image");
+        board_notify(context->board, NOTICE_INFO,
+                     "this image has no duplicate here; x drops the image");
         return;
     }
     decide(context, &matter, (struct fix[]){{matter.twin.text, FIX_DROP}, keeping(&matter)},

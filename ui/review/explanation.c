@@ -140,9 +140,9 @@ static void draw_words(const struct explanation *explanation, const struct json 
     const char *deed = explanation->is_right ? "gave that answer" : "made the mistake";
     struct pen pen = {area};
     pen_write(&pen, STYLE_FAINT,
-              is_blank                   ? "No place speaks for "
-              : area.theme->has_pictures ? "Yellow places speak for "
-                                         : "Inked places speak for ");
+              is_blank                   ? "No region supports "
+              : area.theme->has_pictures ? "Yellow regions support "
+                                         : "Inked regions support ");
     pen_write_fitted(&pen, explanation->is_right ? STYLE_GOOD : STYLE_BAD, explanation->class.text);
     if (*explanation->truth.text)
         pen_field(&pen, "; the truth is ", STYLE_GOOD, "%s", explanation->truth.text);

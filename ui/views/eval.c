@@ -361,7 +361,7 @@ static void draw(const struct context *context, struct area area)
     if (eval->volume)
         browser_draw(&eval->browser, eval->is_deciding, below);
     else
-        panel_draw_empty(below, "Eval", "It has not been evaluated. Enter has it scored.");
+        panel_draw_empty(below, "Eval", "It has not been evaluated. Enter evaluates it.");
     if (shelf_is_exported(&eval->shelf, eval->key) && reduced_precision(context) &&
         !browser_is_in_cases(&eval->browser))
         pen_write(&(struct pen){area, 1, area.rect.height - 1}, STYLE_FAINT,
@@ -405,9 +405,9 @@ static const struct action actions[] = {
     {{PRESS_ENTER}, "Enter", "show", "Show pictures; enlarge them", enter, false, enter_footer},
     {{PRESS_ESCAPE}, "Esc", "classes", NULL, go_back, false, back_footer},
     {{'m'}, "m", "mistakes", "All the mistakes, or back", turn_page, false, page_footer},
-    {{'v'}, "v", "other", "Another: test, best, latest", show_other, false, other_footer},
+    {{'v'}, "v", "other", "Switch: test, best or latest", show_other, false, other_footer},
     {{'n', 'N'}, "n", "pair", "Next confused pair; N goes back", go_to_pair, false, matrix_footer},
-    {{'E'}, "E", NULL, "Score it again, in f32", score_in_f32},
+    {{'E'}, "E", NULL, "Evaluate again in f32", score_in_f32},
     {{'g'}, "g", "why", "Show where the model looked", explain, false, explain_footer},
     {{PRESS_NONE}},
 };

@@ -187,7 +187,7 @@ static void draw(const struct context *context, struct area area)
         panel_begin(area_within(area, (struct rect){0, 0, width, height}), "LR finder");
     if (!has_sweep) {
         paint_centred(panel.inside, height / 2 - 2, STYLE_PLAIN,
-                      "f sweeps the rate upwards; g and t run trials.");
+                      "f sweeps the learning rate upwards; g and t run trials.");
         paint_centred(panel.inside, height / 2 - 1, STYLE_FAINT,
                       "The run is left exactly as it was.");
         panel_end(&panel, NULL);
@@ -248,7 +248,8 @@ static void adopt(struct context *context, uint32_t key)
 {
     double rate = cursor_rate(context);
     if (rate == 0) {
-        board_notify(context->board, NOTICE_INFO, "no rate is chosen: ← and → move the cursor");
+        board_notify(context->board, NOTICE_INFO,
+                     "no learning rate is chosen: ← and → move the cursor");
         return;
     }
     leave(context, key);
@@ -274,7 +275,7 @@ static void on_command(struct context *context, void *state, const struct comman
 static const struct action actions[] = {
     {{PRESS_LEFT, PRESS_RIGHT, PRESS_UP, PRESS_DOWN}, "← →", "move", "Move the cursor", move_cursor},
     {{'m'}, "m", "next mark", "Go to the next mark", next_mark},
-    {{PRESS_ENTER}, "Enter", "adopt", "Adopt the cursor's rate", adopt, true},
+    {{PRESS_ENTER}, "Enter", "adopt", "Use this learning rate", adopt, true},
     {{'f'}, "f", "sweep", NULL, action_send, true, footer_unless_diverged},
     {{'g', 't'}, "g t", "trials", NULL, action_send, true, footer_unless_diverged},
     {{PRESS_ESCAPE}, "Esc", "leave", "Cancel, and leave", leave},

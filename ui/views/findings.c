@@ -130,7 +130,7 @@ static const struct reviewer reviewer = {find_matter, go_to};
 
 /* clang-format off */
 #define COMMON_ACTIONS \
-    {{'X'}, "X", NULL, "Drop even the last of a pair", decision_drop, .after = 's'}, \
+    {{'X'}, "X", NULL, "Drop even the last copy", decision_drop, .after = 's'}, \
     {SCROLL_KEYS, "↑ ↓", "move", "Move; also j k, pages, Home", scroll, false, move_footer, .after = 'u'}, \
     {{'n'}, "n", NULL, "Go to the next undecided one", skip, .after = 'u'}, \
     {{PRESS_NONE}}

@@ -117,8 +117,9 @@ static void draw(const struct context *context, struct area area)
     int count = json_size(layers_of(model)), selected = model->row;
     if (count == 0) {
         panel_draw_empty(area, "Model",
-                         board_why_idle(context->board) ? "Its layers are noted when it next saves."
-                                                        : "Measuring…");
+                         board_why_idle(context->board)
+                             ? "The layers will be listed after the next checkpoint."
+                             : "Measuring…");
         return;
     }
     struct panel panel = panel_begin(area, "Model");

@@ -233,7 +233,7 @@ static void end_visit(void *state)
 
 /* clang-format off */
 static const struct action actions[] = {
-    {{PRESS_LEFT, PRESS_RIGHT}, "← →", "chart", "Another chart, or a score", next_chart},
+    {{PRESS_LEFT, PRESS_RIGHT}, "← →", "chart", "Show another chart or metric", next_chart},
     {{'l'}, "l", "log", "Log scale, or linear", action_restyle_charts},
     {{'s'}, "s", "smooth", "More smoothing, or none", action_restyle_charts},
     {{PRESS_ESCAPE, 'z'}, "Esc", "back", "Go back", action_go_back},

@@ -292,10 +292,10 @@ static void end(void *state)
 /* clang-format off */
 static const struct action actions[] = {
     SCROLL_ACTION(scroll),
-    {{PRESS_ENTER}, "Enter", "open", "Open it; train an experiment", open_entry},
+    {{PRESS_ENTER}, "Enter", "open", "Open run, or train experiment", open_entry},
     {{'r'}, "r", "resume", "Resume this run or study", ask_to_resume},
     {{'F'}, "F", "fork", "Start a new run from it", ask_to_fork},
-    {{' '}, "Space", "mark", "Mark it, or not", toggle_mark},
+    {{' '}, "Space", "mark", "Mark or unmark this run", toggle_mark},
     {{'o'}, "o", "overlay", "Overlay the marked runs", overlay_marked},
     {{'n'}, "n", "note", "Write a note on it", ask_for_note},
     {{PRESS_NONE}},

@@ -211,7 +211,7 @@ static const char *footer_if_idle(const struct context *context, const char *usu
     {{'+'}, "+", "promote", "Train it to the end", command_trial, false, footer_if_promotable}, \
     {{'r'}, "r", "resume", "Start a worker, if it has none", action_steer_study, false, footer_if_idle, .after = 'p'}, \
     {{'n'}, "n", "new", "Queue a setting like this one", ask_to_queue, .after = 'd'}, \
-    {{'s', 'S'}, "s S", sort_footer, "Sort by the next; reverse", sort, .after = 'd'}, \
+    {{'s', 'S'}, "s S", sort_footer, "Change the sort order; reverse", sort, .after = 'd'}, \
     {{'z'}, "z", zoom_footer, "Zoom to the better half", zoom, .after = 'd'}, \
     {{PRESS_NONE}}
 
@@ -234,7 +234,7 @@ const struct view curves_view = {
 const struct view keys_view = {
     .title = "Keys",
     .actions = (const struct action[]){
-        {SIDEWAYS_KEYS, "← →", "key", "Bring another key into sight", choose_key},
+        {SIDEWAYS_KEYS, "← →", "key", "Show another hyperparameter", choose_key},
         COMMON_ACTIONS(NULL, "zoom"),
     },
     .draw = draw_keys,

@@ -28,8 +28,8 @@ static void draw_diverged(const struct board *board, struct area area)
     paint_wrapped(area_within(panel.inside, (struct rect){0, 0, DIALOG_WIDTH, 2}), STYLE_BAD,
                   board->error.notice.text);
     paint_wrapped(advice, STYLE_PLAIN,
-                  "Give a lower rate with `:set optimizer.lr RATE`; then p rewinds to the last "
-                  "good checkpoint and goes on.");
+                  "Set a lower learning rate with `:set optimizer.lr RATE`; then p rewinds to the "
+                  "last good checkpoint and resumes.");
 }
 
 static void draw(const struct context *context, struct area area)
@@ -72,10 +72,10 @@ static void end_run(void *state)
 /* clang-format off */
 static const struct action actions[] = {
     {{'f'}, "f", "find LR", "Sweep for a learning rate", action_send, true, footer_unless_diverged, .after = 'c'},
-    {{'g', 't'}, "g t", NULL, "Run trials, by grid or TPE", action_send, true, .after = 'c'},
-    {{'z', PRESS_ENTER}, "z", "zoom", "One chart, with a crosshair", zoom, .after = 'd'},
+    {{'g', 't'}, "g t", NULL, "Search for an LR: grid or TPE", action_send, true, .after = 'c'},
+    {{'z', PRESS_ENTER}, "z", "zoom", "Zoom in on one chart", zoom, .after = 'd'},
     {{'l', 's'}, "l s", NULL, "Log scale; smoothing", action_restyle_charts, .after = 'd'},
-    {{PRESS_LEFT, PRESS_RIGHT}, "← →", NULL, "Chart another score", next_score, .after = 'd'},
+    {{PRESS_LEFT, PRESS_RIGHT}, "← →", NULL, "Chart another metric", next_score, .after = 'd'},
     {{PRESS_NONE}},
 };
 /* clang-format on */

@@ -243,7 +243,7 @@ static const struct action actions[] = {
     {{'<', '>', PRESS_PAGE_UP, PRESS_PAGE_DOWN, PRESS_HOME, PRESS_END}, "< >", "pan", "Pan; End follows the run", pan},
     {{'m'}, "m", "spike", "Go to the next spike", next_spike},
     {{PRESS_ENTER}, "Enter", "files", "List that step's files", list_files},
-    {{PRESS_UP, PRESS_DOWN}, "↑ ↓", "chart", "Another chart, or a score", next_chart},
+    {{PRESS_UP, PRESS_DOWN}, "↑ ↓", "chart", "Show another chart or metric", next_chart},
     {{'l'}, "l", "log", "Log scale, or linear", action_restyle_charts},
     {{'s'}, "s", "smooth", "More smoothing, or none", action_restyle_charts},
     {{PRESS_ESCAPE, 'z'}, "Esc", "back", "Go back", action_go_back},

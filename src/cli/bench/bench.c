@@ -159,7 +159,7 @@ static enum status measure(struct workload *workload, const struct arguments *ar
     if (arguments->given[OPTION_PROFILE] && !backend->api->measure_limits)
         return error_set(err, ERR_INPUT, "--profile needs the cpu device, not %s", backend->name);
     if (arguments->given[OPTION_EVAL] && comm_ranks().count > 1)
-        return error_set(err, ERR_INPUT, "--eval times one process; run it without a launcher");
+        return error_set(err, ERR_INPUT, "--eval times one process; run it without mpirun or srun");
     timing->batch_size = workload->trainer->batch_size;
     if (arguments->given[OPTION_LOADER])
         TRY(measure_loader(workload, arguments, timing, err));
@@ -260,8 +260,8 @@ const struct subcommand subcommand_bench = {
     .name = "bench",
     .operand = "EXP",
     .summary = "Time training steps",
-    .details = "The loader is at work, and nothing is written. The peak memory is the process's, "
-               "or on a GPU the plan's.",
+    .details = "The time includes data loading, and no files are written. The peak memory is that "
+               "of the process, or on a GPU the memory that is planned for training.",
     .options = EXPERIMENT_OPTIONS | OPTION_BIT(STEPS) | OPTION_BIT(SYNTHETIC) | OPTION_BIT(LOADER) |
                OPTION_BIT(EVAL) | OPTION_BIT(PROFILE),
     .run = run,

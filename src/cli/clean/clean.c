@@ -128,9 +128,9 @@ static int run(const struct arguments *arguments)
 const struct subcommand subcommand_clean = {
     .name = "clean",
     .operand = "[RUN...]",
-    .summary = "Show what runs and caches take, and free what can go",
-    .details = "It [asks first](disk.md). Given runs, studies or folders of them, it leaves the "
-               "caches alone.",
+    .summary = "Show the disk space of runs and caches, and free some",
+    .details = "It [asks before it deletes anything](disk.md). If you name runs, studies or "
+               "folders of them, it does not clean the caches.",
     .options = OPTION_BIT(YES) | OPTION_BIT(DOWNLOADS) | OPTION_BIT(JSON),
     .run = run,
     .takes_more = true,

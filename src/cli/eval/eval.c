@@ -77,7 +77,7 @@ static enum status check_options(const struct eval_command *command, struct erro
         !given[OPTION_PREDICTIONS] && !given[OPTION_FEATURES])
         return error_set(err, ERR_INPUT,
                          "%s: its images have no labels, so there is nothing to score; "
-                         "--predictions DIR writes what the model takes them for",
+                         "--predictions DIR writes what the model predicts for them",
                          split_of(command)->source->path);
     return STATUS_OK;
 }
@@ -234,7 +234,9 @@ static int score_all(struct eval_command *command)
         if (score(command, model->text, &err) == STATUS_OK || !comm_leads())
             continue;
         if (command->queue.run && !path_exists(model->text))
-            cli_print_line(stderr, "stoker: %s was pruned before it could be read", model->text);
+            cli_print_line(stderr,
+                           "stoker: %s was deleted as an old checkpoint before it could be read",
+                           model->text);
         else
             exit_status = cli_fail(&err);
         if (ferror(stdout))
@@ -259,10 +261,10 @@ static int run(const struct arguments *arguments)
 const struct subcommand subcommand_eval = {
     .name = "eval",
     .operand = "MODEL...",
-    .summary = "Score models on labelled data",
-    .details =
-        "It [scores](evaluation.md) the run's own test split, or else its validation split, "
-        "unless told otherwise. `--mistakes` [shows](mistakes.md) every image that it gets wrong.",
+    .summary = "Evaluate models on labelled data",
+    .details = "By default it [evaluates](evaluation.md) on the run's test set, or on its "
+               "validation set if there is no test set. `--mistakes` [shows](mistakes.md) every "
+               "image that the model gets wrong.",
     .options = EXPERIMENT_OPTIONS | OPTION_BIT(VARIANT) | OPTION_BIT(AUX) | OPTION_BIT(BATCH_SIZE) |
                OPTION_BIT(FEATURES) | OPTION_BIT(OUTPUT) | OPTION_BIT(HEADLESS) |
                OPTION_BIT(SCRIPT) | EVAL_OPTIONS,

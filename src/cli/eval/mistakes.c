@@ -30,8 +30,9 @@ enum status eval_mistakes_begin(struct eval_mistakes *mistakes, struct error *er
     if (eval_mistakes_are_wanted(arguments) && eval_is_of_many(arguments))
         return error_set(err, ERR_INPUT, "--mistakes takes one model at a time");
     if (given[OPTION_SCRIPT] && (given[OPTION_JSON] || given[OPTION_OUTPUT]))
-        return error_set(err, ERR_INPUT,
-                         "--script drives the browser, which --json and -o leave out");
+        return error_set(
+            err, ERR_INPUT,
+            "--script controls the interactive browser, so it cannot be used with --json or -o");
     if (given[OPTION_AS_VIEW] && isatty(STDOUT_FILENO))
         return error_set(err, ERR_INPUT, "--as-view is not for a terminal; see --mistakes");
     if (given[OPTION_SCRIPT] && comm_ranks().count > 1)
@@ -67,7 +68,7 @@ enum status eval_mistakes_check(const struct eval_mistakes *mistakes, const stru
     if (!dataset_has_labels(dataset, split))
         return error_set(err, ERR_INPUT,
                          "%s: its images have no labels, so there are no mistakes to find; `stoker "
-                         "predict` says what the model takes them for",
+                         "predict` says what the model predicts for them",
                          split->source->path);
     return STATUS_OK;
 }
@@ -227,9 +228,9 @@ static enum status browse(struct eval_mistakes *mistakes, const struct eval_job 
                &result);
     if (file_modified(evaluation.table.text) != modified) {
         struct path table = path_from_here(evaluation.table.text);
-        cli_print_line(
-            stderr, "stoker: your decisions are in %s; a run takes them up with --set %s",
-            table.text, path_for_shell(path_format("data.fixes=%s", table.text).text).text);
+        cli_print_line(stderr, "stoker: your decisions are in %s; to train with them, add --set %s",
+                       table.text,
+                       path_for_shell(path_format("data.fixes=%s", table.text).text).text);
     }
     if (result.failure.status != STATUS_OK)
         *err = result.failure;

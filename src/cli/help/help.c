@@ -18,9 +18,10 @@ struct term help_term(const char *name, const char *rest)
 void help_add_operands(struct page *page)
 {
     struct text prose = {0};
-    text_add(&prose, "RUN is a [run folder](runs.md). MODEL is that, a checkpoint, an export or "
-                     "`hf://org/repo`. EXP is an [experiment file](experiments.md), which is "
-                     "`" CLI_USUAL_EXPERIMENT "` if left out, or a [shipped one](recipes.md):");
+    text_add(&prose, "RUN is a [run folder](runs.md). MODEL is a run folder, a checkpoint, an "
+                     "exported model or `hf://org/repo`. EXP is an [experiment "
+                     "file](experiments.md), which is `" CLI_USUAL_EXPERIMENT
+                     "` by default, or one of the [built-in experiments](recipes.md):");
     for (const struct shipped_experiment *shipped = shipped_experiments; shipped->name; shipped++)
         text_printf(&prose, " `%s`%s", shipped->name, shipped[1].name ? "," : ".");
     page_paragraph(page, text_string(&prose));
@@ -40,10 +41,9 @@ void help_add_engine_commands(struct page *page)
 int help_print_overview(const struct subcommand *const *subcommands)
 {
     struct page page = {0};
-    text_add(&page.text,
-             "Stoker: a terminal workbench for training image models.\n\n"
-             "usage: stoker COMMAND [OPTIONS]\n"
-             "       stoker alone opens the workbench on the list of runs and experiments\n");
+    text_add(&page.text, "Stoker: a terminal workbench for training image models.\n\nusage: stoker "
+                         "COMMAND [OPTIONS]\n       With no command, it opens the workbench on "
+                         "your runs and experiments.\n");
     page_list(&page, "command", "does");
     for (const struct subcommand *const *each = subcommands; *each; each++)
         page_entry(&page, help_term((*each)->name, (*each)->operand).text, (*each)->summary);

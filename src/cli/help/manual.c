@@ -20,34 +20,34 @@ static const struct entry exit_statuses[] = {
 };
 
 static const struct entry signals[] = {
-    {"SIGTERM, SIGINT", "Checkpoint and exit. A second SIGINT exits at once."},
-    {"SIGUSR1", "Checkpoint and go on."},
-    {"SIGHUP, or a terminal that dies", "The workbench closes, a pause ends, and training goes on."},
+    {"SIGTERM, SIGINT", "Save a checkpoint and exit. A second SIGINT exits at once."},
+    {"SIGUSR1", "Save a checkpoint and continue training."},
+    {"SIGHUP, or a terminal that dies", "The workbench closes and training continues. A paused run resumes."},
     {NULL},
 };
 
 static const struct entry variables[] = {
     {"`NO_COLOR`", "No colours."},
-    {"`ESCDELAY`", "The milliseconds that the pieces of one key may take to arrive: 25 unless set. Raise it if arrow keys act as Esc over a slow link."},
-    {"`LINES`, `COLUMNS`", "The terminal's size, only where the terminal does not report one."},
-    {"`COLORFGBG`", "Colours for a light background, where it names one."},
+    {"`ESCDELAY`", "How many milliseconds to wait for the rest of a key's escape sequence (default: 25). Raise it if arrow keys act as Esc over a slow connection."},
+    {"`LINES`, `COLUMNS`", "The terminal's size, used only if the terminal does not report one."},
+    {"`COLORFGBG`", "If it names a light background, the workbench uses colours that suit one."},
     {"`LC_ALL`, `LC_CTYPE`, `LANG`", "A UTF-8 locale gives Braille charts; any other gives ASCII."},
-    {"`XDG_CACHE_HOME`, `XDG_DATA_DIRS`, `STOKER_DATA_MIRROR`", "Where [named data sets](layouts.md#named-sets) are looked for. The first also holds downloads, and probes' features."},
-    {"`STOKER_FEATURES_MB`", "The most disk space that [cached features](probes.md#the-cache) may take; 5000 unless it is set."},
-    {"`HF_HOME`, `HF_HUB_CACHE`, `HUGGINGFACE_HUB_CACHE`", "Where the cache of Hugging Face's library is."},
-    {"`HF_ENDPOINT`", "A mirror of the hub."},
+    {"`XDG_CACHE_HOME`, `XDG_DATA_DIRS`, `STOKER_DATA_MIRROR`", "Where [named data sets](layouts.md#named-sets) are looked for. `XDG_CACHE_HOME` also holds downloads, and the cached features of linear probes."},
+    {"`STOKER_FEATURES_MB`", "The maximum disk space for [cached features](probes.md#the-cache), in MB (default: 5000)."},
+    {"`HF_HOME`, `HF_HUB_CACHE`, `HUGGINGFACE_HUB_CACHE`", "The location of the Hugging Face cache."},
+    {"`HF_ENDPOINT`", "The address of a mirror of the Hugging Face Hub."},
     {"`HF_HUB_OFFLINE`, `TRANSFORMERS_OFFLINE`", "With `1`, `hf://` uses only the caches."},
-    {"`HF_TOKEN`, `HUGGING_FACE_HUB_TOKEN`", "Opens private repositories. Without it, the token is that of `HF_TOKEN_PATH`, or of the library's login. It goes to the hub's own host and port, and into no file."},
+    {"`HF_TOKEN`, `HUGGING_FACE_HUB_TOKEN`", "The access token for private repositories. If it is not set, the token comes from `HF_TOKEN_PATH` or from your Hugging Face login. It is sent only to the Hub's own host and port, and is never written to a file."},
     {"`HF_HUB_DISABLE_IMPLICIT_TOKEN`", "With `1`, no token is sent."},
-    {"`HF_HUB_ETAG_TIMEOUT`", "The seconds that the hub has to say whether a file has changed: 10 unless set."},
-    {"`HF_HUB_DOWNLOAD_TIMEOUT`", "The seconds of silence that end a try of a [download](downloads.md), from any server."},
-    {"`CURL_CA_BUNDLE`, `REQUESTS_CA_BUNDLE`, `SSL_CERT_FILE`, `SSL_CERT_DIR`", "A site's own certificates. As for curl, the last is a folder of them, and counts only without the first."},
+    {"`HF_HUB_ETAG_TIMEOUT`", "How many seconds to wait for the Hub to say whether a file has changed (default: 10)."},
+    {"`HF_HUB_DOWNLOAD_TIMEOUT`", "An attempt to [download](downloads.md), from any server, fails after this many seconds without data."},
+    {"`CURL_CA_BUNDLE`, `REQUESTS_CA_BUNDLE`, `SSL_CERT_FILE`, `SSL_CERT_DIR`", "Your own CA certificates. As in curl, `SSL_CERT_DIR` is a folder of certificates, and is ignored if `CURL_CA_BUNDLE` is set."},
     {"`https_proxy`, `http_proxy`, `no_proxy`", "As for curl."},
     {"`ONEDNN_MAX_CPU_ISA`", "Limits oneDNN, and Stoker's own kernels with it, to an instruction set such as `AVX2`."},
-    {"`GOMP_SPINCOUNT`, `OMP_WAIT_POLICY`", "How long a waiting thread spins. With neither, Stoker sets the first to 3000 and executes itself again, so set one under Valgrind."},
-    {"`CUDA_VISIBLE_DEVICES`", "The GPUs that count. Empty or `-1` means none."},
-    {"`STOKER_MPI`", "With `0`, a process that a [launcher](ranks.md) started runs alone."},
-    {"`STOKER_FONT`", "The font of plots and of a script's pictures, in place of DejaVu Sans Mono."},
+    {"`GOMP_SPINCOUNT`, `OMP_WAIT_POLICY`", "How long an idle OpenMP thread busy-waits. If neither is set, Stoker sets `GOMP_SPINCOUNT` to 3000 and restarts itself, so set one of them under Valgrind."},
+    {"`CUDA_VISIBLE_DEVICES`", "The GPUs that Stoker may use. Empty or `-1` means none."},
+    {"`STOKER_MPI`", "With `0`, a process that [mpirun or srun](ranks.md) started runs on its own, without distributed training."},
+    {"`STOKER_FONT`", "The font for plots and for a script's screenshots (default: DejaVu Sans Mono)."},
     {NULL},
 };
 /* clang-format on */
@@ -91,7 +91,8 @@ static void add_usage(struct page *page, const struct subcommand *const *subcomm
         add_subcommand(page, *each, &meaning);
 
     page_heading(page, "Options");
-    page_paragraph(page, "A command refuses any that it does not take. All take the last two.");
+    page_paragraph(page, "Each command accepts only the options that are listed for it above, and "
+                         "`--help` and `--version`.");
     page_list(page, "option", "meaning");
     for (const struct option *option = options; option < options + OPTION_COUNT; option++) {
         begin_meaning(&meaning, option->help, option->details);
@@ -136,7 +137,9 @@ int help_print_manual(const struct subcommand *const *subcommands, const struct 
         text_add(&page.text, "# Commands\n\nWritten by `stoker manual --markdown`.\n");
     add_usage(&page, subcommands, bare);
     page_heading(&page, "Engine commands");
-    page_paragraph(&page, "A live run takes these from `stoker ctl`, and at the workbench's `:`.");
+    page_paragraph(
+        &page,
+        "Send these to a live run with `stoker ctl`, or type them after `:` in the workbench.");
     help_add_engine_commands(&page);
     add_section(&page, "Exit status", "status", exit_statuses);
     add_section(&page, "Signals", "signal", signals);

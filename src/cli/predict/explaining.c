@@ -59,8 +59,9 @@ enum status explaining_draw(struct explaining *explaining, const struct argument
     TRY(explanation_make(&explaining->explanation, &job->predictor, job->data.dataset,
                          explaining->layer, explaining->class, err));
     if (heat_is_blank(&explaining->explanation.map))
-        cli_print_line(stderr, "stoker: warning: no place speaks for %s, so the map is blank",
-                       job->saved.classes[explaining->class]);
+        cli_print_line(
+            stderr, "stoker: warning: no part of the image supports %s, so the heat map is blank",
+            job->saved.classes[explaining->class]);
     return string_equal(path, "-") ? STATUS_OK
                                    : image_write_png(path, &explaining->explanation.picture, err);
 }

@@ -258,9 +258,10 @@ const struct subcommand subcommand_predict = {
     .name = "predict",
     .operand = "MODEL IMAGE...",
     .summary = "Classify images, or folders of them",
-    .details = "Folders are searched to any depth. `-o FILE.csv` writes a "
-               "[table](predicting.md#a-table) in place of the lines. The "
-               "[model](weights.md#using-a-trained-model) needs no experiment file or data.",
+    .details = "Folders are searched recursively. `-o FILE.csv` writes the predictions as a "
+               "[table](predicting.md#a-table) instead of printing them. Only the "
+               "[model](weights.md#using-a-trained-model) is needed, not its experiment file or "
+               "training data.",
     .options = OPTION_BIT(SET) | OPTION_BIT(DEVICE) | OPTION_BIT(VARIANT) | OPTION_BIT(AUX) |
                OPTION_BIT(BATCH_SIZE) | OPTION_BIT(LIKELIEST) | OPTION_BIT(SORT_INTO) |
                OPTION_BIT(UNSURE) | OPTION_BIT(LOGITS) | OPTION_BIT(FEATURES) | OPTION_BIT(OUTPUT) |

@@ -130,8 +130,9 @@ const struct subcommand subcommand_compare = {
     .name = "compare",
     .operand = "RUN...",
     .summary = "Show runs' results, and how their experiments differ",
-    .details = "It gives [intervals, and keeps unlike scores apart](comparing.md). Given a "
-               "[study](studies.md#results), it ranks the settings.",
+    .details =
+        "It shows [confidence intervals, and says which scores are not comparable](comparing.md). "
+        "Given a [study](studies.md#results), it ranks the settings.",
     .options = OPTION_BIT(RESCORE) | OPTION_BIT(DATA) | OPTION_BIT(DEVICE) | OPTION_BIT(SPLIT) |
                OPTION_BIT(METRICS) | OPTION_BIT(JSON),
     .run = run,

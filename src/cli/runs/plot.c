@@ -56,8 +56,8 @@ static int run(const struct arguments *arguments)
 const struct subcommand subcommand_plot = {
     .name = "plot",
     .operand = "RUN...",
-    .summary = "Draw runs' curves to -o FILE.png",
-    .details = "It can [chart any score](comparing.md#charts) that they recorded.",
+    .summary = "Plot training curves to -o FILE.png",
+    .details = "It can [plot any metric](comparing.md#charts) that the runs recorded.",
     .options = OPTION_BIT(OUTPUT) | OPTION_BIT(CHARTS) | OPTION_BIT(LOG_SCALE),
     .run = run,
     .takes_more = true,

@@ -70,18 +70,18 @@ static void write_remedy(const struct cohorts *cohorts, const struct survey *sur
     }
     struct text command = {0};
     if (differ && (!is_divisible || (survey->holders > 0 && survey->held.count == 0))) {
-        tabular_add_prose(text, 0,
-                          is_divisible
-                              ? "They share no held-out image. To compare them, give this "
-                                "images that none has trained on:"
-                              : "To compare them, give this data that none has trained on:");
+        tabular_add_prose(
+            text, 0,
+            is_divisible ? "They share no validation or test image. To compare them, evaluate on "
+                           "images that none of them was trained on:"
+                         : "To compare them, evaluate on data that none of them was trained on:");
         text_printf(&command, "stoker eval%s --data PATH", text_string(&survey->operands));
     } else {
         tabular_add_prose(text, 0,
-                          cohorts->footings.count == 1 ? "This settles it, sample by sample:"
+                          cohorts->footings.count == 1 ? "To compare them sample by sample, run:"
                           : is_divisible
-                              ? "This scores them alike, on the held-out images that they share:"
-                              : "This scores them alike:");
+                              ? "To evaluate them on the unseen images that they share, run:"
+                              : "To evaluate them in the same way, run:");
         text_printf(&command, "stoker compare%s --rescore%s", text_string(&survey->operands),
                     first->split == SPLIT_TEST ? " --split test" : "");
         if (survey->has_lost_data && *survey->found_data.text)

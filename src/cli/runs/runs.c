@@ -86,7 +86,7 @@ const struct subcommand subcommand_runs = {
     .name = "runs",
     .operand = "[DIR]",
     .summary = "List the runs here and in runs/, or in DIR",
-    .details = "Each has its [state, best score and note](comparing.md#listing-runs).",
+    .details = "It shows each run's [state, best score and note](comparing.md#listing-runs).",
     .options = OPTION_BIT(JSON),
     .run = list_runs,
 };

@@ -153,10 +153,9 @@ const struct subcommand subcommand_selftest = {
     .name = "selftest",
     .operand = "[EXP]",
     .summary = "Test this machine's GPU or CPU, time it, and write a report",
-    .details =
-        "It [checks every op](gpu.md#testing-a-machine) against plain loops, tries NCCL, and times "
-        "six models, or else EXP. The report goes to `" USUAL_REPORT
-        "`. The exit status is 1 if anything fails.",
+    .details = "It [checks every operation](gpu.md#testing-a-machine) against a reference "
+               "implementation, tests NCCL, and times six models, or EXP if you give one. The "
+               "report goes to `" USUAL_REPORT "`. The exit status is 1 if anything fails.",
     .options = OPTION_BIT(SET) | OPTION_BIT(DEVICE) | OPTION_BIT(ONLY) | OPTION_BIT(OUTPUT),
     .run = run,
     .ranks = RANKS_TOGETHER,

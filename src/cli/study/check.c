@@ -178,7 +178,7 @@ static enum status check_all(struct checker *checker, struct error *err)
     TRY(check_corners(checker, &corners, true, err));
     if (checker->has_other_val)
         cli_print_line(stderr, "stoker: warning: the settings are scored on different validation "
-                               "samples, so their scores are not alike");
+                               "samples, so their scores are not comparable");
     if (checker->is_too_large)
         cli_print_line(stderr,
                        "stoker: warning: a trial needs about %s of memory, which this machine "

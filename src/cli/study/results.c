@@ -90,7 +90,7 @@ static void write_importance(const struct study *study, struct text *text)
                 path_format("%s %.0f%%", study->design.space.dimensions[i].key, 100 * share).text);
     }
     if (list.length > 0)
-        text_add_line(text, "What each key explains of the trials' order: %s.", list.data);
+        text_add_line(text, "How much of the trials' ranking each key explains: %s.", list.data);
     text_free(&list);
 }
 

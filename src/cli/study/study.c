@@ -69,7 +69,7 @@ static enum status join(struct request *request, const char *source, struct erro
     if (!source)
         return error_set(err, ERR_INPUT, "usage: stoker study EXP --vary KEY=A,B [OPTIONS]");
     if (folder_is_study(source))
-        return error_set(err, ERR_INPUT, "%s: that is a study; `stoker resume %s` goes on with it",
+        return error_set(err, ERR_INPUT, "%s: that is a study; `stoker resume %s` continues it",
                          source, path_for_shell(source).text);
     struct arguments arguments = *request->arguments;
     const char *moved = source == own.text ? arguments.given[OPTION_DATA] : NULL;
@@ -206,9 +206,9 @@ int cli_resume_study(const struct arguments *arguments)
 const struct subcommand subcommand_study = {
     .name = "study",
     .operand = "[EXP]",
-    .summary = "Train with many settings and seeds, and find the best",
-    .details = "The same command on the same `--out` joins a [study](studies.md) as one more "
-               "worker. With `--resume` it needs no experiment.",
+    .summary = "Search hyperparameters, with one or more seeds for each",
+    .details = "To add a worker to a [study](studies.md), run the same command again with the same "
+               "`--out`. With `--resume`, you can leave out the experiment.",
     .options = EXPERIMENT_OPTIONS | OPTION_BIT(OUT) | OPTION_BIT(RESUME) | OPTION_BIT(TIME_LIMIT) |
                OPTION_BIT(HEADLESS) | OPTION_BIT(DETACH) | OPTION_BIT(SCRIPT) | OPTION_BIT(VARY) |
                OPTION_BIT(SEARCH) | OPTION_BIT(TRIALS) | OPTION_BIT(SEEDS) | OPTION_BIT(PRUNE) |

@@ -138,13 +138,13 @@ static enum status ask_of_strays(const struct unification *work, struct error *e
         if (!meant || merges_find(merges_of(work), source->classes[i]))
             continue;
         struct path doubt =
-            path_format("the class \"%.80s\" has one image, and may be a slip for %.80s",
+            path_format("the class \"%.80s\" has one image, and may be a typo for %.80s",
                         source->classes[i], meant);
         return question_ask(work->options,
                             (struct question){source->path,
                                               doubt.text,
                                               {"it is a class", "spellings", "keep"},
-                                              {"it is a slip", NULL, "correct it"}},
+                                              {"it is a typo", NULL, "correct it"}},
                             err);
     }
     return STATUS_OK;

@@ -92,7 +92,7 @@ static enum status set_aside(struct scan *scan, const char *path, bool *is_aside
         TRY(question_is_missing(scan->options, source->path, "the folder", path_name(path),
                                 scan->options.known.names != NULL, is_aside, err));
     if (*is_aside)
-        text_add_line(&source->warnings, "%s: left out, since it is no class", path);
+        text_add_line(&source->warnings, "%s: left out, since it is not a class", path);
     return STATUS_OK;
 }
 
@@ -186,8 +186,8 @@ static bool is_marked(struct scan *scan, const char *name)
     struct path path = path_join(scan->source->root, name);
     if (!scan->options.spec || !path_exists(path_join(path.text, NO_CLASS_MARK).text))
         return false;
-    text_add_line(&scan->source->warnings, "%s: left out, since `predict` made it, as no class",
-                  path.text);
+    text_add_line(&scan->source->warnings,
+                  "%s: left out, since `predict` made it and it is not a class", path.text);
     return true;
 }
 

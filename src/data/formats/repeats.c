@@ -112,13 +112,12 @@ static enum status ask(const struct manifest *manifest, struct error *err)
         path_format("%s %zu: %.200s has other labels here than before, as in %s such case(s)",
                     manifest->unit, manifest->conflicts.number, manifest->conflicts.name,
                     format_count((int64_t)manifest->conflicts.count).text);
-    return question_ask(
-        manifest->options,
-        (struct question){manifest->source->path,
-                          doubt.text,
-                          {"each is an opinion, and a sample of its own", "repeats", "keep"},
-                          {"an image has all its labels", "repeats", "merge"}},
-        err);
+    return question_ask(manifest->options,
+                        (struct question){manifest->source->path,
+                                          doubt.text,
+                                          {"each row is a separate sample", "repeats", "keep"},
+                                          {"an image has all its labels", "repeats", "merge"}},
+                        err);
 }
 
 enum status manifest_settle_repeats(struct manifest *manifest, struct error *err)

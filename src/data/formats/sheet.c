@@ -83,8 +83,8 @@ static enum status cut_cell(struct cursor *cursor, const char **cell, char *endi
         if (cursor->line > first_line && next && next != '\n' && next != cursor->delimiter)
             return error_set(
                 err, ERR_INPUT,
-                "line %zu: a quote is not closed until the midst of a cell on line %zu", first_line,
-                cursor->line);
+                "line %zu: a quote is not closed until the middle of a cell on line %zu",
+                first_line, cursor->line);
     }
     while (*from && *from != '\n' && *from != cursor->delimiter)
         *to++ = *from++;

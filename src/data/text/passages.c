@@ -35,7 +35,7 @@ static enum status warn_of_seen(struct dataset *dataset, enum split_kind kind,
     if (seen > notable_share * (double)own.count)
         text_add_line(&dataset->warnings,
                       "%s: about %s of the text that is scored is also trained on, so the score "
-                      "will flatter",
+                      "will be too optimistic",
                       split->source->path, format_percent(seen / (double)own.count).text);
     free(own.hashes);
     return status;

@@ -26,7 +26,7 @@ enum status keys_refuse(const struct json *setting, struct error *err)
 {
     struct text value = {0};
     json_put_tree(&(struct json_writer){&value}, NULL, setting);
-    error_format(err, ERR_INPUT, "its %.60s is %.60s, which Stoker does not follow", setting->key,
+    error_format(err, ERR_INPUT, "its %.60s is %.60s, which Stoker does not support", setting->key,
                  text_string(&value));
     text_free(&value);
     return ERR_INPUT;

@@ -80,7 +80,7 @@ static enum status put_framing(struct sides resized, struct sides crop, struct j
     if (crop.is_shorter || fraction > 1 || floor(crop.of[0] / fraction) != resized.of[0] ||
         floor(crop.of[1] / fraction) != resized.of[1])
         return error_set(err, ERR_INPUT,
-                         "Stoker does not follow its size and crop_size: the crop must be a fixed "
+                         "Stoker does not support its size and crop_size: the crop must be a fixed "
                          "size, within the resized image and in proportion to it");
     TRY(keys_set(data, "size", json_new_numbers(crop.of, 2), err));
     if (!resized.is_shorter) /* the usual mode is left open: re-identification has another */
@@ -146,7 +146,7 @@ enum status processor_read(const struct json *processor, const char *usual_kind,
             string_index(endings, name + strlen(kinds[i].name)) >= 0)
             kind = &kinds[i];
     if (!kind)
-        return error_set(err, ERR_INPUT, "it is a %.60s, which Stoker does not follow", name);
+        return error_set(err, ERR_INPUT, "it is a %.60s, which Stoker does not support", name);
     int64_t filter = json_integer(processor, "resample", kind->filter);
     if (filter < 0 || filter >= COUNT_OF(filters))
         return keys_refuse(json_member(processor, "resample"), err);

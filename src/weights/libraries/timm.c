@@ -189,7 +189,7 @@ static enum status read_vit(const struct json *config, const struct model_config
         (placed ? json_is(placed, JSON_TRUE) : named->class_position))
         return error_set(err, ERR_INPUT,
                          "it has reg_tokens without no_embed_class, so its registers have "
-                         "positions, which Stoker does not follow");
+                         "positions, which Stoker does not support");
     return STATUS_OK;
 }
 

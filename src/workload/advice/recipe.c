@@ -85,8 +85,8 @@ static void write_probes_flip(const struct plan *plan, struct text *text)
 {
     if (plan->flips)
         text_printf(text,
-                    "    \"augment\": [%s], // it doubles the pass; drop it if left and right "
-                    "matter\n",
+                    "    \"augment\": [%s], // doubles the features to compute; drop it if left "
+                    "and right matter\n",
                     FLIP);
 }
 
@@ -122,9 +122,9 @@ static void write_data(const struct advice *advice, const struct plan *plan, str
     if (spec->group)
         put_string(text, "    ", "group", spec->group);
     if (advice->dataset->is_held)
-        text_printf(text, "    \"val_fraction\": %g, // held out to pick the best model%s\n",
-                    spec->val_fraction,
-                    spec->group ? "" : "; if images are related, see data.group");
+        text_printf(
+            text, "    \"val_fraction\": %g, // the validation set, which picks the best model%s\n",
+            spec->val_fraction, spec->group ? "" : "; if images are related, see data.group");
     if (plan->images < advice->facts.images)
         text_printf(text,
                     "    \"train_limit\": %d, // all that there is time for; the other splits stay "

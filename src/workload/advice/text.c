@@ -53,10 +53,9 @@ static void write_data(const struct advice *advice, const struct text_plan *plan
         put_string(text, "encoding", advice->spec->encoding, ",\n    ");
     put_string(text, "tokens", token_names[advice->spec->tokens],
                ", // characters, bytes or words\n");
-    text_printf(text, "    \"sequence_length\": %d, // that a step takes from each stream\n",
+    text_printf(text, "    \"sequence_length\": %d, // tokens in each training sequence\n",
                 advice->dataset->sequence_length);
-    text_printf(text,
-                "    \"val_fraction\": %.2g, // the text's end, held out to pick the best model\n",
+    text_printf(text, "    \"val_fraction\": %.2g, // the text's end is the validation set\n",
                 val_fraction(advice));
     if (plan->limit > 0)
         text_printf(text, "    \"train_limit\": %d, // all that there is time for\n", plan->limit);
