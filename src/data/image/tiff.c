@@ -128,6 +128,10 @@ static enum status read_layout(struct page *page, struct error *err)
     if (!TIFFIsCODECConfigured(compression))
         return error_set(err, ERR_CORRUPT, "a TIFF of compression %d, which libtiff lacks",
                          compression);
+    /* Of a block with bytes to spare, libdeflate leaves some unwritten, and libtiff lets that pass.
+     */
+    if (compression == COMPRESSION_ADOBE_DEFLATE || compression == COMPRESSION_DEFLATE)
+        TIFFSetField(tiff, TIFFTAG_DEFLATE_SUBCODEC, DEFLATE_SUBCODEC_ZLIB);
     if (page->bits > MOST_BITS || page->format > SAMPLEFORMAT_INT)
         return error_set(err, ERR_CORRUPT,
                          "a TIFF of %d-bit %s; convert it to integers of 8 or 16 bits", page->bits,
@@ -233,6 +237,7 @@ static enum status read_samples(const struct page *page, struct decoding *decodi
     for (int plane = 0; plane < page->planes; plane++) {
         for (uint32_t top = 0; top < page->height; top += page->block_height) {
             for (uint32_t left = 0; left < page->width; left += page->block_width) {
+                memset(block->pixels, 0, (size_t)capacity); /* a codec may not fill it */
                 tmsize_t count = (TIFFIsTiled(tiff) ? TIFFReadEncodedTile : TIFFReadEncodedStrip)(
                     tiff, number++, block->pixels, capacity);
                 if (count <= 0 || *page->stream->damage)
