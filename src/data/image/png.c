@@ -53,6 +53,10 @@ static void on_read(png_structp png, png_bytep bytes, size_t count)
         png_error(png, "the file ends too early");
     memcpy(bytes, decoder->file->data + decoder->at, count);
     decoder->at += count;
+    /* For some chunks libpng allocates whatever their headers claim, in spite of its limit. */
+    if (png_get_io_state(png) & PNG_IO_CHUNK_HDR &&
+        png_get_uint_32(bytes) > decoder->file->length - decoder->at)
+        png_error(png, "the file ends too early");
 }
 
 /* Stoker has its own limits, and of the optional chunks needs only tRNS, which stays, and eXIf. */
