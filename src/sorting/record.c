@@ -25,20 +25,6 @@ static bool is_escape(const char *at)
     return at[0] == '%' && isxdigit((unsigned char)at[1]) && isxdigit((unsigned char)at[2]);
 }
 
-/* `marks` are the bytes that need it wherever they stand. */
-static struct path escape(const char *name, const char *marks, bool escapes_first)
-{
-    struct path escaped = {""};
-    char *to = escaped.text;
-    for (const char *at = name; *at && to + sizeof "%NN" <= escaped.text + PATH_MAX; at++) {
-        if (is_escape(at) || strchr(marks, *at) || (escapes_first && at == name))
-            to += sprintf(to, "%%%02X", (unsigned char)*at);
-        else
-            *to++ = *at;
-    }
-    return escaped;
-}
-
 static struct path unescape(const char *name)
 {
     struct path plain = {""};
@@ -51,7 +37,16 @@ static struct path unescape(const char *name)
 
 struct path record_folder_of(const char *class)
 {
-    return escape(class, "/", *class == '.' || strcasecmp(class, SORTED_UNSURE) == 0);
+    bool escapes_first = *class == '.' || strcasecmp(class, SORTED_UNSURE) == 0;
+    struct path escaped = {""};
+    char *to = escaped.text;
+    for (const char *at = class; *at && to + sizeof "%NN" <= escaped.text + PATH_MAX; at++) {
+        if (is_escape(at) || *at == '/' || (escapes_first && at == class))
+            to += sprintf(to, "%%%02X", (unsigned char)*at);
+        else
+            *to++ = *at;
+    }
+    return escaped;
 }
 
 struct path record_class_of(const char *folder)
@@ -184,25 +179,38 @@ enum status record_read(struct sorted *sorted, struct error *err)
     return status;
 }
 
-static struct path field(const char *value)
+/* Escaped, a path may be longer than any path. */
+static void add_field(struct text *text, const char *value)
 {
-    return escape(value, "\t\n", false);
+    text_add(text, "\t");
+    for (const char *at = value; *at; at++) {
+        if (is_escape(at) || *at == '\t' || *at == '\n')
+            text_printf(text, "%%%02X", (unsigned char)*at);
+        else
+            text_append(text, at, 1);
+    }
 }
 
 static void add_fact(struct text *text, const char *kind, const char *value)
 {
-    if (value)
-        text_printf(text, "%s\t%s\n", kind, field(value).text);
+    if (!value)
+        return;
+    text_add(text, kind);
+    add_field(text, value);
+    text_add(text, "\n");
 }
 
 static void add_image(struct text *text, const struct sorted_image *image)
 {
-    text_printf(text, "image\t%s\t%s\t%016" PRIx64 "\t%s\t%s", field(image->name).text,
-                field(image->original).text, image->contents, image->is_unsure ? "unsure" : "sure",
-                image->is_pending ? "pending" : "placed");
-    for (int i = 0; i < image->guess_count; i++)
-        text_printf(text, "\t%s\t%.6g", field(image->guesses[i].label).text,
-                    image->guesses[i].probability);
+    text_add(text, "image");
+    add_field(text, image->name);
+    add_field(text, image->original);
+    text_printf(text, "\t%016" PRIx64 "\t%s\t%s", image->contents,
+                image->is_unsure ? "unsure" : "sure", image->is_pending ? "pending" : "placed");
+    for (int i = 0; i < image->guess_count; i++) {
+        add_field(text, image->guesses[i].label);
+        text_printf(text, "\t%.6g", image->guesses[i].probability);
+    }
     text_add(text, "\n");
 }
 
