@@ -5,6 +5,7 @@
 #include <zlib.h>
 
 #include "base/durable.h"
+#include "base/strings.h"
 #include "fetch/sha256.h"
 
 enum { BLOCK = 512, NAME_BYTES = 100, SIZE_AT = 124, TYPE_AT = 156, LARGEST_GZIP = 1000000000 };
@@ -66,6 +67,13 @@ static enum status copy_member(gzFile stream, uint64_t bytes, const char *to, st
     return refuse(stream, err);
 }
 
+/* Early tars mark a folder only by how its name ends. */
+static bool names_file(const char *name)
+{
+    const char *last = path_name(name);
+    return *last && !string_equal(last, ".") && !string_equal(last, "..");
+}
+
 static enum status copy_members(gzFile stream, const char *folder, struct error *err)
 {
     for (char header[BLOCK + 1] = ""; gzfread(header, BLOCK, 1, stream) == 1;) {
@@ -74,7 +82,7 @@ static enum status copy_members(gzFile stream, const char *folder, struct error 
         uint64_t bytes = strtoull(header + SIZE_AT, NULL, 8),
                  left = roundup(bytes, (uint64_t)BLOCK);
         header[NAME_BYTES] = '\0';
-        if (header[TYPE_AT] == '0' || header[TYPE_AT] == '\0') {
+        if ((header[TYPE_AT] == '0' || header[TYPE_AT] == '\0') && names_file(header)) {
             TRY(copy_member(stream, bytes, path_join(folder, path_name(header)).text, err));
             left -= bytes;
         }
