@@ -53,7 +53,7 @@ static bool read_log(const char *run, struct lineage *lineage)
     if (status != STATUS_OK || !last)
         return false;
     *lineage = (struct lineage){path_format("%.*s", (int)(last - parent), parent)};
-    return string_to_integer(last + strlen(LOG_STEP), &lineage->step);
+    return string_to_integer(last + strlen(LOG_STEP), &lineage->step) && lineage->step >= 0;
 }
 
 bool lineage_read(const char *run, struct lineage *lineage)
