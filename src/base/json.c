@@ -160,7 +160,7 @@ enum status json_parse(const char *text, size_t length, enum json_dialect dialec
         return error_set(err, ERR_INPUT, "this is UTF-16 text; save it as UTF-8");
     if (memchr(text, '\0', length))
         return error_set(err, ERR_INPUT, "not UTF-8 text: it holds a zero byte");
-    if (length >= 3 && memcmp(text, "\xef\xbb\xbf", 3) == 0) {
+    while (length >= 3 && memcmp(text, "\xef\xbb\xbf", 3) == 0) {
         text += 3;
         length -= 3;
     }

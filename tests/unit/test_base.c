@@ -57,12 +57,14 @@ TEST(json_strings_and_numbers_are_read_as_they_are_spelled)
         {"\"a\\\"\\\\\\/\\b\\f\\n\\r\\t\"", "a\"\\/\b\f\n\r\t"},
         {"\"\\u00e9\\u20AC\\ud83d\\ude00\"", "\xc3\xa9\xe2\x82\xac\xf0\x9f\x98\x80"},
         {"\"\xe9\t\"", "\xe9\t"},
+        {"\xef\xbb\xbf\xef\xbb\xbf\"a\"", "a"},
     };
     static const char *const refused[] = {
         "\"\\ud83d\"",
         "\"\\ude00\"",
         "\"\\ud83d\\u0041\"",
         "\"\\u12\"",
+        "\"C:\\users\"",
         "\"\\x\"",
         "\"\\",
         "\"a",
