@@ -3,13 +3,18 @@
 
 # A target's dictionary is the words that these sources quote, so it keeps up with them.
 declare -A fuzz_vocabulary=(
+    [caches]='src/proof/verdicts.c src/proof/referee.c'
+    [cases]='src/review/casebook.c src/metrics/*.c ui/evaluation/*.c ui/panels/*.c'
     [command]='src/protocol/command.c src/experiment/*.c'
     [experiment]='src/experiment/*.c'
+    [hub]='src/weights/libraries/*.c src/experiment/architecture.c src/fetch/shards.c'
+    [image]='src/data/image/*.c'
     [lists]='src/data/formats/*.c src/base/encoding.c'
     [metrics]='src/protocol/event.c src/metrics/*.c src/state/*.c'
     [pickle]='src/weights/*.c'
     [safetensors]='src/weights/*.c src/tensor/tensor.c src/folder/checkpoint.c src/state/state.c'
     [script]='ui/script/parse.c ui/key.c src/protocol/event.c'
+    [stored]='src/sorting/record.c src/folder/*.c src/metrics/*.c'
 )
 
 fuzz_dictionary() {

@@ -2,7 +2,7 @@
 # `./dev fuzz` arranges. In the others it is a test, which goes once through the seeds.
 #
 # A target's seeds are the files that its line below names, and all in inputs/TARGET. An input that
-# has found a fault belongs there.
+# has found a fault belongs there. seeds.py writes those that cannot be typed.
 add_library(fuzzing OBJECT fuzz.c)
 target_link_libraries(fuzzing PUBLIC support)
 add_library(json_mutator OBJECT mutate.c)
@@ -34,24 +34,38 @@ function(stoker_fuzzer name)
 endfunction()
 
 stoker_fuzzer(bmp         tests/fixtures/images/*.bmp)
+stoker_fuzzer(caches)
+stoker_fuzzer(cases)
 stoker_fuzzer(command)
+stoker_fuzzer(downloads)
 stoker_fuzzer(exif)
 stoker_fuzzer(experiment  experiments/*.json)
 stoker_fuzzer(fixes)
+stoker_fuzzer(hub         tests/fixtures/hubs/*/*.json)
 stoker_fuzzer(idx)
+stoker_fuzzer(image       tests/fixtures/images/*.jpg tests/fixtures/images/*.png tests/fixtures/images/*.webp)
 stoker_fuzzer(journal)
+stoker_fuzzer(json        experiments/*.json)
 stoker_fuzzer(lists)
 stoker_fuzzer(metrics)
 stoker_fuzzer(pickle      tests/fixtures/saved/*.pth)
 stoker_fuzzer(safetensors tests/fixtures/saved/*.safetensors)
 stoker_fuzzer(script      tests/screens/*.script)
+stoker_fuzzer(stored)
 stoker_fuzzer(text        tests/fixtures/verse.txt)
 
 if(STOKER_SANITIZE MATCHES fuzzer)
     target_compile_options(json_mutator PRIVATE -fno-sanitize=fuzzer-no-link)
-    foreach(name experiment journal metrics safetensors)
+    foreach(name caches cases experiment hub journal metrics safetensors stored)
         target_link_libraries(fuzz_${name} PRIVATE json_mutator)
     endforeach()
+    # The referee needs no backend once its examiner is stood in for.
+    foreach(name contest description referee verdicts)
+        target_sources(fuzz_caches PRIVATE ${PROJECT_SOURCE_DIR}/src/proof/${name}.c)
+    endforeach()
 endif()
+target_link_options(fuzz_caches PRIVATE LINKER:--wrap=examiner_ask,--wrap=examiner_dismiss)
+target_link_options(fuzz_cases PRIVATE LINKER:--wrap=image_read,--wrap=sources_open)
+target_link_options(fuzz_image PRIVATE LINKER:--wrap=image_check_size,--wrap=image_reshape)
 target_link_libraries(fuzz_idx PRIVATE ZLIB::ZLIB)
 target_link_options(fuzz_idx PRIVATE LINKER:--wrap=gzfread)

@@ -24,6 +24,14 @@ char *fuzz_string(const uint8_t *data, size_t size)
     return memcpy(must_allocate(size), data, size);
 }
 
+int fuzz_by_letter(const struct fuzz_format *formats, int count, const uint8_t *data, size_t size)
+{
+    for (int i = 0; size > 0 && i < count; i++)
+        if (formats[i].letter == (char)*data)
+            formats[i].read(data + 1, size - 1);
+    return 0;
+}
+
 /* A view that repeats its elements may be of any size, but only one of a model's size is read. */
 static bool could_be_wanted(const struct stored_tensor *tensor)
 {

@@ -105,7 +105,7 @@ static void mutate(const struct text *from, struct text *to, struct random *rand
 size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t capacity, unsigned seed)
 {
     struct random random = test_random(seed);
-    if (size == 0 || random_below(&random, 5) == 0)
+    if (!memchr(data, '{', size) || random_below(&random, 5) == 0)
         return LLVMFuzzerMutate(data, size, capacity);
     struct text from = {0}, to = {0};
     text_append(&from, data, size);
