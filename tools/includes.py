@@ -19,7 +19,13 @@ CONFINED = {
     r"(ncursesw?/)?(n?curses|term)\.h": ["ui"],
     r"oneapi/.*|dnnl.*|omp\.h|cuda.*|cudnn.*|cublas.*|nvml\.h": ["src/backends", "kernels"],
     r"mpi\.h": ["src/mpi"],
-    r"spawn\.h|(sys/)?wait\.h": ["src/remote", "src/study", "src/cli/session", "src/cli/study"],
+    r"spawn\.h|(sys/)?wait\.h": [
+        "src/proof",
+        "src/remote",
+        "src/study",
+        "src/cli/session",
+        "src/cli/study",
+    ],
     r"\w*intrin\.h": ["src/backends", "kernels", "src/data/image"],
 }
 

@@ -183,7 +183,7 @@ static void describe_adding(struct guesses_job *job)
         text_add_line(lines, "  new to it: %s", adding->new_classes.data);
     const char *run = job->sorted.run;
     if (adding->copied + adding->present > 0)
-        text_add_line(lines, "To go on training: stoker fork %s --data %s",
+        text_add_line(lines, "To continue training: stoker fork %s --data %s",
                       for_command(run ? lineage_find_latest(run).text : NULL, "RUN").text,
                       path_for_shell(job->arguments->given[OPTION_ADD_TO]).text);
 }

@@ -12,7 +12,7 @@ static void print_news(const struct search_result *result, FILE *stream)
     if (result->mode == SEARCH_RANGE) {
         int last = sweep->count - 1;
         if (last == 0)
-            cli_print_line(stream, "%5s  %8s  %8s  %8s", "batch", "rate", "loss", "smoothed");
+            cli_print_line(stream, "%5s  %8s  %8s  %8s", "batch", "lr", "loss", "smoothed");
         cli_print_line(stream, "%5d  %8.2e  %8s  %8s", sweep->count, sweep_rate(sweep, last),
                        format_loss((double)sweep->loss[last]).text,
                        format_loss((double)sweep->smoothed[last]).text);
@@ -22,7 +22,7 @@ static void print_news(const struct search_result *result, FILE *stream)
     if (trial->state == TRIAL_RUNNING)
         return;
     if (trials->count == 1)
-        cli_print_line(stream, "%5s  %8s  %7s  %s", "trial", "rate",
+        cli_print_line(stream, "%5s  %8s  %7s  %s", "trial", "lr",
                        metric_table[trials->metric].name, "state");
     cli_print_line(
         stream, "%5d  %8.2e  %7s  %s", trials->count, trial->lr,

@@ -159,10 +159,11 @@ static enum status refuse_gone(const struct passage *work, const char *class, st
                               ? path_format("; if it is now called \"%s\", add %s", nearest.best,
                                             advise_merge(nearest.best, class).text)
                               : (struct path){""};
-    return error_set(err, ERR_INPUT,
-                     "the data's classes have changed: \"%s\" is gone. Put it back, or go on with "
-                     "`%s`%s",
-                     class, advise_fork(work->options.spec).text, renamed.text);
+    return error_set(
+        err, ERR_INPUT,
+        "the data's classes have changed: \"%s\" is gone. Put it back, or continue with "
+        "`%s`%s",
+        class, advise_fork(work->options.spec).text, renamed.text);
 }
 
 static enum status check_none_gone(struct passage *work, struct error *err)

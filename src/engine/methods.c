@@ -15,7 +15,7 @@ static void describe_peers(int peers, unsigned phase, struct text *words)
 {
     bool teach = phase & PHASE_PEERS_FROZEN && !(phase & PHASE_MUTUAL_OFF);
     if (peers > 0)
-        text_printf(item(words), "%d %s%s%s", peers, teach ? "teacher" : "peer",
+        text_printf(item(words), "%d %s%s%s", peers, teach ? "teacher" : "aux model",
                     peers > 1 ? "s" : "",
                     !(phase & PHASE_MUTUAL_OFF)  ? ""
                     : phase & PHASE_PEERS_FROZEN ? " (idle)"

@@ -62,7 +62,7 @@ static enum status on_stop(struct order *order, struct error *err)
         return error_set(err, ERR_INPUT, "trial %d is %s already", number + 1,
                          study_state_names[state]);
     *order->answer =
-        path_format("stopped trial %d; `promote %d` would go on with it", number + 1, number + 1);
+        path_format("stopped trial %d; `promote %d` would continue it", number + 1, number + 1);
     return journal_note(&order->lock, RECORD_STOP, number, err);
 }
 

@@ -38,11 +38,12 @@ static enum status check(const struct experiment *experiment, const struct datas
     const struct split *train = &dataset->splits[SPLIT_TRAIN];
     int streams = experiment->train.batch_size, length = dataset->sequence_length;
     if (experiment->model.classes != dataset->class_count)
-        return error_set(err, ERR_INPUT,
-                         "%s: its vocabulary has %d tokens, and the model is for one of %d "
-                         "(model.classes), so this is not the model's text; to go on from a run's "
-                         "weights, train with --set model.weights=RUN",
-                         train->source->path, dataset->class_count, experiment->model.classes);
+        return error_set(
+            err, ERR_INPUT,
+            "%s: its vocabulary has %d tokens, and the model is for one of %d "
+            "(model.classes), so this is not the model's text; to continue from a run's "
+            "weights, train with --set model.weights=RUN",
+            train->source->path, dataset->class_count, experiment->model.classes);
     if (train->count / length < streams)
         return error_set(err, ERR_INPUT,
                          "%s: the text is shorter than one batch: it has %s %s to predict in "

@@ -184,7 +184,7 @@ static enum status check_frozen(const struct start *start, struct error *err)
                 start->options.pretrained->file.name, model->tensors[i].name,
                 shape_format(&model->tensors[i].shape).text,
                 i == 0 ? "leave data.channels unset, to use the weights' number of channels"
-                       : "to go on all the same, add ?partial=true");
+                       : "to use them anyway, add ?partial=true");
     return STATUS_OK;
 }
 

@@ -271,7 +271,7 @@ enum status trainer_evaluate(struct trainer *trainer, struct trainer_evaluation 
         .weights = &learner->buffers[averaged ? LEARNER_AVERAGE : LEARNER_WEIGHTS],
         .scratch = &trainer->store.buffers[STORE_SCRATCH],
         .progress = asked.progress,
-        .activity = asked.learner > 0           ? "scoring a peer"
+        .activity = asked.learner > 0           ? "evaluating an auxiliary model"
                     : asked.split == SPLIT_TEST ? "testing"
                     : averaged                  ? "validating EMA"
                                                 : "validating",

@@ -267,7 +267,7 @@ static enum status open_model(struct sequel *sequel, struct error *err)
             err, ERR_INPUT,
             "%s: the data has changed, and the run has no checkpoint %s; to start afresh, use "
             "`stoker train %s --set model.classes=null`",
-            request.parent, request.step == 0 ? "of step 0" : "to go on from yet",
+            request.parent, request.step == 0 ? "of step 0" : "to start from yet",
             path_for_shell(path_join(request.parent, FOLDER_EXPERIMENT).text).text);
     const struct tensor_file *file = &sequel->checkpoint.file;
     TRY(pretrained_open(&sequel->checkpoint, path.text, NULL, request.progress, err));

@@ -278,7 +278,7 @@ def test_steering(study):
     ]:
         assert cause in study.tell(*words, status=2).stderr
     assert "stopped" in study.tell("stop").stdout
-    assert "To go on: stoker resume study" in worker.communicate()[0]
+    assert "To continue: stoker resume study" in worker.communicate()[0]
 
 
 def test_a_trial_that_is_stopped_in_its_own_workbench_stays_stopped(study, stoker):

@@ -96,7 +96,7 @@ def test_keys_pause_the_study_stop_a_trial_and_queue_a_setting(stoker):
     script += command("queue optimizer.momentum=0") + expect("a key that the study varies")
     script += 'type ":qu"\n' + keys("Tab", "Tab") + 'type "0.5"\n' + keys("Enter")
     script += keys("q") + expect("stop the study?") + keys("y") + "wait state stopped"
-    assert "To go on: stoker resume s" in stoker(*TWO_RATES, *ENDLESS, script=script).stdout
+    assert "To continue: stoker resume s" in stoker(*TWO_RATES, *ENDLESS, script=script).stdout
     results = stoker.json("compare", "s")
     assert (results["state"], results["workers"]) == ("paused", 0)
     rates = {own["values"]["optimizer.lr"]: own["state"] for own in results["settings"]}

@@ -120,7 +120,7 @@ static void draw_trials(const struct search_result *search, double cursor, struc
     int first = list_first(selected, trials->count, rows);
     pen_field(&panel->title, "  trials by ", STYLE_PLAIN, "%s, %d/%d",
               search_mode_names[search->mode], trials->count, trials->planned);
-    pen_printf(&(struct pen){panel->inside}, STYLE_FAINT, "%5s  %8s  %-9s %-6s %s", "trial", "rate",
+    pen_printf(&(struct pen){panel->inside}, STYLE_FAINT, "%5s  %8s  %-9s %-6s %s", "trial", "LR",
                "state", "looks", metric_table[search->trials.metric].name);
     for (int i = first; i < MIN(trials->count, first + rows); i++)
         draw_trial(trials, i, trials->items[i].lr == cursor,
@@ -142,7 +142,7 @@ static void draw_marks(const struct board *board, struct area area)
                          "Searching. The weights go back to what they were when it ends.");
     } else if (trials_best(&board->search.trials) != UNSET) {
         pen_printf(&pen, STYLE_STRONG, "★ %.1e", search_result_suggestion(&board->search));
-        pen_write_fitted(&pen, STYLE_PLAIN, " scored best, at a constant rate and with no EMA");
+        pen_write_fitted(&pen, STYLE_PLAIN, " scored best, at a constant LR and with no EMA");
     } else if (!has_marks(sweep)) {
         pen_write(&pen, STYLE_WARNING, "None: ");
         pen_write_fitted(&pen, STYLE_PLAIN, sweep->reason);
@@ -194,8 +194,8 @@ static void draw(const struct context *context, struct area area)
         return;
     }
     if (context->board->search.mode == SEARCH_RANGE) {
-        pen_field(&panel.title, "  loss by rate, batch ", STYLE_PLAIN, "%d/%d", sweep->count,
-                  sweep->range.steps);
+        pen_field(&panel.title, "  loss by learning rate, batch ", STYLE_PLAIN, "%d/%d",
+                  sweep->count, sweep->range.steps);
         draw_curve(context, panel.inside);
     } else {
         draw_trials(&context->board->search, cursor_rate(context), &panel);

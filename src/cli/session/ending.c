@@ -56,7 +56,7 @@ static void print_outcome(const struct outcome *outcome, const char *folder)
     print_result("test", &outcome->test, outcome->metric);
     cli_print_line(stdout, "  %-9s%s", "weights", outcome->weights_hash.text);
     if (outcome->state != STATE_DONE)
-        cli_print_line(stdout, "  %-9sstoker resume %s%s", "go on", path_for_shell(folder).text,
+        cli_print_line(stdout, "  %-9sstoker resume %s%s", "continue", path_for_shell(folder).text,
                        outcome->state == STATE_DIVERGED ? " --set optimizer.lr=LOWER" : "");
 }
 

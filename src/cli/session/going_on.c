@@ -33,7 +33,8 @@ enum status going_on_sort_settings(const struct arguments *arguments, struct rec
     bool is_at_end = recorded_is_done(recorded) &&
                      (step == UNSET || step == json_integer(recorded->summary, "step", 0));
     if (is_at_end && steering->count > 0 && !steering->lengthens)
-        return error_set(err, ERR_INPUT, "%s: the run is done; to go on, also raise train.epochs",
+        return error_set(err, ERR_INPUT,
+                         "%s: the run is done; to continue, also raise train.epochs",
                          arguments->operand);
     return STATUS_OK;
 }

@@ -101,7 +101,7 @@ static int report_end(struct request *request, int exit_status)
     }
     if (!as_json && !string_equal(study_standing_word(study), "done") &&
         study_count_workers(study) == 0)
-        text_add_line(&text, "To go on: %s", results_resume_command(study).text);
+        text_add_line(&text, "To continue: %s", results_resume_command(study).text);
     return cli_emit(&text, exit_status);
 }
 

@@ -128,8 +128,7 @@ static enum status read_layout(struct page *page, struct error *err)
     if (!TIFFIsCODECConfigured(compression))
         return error_set(err, ERR_CORRUPT, "a TIFF of compression %d, which libtiff lacks",
                          compression);
-    /* Of a block with bytes to spare, libdeflate leaves some unwritten, and libtiff lets that pass.
-     */
+    /* Given spare bytes, libdeflate leaves part of a block unwritten, and libtiff allows it. */
     if (compression == COMPRESSION_ADOBE_DEFLATE || compression == COMPRESSION_DEFLATE)
         TIFFSetField(tiff, TIFFTAG_DEFLATE_SUBCODEC, DEFLATE_SUBCODEC_ZLIB);
     if (page->bits > MOST_BITS || page->format > SAMPLEFORMAT_INT)
