@@ -6,8 +6,10 @@ import shutil
 import pytest
 
 from harness import ROOT, Run, sets, write_photos, write_picture, write_png
+from studying import Study
 
 KEPT = sorted(path.parent for path in (ROOT / "tests/stored").glob("format-*/*/losses.json"))
+STUDIES = sorted((ROOT / "tests/stored").glob("format-*/*-study"))
 ODD = ROOT / "tests/stored/format-1/1.0.0-odd-images"
 MOVED = ("--data", "photos")
 
@@ -37,7 +39,8 @@ def check_losses(stoker, name, count=None):
 
 
 def test_some_are_kept():
-    assert len(KEPT) >= 4
+    assert len(KEPT) >= 6
+    assert STUDIES
 
 
 def test_the_run_opens(stoker, step):
@@ -51,6 +54,7 @@ def test_a_checkpoint_alone_scores_as_it_did(stoker, step):
     record = stoker.run.records("eval")[-1]
     assert record["step"] == step
     shutil.copy(stoker.run.checkpoint(step), stoker.folder / "alone.safetensors")
+    answer = stoker.json("predict", stoker.run.checkpoint(step), "photos/dark/0.png")
     shutil.rmtree(stoker.run.path)
     stoker("inspect", "alone.safetensors")
     words = ("--split", "val", "--device", "ref", "--variant", record["variant"], *MOVED)
@@ -58,7 +62,7 @@ def test_a_checkpoint_alone_scores_as_it_did(stoker, step):
     assert scores["top1"] == record["top1"]
     assert scores["loss"] == pytest.approx(record["loss"], rel=1e-4)
     stoker("export", "alone.safetensors", "-o", "alone.onnx")
-    assert stoker.json("predict", "alone.safetensors", "photos/dark/0.png")["label"] == "dark"
+    assert stoker.json("predict", "alone.safetensors", "photos/dark/0.png") == answer
 
 
 def test_it_forks_on_a_new_class(stoker, step):
@@ -111,6 +115,18 @@ def test_an_unchanged_file_goes_on_with_its_run(stoker):
         *sets("name=tiny", "checkpoint.keep=1"),
     )
     check_losses(stoker, "run")
+
+
+@pytest.mark.parametrize("kept", STUDIES, ids=lambda path: path.name)
+def test_a_study_ends_as_it_would_have(stoker, kept):
+    shutil.copytree(kept, stoker.folder, symlinks=True, dirs_exist_ok=True)
+    write_photos(stoker.folder / "photos")
+    study = Study(stoker)
+    for file in [study.path / "study.json", *study.path.glob("*/experiment.json")]:
+        file.write_text(file.read_text().replace("/mnt/", f"{stoker.folder}/"))
+    stoker("resume", "study")
+    losses = [study.trial(number).records("step")[-1]["loss"] for number in study.trials()]
+    assert losses == pytest.approx(json.loads((kept / "last-losses.json").read_text()), rel=1e-3)
 
 
 @pytest.mark.parametrize("step", [ODD], indirect=True, ids=[ODD.name])

@@ -13,6 +13,7 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parent.parent))
 from harness import EVERYTHING, ROOT, TINY, Stoker, command, sets, write_json, write_photos
+from studying import RATES, Study
 
 PHOTOS = {"path": "photos", "augment": [{"type": "flip"}]}
 PLAIN = [layer for layer in TINY["model"]["layers"] if layer["type"] != "dropout"]
@@ -65,7 +66,24 @@ def keep(kind, folder):
     (folder / "losses.json").write_text(json.dumps(losses) + "\n")
 
 
-if "STOKER_IS_ISOLATED" in os.environ:
+def keep_study(folder):
+    """One trial is done, one is under way, and one has not begun."""
+    stoker = Stoker(Path("/mnt"))
+    write_photos(stoker.folder / "photos")
+    write_json(stoker.folder / "tiny.json", {"version": 1, **KINDS["plain"][0]})
+    words = sets("runtime.device=ref", "checkpoint.keep=1", "train.epochs=20", "data.size=24")
+    study = Study(stoker).run(*RATES, "--jobs", 1, *words, script="wait step 50\n")
+    assert study.states() == ["done", "waiting"]
+    ignored = shutil.ignore_patterns(".lock")
+    shutil.copytree(study.path, folder / "study", symlinks=True, ignore=ignored)
+    stoker("resume", "study")
+    losses = [study.trial(number).records("step")[-1]["loss"] for number in study.trials()]
+    (folder / "last-losses.json").write_text(json.dumps(losses) + "\n")
+
+
+if "STOKER_IS_ISOLATED" in os.environ and sys.argv[1] == "study":
+    keep_study(Path(sys.argv[2]))
+elif "STOKER_IS_ISOLATED" in os.environ:
     keep(sys.argv[1], Path(sys.argv[2]))
 else:
     isolate = 'hostname machine && mount -t tmpfs none /mnt && STOKER_IS_ISOLATED=1 exec "$@"'
