@@ -123,7 +123,7 @@ struct summary comparison_range(const struct comparison *comparison, struct quan
     struct summary range = {0};
     for (const struct board *board = comparison->boards;
          board < comparison->boards + comparison->count; board++)
-        summary_join(&range, quantity_range(quantity, board, 0, board->step));
+        summary_join(&range, quantity_range_of_run(quantity, board));
     return range;
 }
 

@@ -74,18 +74,50 @@ double quantity_at(struct quantity quantity, const struct board *board,
     return (double)NAN;
 }
 
-struct summary quantity_range(struct quantity quantity, const struct board *board, int64_t after,
-                              int64_t last)
+static struct summary range_of_batches(struct quantity quantity, const struct board *board,
+                                       int64_t after, int64_t last)
 {
     struct summary range = series_summary(quantity_series(quantity, board), after, last);
-    for (size_t i = 0; i < board->score_mark_count; i++) {
-        const struct score_mark *mark = &board->score_marks[i];
-        if (mark->step >= after && mark->step <= last)
-            summary_add(&range, quantity_at(quantity, board, mark));
-    }
     for (int peer = 0; quantity_is_track(quantity, TRACK_LOSS) && peer < board->update.peers;
          peer++)
         summary_join(&range, series_summary(&board->tracks[TRACK_PEER_LOSS + peer], after, last));
+    return range;
+}
+
+static void add_evaluations(struct summary *range, struct quantity quantity,
+                            const struct board *board, int64_t after, int64_t last)
+{
+    for (size_t i = 0; i < board->score_mark_count; i++) {
+        const struct score_mark *mark = &board->score_marks[i];
+        if (mark->step >= after && mark->step <= last)
+            summary_add(range, quantity_at(quantity, board, mark));
+    }
+}
+
+struct summary quantity_range(struct quantity quantity, const struct board *board, int64_t after,
+                              int64_t last)
+{
+    struct summary range = range_of_batches(quantity, board, after, last);
+    add_evaluations(&range, quantity, board, after, last);
+    return range;
+}
+
+/* A loss that rose far above where it began is a spike, which must be seen. */
+static int64_t steps_of_opening(struct quantity quantity, const struct board *board)
+{
+    enum { LEAST_STEPS = 400, PARTS = 20 };
+    int64_t steps = board->step < LEAST_STEPS ? 0 : board->step / PARTS;
+    if (!quantity_is_track(quantity, TRACK_LOSS))
+        return quantity_is_track(quantity, TRACK_ACCURACY) ? steps : 0;
+    double start = range_of_batches(quantity, board, 0, 1).high;
+    return range_of_batches(quantity, board, 0, steps).high > 2 * start ? 0 : steps;
+}
+
+struct summary quantity_range_of_run(struct quantity quantity, const struct board *board)
+{
+    struct summary range =
+        range_of_batches(quantity, board, steps_of_opening(quantity, board), board->step);
+    add_evaluations(&range, quantity, board, 0, board->step);
     return range;
 }
 

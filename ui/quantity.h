@@ -37,6 +37,10 @@ double quantity_at(struct quantity quantity, const struct board *board,
 struct summary quantity_range(struct quantity quantity, const struct board *board, int64_t after,
                               int64_t last);
 
+/* Likewise of all its steps, but for the steep opening of the loss or the accuracy, which would
+ * flatten the rest of a long run. */
+struct summary quantity_range_of_run(struct quantity quantity, const struct board *board);
+
 struct quantities {
     struct quantity items[TRACK_PEER_LOSS + SCORES_MOST];
     int count;

@@ -199,6 +199,16 @@ TEST(a_spike_of_one_step_in_a_million_shows)
     assert_true(has_high_dots());
 }
 
+TEST(a_steep_opening_flattens_no_long_run_but_an_early_spike_shows)
+{
+    start_run(2000, 1, 20);
+    assert_null(strstr(screen(), "20┤"));
+    start_run(300, 1, 20);
+    assert_contains(screen(), "20┤");
+    start_run(2000, 30, 20);
+    assert_contains(screen(), "20┤");
+}
+
 TEST(names_are_escaped_and_wide_ones_line_up)
 {
     start_run(10, 0, 0);
@@ -283,6 +293,7 @@ int main(void)
         cmocka_unit_test(panels_tile_the_body),
         cmocka_unit_test(every_size_draws),
         cmocka_unit_test(a_spike_of_one_step_in_a_million_shows),
+        cmocka_unit_test(a_steep_opening_flattens_no_long_run_but_an_early_spike_shows),
         cmocka_unit_test(names_are_escaped_and_wide_ones_line_up),
         cmocka_unit_test(a_key_is_acknowledged_before_the_engine_answers),
         cmocka_unit_test(the_prompt_completes_edits_and_remembers),

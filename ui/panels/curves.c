@@ -59,9 +59,7 @@ static void draw_score_marks(const struct board *board, const struct chart *char
     for (size_t i = 0; i < board->score_mark_count; i++) {
         const struct score_mark *mark = &board->score_marks[i];
         struct point point = {(double)mark->step, quantity_at(quantity, board, mark)};
-        bool is_off =
-            !chart->y.logarithmic && !(point.y >= chart->y.low && point.y <= chart->y.high);
-        if (mark->split != split || !is_in_view(chart, mark->step) || !isfinite(point.y) || is_off)
+        if (mark->split != split || !is_in_view(chart, mark->step) || !isfinite(point.y))
             continue;
         struct pen pen = chart_pen(chart, point);
         pen_write(&pen, split == SPLIT_TEST ? STYLE_STRONG : STYLE_VALIDATION,
@@ -102,26 +100,13 @@ void curve_join_scores(struct chart *chart, const struct board *board, struct qu
     }
 }
 
-/* The steep first steps of a run would flatten all the rest, so once it is under way they may run
- * off the chart. They must be in sight until then, and wherever the user has zoomed in. */
-static struct summary range_to_show(const struct board *board, struct quantity quantity,
-                                    struct axis steps)
-{
-    enum { LEAST_STEPS = 400, OPENING_PARTS = 20 };
-    bool skips = steps.low == 0 && steps.high >= (double)board->step &&
-                 board->step >= LEAST_STEPS && !quantity_is_score(quantity) &&
-                 quantity.track <= TRACK_ACCURACY;
-    struct summary range =
-        quantity_range(quantity, board, board->step / OPENING_PARTS, (int64_t)steps.high);
-    return skips && range.count > 0
-               ? range
-               : quantity_range(quantity, board, (int64_t)steps.low - 1, (int64_t)steps.high);
-}
-
 struct chart curve_begin(const struct context *context, struct area area, struct quantity quantity,
                          struct axis steps)
 {
-    struct summary range = range_to_show(context->board, quantity, steps);
+    bool is_zoomed = steps.low > 0 || steps.high < (double)context->board->step;
+    struct summary range = is_zoomed ? quantity_range(quantity, context->board,
+                                                      (int64_t)steps.low - 1, (int64_t)steps.high)
+                                     : quantity_range_of_run(quantity, context->board);
     double start = series_summary(quantity_series(quantity, context->board), 0, 1).high;
     bool has_blown_up = (quantity_is_track(quantity, TRACK_LOSS) ||
                          quantity_is_track(quantity, TRACK_GRADIENT_NORM)) &&

@@ -87,6 +87,7 @@ static void draw_series(const struct frame *frame, const struct series *series, 
     int64_t span = (int64_t)(frame->x.high * frame->unit),
             stride = MAX(span / frame->rect.width, 1);
     struct spot previous = {(double)NAN};
+    double previous_value = (double)NAN;
     for (int64_t after = 0; after < series->steps; after += stride) {
         int64_t reach = is_exact ? 0
                                  : MIN(MAX(span / 100, 1),
@@ -95,14 +96,16 @@ static void draw_series(const struct frame *frame, const struct series *series, 
                        near = series_summary(series, after - reach, after + stride + reach);
         if (own.count == 0)
             continue;
-        struct spot mean =
-            spot_of(frame, (double)(after + own.count), near.sum / (double)near.count);
+        double value = near.sum / (double)near.count;
+        struct spot mean = spot_of(frame, (double)(after + own.count), value);
         double top = spot_of(frame, 0, own.high).y, bottom = spot_of(frame, 0, own.low).y;
-        if (!is_exact)
+        if (!is_exact && axis_meets(&frame->y, own.low, own.high))
             raster_fill(frame->raster, (int)mean.x, (int)top - 1, 2, (int)(bottom - top) + 2,
                         colour, 0.2);
-        raster_line(frame->raster, isnan(previous.x) ? mean : previous, mean, 2.5, colour);
+        if (axis_meets(&frame->y, previous_value, value))
+            raster_line(frame->raster, isnan(previous.x) ? mean : previous, mean, 2.5, colour);
         previous = mean;
+        previous_value = value;
     }
 }
 

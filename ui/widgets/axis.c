@@ -114,6 +114,13 @@ double axis_share(const struct axis *axis, double value)
     return fmin(fmax(share, 0), 1); /* which also makes NaN 0 */
 }
 
+bool axis_meets(const struct axis *axis, double value, double other)
+{
+    if (axis->logarithmic) /* what is too small for it, such as zero, lies along its foot */
+        return !(log10(fmin(value, other)) > axis->high);
+    return !(fmax(value, other) < axis->low || fmin(value, other) > axis->high);
+}
+
 bool axis_tick(const struct axis *axis, int index, double *value, struct formatted *label)
 {
     double place = (ceil(axis->low / axis->tick - slack) + index) * axis->tick;

@@ -33,5 +33,8 @@ struct axis axis_of_names(const struct formatted *names, int count);
 /* Where a value lies: 0 at the low end and 1 at the high end, and no further than those. */
 double axis_share(const struct axis *axis, double value);
 
+/* Whether any of what lies between two values is to be drawn. */
+bool axis_meets(const struct axis *axis, double value, double other);
+
 /* Tick number `index`, from the low end. False past the last. */
 bool axis_tick(const struct axis *axis, int index, double *value, struct formatted *label);

@@ -160,15 +160,10 @@ static struct point clip(const struct chart *chart, struct point end, struct poi
     return y == end.y ? end : between(end, other, (y - end.y) / (other.y - end.y));
 }
 
-static bool is_in_sight(const struct chart *chart, double y, double other)
-{
-    return fmax(y, other) >= chart->y.low && fmin(y, other) <= chart->y.high;
-}
-
 void chart_clipped_segment(struct chart *chart, enum chart_plane plane, struct point from,
                            struct point to)
 {
-    if (is_in_sight(chart, from.y, to.y))
+    if (axis_meets(&chart->y, from.y, to.y))
         chart_segment(chart, plane, clip(chart, from, to), clip(chart, to, from));
 }
 
@@ -231,11 +226,11 @@ void chart_noisy_series(struct chart *chart, const struct series *series)
         struct point low = {bin.x, bin.values.low}, high = {bin.x, bin.values.high};
         struct point mean = smoothed(chart, series, bin),
                      from = isnan(previous.x) ? mean : previous;
-        if (chart->y.logarithmic || is_in_sight(chart, low.y, high.y)) {
+        if (axis_meets(&chart->y, low.y, high.y)) {
             chart_segment(chart, PLANE_SHADE, low, fills_shade(chart) ? high : low);
             chart_segment(chart, PLANE_SHADE, high, high);
         }
-        if (chart->y.logarithmic || is_in_sight(chart, from.y, mean.y))
+        if (axis_meets(&chart->y, from.y, mean.y))
             draw_segment(chart, PLANE_LINE, from, mean,
                          chart->plot.rect.height >= THICK_FROM_HEIGHT ? 2 : 1);
         previous = mean;
@@ -248,8 +243,10 @@ void chart_overlay_series(const struct chart *chart, const struct series *series
     struct chart overlay = chart_layer(chart);
     struct point previous = {(double)NAN};
     for (struct bin bin = {0}; next_bin(chart, series, &bin);) {
-        struct point mean = smoothed(chart, series, bin);
-        chart_segment(&overlay, PLANE_LINE, isnan(previous.x) ? mean : previous, mean);
+        struct point mean = smoothed(chart, series, bin),
+                     from = isnan(previous.x) ? mean : previous;
+        if (axis_meets(&chart->y, from.y, mean.y))
+            chart_segment(&overlay, PLANE_LINE, from, mean);
         previous = mean;
     }
     chart_end(&overlay, style);
