@@ -104,17 +104,21 @@ CHAIN = {f"p{index}://": f"p{index + 1}://" for index in range(9)}
 
 @rows(
     [
-        ("depth of JSON", lambda: "[" * 101 + "]" * 101, "nested"),
+        ("nesting depth", lambda: "[" * 101 + "]" * 101, "nested"),
         ("an experiment file", lambda: 4_000_001, "larger than"),
-        ("depth of sections, with residuals", model(nested(14)), "model.layers.0.layers.* nested"),
+        (
+            "nesting of sections and residual blocks",
+            model(nested(14)),
+            "model.layers.0.layers.* nested",
+        ),
         ("a string or a path", changed(data={"path": "a" * 4001}), "data.path: .* characters"),
         ("the name of a run or a layer", changed(name="a" * 101), "name: .* at most"),
         ("prefixes in `paths`", changed(paths={f"p{i}://": "a" for i in range(101)}), "prefixes"),
         ("a chain of prefixes", changed(paths=CHAIN, data={"path": "p0://a"}), "prefixes"),
-        ("peers", changed(aux_models=[{}] * 8), "aux_models: .* at most"),
+        ("auxiliary models", changed(aux_models=[{}] * 8), "aux_models: .* at most"),
         ("parameter groups", changed(optimizer={"groups": [{}] * 1001}), "groups: .* at most"),
-        ("parts of a batch", changed(train={"accumulate": 65}), "accumulate: 65 is not"),
-        ("steering entries", changed(steering=[{}] * 10_001), "steering: .* at most"),
+        ("gradient accumulation steps", changed(train={"accumulate": 65}), "accumulate: 65 is not"),
+        ("commands in `steering`", changed(steering=[{}] * 10_001), "steering: .* at most"),
         ("layers in one list", model(*[{"type": "relu"}] * 999), "layers: .* at most"),
         ("a side of the input", model(size=4097), "data.size: 4097 is not"),
         ("parameters", model(conv(65536), conv(32768)), "parameters are more"),
@@ -125,7 +129,7 @@ CHAIN = {f"p{index}://": f"p{index + 1}://" for index in range(9)}
         ),
         ("features after `flatten`", model(conv(128), size=4096), "features are more"),
         (
-            "channels of a head of attention",
+            "channels of an attention head",
             model({"type": "patch_embed", "out": 257, "patch": 4}, {"type": "attention"}, size=8),
             "a head of 257 channels",
         ),
@@ -235,7 +239,7 @@ def test_fixes(stoker, refuses):
     refuses("fixes.csv: larger than", "check", "tiny.json", *sets("data.fixes=fixes.csv"))
 
 
-@limit("corrupt images drawn in a row")
+@limit("corrupt images loaded in a row")
 def test_next_to_nothing_but_corrupt_images(stoker, refuses):
     for index in range(1000):
         put(stoker.folder / f"set/{index % 2}/{index}.png", "<html>")
@@ -276,10 +280,14 @@ def packed_zeros(count):
         ),
         ("a safetensors header", lambda: safetensors(100_000_001, b"{}"), "claims a header"),
         ("values in a safetensors header", lambda: header_of(1_200_000), "values"),
-        ("a pickle in memory, tensors aside", lambda: pth(b"N" * 3_000_000), "its pickle takes"),
+        (
+            "memory for a pickle, without its tensors",
+            lambda: pth(b"N" * 3_000_000),
+            "its pickle takes",
+        ),
         ("depth of a pickle", lambda: pth(tensor() + b"\x85" * 100_000), "nested"),
         (
-            "values in a pickle, with their repeats",
+            "values in a pickle, counting repeats",
             lambda: pth(one_tensor_among(10_000) + doubled(11)),
             "repeats",
         ),
@@ -358,7 +366,7 @@ def test_redirects(stoker, refuses, server):
             "--visrank-topk: at most",
         ),
         (
-            "runs drawn together",
+            "runs in one chart",
             lambda run: ["plot", *[run] * 7, "-o", "a.png"],
             r"at most \d runs",
         ),
@@ -402,7 +410,7 @@ def test_a_long_record(stoker, capped, what):
     assert plot(stoker, capped, record.rjust(most) + "\n") == usual
 
 
-@limit("steps that `metrics.jsonl` lacks")
+@limit("steps missing in a row from `metrics.jsonl`")
 def test_a_step_that_is_damaged(stoker, capped, what):
     most = int(numbers(LIMITS[what]).pop())
     second = stoker.train("--stop-at", 15).records("step")[1]
@@ -437,13 +445,13 @@ def test_clients(stoker, live, what):
             assert last.recv(1) == b""
 
 
-@limit("commands that wait their turn")
+@limit("queued commands")
 def test_a_flood_of_commands(live, what):
     with live.connect(b"watch\n" + b"eval\n" * 2 * int(LIMITS[what])) as client:
         assert is_let_go(client, PATIENCE)
 
 
-@limit("events that a viewer has not taken")
+@limit("events that a viewer has not yet read")
 def test_a_viewer_that_stalls(live, what):
     most, told = 1e6 * numbers(LIMITS[what]).pop(), 0
     with live.connect(b"listen\n") as stalled, live.connect(b"watch\n") as talker:
@@ -467,7 +475,7 @@ def test_a_script(stoker, refuses, make, words):
     refuses(f"big.script: .*{words}", "train", "tiny.json", "--script", "big.script")
 
 
-@limit("folders around the data's own, as unpacking leaves")
+@limit("wrapper folders around the data")
 def test_wrappers(stoker, capped, what):
     write_photos(stoker.folder.joinpath(*"a" * int(LIMITS[what]), "set"), 4)
     capped("check", "tiny.json", "--data", "a")
@@ -516,7 +524,7 @@ def test_the_list_of_experiments(stoker, capped, what):
     capped(script='expect "fits.json"\nexpect not "large.json"\n')
 
 
-@limit("settings at that view's prompt")
+@limit("settings at the Runs view's prompt")
 def test_settings_at_the_prompt(capped, what):
     settings = "seed=1 " * (int(LIMITS[what]) + 1)
     capped(script=f'key Enter\ntype "{settings}"\nkey Enter\nexpect "too many settings"\n')
@@ -532,7 +540,11 @@ STUDY = ("study", "tiny.json", "--out", "study")
             lambda: ("--vary", "optimizer.lr=0..1", "--trials", 101, "--seeds", 100),
             "that is",
         ),
-        ("varied keys", lambda: [f"--vary=paths.p{i}://=a,b" for i in range(33)], "keys|at most"),
+        (
+            "hyperparameters varied",
+            lambda: [f"--vary=paths.p{i}://=a,b" for i in range(33)],
+            "keys|at most",
+        ),
         ("a varied value", lambda: [f"--vary=data.mean=[{'0.5,' * 1100}0]"], "a value may"),
     ]
 )
