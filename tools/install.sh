@@ -16,7 +16,7 @@ test_packages=(
 )
 clang_packages=(clang libomp-dev)
 fuzz_packages=("${clang_packages[@]}" libclang-rt-dev libcmocka-dev llvm) # llvm names a report's lines
-packing_packages=(dpkg-dev lintian)
+packing_packages=(dpkg-dev lintian patchelf)
 chroot_packages=(debootstrap git)
 slurm_packages=(iproute2 munge slurm-wlm)
 pngsuite_packages=(libjxl-testdata libsixel-examples) # see tests/judges/images.py

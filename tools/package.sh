@@ -77,6 +77,7 @@ package_deb() {
     umask 022
     rm -rf "$tree" build/stoker_*.deb build/release/install_manifest.txt # which sudo may have left
     DESTDIR=$tree cmake --install build/release --prefix /usr --strip >/dev/null
+    find "$tree" -name libstoker-mpi.so -exec patchelf --remove-rpath {} + # Debian's MPI needs none
     mv "$tree"/usr/share/zsh/{site-functions,vendor-completions}
     mv "$tree"/usr/share/doc/stoker/{LICENSE,copyright}
     ln -s copyright "$tree/usr/share/doc/stoker/LICENSE" # which the README links to
