@@ -8,7 +8,8 @@ import rattler  # type: ignore[import-not-found]
 
 async def create(folder: str, packages: list[str], with_dependencies: bool) -> None:
     machine = rattler.VirtualPackage.detect()
-    records = await rattler.solve(["conda-forge"], packages, virtual_packages=machine)
+    specs = [rattler.MatchSpec(package, strict=False) for package in packages]
+    records = await rattler.solve(["conda-forge"], specs, virtual_packages=machine)
     names = {package.partition("=")[0] for package in packages}
     wanted = [it for it in records if with_dependencies or it.name.normalized in names]
     await rattler.install(wanted, folder, show_progress=False)
