@@ -30,7 +30,7 @@ from studying import RATES, Study
 EXAMPLES = {page.stem: examples(page) for page in PAGES}
 
 # Building and installing, which .ci/run and `./dev install-check` carry out.
-IS_BUILDING = re.compile(r"^(\./dev|cmake) ", re.M)
+IS_BUILDING = re.compile(r"^(\./dev|cmake|pip|tar|uv) ", re.M)
 
 
 def commands_of(page):
