@@ -16,7 +16,7 @@ static enum run_state print_standing(const char *folder)
     overview_read(folder, &overview);
     cli_print_line(stdout, "%s: %s at step %s of %s%s", folder, state_names[overview.state],
                    format_count(overview.step).text, format_count(overview.plan.total_steps).text,
-                   overview.is_live ? "; it goes on" : "");
+                   overview.is_live ? "; it continues" : "");
     return overview.state;
 }
 
@@ -26,7 +26,7 @@ static void print_study_standing(const char *folder)
     struct error err;
     if (study_open(&study, folder, &err) == STATUS_OK && study_look(&study, &err) == STATUS_OK)
         cli_print_line(stdout, "%s%s", results_heading(&study).text,
-                       study_count_workers(&study) > 0 ? "; it goes on" : "");
+                       study_count_workers(&study) > 0 ? "; it continues" : "");
     study_close(&study);
 }
 

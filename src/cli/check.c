@@ -257,7 +257,8 @@ const struct subcommand subcommand_check = {
     .name = "check",
     .operand = "EXP",
     .summary = "Check an experiment and its data, without training",
-    .details = "It [examines every image](data.md#the-doctor), and prints the layers, parameters, "
+    .details = "It [examines every image](data.md#checking-a-data-set), and prints the layers, "
+               "parameters, "
                "FLOPs and memory.",
     .options = EXPERIMENT_OPTIONS | OPTION_BIT(PREVIEW),
     .run = run,

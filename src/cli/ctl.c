@@ -137,7 +137,7 @@ const struct subcommand subcommand_ctl = {
     .operand = "RUN COMMAND...",
     .summary = "Send a command to a live run, and wait for its answer",
     .details = "It exits with status 2 if the command is refused. A study has [commands of its "
-               "own](studies.md#steering).",
+               "own](studies.md#controlling-a-running-study).",
     .options = OPTION_BIT(JSON),
     .run = run,
     .takes_more = true,

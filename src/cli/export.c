@@ -169,8 +169,10 @@ const struct subcommand subcommand_export = {
     .summary = "Export a model to -o FILE.onnx, FILE.safetensors or DIR/",
     .details =
         "[ONNX](compression.md#onnx) is for deployment, a safetensors file has PyTorch's parameter "
-        "names, and a [folder](models.md#exporting) can be loaded by timm or transformers. A "
-        "study's [trials](studies.md#exporting) are exported to FILE.csv, or to FILE.log for "
+        "names, and a [folder](models.md#exporting-to-timm-or-transformers) can be loaded by timm "
+        "or transformers. A "
+        "study's [trials](studies.md#exporting-to-csv-or-optuna) are exported to FILE.csv, or to "
+        "FILE.log for "
         "Optuna. An existing file is overwritten only if it is an earlier export.",
     .options = OPTION_BIT(OUTPUT) | OPTION_BIT(VARIANT) | OPTION_BIT(AUX) | OPTION_BIT(JSON),
     .run = run,

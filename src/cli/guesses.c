@@ -172,7 +172,7 @@ static void describe_adding(struct guesses_job *job)
     const struct {
         int count;
         const char *words;
-    } remarks[] = {{adding->unchecked, "of them by a guess that you have not looked at"},
+    } remarks[] = {{adding->unchecked, "of them with a predicted label that you have not reviewed"},
                    {adding->renamed, "of them renamed, since a name was taken"},
                    {adding->present, "more there already"},
                    {unsure, "left out as unsure"}};
@@ -180,7 +180,7 @@ static void describe_adding(struct guesses_job *job)
         if (remarks[i].count > 0)
             text_add_line(lines, "  %s %s", format_count(remarks[i].count).text, remarks[i].words);
     if (adding->new_classes.length > 0)
-        text_add_line(lines, "  new to it: %s", adding->new_classes.data);
+        text_add_line(lines, "  new classes: %s", adding->new_classes.data);
     const char *run = job->sorted.run;
     if (adding->copied + adding->present > 0)
         text_add_line(lines, "To continue training: stoker fork %s --data %s",

@@ -88,9 +88,10 @@ const struct subcommand subcommand_lr_find = {
     .name = "lr-find",
     .operand = "EXP",
     .summary = "Search for a learning rate",
-    .details = "It prints each batch or trial of the [search](training.md#searching-for-a-rate), "
-               "and writes no files. With `--json`, the suggested learning rate is in the field "
-               "`suggestion`, which is `null` if there is none.",
+    .details =
+        "It prints each batch or trial of the [search](training.md#finding-a-learning-rate), "
+        "and writes no files. With `--json`, the suggested learning rate is in the field "
+        "`suggestion`, which is `null` if there is none.",
     .options = EXPERIMENT_OPTIONS | OPTION_BIT(MODE),
     .run = run,
     .ranks = RANKS_LED,

@@ -74,7 +74,7 @@ static enum status leave_out_seen(struct dataset *dataset, enum split_kind kind,
     if (seen > 0)
         text_add_line(
             &dataset->warnings,
-            "%s of the %s %s images are also trained on, so they are not scored%s; one is %s",
+            "%s of the %s %s images are also trained on, so they are left out%s; one is %s",
             format_count(seen).text, format_count(total).text, split_names[kind],
             unseen.count ? "" : " and none is left",
             source_locate(split->source, &split->samples[unseen.count]).text);

@@ -125,7 +125,7 @@ void run_report_computed(struct run *run)
     if (!run->trainer->probe)
         return;
     warn_of_losses(run);
-    run_notice(run, NOTICE_INFO, "features: %s computed in this session%s",
+    run_notice(run, NOTICE_INFO, "features: %s computed in all%s",
                format_count(run->trainer->probe->computed).text,
                comm_ranks().count > 1 ? ", by rank 0" : "");
 }

@@ -241,7 +241,7 @@ static enum status on_leave(struct request request, struct error *err)
     if (run->paused && run->pause_lasts)
         return STATUS_OK;
     if (run->paused || !request.command->ticket)
-        run_notice(run, NOTICE_INFO, "the terminal has gone, and training goes on");
+        run_notice(run, NOTICE_INFO, "the terminal has gone, and training continues");
     if (run->paused)
         set_paused(run, false, 0);
     return STATUS_OK;

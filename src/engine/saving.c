@@ -175,7 +175,7 @@ enum status run_try_save(struct run *run, struct error *err)
     enum status status = run_save(run, false, err);
     if ((status != ERR_IO && status != ERR_MEMORY) || run->folder->is_gone)
         return status;
-    run_notice(run, NOTICE_WARNING, "step %" PRId64 " was not saved, and training goes on: %s",
+    run_notice(run, NOTICE_WARNING, "step %" PRId64 " was not saved, and training continues: %s",
                run_step(run), err->message);
     return STATUS_OK;
 }

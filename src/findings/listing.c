@@ -95,7 +95,7 @@ static void tell_of_leaks(struct leak_cost cost, enum split_kind kind, struct te
         text_printf(text, "Every %s image is a leak, so no true score can be had from them.\n",
                     split_names[kind]);
     else
-        text_printf(text, "A probe scores %.1f%% on %s, and %.1f%% without its %s %s.\n",
+        text_printf(text, "The linear probe scores %.1f%% on %s, and %.1f%% without its %s %s.\n",
                     100 * cost.with, split_names[kind], 100 * cost.without,
                     format_count(cost.leaked).text,
                     finding_kind_words[FINDING_LEAK][cost.leaked > 1]);

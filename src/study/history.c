@@ -132,7 +132,7 @@ static enum status read_start(struct record_in_hand *record, struct error *err)
     const struct study_setting *setting = study_setting_of(study, number);
     if (study->news)
         record->news = path_format("trial %d %s: %s, seed %" PRId64, number + 1,
-                                   trial->worker == UNSET ? "begins" : "goes on",
+                                   trial->worker == UNSET ? "begins" : "resumes",
                                    space_setting_words(&study->design.space, setting->values).text,
                                    study_seed_of(study, number));
     trial->resumed_at = json_number(record->json, "time", 0);
@@ -249,7 +249,7 @@ static enum status read_pause(struct record_in_hand *record, struct error *err)
 {
     (void)err;
     record->study->is_paused = string_equal(json_string(record->json, "type", ""), "pause");
-    record->news = path_format("the study %s", record->study->is_paused ? "is paused" : "goes on");
+    record->news = path_format("the study %s", record->study->is_paused ? "is paused" : "resumes");
     return STATUS_OK;
 }
 

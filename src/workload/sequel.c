@@ -349,7 +349,8 @@ static void describe_changes(const struct sequel *sequel, struct text *lines)
         text_add_line(lines, "the fixes are those in %s",
                       path_from_here(dataset->mending.table).text);
     if (dataset->is_held && changes->added > 0)
-        text_add_line(lines, "%s of the %s new images are held out, which makes %s to validate on",
+        text_add_line(lines,
+                      "%s of the %s new images go to the validation set, which makes %s in all",
                       format_count(changes->added_held).text, format_count(changes->added).text,
                       format_count(dataset->splits[SPLIT_VAL].count).text);
 }
@@ -363,7 +364,8 @@ void sequel_describe(const struct sequel *sequel, struct text *lines)
         text_add(lines, "nothing in the data has changed\n");
     if (!recipe->experiment)
         return;
-    text_add_line(lines, "it trains the %s weights of step %s for %s steps; a fresh run takes %s",
+    text_add_line(lines,
+                  "the fork trains the %s weights of step %s for %s steps; a fresh run takes %s",
                   sequel->state.latest.variant == VARIANT_EMA ? "EMA" : "raw",
                   format_count(sequel->state.step).text, format_count(recipe->steps).text,
                   format_count(recipe->fresh_steps).text);

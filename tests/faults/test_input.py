@@ -217,7 +217,7 @@ def test_a_disk_that_refuses_checkpoints(stoker, untouched):
         resource.setrlimit(resource.RLIMIT_FSIZE, (len(saved) // 2,) * 2)
 
     message = stoker("resume", "run", status=1, preexec_fn=limit_files).stderr
-    assert "step 10 was not saved, and training goes on" in message
+    assert "step 10 was not saved, and training continues" in message
     assert run.summary["step"] == STEPS
     assert sorted(path.name for path in run.checkpoints.iterdir()) == [
         "latest.safetensors",

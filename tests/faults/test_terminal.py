@@ -202,7 +202,7 @@ def test_ctrl_c_ends_a_viewer_and_not_the_run(stoker):
     terminal.send("\n")
     terminal.expect("TRAINING")
     terminal.send("\x03")
-    terminal.expect("it goes on")
+    terminal.expect("it continues")
     terminal.expect_restored()
     terminal.hang_up()
     assert stoker.json("ctl", "run", "status")["live"]

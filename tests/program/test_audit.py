@@ -81,7 +81,7 @@ def test_it_shares_its_features_with_the_probe_that_init_writes(stoker):
     assert stoker.json("audit", "experiment.json")["embedded"] == 0
     done = stoker("train", "--out", "run", *sets("data.augment=[]", "train.epochs=5"))
     assert stoker.run.experiment["model"]["tune"] == "head"
-    assert "features: 0 computed in this session" in done.stdout + done.stderr
+    assert "features: 0 computed in all" in done.stdout + done.stderr
     assert len(list(stoker.folder.glob(".cache/stoker/features/*"))) == 1
 
 

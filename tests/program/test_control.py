@@ -65,7 +65,7 @@ def test_a_script_attaches_with_all_history_holds_and_only_detaches(stoker, live
     at = stoker.json("ctl", "run", "pause")["step"] + 500
     script = 'expect "PAUSED"\nkey z\nkey Home\nexpect "step 1  loss"\nkey Esc\nkey p\n'
     script += f"wait step {at}\n{command('set optimizer.lr 0.003')}wait event command"
-    assert "it goes on" in stoker("attach", "run", script=script).stdout
+    assert "it continues" in stoker("attach", "run", script=script).stdout
     live.wait_for_step(at + 5)
     assert live.experiment["steering"][0]["step"] == at
     assert "line 1" in stoker("attach", "run", script='expect "Unicorn"', status=1).stderr

@@ -59,7 +59,7 @@ def test_from_new_photos_to_the_next_run(stoker):
     keys = go_to(stoker, "dg.png") + "cdusk/" + go_to(stoker, "l.png") + "x"
     said = obey(stoker, review(stoker, keys + go_to(stoker, "g.png") + "rli/"))
     assert "Copied 4 images into photos" in said
-    assert "new to it: dusk" in said
+    assert "new classes: dusk" in said
     added = {p: b for p, b in contents_of(stoker.folder / "photos").items() if photos.get(p) != b}
     assert not added.keys() & photos.keys()
     assert not any(path.is_symlink() for path in added)
@@ -215,7 +215,7 @@ def test_a_class_goes_to_its_folder_in_another_case(stoker, has_both):
     stoker(*SORT)
     (stoker.folder / "photos/light").rename(stoker.folder / "photos/Light")
     said = stoker("audit", "sorted", "--add-to", "photos").stdout
-    assert ("new to it: light" in said) == (stoker.folder / "photos/light").exists() == has_both
+    assert ("new classes: light" in said) == (stoker.folder / "photos/light").exists() == has_both
     assert (stoker.folder / "photos/Light/l.png").exists() != has_both
     assert not stoker("audit", "sorted", "--add-to", "photos").stderr
 

@@ -45,7 +45,7 @@ static void write_row(const struct holding *holding, struct text *text)
 static void write_table(const struct stock *stock, struct text *text)
 {
     struct holding total = total_of(stock);
-    text_add_line(text, "%9s %9s", "takes", "can go");
+    text_add_line(text, "%9s %9s", "size", "can free");
     for (size_t i = 0; i < stock->count; i++)
         write_row(&stock->items[i], text);
     write_row(&total, text);

@@ -103,7 +103,7 @@ static void tell_ending(const struct eval_queue *queue)
     overview_read(queue->run, &overview);
     if (overview.state != STATE_DONE)
         cli_print_line(stderr,
-                       "stoker: the run is %s at step %lld of %lld; when it goes on, watch it with "
+                       "stoker: the run is %s at step %lld of %lld; when it resumes, watch it with "
                        "--from-step %lld",
                        state_names[overview.state], (long long)overview.step,
                        (long long)overview.plan.total_steps,

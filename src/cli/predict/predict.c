@@ -259,7 +259,7 @@ const struct subcommand subcommand_predict = {
     .operand = "MODEL IMAGE...",
     .summary = "Classify images, or folders of them",
     .details = "Folders are searched recursively. `-o FILE.csv` writes the predictions as a "
-               "[table](predicting.md#a-table) instead of printing them. Only the "
+               "[table](predicting.md#writing-a-csv-file) instead of printing them. Only the "
                "[model](weights.md#using-a-trained-model) is needed, not its experiment file or "
                "training data.",
     .options = OPTION_BIT(SET) | OPTION_BIT(DEVICE) | OPTION_BIT(VARIANT) | OPTION_BIT(AUX) |

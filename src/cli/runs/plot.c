@@ -57,7 +57,8 @@ const struct subcommand subcommand_plot = {
     .name = "plot",
     .operand = "RUN...",
     .summary = "Plot training curves to -o FILE.png",
-    .details = "It can [plot any metric](comparing.md#charts) that the runs recorded.",
+    .details =
+        "It can [plot any metric](comparing.md#plotting-training-curves) that the runs recorded.",
     .options = OPTION_BIT(OUTPUT) | OPTION_BIT(CHARTS) | OPTION_BIT(LOG_SCALE),
     .run = run,
     .takes_more = true,

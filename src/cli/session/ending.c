@@ -119,7 +119,7 @@ void session_report_detached(const struct session *session, const char *folder)
         cli_emit(&text, EXIT_DONE);
         return;
     }
-    cli_print_line(stdout, "%s: training goes on in process %d", *folder ? folder : "stoker",
+    cli_print_line(stdout, "%s: training continues in process %d", *folder ? folder : "stoker",
                    getpid());
     if (!*folder) {
         cli_print_line(stdout, "  %-9skill %d", "stop", getpid());

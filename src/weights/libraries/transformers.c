@@ -106,8 +106,9 @@ static enum status refuse_type(const char *name, struct error *err)
     struct text known = {0};
     for (int i = 0; i < COUNT_OF(types); i++)
         text_add_item(&known, ", ", types[i].name);
-    error_format(err, ERR_INPUT, "unknown model_type \"%.60s\"; of transformers', Stoker has %s",
-                 name, text_string(&known));
+    error_format(err, ERR_INPUT,
+                 "unknown model_type \"%.60s\"; the supported types of transformers are %s", name,
+                 text_string(&known));
     text_free(&known);
     return ERR_INPUT;
 }

@@ -79,7 +79,7 @@ static enum status choose_dinov2(struct chooser chooser)
     if (!chooser.plan->design->is_probe)
         return because(chooser, "there are images and time enough for all its layers to learn");
     if (chooser.facts->images < designs[DESIGN_TUNED_VIT].fewest_images)
-        return because(chooser, "with so few images, its features are best left as they are");
+        return because(chooser, "with so few images, fine-tuning would overfit");
     return because(chooser, "there is no time to fine-tune it, and a probe reads each image once");
 }
 
