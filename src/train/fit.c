@@ -37,7 +37,10 @@ static enum status advise(struct trainer_parts parts, double most, struct error 
 
 enum status fit_advise(struct trainer_parts parts, struct error *err)
 {
-    return advise(parts, parts.experiment->train.batch_size - 1, err);
+    int batch_size = parts.experiment->train.batch_size;
+    if (part_fits(parts, howmany(batch_size, parts.experiment->train.accumulate)))
+        return err->status; /* so something else has taken the memory */
+    return advise(parts, batch_size - 1, err);
 }
 
 enum status fit_check(const struct trainer *trainer, struct error *err)

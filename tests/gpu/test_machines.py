@@ -88,7 +88,9 @@ def test_too_little_memory_names_a_batch_that_fits(stoker, batch, says):
 
 def test_memory_that_another_process_takes(stoker):
     stoker.environment["SIM_STOLEN"] = "80e9"
-    assert "--device cpu" in stoker("train", "tiny.json", status=1).stderr
+    said = stoker("train", "tiny.json", status=1).stderr
+    assert "--device cpu" in said
+    assert "would fit" not in said
 
 
 def use_altered_module(stoker, old, new):

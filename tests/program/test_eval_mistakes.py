@@ -112,7 +112,7 @@ def test_names_are_listed_as_text_and_a_perfect_model_says_so(stoker):
     words = ("eval", "run", "--data", "other", "--mistakes")
     assert stoker(*words).stdout.endswith("other/dark/a\\x1b[2J\\xff.png\n")
     assert len(stoker.json(*words)["mistakes"]) == 1
-    stoker(*words, script='expect not "is gone"\nkey g\nexpect "speak"')
+    stoker(*words, script='expect not "is gone"\nkey g\nexpect "regions support"')
 
 
 def test_what_cannot_be_done_is_refused(stoker, untouched):

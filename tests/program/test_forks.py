@@ -76,7 +76,7 @@ def test_it_says_what_changed_and_takes_a_quarter_of_the_steps(stoker):
     add(stoker, "bee", range(20, 30))
     before = contents_of(parent.path)
     said = "new class: asp; lost class: cow; 30 images added, 21 removed, 1 relabelled, 1 edited, "
-    said += "1 moved\n6 of the 30 new images are held out"
+    said += "1 moved\n6 of the 30 new images go to the validation set"
     assert said in stoker("fork", "run", "--data", "photos", "--dry-run").stdout
     assert said in stoker("fork", "run", "--data", "photos", "--out", "told").stdout
     lineage = stoker.json("fork", "run", "--data", "photos", "--out", "child")["fork"]

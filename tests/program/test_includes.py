@@ -22,7 +22,7 @@ def test_the_tree_is_sound():
         ("src/graph/plan.c", '"backends/cpu/cpu.h"', "graph does not use cpu"),
         ("src/base/text.c", '"../protocol/event.h"', "no part's header"),
         ("src/engine/loop.c", "<curses.h>", "belongs in ui"),
-        ("ui/views/runs.c", "<spawn.h>", "belongs in src/remote"),
+        ("ui/views/runs.c", "<spawn.h>", "belongs in src/proof or src/remote"),
         ("src/train/store.c", "<oneapi/dnnl/dnnl.h>", "belongs in src/backends"),
         ("src/stray.c", "<stdio.h>", "belongs to no part"),
     ],

@@ -359,7 +359,7 @@ def test_a_photo_that_changes_under_a_live_run_spoils_no_other(stoker, is_delete
     photo = stoker.folder / "photos/0/2.png"
     photo.unlink() if is_deleted else write_picture(photo, 1000)
     terminal.send("p")
-    wait_until(lambda: terminal.text() and "this session" in log(stoker.run), "its end")
+    wait_until(lambda: terminal.text() and "computed in all" in log(stoker.run), "its end")
     terminal.hang_up()
     assert stoker.run.summary["state"] == ("failed" if is_deleted else "done")
     assert not is_deleted or "0/2.png" in stoker.run.summary["error"]

@@ -148,6 +148,29 @@ static void close_backend(struct backend *backend)
     free(cuda);
 }
 
+/* Every rank must have room for the one plan. */
+static void share_least_memory(struct backend *backend)
+{
+    enum { UNIT = 1 << 20 }; /* of which a float counts exactly */
+    for (int rank = 0; rank < backend->peers.count; rank++) {
+        size_t units = rank == backend->peers.rank ? backend->available_bytes / UNIT : 0;
+        float theirs = (float)units;
+        backend->peers.sum(&theirs, 1);
+        backend->available_bytes = MIN(backend->available_bytes, (size_t)theirs * UNIT);
+    }
+}
+
+/* What memory is left is known only once NCCL's first sums are done. */
+static enum status join(struct backend *backend, struct error *err)
+{
+    struct cuda_backend *cuda = cuda_of(backend);
+    TRY(nccl_join(backend, err));
+    enum status status = cuda_wait(cuda, NULL, "meeting the other ranks", err);
+    TRY(backend->peers.agree(status == STATUS_OK ? cuda_measure_memory(cuda, err) : status, err));
+    share_least_memory(backend);
+    return STATUS_OK;
+}
+
 static const struct backend_api api = {
     .close = close_backend,
     .memory = &cuda_memory,
@@ -161,7 +184,7 @@ static const struct backend_api api = {
     .list_engines = list_engines,
     .prepare_engine = prepare_engine,
     .time = cuda_time,
-    .join = nccl_join,
+    .join = join,
     .read_usage = read_usage,
 };
 

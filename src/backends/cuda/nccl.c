@@ -128,20 +128,7 @@ static enum status warm_up(struct cuda_backend *cuda, struct error *err)
 {
     for (size_t count = CUBLAS_WORKSPACE_BYTES / sizeof(float); count > 0; count /= 64)
         TRY(sum(cuda, cuda->cublas_workspace, count, false, err));
-    TRY(cuda_wait(cuda, NULL, "meeting the other ranks", err));
-    return cuda_measure_memory(cuda, err);
-}
-
-/* Every rank must have room for the one plan. */
-static void share_least_memory(struct backend *backend)
-{
-    enum { UNIT = 1 << 20 }; /* of which a float counts exactly */
-    for (int rank = 0; rank < backend->peers.count; rank++) {
-        size_t units = rank == backend->peers.rank ? backend->available_bytes / UNIT : 0;
-        float theirs = (float)units;
-        backend->peers.sum(&theirs, 1);
-        backend->available_bytes = MIN(backend->available_bytes, (size_t)theirs * UNIT);
-    }
+    return STATUS_OK;
 }
 
 enum status nccl_join(struct backend *backend, struct error *err)
@@ -154,9 +141,7 @@ enum status nccl_join(struct backend *backend, struct error *err)
     peers->broadcast(&nccl->id, sizeof nccl->id);
     TRY(peers->agree(
         check(nccl, nccl->start(&nccl->group, peers->count, nccl->id, peers->rank), err), err));
-    TRY(peers->agree(warm_up(cuda, err), err));
-    share_least_memory(backend);
-    return STATUS_OK;
+    return peers->agree(warm_up(cuda, err), err);
 }
 
 enum status nccl_sum(const struct cuda_backend *cuda, const struct call *call, struct error *err)
