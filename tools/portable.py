@@ -17,9 +17,15 @@ LOADED_BY_NAME = ["libcurl.so.4"]
 USERS_OWN = ["libmpi.so.40"]  # it must be the launcher's
 TERMINALS = re.compile(
     "alacritty|ansi$|contour|dumb|eterm|foot|ghostty|gnome|iterm|kitty|konsole|linux|mintty|mlterm|"
-    "ms-terminal|nsterm|putty|rio|rxvt|screen|st$|st-|tmux|vt100|vt220|vte|wezterm|xterm",
+    "ms-terminal|nsterm|putty|rio|rxvt|screen|st$|st-|tmux|vt[12]|vte|wezterm|xterm",
     re.IGNORECASE,
 )
+LICENCES_HEADING = """\
+Stoker comes with these packages, as conda-forge built them. Each one's recipe, at
+https://github.com/conda-forge, names its source. Stoker is based in part on the work of the
+FreeType Team (https://freetype.org), and of the Independent JPEG Group.
+
+"""
 SUMMARY = "A terminal workbench for training image models"
 
 
@@ -48,14 +54,22 @@ def copy_libraries(tree: Path, environment: Path) -> list[Path]:
 
 
 def copy_terminal_descriptions(tree: Path, environment: Path) -> None:
-    """Those of today's terminals, of which two set TERM to a name that ncurses lacks."""
+    """Those of today's terminals, some of which set TERM to a name that ncurses lacks."""
     found = {file.name: file for file in (environment / "share/terminfo").glob("*/*")}
     found |= {f"xterm-{name}": found[name] for name in ["ghostty", "kitty"]}
+    found |= {f"rxvt-unicode{end}": found[f"rxvt{end}"] for end in ["", "-256color"]}
     for name, file in found.items():
         if TERMINALS.match(name) and "+" not in name:
             folder = tree / f"share/stoker/terminfo/{ord(name[0]):02x}"
             folder.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(file, folder / name)
+
+
+def forget_environment(binary: Path, environment: Path) -> None:
+    """Libraries look there for settings and plug-ins, and on another machine anyone might own that
+    path. Nobody can own one under /dev/null."""
+    for path in bytes(environment), bytes(environment.resolve()):
+        binary.write_bytes(binary.read_bytes().replace(path, b"/dev/null/".ljust(len(path), b"_")))
 
 
 def make_relocatable(binary: Path, search_path: str) -> None:
@@ -68,18 +82,25 @@ def make_relocatable(binary: Path, search_path: str) -> None:
 
 
 def copy_licences(tree: Path, environment: Path, used: list[Path]) -> None:
+    """A package whose text is not found is an error."""
+    records = (environment / "conda-meta").glob("*.json")
+    packages = {it["name"]: it for it in (json.loads(record.read_text()) for record in records)}
+
+    def texts_of(name: str) -> Path:
+        return Path(packages[name]["extracted_package_dir"]) / "info/licenses"
+
     folder = tree / "share/doc/stoker/licences"
-    folder.mkdir()
-    files, lines = {str(file.relative_to(environment)) for file in used}, []
-    for record in sorted((environment / "conda-meta").glob("*.json")):
-        package = json.loads(record.read_text())
-        if files.intersection(package["files"]):
-            lines.append(f"{package['name']} {package['version']}: {package['license']}\n")
-            texts = Path(package["extracted_package_dir"]) / "info/licenses"
-            if texts.is_dir():
-                shutil.copytree(texts, folder / package["name"])
-    heading = "Stoker comes with these packages, as conda-forge built them from their sources.\n\n"
-    (folder / "README.txt").write_text(heading + "".join(lines))
+    files, lines = {str(file.resolve().relative_to(environment.resolve())) for file in used}, []
+    for name, package in sorted(packages.items()):
+        if not files.intersection(package["files"]):
+            continue
+        lines.append(f"{name} {package['version']}: {package['license']}\n")
+        if "GCC-exception" in package["license"]:  # their packages have only the exception's text
+            shutil.copytree(environment / "share/licenses/gcc", folder / name)
+            shutil.copy(texts_of("binutils_impl_linux-64") / "COPYING3", folder / name)
+        else:
+            shutil.copytree(texts_of(re.sub("libfreetype6?", "freetype", name)), folder / name)
+    (folder / "README.txt").write_text(LICENCES_HEADING + "".join(lines))
 
 
 def make_wheel(tree: Path, version: str, folder: Path) -> None:
@@ -91,7 +112,7 @@ def make_wheel(tree: Path, version: str, folder: Path) -> None:
     about.mkdir()
     (about / "METADATA").write_text(
         f"Metadata-Version: 2.1\nName: stoker\nVersion: {version}\n"
-        f"Summary: {SUMMARY}\nLicense: MIT\n"
+        f"Summary: {SUMMARY}\nLicense: MIT, with the libraries of share/doc/stoker/licences\n"
     )
     tag = f"py3-none-manylinux_{GLIBC[0]}_{GLIBC[1]}_x86_64"
     (about / "WHEEL").write_text(
@@ -106,13 +127,14 @@ def main(tree: Path, environment: Path, version: str, folder: Path) -> None:
     copy_terminal_descriptions(tree, environment)
     runtime = (environment / "targets/x86_64-linux/lib/libcudart_static.a").resolve(strict=True)
     copy_licences(tree, environment, [*copy_libraries(tree, environment), font, runtime])
-    make_relocatable(tree / "bin/stoker", "$ORIGIN/../lib/stoker")
-    for library in (tree / "lib/stoker").iterdir():
-        make_relocatable(library, "$ORIGIN")
+    for binary in [tree / "bin/stoker", *(tree / "lib/stoker").iterdir()]:
+        make_relocatable(binary, "$ORIGIN/../lib/stoker")
+        forget_environment(binary, environment)
+    output_of("chmod", "--recursive", "go-w,g-s", tree)
     tarball = folder / f"{tree.name}-linux-x86_64.tar.gz"
     output_of("tar", "-czf", tarball, "--owner=0", "--group=0", "-C", tree.parent, tree.name)
     make_wheel(tree, version, folder)
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]), Path(sys.argv[2]).resolve(), sys.argv[3], Path(sys.argv[4]))
+    main(Path(sys.argv[1]), Path(sys.argv[2]), sys.argv[3], Path(sys.argv[4]))

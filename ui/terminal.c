@@ -25,9 +25,14 @@ bool terminal_is_foreground(void)
 bool ui_has_terminal(void)
 {
     int found;
-    if (!isatty(STDIN_FILENO) || !isatty(STDOUT_FILENO) || !terminal_is_foreground() ||
-        setupterm(NULL, STDOUT_FILENO, &found) != OK)
+    if (!isatty(STDIN_FILENO) || !isatty(STDOUT_FILENO) || !terminal_is_foreground())
         return false;
+    if (setupterm(NULL, STDOUT_FILENO, &found) != OK) {
+        fputs("stoker: warning: TERM names no known terminal, so the workbench cannot open; try "
+              "TERM=xterm-256color\n",
+              stderr);
+        return false;
+    }
     bool can_draw = cursor_address != NULL;
     del_curterm(cur_term);
     return can_draw;

@@ -167,7 +167,7 @@ static void write_words(const struct checkup *checkup, struct text *text)
         text_printf(text, "aux %d       %s, with %s parameters\n", i,
                     model_name(workload->models[i]),
                     format_count((int64_t)workload->models[i]->parameter_count).text);
-    text_printf(text, "FLOPs       %s %s forward, %s a training step\n",
+    text_printf(text, "FLOPs       %s forward for %s, %s for a training step\n",
                 format_short(forward_flops(workload->models[0])).text, dataset->medium->one_sample,
                 format_short(trainer_flops(trainer)).text);
     text_printf(text, "memory      %s at batch %d, on %s in %s\n",

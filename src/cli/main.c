@@ -69,7 +69,10 @@ static void limit_spinning(char **words)
 static void use_own_terminal_descriptions(void)
 {
     struct path folder = path_folder(system_program().text);
-    setenv("TERMINFO_DIRS", path_join(folder.text, "../share/stoker/terminfo").text, true);
+    const char *others = getenv("TERMINFO_DIRS");
+    setenv("TERMINFO_DIRS",
+           path_format("%s/../share/stoker/terminfo:%s", folder.text, others ? others : "").text,
+           true);
 }
 
 int main(int count, char **words)

@@ -114,7 +114,7 @@ void findings_write_summary(const struct findings *findings, struct text *text)
     }
     text_printf(text, "In %s images: %s.\n",
                 format_count(dataset_image_count(findings->dataset)).text,
-                counts.length ? counts.data : "nothing that is worth a look");
+                counts.length ? counts.data : "no problems found");
     text->failed |= counts.failed;
     text_free(&counts);
     if (findings->settled > 0)

@@ -95,5 +95,5 @@ enum status gpu_open(int device, int threads, struct backend **out, struct error
     *out = NULL;
     if (open_module(device, threads, out, &cause) == STATUS_OK)
         return STATUS_OK;
-    return error_set(err, ERR_INPUT, "%s; or use --device cpu", cause.message);
+    return error_set(err, ERR_INPUT, "%s. To use the CPU, add --device cpu", cause.message);
 }

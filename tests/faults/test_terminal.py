@@ -162,6 +162,7 @@ def test_a_terminal_that_cannot_draw_gets_plain_lines(stoker, name):
     terminal.expect_exit(0)
     assert b"epoch 4/4" in terminal.output
     assert b"\x1b" not in terminal.output
+    assert (b"try TERM=xterm-256color" in terminal.output) == (name != "dumb")
 
 
 def test_ascii_and_no_colour(stoker):

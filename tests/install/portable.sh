@@ -14,8 +14,10 @@ tar --extract --file /srv/stoker-*.tar.gz
 mv stoker-* 'another place'
 try 'another place/bin/stoker' tarball
 for module in 'another place'/lib/stoker/libstoker-{cuda,mpi}.so; do
-    [[ -f $module && -z $(ldd "$module" | awk '/not found/ && !/libmpi/') ]]
+    ldd --function-relocs "$module" >needs 2>&1 # they may lack only what is the user's to bring
+    [[ -z $(awk '/not found|undefined symbol/ && !/libmpi|MPI_|ompi_|cudnn|cublas/' needs) ]]
 done
+[[ -z $(grep --recursive --files-with-matches stoker-dev/portable 'another place'/{bin,lib}) ]]
 TERM=xterm-kitty script --quiet --return --command "'another place/bin/stoker' demo --stop-at 5 --out shown" screen \
     < <(sleep 5 && echo q) >/dev/null
 grep --text --quiet Accuracy screen
@@ -23,7 +25,7 @@ grep --text --quiet Accuracy screen
 mkdir served
 'another place/bin/stoker' export tarball -o served/weights.safetensors
 python3 -m http.server --bind 127.0.0.1 --directory served 8765 &
-until (: </dev/tcp/127.0.0.1/8765); do sleep 0.2; done
+timeout 60 bash -c 'until (: </dev/tcp/127.0.0.1/8765); do sleep 0.2; done'
 'another place/bin/stoker' demo --stop-at 5 --set model.weights=http://127.0.0.1:8765/weights.safetensors
 
 /srv/glibc-2.28/ld-linux-x86-64.so.2 --library-path /srv/glibc-2.28 'another place/bin/stoker' demo --stop-at 5
