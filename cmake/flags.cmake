@@ -28,6 +28,9 @@ options_for(CUDA -Wno-deprecated-gpu-targets) # the V100 is wanted
 options_for(C -ffile-prefix-map=${PROJECT_SOURCE_DIR}=.)
 add_link_options(LINKER:--build-id)
 
+# So that LD_LIBRARY_PATH comes first, with conda's compiler as with Debian's.
+add_link_options(LINKER:--enable-new-dtags)
+
 options_for(C,CXX
     -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wdouble-promotion -Wformat=2 -Wundef -Wvla
     -Wcast-qual -Wwrite-strings

@@ -1,7 +1,7 @@
 # Each test_*.c in unit/, conformance/ and faults/ is one program. The tests that drive the whole program
 # are pytest's, and `./dev test` runs both.
 stoker_library(cmocka cmocka.h cmocka)
-add_compile_definitions(CMOCKA_DISABLE_DEPRECATION_WARNINGS) # its 2.0 renames what 1.1 has
+add_compile_options(-Wno-deprecated-declarations) # cmocka 2 renames some of what its 1.1 has
 
 file(GLOB support_sources CONFIGURE_DEPENDS support/*.c)
 add_library(support STATIC ${support_sources})

@@ -31,6 +31,8 @@ static enum status explain(zip_error_t *error, struct error *err)
         return error_memory(err);
     if (code == ZIP_ER_NOZIP)
         return error_set(err, ERR_INPUT, "truncated: a ZIP archive that lacks its end");
+    if (code == ZIP_ER_INCONS) /* which a newer libzip also says of a cut in the last bytes */
+        return error_set(err, ERR_INPUT, "truncated or damaged: %s", zip_error_strerror(error));
     if (code == ZIP_ER_READ)
         return error_set(err, ERR_IO, "cannot read: %s", zip_error_strerror(error));
     return error_set(err, ERR_INPUT, "damaged: %s", zip_error_strerror(error));
