@@ -180,9 +180,17 @@ void schema_write_reference(struct text *text)
     struct sections all = {0};
     collect(&experiment_section, &all);
 
-    text_add(text, "# Experiment keys\n\nWritten by `stoker schema --markdown`. A default of "
-                   "`null` means that the key is not set; its description says what happens then. "
-                   "Some keys can be changed during training, with the command `set`.\n");
+    text_add(
+        text,
+        "# Experiment keys\n\nThis page, which `stoker schema --markdown` writes, lists every key "
+        "of an "
+        "[experiment file](experiments.md). You can also give any of them with `--set`. Stoker "
+        "checks each value:\n\n"
+        "```text\n$ stoker check shapes --set optimizer.lr=-1\n"
+        "stoker: shapes (with --set): optimizer.lr: -1 is not a number from 0 to 1e+38\n```\n\n"
+        "A default of `null` means that the key is not set; its description says what happens "
+        "then. "
+        "Some keys can be changed during training, with the command `set`.\n");
     for (int i = 0; i < all.count; i++) {
         const struct section *section = all.items[i];
         text_printf(text, "\n## %s\n", section->name);

@@ -122,14 +122,15 @@ def test_clients_that_stall_or_babble_harm_nothing(stoker, live):
 def test_another_user_is_not_served(stoker, live):
     if os.geteuid() != 0:
         pytest.skip("it takes root to be another user")
-    code = "import socket, sys; s = socket.socket(socket.AF_UNIX); s.connect('\\0' + sys.argv[1]); "
+    code = "import os, socket, sys; os.setuid(int(sys.argv[2])); "
+    code += "s = socket.socket(socket.AF_UNIX); s.connect('\\0' + sys.argv[1]); "
     code += "s.sendall(b'pause\\n'); assert s.recv(9)"
     words = [sys.executable, "-c", code, live.address()[1:]]
     options = {"cwd": "/", "capture_output": True, "text": True}
-    stranger = subprocess.run(words, user=65534, check=False, **options)
+    stranger = subprocess.run([*words, "65534"], check=False, **options)
     assert re.search("AssertionError|ConnectionResetError|BrokenPipeError", stranger.stderr)
     assert not live.records("command")
-    subprocess.run(words, check=True, **options)
+    subprocess.run([*words, "0"], check=True, **options)
 
 
 def test_a_long_path_is_no_matter_and_a_copy_is_not_the_run(stoker):

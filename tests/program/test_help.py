@@ -33,6 +33,11 @@ def test_a_reference_page_is_current(stoker, page, command):
     assert stoker(command, "--markdown").stdout == text, "`./dev fixtures` writes it again"
 
 
+def test_the_example_of_the_keys_is_real(stoker):
+    said = stoker("check", "shapes", "--set", "optimizer.lr=-1", status=2).stderr
+    assert f"optimizer.lr=-1\n{said}```" in (ROOT / "docs/experiment-keys.md").read_text()
+
+
 def test_help_is_plain_and_fits_80_columns(stoker):
     for words in [["help"]] + [["help", command] for command in commands_of(stoker)]:
         text = stoker(*words).stdout

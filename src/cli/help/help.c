@@ -53,20 +53,24 @@ int help_print_overview(const struct subcommand *const *subcommands)
     return cli_emit(&page.text, EXIT_DONE);
 }
 
+void help_add_subcommand(struct page *page, const struct subcommand *subcommand)
+{
+    const char *operand = subcommand->operand ? subcommand->operand : "";
+    text_printf(&page->text, "usage: stoker %s%s%s%s[OPTIONS]\n\n%s.\n", subcommand->name,
+                *subcommand->name ? " " : "", operand, *operand ? " " : "", subcommand->summary);
+    if (subcommand->details)
+        page_paragraph(page, subcommand->details);
+    if (strstr(operand, "COMMAND"))
+        help_add_engine_commands(page);
+    page_list(page, "option", "meaning");
+    for (int id = 0; id < OPTION_COUNT; id++)
+        if (option_applies(subcommand, id))
+            page_entry(page, help_term(options[id].name, options[id].value).text, options[id].help);
+}
+
 int help_print(const struct subcommand *subcommand)
 {
     struct page page = {0};
-    const char *operand = subcommand->operand ? subcommand->operand : "";
-    text_printf(&page.text, "usage: stoker %s%s%s%s[OPTIONS]\n\n%s.\n", subcommand->name,
-                *subcommand->name ? " " : "", operand, *operand ? " " : "", subcommand->summary);
-    if (subcommand->details)
-        page_paragraph(&page, subcommand->details);
-    if (strstr(operand, "COMMAND"))
-        help_add_engine_commands(&page);
-    page_list(&page, "option", "meaning");
-    for (int id = 0; id < OPTION_COUNT; id++)
-        if (option_applies(subcommand, id))
-            page_entry(&page, help_term(options[id].name, options[id].value).text,
-                       options[id].help);
+    help_add_subcommand(&page, subcommand);
     return cli_emit(&page.text, EXIT_DONE);
 }

@@ -13,6 +13,7 @@ int help_print_manual(const struct subcommand *const *subcommands, const struct 
 int help_print_completion(const struct subcommand *const *subcommands, const char *shell);
 
 /* The parts that --help and the manual share. */
+void help_add_subcommand(struct page *page, const struct subcommand *subcommand);
 void help_add_operands(struct page *page);
 void help_add_engine_commands(struct page *page);
 

@@ -127,6 +127,20 @@ static void end_man_page(struct page *page)
     page_entry(page, "`share/stoker/experiment.schema.json`", "Their JSON Schema, for editors.");
 }
 
+static void begin_markdown(struct page *page, const struct subcommand *const *subcommands)
+{
+    struct page example = {0};
+    for (; *subcommands; subcommands++)
+        if (string_equal((*subcommands)->name, "runs"))
+            help_add_subcommand(&example, *subcommands);
+    text_printf(&page->text,
+                "# Commands\n\nThis page, which `stoker manual --markdown` writes, lists every "
+                "command and option. In a terminal, `stoker help` describes one command:\n\n"
+                "```text\n$ stoker help runs\n%s```\n",
+                text_string(&example.text));
+    text_free(&example.text);
+}
+
 int help_print_manual(const struct subcommand *const *subcommands, const struct subcommand *bare,
                       enum markup markup)
 {
@@ -134,7 +148,7 @@ int help_print_manual(const struct subcommand *const *subcommands, const struct 
     if (page.markup == MARKUP_ROFF)
         begin_man_page(&page);
     else
-        text_add(&page.text, "# Commands\n\nWritten by `stoker manual --markdown`.\n");
+        begin_markdown(&page, subcommands);
     add_usage(&page, subcommands, bare);
     page_heading(&page, "Engine commands");
     page_paragraph(
