@@ -128,7 +128,7 @@ def main(tree: Path, environment: Path, version: str, folder: Path) -> None:
     runtime = (environment / "targets/x86_64-linux/lib/libcudart_static.a").resolve(strict=True)
     copy_licences(tree, environment, [*copy_libraries(tree, environment), font, runtime])
     for binary in [tree / "bin/stoker", *(tree / "lib/stoker").iterdir()]:
-        make_relocatable(binary, "$ORIGIN/../lib/stoker")
+        make_relocatable(binary, "$ORIGIN/../lib/stoker" if binary.name == "stoker" else "$ORIGIN")
         forget_environment(binary, environment)
     output_of("chmod", "--recursive", "go-w,g-s", tree)
     tarball = folder / f"{tree.name}-linux-x86_64.tar.gz"
