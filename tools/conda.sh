@@ -1,4 +1,4 @@
-# shellcheck shell=bash disable=SC2154 # tools/install.sh sources this
+# shellcheck shell=bash disable=SC2034,SC2154 # tools/install.sh sources this
 # Dependencies from conda-forge, for those who have no root, and for packages that must run anywhere.
 
 # Whatever is built with this sysroot needs no glibc later than 2.28.

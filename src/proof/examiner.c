@@ -156,7 +156,7 @@ static enum status start(struct examiner *examiner, struct error *err)
         examiner->process = 0;
         return error_set(err, ERR_IO, "cannot start a process to check it: %s", strerror(failure));
     }
-    struct reply greeting;
+    struct reply greeting = {0};
     TRY(await(examiner, &greeting, err));
     if (greeting.is_lost && examiner->has_no_stand_in)
         return error_set(err, ERR_IO, "%s", greeting.error.message);

@@ -17,7 +17,7 @@ for module in 'another place'/lib/stoker/libstoker-{cuda,mpi}.so; do
     ldd --function-relocs "$module" >needs 2>&1 # they may lack only what is the user's to bring
     [[ -z $(awk '/not found|undefined symbol/ && !/libmpi|MPI_|ompi_|cudnn|cublas/' needs) ]]
 done
-[[ -z $(grep --recursive --files-with-matches stoker-dev/portable 'another place'/{bin,lib}) ]]
+if grep --recursive stoker-dev/portable 'another place'/{bin,lib}; then exit 1; fi # the builder's path
 TERM=xterm-kitty script --quiet --return --command "'another place/bin/stoker' demo --stop-at 5 --out shown" screen \
     < <(sleep 5 && echo q) >/dev/null
 grep --text --quiet Accuracy screen

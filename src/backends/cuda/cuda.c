@@ -127,11 +127,8 @@ static bool read_usage(struct backend *backend, struct gpu_usage *usage)
     return nvml != NULL;
 }
 
-static void close_backend(struct backend *backend)
+static void release_device(struct cuda_backend *cuda)
 {
-    struct cuda_backend *cuda = cuda_of(backend);
-    if (cuda->stuck.status != STATUS_OK)
-        return;
     nccl_leave(cuda->nccl);
     nvml_close(cuda->nvml);
     cuda_attention_free_all(cuda);
@@ -145,6 +142,13 @@ static void close_backend(struct backend *backend)
         cudaStreamDestroy(cuda->inbound);
     if (cuda->stream)
         cudaStreamDestroy(cuda->stream);
+}
+
+static void close_backend(struct backend *backend)
+{
+    struct cuda_backend *cuda = cuda_of(backend);
+    if (cuda->stuck.status == STATUS_OK)
+        release_device(cuda);
     free(cuda);
 }
 

@@ -26,7 +26,7 @@ double milliseconds_of(int64_t engine)
 } // namespace
 
 sim::work sim::by_engine(int64_t number, void *result, type of, size_t count,
-                         std::function<void(double)> compute)
+                         const std::function<void(double)> &compute)
 {
     static int runs;
     auto bad = (int64_t)setting("SIM_BAD_ENGINE", -2);

@@ -108,7 +108,7 @@ enum engine_fault {
 
 /* The work of an engine, of which `compute` writes the result, multiplied by what it is given. */
 work by_engine(int64_t number, void *result, type of, size_t count,
-               std::function<void(double)> compute);
+               const std::function<void(double)> &compute);
 
 } // namespace sim
 
