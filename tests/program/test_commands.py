@@ -8,6 +8,7 @@ import subprocess
 
 import pytest
 
+from fashion import FASHION, needs_fashion, write_fashion
 from harness import PER_EPOCH, RECIPES, ROOT, STEPS, Run, sets, write_photos
 
 
@@ -189,6 +190,8 @@ def test_waiting_threads_spin_only_briefly(stoker, given, spins):
 @pytest.mark.long
 def test_each_shipped_recipe_trains(stoker, recipe):
     assert f"| `{recipe}` |" in (ROOT / "docs/recipes.md").read_text()
+    if not FASHION.exists():
+        write_fashion(stoker)
     stoker.provide_for(recipe)
     limit = [] if recipe.startswith("shakespeare") else ["data.limit=12"]
     stoker("train", recipe, "--out", "run", *sets(*limit, "train.epochs=2"))
@@ -198,6 +201,7 @@ def test_each_shipped_recipe_trains(stoker, recipe):
     assert all(0 < step["loss"] < most and step["gradient_norm"] > 0 for step in steps)
 
 
+@needs_fashion
 def test_the_demo_finds_fashion_mnist(stoker):
     stoker.environment["XDG_DATA_DIRS"] = str(stoker.folder)
     stoker("demo", "--out", "run", "--stop-at", 1)

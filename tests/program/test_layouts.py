@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from fashion import FASHION
 from harness import sets, wait_until, write_photos, write_png
 from web import Answer, Server
 
@@ -290,7 +291,6 @@ def test_cifar(stoker):
     assert "train.bin: truncated" in check(stoker, "100", status=2).stderr
 
 
-FASHION = Path("/usr/share/datasets/fashion-mnist")
 NAMED = ("schedule", "tiny.json", *sets("data.dataset=fashion-mnist"))
 
 

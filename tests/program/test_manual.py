@@ -1,17 +1,16 @@
 """The manual's examples run, as they are written, on tiny data; and its links lead somewhere."""
 
-import gzip
 import json
 import re
 import shlex
 import shutil
-import struct
 import subprocess
 import zlib
 
 import pytest
 
 from auditing import WEIGHTS, pictures
+from fashion import write_fashion
 from harness import (
     PROGRAM,
     ROOT,
@@ -35,20 +34,6 @@ IS_BUILDING = re.compile(r"^(\./dev|cmake|pip|tar|uv) ", re.M)
 
 def commands_of(page):
     return [text for kind, text in EXAMPLES[page] if kind == "sh" and not IS_BUILDING.search(text)]
-
-
-def write_fashion(stoker):
-    """A small stand-in, where the real set is looked for first."""
-    folder = stoker.folder / ".cache/stoker/datasets/fashion-mnist"
-    folder.mkdir(parents=True)
-    for split, count in {"train": 300, "t10k": 20}.items():
-        labels = bytes(index % 10 for index in range(count))
-        pixels = bytes((25 * label + i % 29) for label in labels for i in range(28 * 28))
-        for name, contents in {
-            "labels-idx1": struct.pack(">II", 0x801, count) + labels,
-            "images-idx3": struct.pack(">IIII", 0x803, count, 28, 28) + pixels,
-        }.items():
-            (folder / f"{split}-{name}-ubyte.gz").write_bytes(gzip.compress(contents))
 
 
 def write_program(stoker, name, body):

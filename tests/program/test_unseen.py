@@ -10,6 +10,7 @@ from collections import Counter
 
 import pytest
 
+from fashion import FASHION, needs_fashion
 from harness import Run, sets, write_picture
 
 PHOTOS = ("--data", "photos")
@@ -160,13 +161,14 @@ def test_the_fingerprint_sees_other_pixels_of_the_same_size(stoker, photos):
 
 
 @pytest.mark.usefixtures("photos")
+@needs_fashion
 def test_other_data_is_not_recorded_as_a_named_set(stoker):
     words = ("train", "fashion", "--resume", "--stop-at", 0, "--out")
     for _ in range(2):
         stoker(*words, "run", *PHOTOS)
     data = stoker.run.experiment["data"]
     assert (data.get("dataset"), data["path"]) == (None, str(stoker.folder / "photos"))
-    stoker(*words, "moved", "--data", "/usr/share/datasets/fashion-mnist")
+    stoker(*words, "moved", "--data", FASHION)
     assert Run(stoker.folder / "moved").experiment["data"]["dataset"] == "fashion-mnist"
 
 
