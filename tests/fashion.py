@@ -1,6 +1,7 @@
 """Fashion-MNIST, which only a machine with Debian's package has."""
 
 import gzip
+import random
 import struct
 from pathlib import Path
 
@@ -16,7 +17,8 @@ def write_fashion(stoker):
     folder.mkdir(parents=True)
     for split, count in {"train": 300, "t10k": 20}.items():
         labels = bytes(index % 10 for index in range(count))
-        pixels = bytes((25 * label + i % 29) for label in labels for i in range(28 * 28))
+        noise = random.Random(split).randrange  # or a class's images would all be copies
+        pixels = bytes(25 * label + noise(29) for label in labels for _ in range(28 * 28))
         for name, contents in {
             "labels-idx1": struct.pack(">II", 0x801, count) + labels,
             "images-idx3": struct.pack(">IIII", 0x803, count, 28, 28) + pixels,
