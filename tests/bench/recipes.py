@@ -12,7 +12,8 @@ import numpy as np
 from PIL import Image
 
 FASHION_MNIST = Path("/usr/share/datasets/fashion-mnist")
-ON_PHOTOS = ("finetune", "transfer", "mobilenet", "omniglot", "market1501")
+ON_IDENTITIES = ("omniglot", "market1501")
+ON_PHOTOS = ("finetune", "transfer", "mobilenet", *ON_IDENTITIES)
 ON_TEXT = ("shakespeare", "shakespeare-gpt")
 TECHNIQUES = (
     "baseline restarts plateau adamw radam rmsprop muon sam mixup cutmix fmix balanced am-softmax "
@@ -74,6 +75,9 @@ def main():
             run = stoker("train", name, *words)
             value, seconds = (run["test"] or run["best"])["value"], time.monotonic() - start
             score = f"{value:.3f}" if name in ON_TEXT else f"{value:.2%}"
+            if name in ON_IDENTITIES:
+                both = (run["test"], stoker("eval", run["run"], "--rerank"))
+                score = " | ".join(f"{one[key]:.2%}" for one in both for key in ("rank1", "map"))
             print(f"| `{row}` | {score} | {run['epoch']} | {seconds:.0f} s |", flush=True)
 
 
