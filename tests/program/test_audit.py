@@ -162,7 +162,10 @@ def test_keeping_a_copy_approves_of_no_label_unseen(stoker, data, key, rows):
     shutil.copy(data / "train/rungs/wrong.png", data / "train/rungs/x.png")
     script = f'key 2\nkey {key}\nexpect "looks like bars"\nkey a'
     stoker("audit", data, *WEIGHTS, script=script)
-    assert rows_of(stoker.folder / "fixes.csv") == [*rows, ["train/rungs/x.png", "relabel", "bars"]]
+    assert rows_of(stoker.folder / "fixes.csv") == [
+        *rows,
+        ["train/rungs/wrong-2.png", "relabel", "bars"],
+    ]
 
 
 def test_fix_does_not_drop_a_file_that_two_rows_name(stoker, data):

@@ -163,6 +163,12 @@ def test_a_group_has_one_original_which_is_in_its_earliest_split(data):
     }
 
 
+def test_of_equal_files_the_one_with_the_shortest_name_stays(data):
+    names = ("a/cat (1)", "a/cat - Copy", "a/Copy of cat")
+    write(data, crowd() | dict.fromkeys(("a/cat", *names), picture(0)))
+    assert copies(data) == dict.fromkeys(names, ("duplicate", "exact", "a/cat"))
+
+
 def test_only_a_copy_with_the_same_label_and_a_blank_are_dropped_unseen(data):
     others = {
         "a/twin": picture(100),

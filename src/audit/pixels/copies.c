@@ -9,13 +9,21 @@
 
 struct entry {
     uint64_t picture;
+    /* In order, what decides which is the first. */
+    enum split_kind split;
+    int name_length; /* "cat.jpg" is the original of "Copy of cat.jpg" */
     int image;
 };
 
 static int by_picture(const void *a, const void *b)
 {
-    int order = hash_compare(a, b);
-    return order ? order : ((const struct entry *)a)->image - ((const struct entry *)b)->image;
+    const struct entry *first = a, *second = b;
+    const int orders[] = {hash_compare(a, b), (int)first->split - (int)second->split,
+                          first->name_length - second->name_length};
+    for (int i = 0; i < COUNT_OF(orders); i++)
+        if (orders[i])
+            return orders[i];
+    return first->image - second->image;
 }
 
 /* A large image's hash is of its pixels at a reduced scale, so its size is added. */
@@ -29,8 +37,10 @@ static enum status find_firsts(const struct subject *subject, int *firsts, struc
         struct dataset_image found = dataset_image_at(subject->dataset, image);
         const struct image_digest *digest =
             dataset_digest(subject->dataset, found.split, found.position);
+        const char *name = found.sample->name ? path_name(found.sample->name) : "";
         if (firsts[image] != UNSET)
-            entries[count++] = (struct entry){digest->picture + image_bytes(digest->shape), image};
+            entries[count++] = (struct entry){digest->picture + image_bytes(digest->shape),
+                                              found.kind, (int)strlen(name), image};
     }
     qsort(entries, (size_t)count, sizeof *entries, by_picture);
     for (int i = 1; i < count; i++)
