@@ -42,6 +42,7 @@ struct app {
     struct job job;
     char job_title[96];
     int job_row; /* the first that is shown */
+    bool shows_end_of_help;
     struct data_watch watch;
 };
 

@@ -10,8 +10,8 @@
 
 enum { HELP_WIDTH = 76, KEY_WIDTH = 7, DIALOG_WIDTH = 54 };
 
-/* In two columns, and only those that work in this view. */
-static int draw_keys(const struct view_row *row, struct area area)
+/* In two columns, and only those that work in this view. `first` rows have scrolled away. */
+static int draw_keys(const struct view_row *row, int first, struct area area)
 {
     struct keymap keymap = keymap_of_view(row);
     int count = 0, index = 0;
@@ -22,8 +22,8 @@ static int draw_keys(const struct view_row *row, struct area area)
         const struct action *action = keymap.actions[i];
         if (!action->help)
             continue;
-        struct rect cell = {index / rows * half, index % rows, half - 1, 1};
-        struct pen pen = {area_within(area, cell)};
+        struct rect column = {index / rows * half, 0, half - 1, rows};
+        struct pen pen = {area_within(area, column), 0, index % rows - first};
         pen_write(&pen, STYLE_KEY, action->label);
         pen.column = KEY_WIDTH;
         pen_write_fitted(&pen, STYLE_PLAIN, action->help);
@@ -32,16 +32,21 @@ static int draw_keys(const struct view_row *row, struct area area)
     return rows;
 }
 
-void dialog_draw_help(const struct view_row *row, struct area area)
+void dialog_draw_help(const struct app *app, struct area area)
 {
+    const struct view_row *row = app->shown;
     const struct tab_set *tabs = &tab_sets[row->tabs];
-    int key_rows = draw_keys(row, (struct area){area.theme});
+    int key_rows = draw_keys(row, 0, (struct area){area.theme});
     int other_rows = tabs->draw_help((struct area){area.theme, {.width = HELP_WIDTH}});
     struct panel panel = panel_dialog(area, path_format("Help: %s", row->view->title).text,
                                       HELP_WIDTH, key_rows + 1 + other_rows);
-    draw_keys(row, panel.inside);
+    int hidden = CLAMP(key_rows + 1 + other_rows - panel.inside.rect.height, 0, key_rows + 1);
+    int first = app->shows_end_of_help ? hidden : 0;
+    draw_keys(row, first, panel.inside);
     tabs->draw_help(
-        area_within(panel.inside, (struct rect){0, key_rows + 1, HELP_WIDTH, other_rows}));
+        area_within(panel.inside, (struct rect){0, key_rows + 1 - first, HELP_WIDTH, other_rows}));
+    if (hidden > 0)
+        panel_end(&panel, first > 0 ? "↑ more" : "↓ more");
 }
 
 static int count_lines(const char *text)
@@ -128,6 +133,11 @@ static void scroll_job(struct context *context, uint32_t key)
     app->job_row = list_move(app->job_row, count_lines(text_string(&app->job.output)), key);
 }
 
+static void scroll_help(struct context *context, uint32_t key)
+{
+    context->app->shows_end_of_help = list_move(context->app->shows_end_of_help, 2, key) > 0;
+}
+
 static void close_job(struct context *context, uint32_t key)
 {
     job_end(&context->app->job);
@@ -142,6 +152,7 @@ static const char *stop_footer(const struct context *context, const char *usual)
 /* clang-format off */
 static const struct action *const dialog_actions[DIALOG_COUNT] = {
     [DIALOG_HELP] = (const struct action[]){
+        {SCROLL_KEYS, "↑ ↓", NULL, NULL, scroll_help},
         {{PRESS_ESCAPE, '?', 'q', PRESS_ENTER, PRESS_F1}, "Esc", "close", NULL, close_dialog},
         {{PRESS_NONE}},
     },

@@ -8,6 +8,6 @@
 /* Of the open dialog; or with none open, of the view. */
 struct keymap dialog_keymap(const struct app *app);
 
-void dialog_draw_help(const struct view_row *row, struct area area);
+void dialog_draw_help(const struct app *app, struct area area);
 void dialog_draw_job(const struct app *app, struct area area);
 void dialog_draw_quit(const struct context *context, struct area area);

@@ -154,6 +154,21 @@ int paint_width(const struct theme *theme, const char *text)
     return width;
 }
 
+int paint_row_bytes(const struct theme *theme, const char *text, int width)
+{
+    int bytes = 0, of_whole_words = 0;
+    while (text[bytes]) {
+        struct glyph glyph = glyph_at(theme, text + bytes);
+        width -= glyph.width;
+        if (text[bytes] == ' ')
+            of_whole_words = bytes + 1;
+        else if (width < 0 && bytes > 0)
+            return of_whole_words > 0 ? of_whole_words : bytes;
+        bytes += glyph.bytes;
+    }
+    return bytes;
+}
+
 void paint_centred(struct area area, int row, enum style style, const char *text)
 {
     int column = (area.rect.width - paint_width(area.theme, text)) / 2;

@@ -43,6 +43,10 @@ static inline int pen_room(const struct pen *pen)
 /* The columns that `text` would take. */
 int paint_width(const struct theme *theme, const char *text);
 
+/* How many bytes of `text` make a row of this width. The row ends after a space if it can, and
+ * has at least one character. */
+int paint_row_bytes(const struct theme *theme, const char *text, int width);
+
 void paint_centred(struct area area, int row, enum style style, const char *text);
 
 /* Breaks the text between words. Returns the rows that it needs, whether or not the area has them.

@@ -116,8 +116,8 @@ static void draw_all(const struct app *app, struct area screen, const struct scr
     }
     draw_message(app->context.board, screen, layout->message);
     if (app->dialog == DIALOG_HELP)
-        dialog_draw_help(app->shown, area_within(screen, (struct rect){0, 1, screen.rect.width,
-                                                                       footer.rect.y - 1}));
+        dialog_draw_help(
+            app, area_within(screen, (struct rect){0, 1, screen.rect.width, footer.rect.y - 1}));
     if (app->dialog == DIALOG_QUIT)
         dialog_draw_quit(&app->context, body);
     draw_footer(app, footer);

@@ -132,6 +132,24 @@ def test_closing_the_dialog_of_a_start_leaves_the_run_and_no_zombie(stoker):
     terminal.hang_up()
 
 
+def test_help_that_is_taller_than_the_screen_scrolls(stoker):
+    script = f"size 80x24\nwait step 3\n{keys('2', '?')}screen top.txt\nkey Down\nscreen end.txt"
+    stoker.train(script=script)
+    top, end = (screens_of(stoker)[name] for name in ("top", "end"))
+    assert "Move across" in top
+    assert ":status" not in top
+    assert ":status" in end
+
+
+def test_the_log_wraps_between_words(stoker):
+    stoker.train(script="size 80x24\nwait step 3\nkey 7\nscreen log.txt")
+    rows = screens_of(stoker)["log"].splitlines()
+    started = (stoker.folder / "run/log.txt").read_text().splitlines()[0].split()[2:]
+    assert not any(" ".join(started) in row for row in rows)
+    shown = [word for row in rows for word in row[1:-1].split()]
+    assert shown[shown.index("started") :][: len(started)] == started
+
+
 def test_the_model_view_has_times_and_frozen_layers(stoker):
     words = sets("train.fixbase_epochs=1", 'train.open_layers=["classifier"]')
     stoker.train(*words, script="wait step 3\nkey 5\nscreen a.txt\nwait step 12\nscreen b.txt")

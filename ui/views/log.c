@@ -120,12 +120,12 @@ static int draw_line(const struct context *context, int index, struct area area,
                        : string_after(words, "error: ")            ? STYLE_BAD
                        : string_after(words, "warning: ")          ? STYLE_WARNING
                                                                    : STYLE_PLAIN;
-    int room = MAX(pen_room(&pen), 1),
-        rows = CLAMP(howmany(paint_width(area.theme, words), room), 1, MOST_WRAPS);
-    for (int i = 0; i < rows; i++)
-        pen_write(&(struct pen){area_within(area, (struct rect){pen.column, row + i, room, 1}),
-                                -i * room},
-                  style, words);
+    int rows = 0;
+    do {
+        int bytes = paint_row_bytes(area.theme, words, pen_room(&pen));
+        pen_printf(&(struct pen){area, pen.column, row + rows}, style, "%.*s", bytes, words);
+        words += bytes;
+    } while (++rows < MOST_WRAPS && *words);
     return rows;
 }
 
