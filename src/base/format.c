@@ -22,6 +22,20 @@ struct formatted format_count(int64_t count)
     return result;
 }
 
+struct counted format_plural(int64_t count, const char *noun)
+{
+    struct counted result;
+    FORMAT(result, "%s %s%s", format_count(count).text, noun, count == 1 ? "" : "s");
+    return result;
+}
+
+struct counted format_phrase(int64_t count, const char *of_one, const char *of_several)
+{
+    struct counted result;
+    FORMAT(result, "%s %s", format_count(count).text, count == 1 ? of_one : of_several);
+    return result;
+}
+
 /* Divides by thousands until three digits are left, and returns the prefix that stands for them. */
 static const char *scale_down(double *value)
 {

@@ -16,3 +16,13 @@ struct formatted format_interval(double seconds); /* 0.4 ms, 63 ms, 1.25 s */
 struct formatted format_percent(double share);    /* 0.8%, 195% */
 struct formatted format_loss(double loss);        /* 0.412, 3.2e+07 */
 struct formatted format_time_of_day(double unix_time, const char *pattern); /* by strftime() */
+
+struct counted {
+    char text[128];
+};
+
+/* A count and its noun, which takes an s: "1 image", "1,200 images". */
+struct counted format_plural(int64_t count, const char *noun);
+
+/* For words that change in another way: (count, "class is", "classes are"). */
+struct counted format_phrase(int64_t count, const char *of_one, const char *of_several);

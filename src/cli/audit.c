@@ -165,8 +165,8 @@ static enum status write_fixes(struct audit_job *job, struct text *lines, struct
 {
     int counts[FIX_NONE] = {0};
     TRY(findings_decide(&job->audit.findings, job->table.text, counts, err));
-    text_add_line(lines, "%s now relabels %s more image%s, and drops %s more.", job->table.text,
-                  format_count(counts[FIX_RELABEL]).text, counts[FIX_RELABEL] == 1 ? "" : "s",
+    text_add_line(lines, "%s now relabels %s, and drops %s more.", job->table.text,
+                  format_plural(counts[FIX_RELABEL], "more image").text,
                   format_count(counts[FIX_DROP]).text);
     reviewing_advise(subject_of(job), lines);
     return STATUS_OK;

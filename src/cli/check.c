@@ -24,8 +24,9 @@ enum status cli_examine(const struct dataset *dataset, bool is_balanced,
     if (dataset->type->warn)
         dataset->type->warn(diagnosis, is_balanced, warnings);
     if (diagnosis->fatal_count > 0)
-        return error_set(err, ERR_INPUT, "%s: %d image(s) that cannot be read would end a run",
-                         dataset->sources[SPLIT_TRAIN].path, diagnosis->fatal_count);
+        return error_set(err, ERR_INPUT, "%s: %s that cannot be read would end a run",
+                         dataset->sources[SPLIT_TRAIN].path,
+                         format_plural(diagnosis->fatal_count, "image").text);
     return STATUS_OK;
 }
 
@@ -174,8 +175,9 @@ static void write_words(const struct checkup *checkup, struct text *text)
                 format_bytes((double)trainer_bytes(trainer)).text, trainer->batch_size,
                 experiment->runtime.device, precision_names[experiment->runtime.precision]);
     write_features(trainer, text);
-    text_printf(text, "length      %d epoch(s) of %s steps\n", experiment->train.epochs,
-                format_count(trainer->steps_per_epoch).text);
+    text_printf(text, "length      %s of %s\n",
+                format_plural(experiment->train.epochs, "epoch").text,
+                format_plural(trainer->steps_per_epoch, "step").text);
 }
 
 static void write_json(const struct checkup *checkup, struct text *text)

@@ -44,11 +44,6 @@ bool guesses_are_meant(const struct arguments *arguments)
     return given[OPTION_ADD_TO] || (sorted_recognise(arguments->operand) && !wants_audit);
 }
 
-static const char *plural(int count)
-{
-    return count == 1 ? "" : "s";
-}
-
 static void add_count(struct text *list, int count, const char *words)
 {
     if (count > 0)
@@ -64,9 +59,9 @@ void guesses_describe(const struct sorted *sorted, struct text *lines)
     add_count(&parts, tally.unchecked, "sorted by a guess");
     add_count(&parts, tally.unsure, "unsure");
     add_count(&parts, tally.dropped, "dropped");
-    text_add_line(lines, "%s has %s image%s%s%s.", sorted->path.text,
-                  format_count((int64_t)sorted->count).text, plural((int)sorted->count),
-                  parts.length ? ": " : "", text_string(&parts));
+    text_add_line(lines, "%s has %s%s%s.", sorted->path.text,
+                  format_plural((int64_t)sorted->count, "image").text, parts.length ? ": " : "",
+                  text_string(&parts));
     lines->failed |= parts.failed;
     text_free(&parts);
 }
@@ -167,8 +162,8 @@ static void describe_adding(struct guesses_job *job)
     const struct adding *adding = &job->adding;
     struct text *lines = &job->output;
     int unsure = sorted_count(&job->sorted).unsure;
-    text_add_line(lines, "Copied %s image%s into %s.", format_count(adding->copied).text,
-                  plural(adding->copied), adding->folder.text);
+    text_add_line(lines, "Copied %s into %s.", format_plural(adding->copied, "image").text,
+                  adding->folder.text);
     const struct {
         int count;
         const char *words;

@@ -33,8 +33,8 @@ static struct path tally(const struct fixes *fixes, const char *table)
     int counts[FIX_NONE + 1] = {0};
     for (size_t i = 0; i < fixes->count; i++)
         counts[fixes->items[i].action]++;
-    return path_format("%s relabels %s image%s, drops %s and keeps %s", table,
-                       format_count(counts[FIX_RELABEL]).text, counts[FIX_RELABEL] == 1 ? "" : "s",
+    return path_format("%s relabels %s, drops %s and keeps %s", table,
+                       format_plural(counts[FIX_RELABEL], "image").text,
                        format_count(counts[FIX_DROP]).text, format_count(counts[FIX_KEEP]).text);
 }
 

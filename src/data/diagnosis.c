@@ -39,9 +39,9 @@ static void warn_of_missing(const struct diagnosis *diagnosis, int split, struct
         if (is_missing(diagnosis, split, c) && count++ < MOST_NAMED)
             text_add_item(&names, ", ", diagnosis->dataset->classes[c]);
     if (count > 0)
-        text_add_line(warnings, "%s class(es) are missing from the %s split: %s%s",
-                      format_count(count).text, split_names[split], text_string(&names),
-                      count > MOST_NAMED ? ", ..." : "");
+        text_add_line(warnings, "%s missing from the %s split: %s%s",
+                      format_phrase(count, "class is", "classes are").text, split_names[split],
+                      text_string(&names), count > MOST_NAMED ? ", ..." : "");
     text_free(&names);
 }
 
@@ -82,7 +82,7 @@ static void warn_of_duplicates(const struct diagnosis *diagnosis, enum duplicate
                                struct text *warnings)
 {
     static const char *const words[DUPLICATE_KINDS] = {
-        "are in two splits", "have another label than their original", "are within one split"};
+        "in two splits", "labelled unlike the original", "within one split"};
     const struct duplicate *examples[MOST_EXAMPLES];
     int count = 0;
     for (const struct duplicate *duplicate = diagnosis->duplicates;
@@ -90,7 +90,9 @@ static void warn_of_duplicates(const struct diagnosis *diagnosis, enum duplicate
         if (kind_of(duplicate) == kind && count++ < MOST_EXAMPLES)
             examples[count - 1] = duplicate;
     if (count > 0)
-        text_add_line(warnings, "%s duplicate image(s) %s:", format_count(count).text, words[kind]);
+        text_add_line(warnings, "%s %s:",
+                      format_phrase(count, "duplicate image is", "duplicate images are").text,
+                      words[kind]);
     int shown = MIN(count, kind == DUPLICATE_REPEATS ? 1 : MOST_EXAMPLES);
     for (int i = 0; i < shown; i++)
         text_add_line(warnings, "  %s (%s) is %s (%s)", examples[i]->file,
@@ -108,8 +110,8 @@ void diagnosis_warn(const struct diagnosis *diagnosis, bool is_balanced, struct 
     for (int i = 0; i < MIN(diagnosis->unreadable_count, MOST_NAMED); i++)
         text_add_line(warnings, "%s", diagnosis->unreadable[i].message);
     if (diagnosis->unreadable_count > 0)
-        text_add_line(warnings, "%s image(s) cannot be read%s%s",
-                      format_count(diagnosis->unreadable_count).text,
+        text_add_line(warnings, "%s cannot be read%s%s",
+                      format_plural(diagnosis->unreadable_count, "image").text,
                       diagnosis->fatal_count ? "" : ", and will be left out",
                       diagnosis->unreadable_count > MOST_NAMED
                           ? "; `stoker check --json` names them all"
@@ -122,9 +124,9 @@ void diagnosis_warn(const struct diagnosis *diagnosis, bool is_balanced, struct 
                       dataset->classes[diagnosis->fewest],
                       format_count(counts[diagnosis->fewest]).text);
     if (diagnosis_is_imbalanced(diagnosis) && counts[diagnosis->fewest] < FEWEST_TO_LEARN)
-        text_add_line(warnings,
-                      "the class \"%s\" has only %d training image(s); add more, or remove it",
-                      dataset->classes[diagnosis->fewest], counts[diagnosis->fewest]);
+        text_add_line(warnings, "the class \"%s\" has only %s; add more, or remove it",
+                      dataset->classes[diagnosis->fewest],
+                      format_plural(counts[diagnosis->fewest], "training image").text);
     for (int split = 0; split < SPLIT_COUNT; split++)
         warn_of_missing(diagnosis, split, warnings);
     warn_of_spellings(dataset, warnings);

@@ -57,8 +57,8 @@ enum status dataset_weigh_losses(struct dataset *dataset, enum split_kind kind, 
     if (lost > 0)
         text_add_line(
             &dataset->warnings,
-            "%d class(es), such as \"%s\", have no unseen %s image, and %d have; %s", lost,
-            dataset->classes[example], split_names[kind], kept,
+            "there is no unseen %s image of %d of the %d classes, such as \"%s\"; %s",
+            split_names[kind], lost, lost + kept, dataset->classes[example],
             *is_lopsided
                 ? "a score on only the remaining classes would mislead, so none is computed"
                 : "the score covers only the remaining classes");
@@ -154,9 +154,10 @@ static enum status refuse_class(const struct dataset *dataset, enum split_kind k
         return STATUS_OK;
     err->status = status == ERR_CORRUPT ? ERR_INPUT : status;
     return error_prefix(err,
-                        "none of the %s %s image(s) of the class \"%s\" can be read, so the score "
-                        "would leave it out; repair or remove them, such as",
-                        format_count(counts.images).text, split_names[kind], dataset->classes[c]);
+                        "no %s image of the class \"%s\" can be read, so the score would leave it "
+                        "out; repair or remove its %s, such as",
+                        split_names[kind], dataset->classes[c],
+                        format_plural(counts.images, "image").text);
 }
 
 /* One bad image is no lost class, unless it was all that a class had to be learned from. What is

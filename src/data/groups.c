@@ -84,8 +84,8 @@ enum status dataset_group(struct dataset *dataset, const char *pattern, struct e
                 err, ERR_INPUT,
                 "data.group: \"%s\" is not a table's column, and matches no name, such as %s",
                 pattern, source_locate(split->source, example).text);
-        text_add_line(&dataset->warnings, "data.group: %s image(s) are in no group, such as %s",
-                      format_count(ungrouped).text, example->name);
+        text_add_line(&dataset->warnings, "data.group: %s in no group, such as %s",
+                      format_phrase(ungrouped, "image is", "images are").text, example->name);
     }
     return STATUS_OK;
 }
@@ -212,9 +212,10 @@ static enum status mark_related(struct dataset *dataset, const struct split *spl
     }
     if (leaks > 0)
         text_add_line(&dataset->warnings,
-                      "data.group: %s %s image(s) are of groups that are also trained on, and "
-                      "count as trained on",
-                      format_count(leaks).text, split_names[split - dataset->splits]);
+                      "data.group: in the %s split, %s as trained on, for sharing a group with "
+                      "training images",
+                      split_names[split - dataset->splits],
+                      format_phrase(leaks, "image counts", "images count").text);
     return STATUS_OK;
 }
 

@@ -312,8 +312,9 @@ enum status dataset_mend(struct dataset *dataset, struct dataset_options options
 struct path dataset_describe_mending(const struct dataset *dataset)
 {
     const struct mending *mending = &dataset->mending;
-    struct path unused = path_format("; %s row(s) are of files that this data does not use",
-                                     format_count(mending->unused).text);
+    struct path unused =
+        path_format("; %s that this data does not use",
+                    format_phrase(mending->unused, "row is of a file", "rows are of files").text);
     return path_format("%s relabelled and %s dropped, by %s%s",
                        format_count(mending->relabelled).text, format_count(mending->dropped).text,
                        path_name(mending->table), mending->unused ? unused.text : "");

@@ -208,9 +208,9 @@ enum status dataset_match_fixes(struct dataset *dataset, struct dataset_options 
                          "line %zu has %.300s, and the images have such names as %.300s",
                          work.first_gone->line, work.first_gone->file,
                          dataset_name_any(dataset).text);
-    text_add_line(&dataset->warnings,
-                  "%s: %s row(s) name no image that is there, such as line %zu: %s", mending->table,
-                  format_count(mending->gone).text, work.first_gone->line, work.first_gone->file);
+    text_add_line(&dataset->warnings, "%s: %s no image that is there, such as line %zu: %s",
+                  mending->table, format_phrase(mending->gone, "row names", "rows name").text,
+                  work.first_gone->line, work.first_gone->file);
     return STATUS_OK;
 }
 

@@ -135,10 +135,13 @@ static void suspect_all(struct recognition *work, struct text *warnings)
     }
     free(scored.hashes);
     if (suspects > 0)
-        text_add_line(warnings,
-                      "%s image(s) that were trained on are gone, and only their names were "
-                      "recorded; any of the %s new ones may be one of those, so none is scored",
-                      format_count(lost).text, format_count(suspects).text);
+        text_add_line(
+            warnings,
+            "%s gone, and only names were recorded; any new image may have been trained on under "
+            "another name, so %s not scored",
+            format_phrase(lost, "image that was trained on is", "images that were trained on are")
+                .text,
+            format_phrase(suspects, "new image is", "new images are").text);
 }
 
 static enum status recognise(struct recognition *work, struct dataset *dataset, struct error *err)

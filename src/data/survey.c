@@ -2,6 +2,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "base/format.h"
 #include "data/image/levels.h"
 #include "data/opening.h"
 
@@ -168,11 +169,11 @@ static enum status choose_normalisation(const struct dataset *dataset, struct da
 {
     int channels = spec->channels;
     if (spec->mean.count > 1 && spec->mean.count != channels)
-        return error_set(err, ERR_INPUT, "data.mean: it has %d values for %d channel(s)",
-                         spec->mean.count, channels);
+        return error_set(err, ERR_INPUT, "data.mean: it has %d values for %s", spec->mean.count,
+                         format_plural(channels, "channel").text);
     if (spec->std.count > 1 && spec->std.count != channels)
-        return error_set(err, ERR_INPUT, "data.std: it has %d values for %d channel(s)",
-                         spec->std.count, channels);
+        return error_set(err, ERR_INPUT, "data.std: it has %d values for %s", spec->std.count,
+                         format_plural(channels, "channel").text);
     struct moments moments = {0};
     if (spec->mean.count == 0 || spec->std.count == 0)
         TRY(measure(dataset, tools, progress, &moments, err));

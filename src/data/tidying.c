@@ -107,7 +107,7 @@ struct path dataset_describe_tidying(const struct dataset *dataset)
     struct tidying tidying = dataset->tidying;
     if (tidying.merged + tidying.files + tidying.folders == 0)
         return (struct path){""};
-    return path_format("%s class(es) merged; %s file(s) and %s folder(s) excluded",
-                       format_count(tidying.merged).text, format_count(tidying.files).text,
-                       format_count(tidying.folders).text);
+    return path_format(
+        "%s merged; %s and %s excluded", format_phrase(tidying.merged, "class", "classes").text,
+        format_plural(tidying.files, "file").text, format_plural(tidying.folders, "folder").text);
 }

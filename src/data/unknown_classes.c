@@ -233,22 +233,22 @@ void dataset_warn_of_unknown(struct dataset *dataset, struct dataset_options opt
     for (int i = 0; i < MIN(unknown->count, MOST_NAMED); i++) {
         const char *name = unknown->items[i].name;
         const char *meant = find_meant(dataset_known_classes(options), name);
-        text_add_line(&dataset->warnings,
-                      "the %s does not know the class \"%s\", so %s %s image(s)", owner, name,
-                      dataset->labeling->is_exclusive ? "it leaves out its"
-                                                      : "it ignores that label on",
-                      format_count(unknown->items[i].images).text);
+        text_add_line(
+            &dataset->warnings, "the %s does not know the class \"%s\", so %s %s", owner, name,
+            dataset->labeling->is_exclusive ? "it leaves out its" : "it ignores that label on",
+            format_plural(unknown->items[i].images, "image").text);
         if (meant)
             text_add_line(&dataset->warnings, "  if that is \"%s\", %s %s", meant,
                           options.purpose ? "add" : "give the fork",
                           advise_merge(name, meant).text);
     }
     if (unknown->count > MOST_NAMED)
-        text_add_line(&dataset->warnings, "nor does it know %s more class(es)",
-                      format_count(unknown->count - MOST_NAMED).text);
+        text_add_line(
+            &dataset->warnings, "nor does it know %s",
+            format_phrase(unknown->count - MOST_NAMED, "more class", "more classes").text);
     if (unknown->count > 0 && !options.purpose)
-        text_add_line(&dataset->warnings, "to learn the new class(es) too: %s",
-                      advise_fork(options.spec).text);
+        text_add_line(&dataset->warnings, "to learn the new %s too: %s",
+                      unknown->count == 1 ? "class" : "classes", advise_fork(options.spec).text);
 }
 
 void dataset_write_unknown(const struct dataset *dataset, struct json_writer *writer)

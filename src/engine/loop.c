@@ -62,8 +62,8 @@ static enum status close_epoch(struct run *run, bool was_evaluated, struct error
                    trainer_epoch(run->trainer, state->step),
                    trainer_rates(run->trainer, &run->live, state->step + 1).lr);
     if (stopping_is_due(state, &run->live))
-        run_notice(run, NOTICE_INFO,
-                   "stopping early: %d validation(s) brought no clear improvement", state->stale);
+        run_notice(run, NOTICE_INFO, "stopping early: %s brought no clear improvement",
+                   format_plural(state->stale, "validation").text);
     run_report_plan(run);
     return STATUS_OK;
 }

@@ -1,6 +1,7 @@
 /* How a run is training just now, in a few words. */
 #include <math.h>
 
+#include "base/format.h"
 #include "comm/comm.h"
 #include "engine/run.h"
 #include "experiment/schema.h"
@@ -15,8 +16,7 @@ static void describe_peers(int peers, unsigned phase, struct text *words)
 {
     bool teach = phase & PHASE_PEERS_FROZEN && !(phase & PHASE_MUTUAL_OFF);
     if (peers > 0)
-        text_printf(item(words), "%d %s%s%s", peers, teach ? "teacher" : "aux model",
-                    peers > 1 ? "s" : "",
+        text_printf(item(words), "%s%s", format_plural(peers, teach ? "teacher" : "aux model").text,
                     !(phase & PHASE_MUTUAL_OFF)  ? ""
                     : phase & PHASE_PEERS_FROZEN ? " (idle)"
                                                  : " (apart)");
@@ -59,8 +59,7 @@ void run_describe_methods(const struct run *run, struct text *words)
     if (!isnan(optimizer->clip_norm))
         text_printf(item(words), "clip %g", optimizer->clip_norm);
     if (optimizer->groups.count > 0)
-        text_printf(item(words), "%d group%s", optimizer->groups.count,
-                    optimizer->groups.count > 1 ? "s" : "");
+        text_add(item(words), format_plural(optimizer->groups.count, "group").text);
     if (live->train.accumulate > 1)
         text_printf(item(words), "%d parts", live->train.accumulate);
 }

@@ -82,7 +82,7 @@ static void tell_of_labels(const struct findings *findings, struct text *text)
         text, "A linear probe that has not seen an image agrees with its label %.1f%% of the time.",
         100 * agreement);
     if (unjudged > 0)
-        text_printf(text, " %s image(s) could not be judged.", format_count(unjudged).text);
+        text_printf(text, " %s could not be judged.", format_plural(unjudged, "image").text);
     text_add(text, agreement < FINDINGS_LEAST_AGREEMENT
                        ? "\nThat is too seldom for --fix to change any; other --weights may suit "
                          "these images better.\n"

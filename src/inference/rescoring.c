@@ -133,7 +133,7 @@ static enum status narrow(struct work *work, struct error *err)
         if (work->image_count > 0)
             return STATUS_OK;
         return error_set(err, ERR_INPUT,
-                         "it shares no %s image with the run(s) before it; score them on images "
+                         "it shares no %s image with the earlier runs; score them all on images "
                          "that none has trained on, with `stoker eval RUN... --data PATH`",
                          split);
     }

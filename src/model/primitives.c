@@ -20,19 +20,10 @@ int net_vectors(struct net *net, const char *name, int x)
 
 int net_activation(struct net *net, const char *name, int x, enum activation kind)
 {
-    static const char *const types[ACTIVATION_COUNT] = {
-        [ACTIVATION_RELU] = "relu",
-        [ACTIVATION_RELU6] = "relu6",
-        [ACTIVATION_SILU] = "silu",
-        [ACTIVATION_GELU] = "gelu",
-        [ACTIVATION_HARDSWISH] = "hardswish",
-        [ACTIVATION_SIGMOID] = "sigmoid",
-        [ACTIVATION_HARDSIGMOID] = "hardsigmoid",
-    };
     if (kind != ACTIVATION_RELU && kind != ACTIVATION_RELU6)
         x = net_quantize(net, name, x);
-    return plain_layer(net, name, types[kind], OP_ACTIVATION, (union op_params){.activation = kind},
-                       INPUTS(x));
+    return plain_layer(net, name, activation_names[kind], OP_ACTIVATION,
+                       (union op_params){.activation = kind}, INPUTS(x));
 }
 
 int net_pool(struct net *net, const char *name, int x, enum op_kind kind, struct pool_spec spec)

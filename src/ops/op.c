@@ -2,6 +2,13 @@
 
 #include <limits.h>
 
+const char *const activation_names[ACTIVATION_COUNT] = {
+    [ACTIVATION_NONE] = "none",       [ACTIVATION_RELU] = "relu",
+    [ACTIVATION_RELU6] = "relu6",     [ACTIVATION_SILU] = "silu",
+    [ACTIVATION_GELU] = "gelu",       [ACTIVATION_HARDSWISH] = "hardswish",
+    [ACTIVATION_SIGMOID] = "sigmoid", [ACTIVATION_HARDSIGMOID] = "hardsigmoid",
+};
+
 static enum status infer_same(struct op *op, struct error *err)
 {
     (void)err;

@@ -247,6 +247,8 @@ static inline bool op_has(const struct tensor_desc *operand)
     return operand->dtype != DTYPE_NONE;
 }
 
+extern const char *const activation_names[ACTIVATION_COUNT];
+
 /* Multiplications and additions of an op that is mostly matrix products, in any pass; else 0. */
 double op_flops(const struct op *op);
 

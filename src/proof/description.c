@@ -1,8 +1,27 @@
 #include "proof/description.h"
 
+#include <assert.h>
+
 #include "base/strings.h"
 
 #define ADD(...) string_append(description->text, sizeof description->text, __VA_ARGS__)
+
+static const char *const loss_names[] = {
+    [RULE_SOFTMAX] = "softmax",     [RULE_BCE] = "bce", [RULE_ASL] = "asl",
+    [RULE_AM_BINARY] = "am_binary", [RULE_KL] = "kl",   [RULE_BERNOULLI_KL] = "bernoulli_kl",
+};
+static_assert(COUNT_OF(loss_names) == RULE_COUNT, "each loss has a name");
+
+static const char *const update_names[] = {
+    [UPDATE_SGD] = "sgd",
+    [UPDATE_ADAM] = "adam",
+    [UPDATE_AMSGRAD] = "amsgrad",
+    [UPDATE_RADAM] = "radam",
+    [UPDATE_RMSPROP] = "rmsprop",
+    [UPDATE_DIRECTION] = "muon_direction",
+    [UPDATE_DESCEND] = "muon_descend",
+};
+static_assert(COUNT_OF(update_names) == UPDATE_RULE_COUNT, "each update has a name");
 
 static void add_parameters(struct description *description, const struct op *op)
 {
@@ -13,9 +32,9 @@ static void add_parameters(struct description *description, const struct op *op)
         ADD(" %dx%d stride %d padding %d", params->window.height, params->window.width,
             params->window.stride, params->window.padding);
     else if (kind == OP_ACTIVATION || kind == OP_ACTIVATION_BACKWARD)
-        ADD(" kind %d", (int)params->activation);
+        ADD(" %s", activation_names[params->activation]);
     else if (kind == OP_BATCH_NORM || kind == OP_BATCH_NORM_BACKWARD)
-        ADD(" activation %d", (int)params->norm.activation);
+        ADD(" activation %s", activation_names[params->norm.activation]);
     else if (kind == OP_GROUP_NORM || kind == OP_GROUP_NORM_BACKWARD)
         ADD(" groups %d", params->norm.groups);
     else if (kind == OP_ATTENTION || kind == OP_ATTENTION_BACKWARD)
@@ -23,9 +42,9 @@ static void add_parameters(struct description *description, const struct op *op)
     else if (kind == OP_RESIZE || kind == OP_RESIZE_BACKWARD)
         ADD("%s", params->resize.antialias ? " antialiased" : "");
     else if (kind == OP_LOSS)
-        ADD(" rule %d%s", (int)params->loss.rule, params->loss.arc ? " arc" : "");
+        ADD(" %s%s", loss_names[params->loss.rule], params->loss.arc ? " arc" : "");
     else if (kind == OP_UPDATE)
-        ADD(" rule %d", (int)params->update.rule);
+        ADD(" %s", update_names[params->update.rule]);
 }
 
 static void add_operands(struct description *description, const char *word,

@@ -109,9 +109,9 @@ static enum status examine(struct backend_referee *base, const struct labelled_o
     examiner_dismiss(&referee->examiner);
     if (status == STATUS_OK && tally.examined > 0)
         progress_note(
-            &backend->progress,
-            "self-check: the %s agrees with the CPU on %d new operation(s); that took %s%s%s",
-            backend->processor, tally.examined, format_interval(clock_seconds() - start).text,
+            &backend->progress, "self-check: the %s agrees with the CPU on %s; that took %s%s%s",
+            backend->processor, format_plural(tally.examined, "new operation").text,
+            format_interval(clock_seconds() - start).text,
             tally.has_forgotten ? "; it will be done again, since nothing can be written to " : "",
             tally.has_forgotten ? referee->verdicts.path.text : "");
     return status;

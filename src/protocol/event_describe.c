@@ -21,8 +21,7 @@ static void describe_started(const struct event *event, struct text *line)
                 format_count(run->parameters).text, run->device);
     if (*run->gpu)
         text_printf(line, " (%s)", run->gpu);
-    text_printf(line, " in %s with %d thread%s", run->precision, run->threads,
-                run->threads == 1 ? "" : "s");
+    text_printf(line, " in %s with %s", run->precision, format_plural(run->threads, "thread").text);
     if (run->ranks > 1)
         text_printf(line, " on each of %d ranks", run->ranks);
     text_printf(line, "; %d classes", run->classes);
@@ -49,7 +48,8 @@ static void describe_eval(const struct event *event, struct text *line)
         separator = "; ";
     }
     if (eval->scores[eval->variant].unreadable > 0)
-        text_printf(line, "; %d corrupt image(s) left out", eval->scores[eval->variant].unreadable);
+        text_printf(line, "; %s left out",
+                    format_plural(eval->scores[eval->variant].unreadable, "corrupt image").text);
 }
 
 static void describe_early_eval(const struct event *event, struct text *line)

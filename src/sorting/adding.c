@@ -215,9 +215,9 @@ static enum status add_all(struct work *work, struct error *err)
         }
     }
     if (sorted->strangers.count > 0)
-        text_add_line(&work->adding->warnings,
-                      "%s: left out %s file(s) that `predict` did not put there", sorted->path.text,
-                      format_count((int64_t)sorted->strangers.count).text);
+        text_add_line(&work->adding->warnings, "%s: left out %s that `predict` did not put there",
+                      sorted->path.text,
+                      format_plural((int64_t)sorted->strangers.count, "file").text);
     TRY(text_check(&work->adding->new_classes, err));
     return text_check(&work->adding->warnings, err);
 }

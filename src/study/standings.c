@@ -185,9 +185,8 @@ struct path standings_conclusion(const struct standings *standings, const struct
     if (alike == 0)
         return path_format("%s, give or take %s, so the difference is real.", lead.text,
                            margin.text);
-    return path_format(
-        "%s, give or take %s. The seeds cannot tell it apart from %d other setting%s.", lead.text,
-        margin.text, alike, alike == 1 ? "" : "s");
+    return path_format("%s, give or take %s. The seeds cannot tell it apart from %s.", lead.text,
+                       margin.text, format_plural(alike, "other setting").text);
 }
 
 /* A range is cut into a few equal parts. */

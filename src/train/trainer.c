@@ -5,6 +5,7 @@
 #include <limits.h>
 #include <stdlib.h>
 
+#include "base/format.h"
 #include "data/sampler.h"
 #include "train/caching.h"
 #include "train/compose.h"
@@ -31,9 +32,11 @@ static enum status size_batches(struct trainer *trainer, struct error *err)
         if (experiment_learner(experiment, i).loss.triplet.enabled &&
             part_size / grain < 2 * comm_ranks().count)
             return error_set(err, ERR_INPUT,
-                             "train.batch_size: loss.triplet needs two identities in each of a "
-                             "batch's %d part(s) on each of %d rank(s), which takes %d images",
-                             parts, comm_ranks().count, 2 * grain * parts * comm_ranks().count);
+                             "train.batch_size: loss.triplet needs two identities in each part of "
+                             "a batch on each rank, which takes %d images for %s and %s",
+                             2 * grain * parts * comm_ranks().count,
+                             format_plural(parts, "part").text,
+                             format_plural(comm_ranks().count, "rank").text);
     trainer->batch_size = part_size * parts;
     trainer->step_samples = trainer->batch_size * dataset_row_samples(trainer->parts.dataset);
     trainer->share = comm_share(trainer->batch_size, grain * parts);

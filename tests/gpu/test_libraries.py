@@ -78,7 +78,7 @@ def test_they_are_found(bare, prefix, variable, by_pip):
         bare.environment["PATH"] += f":{root}/bin"
     elif variable:
         bare.environment[variable] = str(root)
-    assert re.search(r"NCCL, 1 rank\(s\) +passed", bare("selftest", "--only", "sums").stdout)
+    assert re.search(r"NCCL, 1 rank +passed", bare("selftest", "--only", "sums").stdout)
 
 
 def test_each_that_is_missing_is_named(bare):

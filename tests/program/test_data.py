@@ -32,7 +32,7 @@ def test_init_and_then_train(stoker, photos):
     for index in range(4, 24):
         (photos / f"dark/{index}.png").unlink()
     done = stoker("init", "photos/", *sets(r"data.group=^\d+"))
-    assert "1 duplicate image(s) are within one split" in done.stderr
+    assert "1 duplicate image is within one split" in done.stderr
     text = (stoker.folder / "experiment.json").read_text()
     assert '"path": "photos"' in text
     assert "//" in text
@@ -72,7 +72,7 @@ def test_the_doctor(stoker):
     for words in (
         "val/light/page.jpg: not a PNG, JPEG, WebP, BMP, TIFF or GIF image, but an HTML",
         'imbalanced: "dark" has 24 training images and "Dark" has 1',
-        "2 class(es) are missing from the val split: Dark, dark",
+        "2 classes are missing from the val split: Dark, dark",
         "differ only in letter case",
         f"copy.png (val) is {photos}/train/light/0.png (train)",
     ):

@@ -242,7 +242,7 @@ def test_what_cannot_be_meant_is_refused(stoker, splits, rows, words):
 def test_a_missing_table_is_an_error_and_a_missing_image_a_warning(stoker, photos):
     assert "data.fixes: " in refusal(stoker, *sets("data.fixes=nothing.csv"))
     (photos / "light/0.png").unlink()
-    warning = "1 row(s) name no image that is there, such as line 3: light/0.png"
+    warning = "1 row names no image that is there, such as line 3: light/0.png"
     assert warning in stoker("check", "tiny.json").stderr
 
 

@@ -95,7 +95,7 @@ def test_every_way_of_going_on_passes_over_it(stoker, photos):
     assert stoker("batch", "run", 2).stdout == batch
     for step in (0, 3):
         said = stoker("fork", "run", "--step", step, "--out", f"fork-{step}")
-        assert "leaves out its 5 image(s)" in said.stdout + said.stderr
+        assert "leaves out its 5 images" in said.stdout + said.stderr
         assert Run(stoker.folder / f"fork-{step}").hash == whole.hash
     stoker.train("--resume")
     assert run.hash == whole.hash

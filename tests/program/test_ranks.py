@@ -151,7 +151,7 @@ def test_ranks_share_a_gpu_only_to_evaluate(stoker):
 
 def test_selftest_tries_the_sums(stoker):
     assert re.search(
-        r"2 rank\(s\) +passed: .*B of gradients", on(stoker, 2)("selftest", "--only", "sums").stdout
+        r"2 ranks +passed: .*B of gradients", on(stoker, 2)("selftest", "--only", "sums").stdout
     )
     if "SIM_DEVICES" in os.environ:
         stoker.environment["SIM_SUMS_DROP"] = "1"

@@ -12,7 +12,7 @@ def test_it_tests_times_and_reports(stoker):
     assert said.startswith(report)
     assert re.search(r"tiny.json +passed: [\d,]+ images/s at batch 16", report)
     assert IS_SANITIZED or re.search(
-        r"MPI, 1 rank\(s\) +skipped.*products, f32 +passed", report, re.DOTALL
+        r"MPI, 1 rank +skipped.*products, f32 +passed", report, re.DOTALL
     )
     stoker("selftest", "--only", "sums")
     assert (

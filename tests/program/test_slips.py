@@ -33,8 +33,8 @@ def test_init_tells_of_what_it_cannot_use_and_plans_around_settings(stoker):
     for name in ("dark/a.txt", "dark/b.HEIC", "light/c.heic"):
         (stoker.folder / "photos" / name).write_text("not for Stoker")
     said = stoker("init", "photos", *sets("data.size=16", "train.epochs=20")).stderr
-    assert "2 image(s) that must first be converted to JPEG or PNG, such as dark/b.HEIC" in said
-    assert 'the class "rare" has only 1 training image(s)' in said
+    assert "2 images that must first be converted to JPEG or PNG, such as dark/b.HEIC" in said
+    assert 'the class "rare" has only 1 training image;' in said
     stoker("train", "--out", "run", "--stop-at", 0)
     experiment = stoker.run.experiment
     assert (experiment["data"]["size"], experiment["train"]["epochs"]) == ([16, 16], 20)

@@ -303,7 +303,7 @@ def test_the_cores_are_shared_out(stoker):
         words = ("--seeds", 2, "--jobs", jobs, *sets("train.epochs=1"))
         said = stoker("study", "tiny.json", "--out", jobs, *words)
         assert Study(stoker, str(jobs)).trial(2).experiment["runtime"]["threads"] == threads
-        assert ("are enough for 2 job(s)" in said.stderr) == (jobs == 9)
+        assert ("are enough for 2 jobs" in said.stderr) == (jobs == 9)
 
 
 @pytest.mark.parametrize(

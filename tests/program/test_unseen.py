@@ -179,7 +179,8 @@ def test_a_class_that_cannot_be_read_stops_the_run(stoker, split):
     for file in (stoker.folder / "photos" / split).glob("dark/*"):
         file.write_text("<html>")
     said = stoker("train", "tiny.json", "--out", "run", *PHOTOS, status=2).stderr
-    assert f'none of the {COUNT} {split} image(s) of the class "dark" can be read' in said
+    assert f'no {split} image of the class "dark" can be read' in said
+    assert f"repair or remove its {COUNT} images" in said
     assert "HTML" in said
     assert not stoker.run.path.exists()
 

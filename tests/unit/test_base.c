@@ -208,6 +208,10 @@ TEST(quantities_read_well)
 {
     assert_string_equal(format_count(-1234567).text, "-1,234,567");
     assert_string_equal(format_count(999).text, "999");
+    assert_string_equal(format_plural(0, "image").text, "0 images");
+    assert_string_equal(format_plural(1, "image").text, "1 image");
+    assert_string_equal(format_phrase(1, "class is", "classes are").text, "1 class is");
+    assert_string_equal(format_phrase(1200, "class is", "classes are").text, "1,200 classes are");
     assert_string_equal(format_short(999700).text, "1M");
     assert_string_equal(format_bytes(1250000).text, "1.2 MB");
     assert_string_equal(format_duration(59.6).text, "1:00");

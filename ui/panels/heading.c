@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/format.h"
 #include "ui/panels/gauges.h"
 #include "ui/widgets/label.h"
 
@@ -53,8 +54,7 @@ void heading_draw(const struct context *context, struct area area)
     if (*run->gpu)
         pen_field(&pen, " · ", STYLE_FAINT, "%s", run->gpu);
     else
-        pen_field(&pen, " · ", STYLE_FAINT, "%d thread%s", run->threads,
-                  run->threads == 1 ? "" : "s");
+        pen_field(&pen, " · ", STYLE_FAINT, "%s", format_plural(run->threads, "thread").text);
     if (run->ranks > 1)
         pen_field(&pen, " · ", STYLE_FAINT, "%d ranks", run->ranks);
 }

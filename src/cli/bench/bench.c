@@ -192,10 +192,10 @@ static void write_lines(const struct workload *workload, const struct timing *ti
                         bool evaluates, struct text *text)
 {
     const struct runtime_spec *runtime = &workload->experiment->runtime;
-    text_printf(
-        text, "%s%s, batch %d, on %s in %s with %d thread(s)\n", evaluates ? "evaluating " : "",
-        timing->program ? model_name(workload->models[0]) : "the loader", timing->batch_size,
-        runtime->device, precision_names[runtime->precision], runtime->threads);
+    text_printf(text, "%s%s, batch %d, on %s in %s with %s\n", evaluates ? "evaluating " : "",
+                timing->program ? model_name(workload->models[0]) : "the loader",
+                timing->batch_size, runtime->device, precision_names[runtime->precision],
+                format_plural(runtime->threads, "thread").text);
     text_printf(text, "  %s/s     %.1f\n", workload->dataset->medium->samples,
                 samples_per_second(workload, timing));
     text_printf(text, "  step         %s, the mean of %s; %.1f%% of it waiting for data\n",

@@ -134,11 +134,10 @@ static enum status print_list(const struct eval_mistakes *mistakes, struct error
     if (count == 0)
         text_add(&text, "\nThere are no mistakes.\n");
     else
-        text_printf(&text, "\n%s mistake%s, the %s first:\n%11s  %-*s  %-*s  file\n",
-                    format_count(count).text, count == 1 ? "" : "s",
-                    book->queries ? "worst" : "most confident",
-                    book->queries ? "first match" : "probability", width, "label", width,
-                    "predicted");
+        text_printf(
+            &text, "\n%s, the %s first:\n%11s  %-*s  %-*s  file\n",
+            format_plural(count, "mistake").text, book->queries ? "worst" : "most confident",
+            book->queries ? "first match" : "probability", width, "label", width, "predicted");
     for (int i = 0; i < count; i++) {
         int number = mistakes->list.items[i].number;
         const struct review_case *found = &book->cases[number];

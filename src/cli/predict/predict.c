@@ -1,6 +1,7 @@
 /* Takes images through a model, and hands each answer to the outputs that are asked for. */
 #include <math.h>
 
+#include "base/format.h"
 #include "cli/predict/explaining.h"
 #include "cli/predict/lines.h"
 #include "cli/predict/sort_into.h"
@@ -226,8 +227,8 @@ static enum status conduct(struct prediction *prediction, struct text *report, s
     TRY((arguments->given[OPTION_FEATURES] ? predict_features : predict)(prediction, err));
     if (table->rows > 0) {
         TRY(table_commit(table, err));
-        text_add_line(report, "%s has %s row%s.", table_of(arguments),
-                      format_count(table->rows).text, table->rows == 1 ? "" : "s");
+        text_add_line(report, "%s has %s.", table_of(arguments),
+                      format_plural(table->rows, "row").text);
     }
     return prediction->sorted.is_open
                ? sort_into_commit(&prediction->sorted, arguments, report, err)

@@ -90,9 +90,8 @@ static void write_rescored(const struct compare_report *report, struct text *tex
                               .text);
     if (rescoring->relabelled > 0)
         tabular_add_prose(text, 0,
-                          path_format("That leaves out %s image(s) on whose labels their data "
-                                      "disagrees.",
-                                      format_count(rescoring->relabelled).text)
+                          path_format("That leaves out %s on whose labels their data disagrees.",
+                                      format_plural(rescoring->relabelled, "image").text)
                               .text);
 }
 

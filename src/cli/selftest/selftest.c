@@ -59,7 +59,8 @@ static void tell_machine(struct selftest *selftest)
     system_build_name(name, sizeof name);
     selftest_say(selftest, HEADING "%s", name);
     system_processor_name(name, sizeof name);
-    selftest_say(selftest, "  host       %s, %d thread(s), %s", name, facts->threads,
+    selftest_say(selftest, "  host       %s, %s, %s", name,
+                 format_plural(facts->threads, "thread").text,
                  format_bytes((double)system_usable_bytes()).text);
     if (facts->is_gpu)
         selftest_say(selftest, "  GPU        %s, one of %d, with %s to spare; driver %s",
@@ -137,8 +138,8 @@ static int run(const struct arguments *arguments)
     if (wants(&selftest, "sums")) {
         selftest_say(&selftest, "Sums among the ranks:");
         selftest_tell(&selftest,
-                      path_format("%s, %d rank(s)", selftest.facts.is_gpu ? "NCCL" : "MPI",
-                                  comm_ranks().count)
+                      path_format("%s, %s", selftest.facts.is_gpu ? "NCCL" : "MPI",
+                                  format_plural(comm_ranks().count, "rank").text)
                           .text,
                       sums.result, sums.detail.message);
     }

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "base/format.h"
 #include "base/system.h"
 #include "cli/cli.h"
 #include "workload/gpu.h"
@@ -58,8 +59,9 @@ struct worker_capacity capacity_find(const struct study *study, const struct exp
                                                       : capacity.gpus > 0 ? capacity.gpus
                                                                           : by_memory);
     if (capacity.jobs > by_cores && capacity.gpus == 0) {
-        cli_print_line(stderr, "stoker: warning: %d core(s) are enough for %d job(s), not %d",
-                       capacity.cores, by_cores, capacity.jobs);
+        cli_print_line(stderr, "stoker: warning: %s enough for %s, not %d",
+                       format_phrase(capacity.cores, "core is", "cores are").text,
+                       format_plural(by_cores, "job").text, capacity.jobs);
         capacity.jobs = by_cores;
     }
     if (capacity.threads == 0)

@@ -63,8 +63,8 @@ int cli_export_trials(const struct arguments *arguments)
     if (status != STATUS_OK)
         return cli_fail(&err);
     if (!arguments->given[OPTION_JSON]) {
-        text_add_line(&text, "%s: %s of %s trial%s, from %s", path, format_of(path)->words,
-                      format_count(count).text, count == 1 ? "" : "s", arguments->operand);
+        text_add_line(&text, "%s: %s of %s, from %s", path, format_of(path)->words,
+                      format_plural(count, "trial").text, arguments->operand);
         return cli_emit(&text, EXIT_DONE);
     }
     struct json_writer writer = {&text, .pretty = true};

@@ -6,6 +6,7 @@
 
 #include "base/durable.h"
 #include "base/file.h"
+#include "base/format.h"
 #include "base/json_writer.h"
 #include "base/strings.h"
 #include "base/system.h"
@@ -191,8 +192,8 @@ static int report(const struct submission *submission, const char *folder)
         json_end_object(&writer);
         text_add(&text, "\n");
     } else {
-        text_add_line(&text, "%s: submitted as job %lld, an array of %d worker(s)", folder, job,
-                      submission->workers);
+        text_add_line(&text, "%s: submitted as job %lld, an array of %s", folder, job,
+                      format_plural(submission->workers, "worker").text);
         text_add_line(&text, "  %-9sstoker attach %s", "watch", path_for_shell(folder).text);
         text_add_line(&text, "  %-9ssqueue --jobs %lld", "queue", job);
         text_add_line(&text, "  %-9sscancel %lld", "stop", job);

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "base/durable.h"
+#include "base/format.h"
 #include "cli/session/recorded.h"
 #include "cli/study/capacity.h"
 #include "folder/folder.h"
@@ -47,11 +48,10 @@ static int work(struct working working, struct worker_capacity capacity)
         if (setting_is_runtime(arguments->settings[i]))
             runtime[options.runtime_count++] = arguments->settings[i];
     setenv("STOKER_MPI", "0", true);
-    cli_print_line(options.context, "%s: %d trial(s) at a time, on %s with %d thread(s) each",
-                   working.study->folder.text, capacity.jobs,
-                   capacity.gpus > 0 ? path_format("%d GPU(s)", capacity.gpus).text
-                                     : "this machine",
-                   capacity.threads);
+    cli_print_line(options.context, "%s: %s at a time, on %s with %s each",
+                   working.study->folder.text, format_plural(capacity.jobs, "trial").text,
+                   capacity.gpus > 0 ? format_plural(capacity.gpus, "GPU").text : "this machine",
+                   format_plural(capacity.threads, "thread").text);
     return worker_work(working.study, &options, &outcome, &err) == STATUS_OK
                ? exit_status_of(working.study, outcome)
                : cli_fail(&err);

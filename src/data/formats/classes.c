@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/dictionary.h"
+#include "base/format.h"
 #include "base/strings.h"
 #include "base/unicode.h"
 #include "data/formats/formats.h"
@@ -99,8 +100,9 @@ static enum status ask_of_alike(struct unification *work, struct error *err)
         if (string_equal(final_name(work, first), final_name(work, i)))
             continue;
         struct path doubt = path_format(
-            "the classes \"%.80s\", of %zu image(s), and \"%.80s\", of %zu, are spelt nearly alike",
-            final_name(work, first), work->sizes[first], final_name(work, i), work->sizes[i]);
+            "the classes \"%.80s\", of %s, and \"%.80s\", of %zu, are spelt nearly alike",
+            final_name(work, first), format_plural((int64_t)work->sizes[first], "image").text,
+            final_name(work, i), work->sizes[i]);
         return question_ask(work->options,
                             (struct question){source->path,
                                               doubt.text,

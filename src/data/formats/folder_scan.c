@@ -43,11 +43,13 @@ static enum status omit(struct omission *omission, const char *name)
     return STATUS_OK;
 }
 
-static void tell_omitted(struct source *source, const struct omission *omission, const char *what)
+static void tell_omitted(struct source *source, const struct omission *omission, const char *of_one,
+                         const char *of_several)
 {
     if (omission->count > 0)
-        text_add_line(&source->warnings, "%s%sleft out %s %s, such as %s", source->path,
-                      *source->path ? ": " : "", format_count(omission->count).text, what,
+        text_add_line(&source->warnings, "%s%sleft out %s, such as %s", source->path,
+                      *source->path ? ": " : "",
+                      format_phrase(omission->count, of_one, of_several).text,
                       omission->example.text);
 }
 
@@ -120,9 +122,9 @@ static enum status scan_class(struct scan *scan, const char *name, const struct 
     if (scan->foreign.count > foreign && !scan->skipped_formats && !scan->options.has_begun &&
         !scan->keeps_unreadable)
         return error_set(err, ERR_INPUT,
-                         "%s: none of this class's %s picture(s) is a " IMAGE_KINDS
-                         " image; convert them, or name the folder in data.exclude",
-                         path.text, format_count(scan->foreign.count - foreign).text);
+                         "%s: this class has no " IMAGE_KINDS
+                         " image; convert its %s, or name the folder in data.exclude",
+                         path.text, format_plural(scan->foreign.count - foreign, "picture").text);
     text_add_line(&source->warnings, "%s: left out, since it has no images", path.text);
     return STATUS_OK;
 }
@@ -257,12 +259,19 @@ static enum status scan_folder(struct scan *scan, const char *relative,
 
 void scan_tell_omitted(const struct scan *scan)
 {
-    tell_omitted(scan->source, &scan->strangers, "file(s) that are not " IMAGE_KINDS " images");
-    tell_omitted(scan->source, &scan->foreign,
-                 scan->skipped_formats ? "image(s) that are not of data.formats"
-                                       : "image(s) that must first be converted to JPEG or PNG");
-    tell_omitted(scan->source, &scan->dead_ends, "link(s) that lead to no file or folder");
-    tell_omitted(scan->source, &scan->strays, "image(s) that are in no class's folder");
+    tell_omitted(scan->source, &scan->strangers, "file that is not a " IMAGE_KINDS " image",
+                 "files that are not " IMAGE_KINDS " images");
+    if (scan->skipped_formats)
+        tell_omitted(scan->source, &scan->foreign, "image that is not of data.formats",
+                     "images that are not of data.formats");
+    else
+        tell_omitted(scan->source, &scan->foreign,
+                     "image that must first be converted to JPEG or PNG",
+                     "images that must first be converted to JPEG or PNG");
+    tell_omitted(scan->source, &scan->dead_ends, "link that leads to no file or folder",
+                 "links that lead to no file or folder");
+    tell_omitted(scan->source, &scan->strays, "image that is in no class's folder",
+                 "images that are in no class's folder");
 }
 
 enum status scan_classes(struct scan *scan, struct error *err)

@@ -186,9 +186,11 @@ static void drop_unlabelled(struct source *source)
             example = sample.name;
     }
     if (example && kept > 0)
-        text_add_line(&source->warnings, "%s: left out %s %s that have no label, such as %s",
-                      source->path, format_count((int64_t)(source->sample_count - kept)).text,
-                      source->has_repeats ? "row(s)" : "image(s)", example);
+        text_add_line(&source->warnings, "%s: left out %s with no label, such as %s", source->path,
+                      format_plural((int64_t)(source->sample_count - kept),
+                                    source->has_repeats ? "row" : "image")
+                          .text,
+                      example);
     source->sample_count = kept;
 }
 

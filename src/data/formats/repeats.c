@@ -109,9 +109,9 @@ static bool are_labels_of_one_image(const struct manifest *manifest)
 static enum status ask(const struct manifest *manifest, struct error *err)
 {
     struct path doubt =
-        path_format("%s %zu: %.200s has other labels here than before, as in %s such case(s)",
-                    manifest->unit, manifest->conflicts.number, manifest->conflicts.name,
-                    format_count((int64_t)manifest->conflicts.count).text);
+        path_format("%s %zu: %.200s has other labels here than before, as in %s", manifest->unit,
+                    manifest->conflicts.number, manifest->conflicts.name,
+                    format_plural((int64_t)manifest->conflicts.count, "such case").text);
     return question_ask(manifest->options,
                         (struct question){manifest->source->path,
                                           doubt.text,
@@ -133,7 +133,8 @@ enum status manifest_settle_repeats(struct manifest *manifest, struct error *err
     source->has_repeats = true;
     text_add_line(
         &source->warnings,
-        "%s: %s %s(s) name an image again, and each counts as a sample of its own", source->path,
-        format_count((int64_t)(source->sample_count - manifest->files.count)).text, manifest->unit);
+        "%s: an image is named again in %s, and counts as another sample each time", source->path,
+        format_plural((int64_t)(source->sample_count - manifest->files.count), manifest->unit)
+            .text);
     return STATUS_OK;
 }

@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <string.h>
 
+#include "base/format.h"
 #include "base/strings.h"
 #include "data/formats/cells.h"
 
@@ -161,9 +162,9 @@ static void tell_reading(const struct manifest *manifest, const struct columns *
         }
     }
     if (nameless > 0)
-        text_add_line(&source->warnings,
-                      "%s: left out %zu row(s) that name no file, such as line %zu", source->path,
-                      nameless, line);
+        text_add_line(&source->warnings, "%s: left out %s no file, such as line %zu", source->path,
+                      format_phrase((int64_t)nameless, "row that names", "rows that name").text,
+                      line);
     columns_describe(columns, &used);
     progress_note(manifest->options.progress, "%s: %s%s, under %s", source->path,
                   text_string(&used), source->is_multi_label ? ", several an image" : "",

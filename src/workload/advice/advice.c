@@ -112,7 +112,8 @@ static enum status choose_on(struct adviser adviser, const char *device, struct 
         if (advice->facts.has_gpu)
             string_copy(advice->machine, sizeof advice->machine, adviser.backend->processor);
         else
-            string_format(advice->machine, sizeof advice->machine, "%d core(s)", runtime.threads);
+            string_copy(advice->machine, sizeof advice->machine,
+                        format_plural(runtime.threads, "core").text);
         status = counsel_of(advice)->choose(&adviser, err);
     }
     backend_close(adviser.backend);

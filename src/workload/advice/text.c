@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "base/format.h"
 #include "base/path.h"
 
 /* Smallest first. */
@@ -150,7 +151,8 @@ enum status text_advice_choose(struct advice *advice, struct backend *backend, s
 static struct path in_words(const struct advice *advice)
 {
     const struct text_design *design = advice->text_plan.design;
-    return path_format("an LSTM of %d layer(s) of %d", design->depth, design->width);
+    return path_format("an LSTM of %s of %d", format_plural(design->depth, "layer").text,
+                       design->width);
 }
 
 void text_advice_write(const struct advice *advice, struct text *text)
