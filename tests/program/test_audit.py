@@ -159,7 +159,7 @@ def test_a_run_is_audited_by_the_users_table_and_its_copy_is_left_alone(stoker, 
 )
 def test_keeping_a_copy_approves_of_no_label_unseen(stoker, data, key, rows):
     (data / "val/bars/wrong.png").unlink()
-    shutil.copy(data / "train/rungs/wrong.png", data / "train/rungs/x.png")
+    shutil.copy(data / "train/rungs/wrong.png", data / "train/rungs/wrong-2.png")
     script = f'key 2\nkey {key}\nexpect "looks like bars"\nkey a'
     stoker("audit", data, *WEIGHTS, script=script)
     assert rows_of(stoker.folder / "fixes.csv") == [
