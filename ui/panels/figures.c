@@ -20,9 +20,10 @@ void figures_write_key(struct pen *pen, struct casebook_key key)
 
 static void write_score(struct pen *pen, const struct json *head, const char *name)
 {
-    if (json_is(json_member(head, name), JSON_NUMBER))
+    int metric = metric_parse(name, &(int){0});
+    if (metric != METRIC_NONE && json_is(json_member(head, name), JSON_NUMBER))
         pen_field(pen, path_format("  %s ", name).text, STYLE_VALIDATION, "%s",
-                  metric_format(metric_parse(name, &(int){0}), json_number(head, name, 0), 2).text);
+                  metric_format(metric, json_number(head, name, 0), 2).text);
 }
 
 void figures_write_scores(struct pen *pen, const struct casebook *book, enum medium_kind medium,
