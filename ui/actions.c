@@ -73,7 +73,7 @@ static void show_help(struct context *context, uint32_t key)
 {
     (void)key;
     context->app->dialog = DIALOG_HELP;
-    context->app->shows_end_of_help = false;
+    context->app->scrolled = 0;
 }
 
 void action_detach(struct context *context, uint32_t key)

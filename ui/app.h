@@ -37,12 +37,11 @@ struct app {
     double refreshed_at;
 
     enum dialog dialog;
+    int scrolled; /* rows of a job's output; of the help, 1 shows its end */
     struct prompt prompt;
     struct question question; /* with no `answer`, the prompt takes a command */
     struct job job;
     char job_title[96];
-    int job_row; /* the first that is shown */
-    bool shows_end_of_help;
     struct data_watch watch;
 };
 

@@ -190,6 +190,6 @@ void context_start_job(struct context *context, const char *title,
         return;
     }
     string_copy(app->job_title, sizeof app->job_title, title);
-    app->job_row = 0;
+    app->scrolled = 0;
     app->dialog = DIALOG_JOB;
 }

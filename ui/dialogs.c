@@ -41,7 +41,7 @@ void dialog_draw_help(const struct app *app, struct area area)
     struct panel panel = panel_dialog(area, path_format("Help: %s", row->view->title).text,
                                       HELP_WIDTH, key_rows + 1 + other_rows);
     int hidden = CLAMP(key_rows + 1 + other_rows - panel.inside.rect.height, 0, key_rows + 1);
-    int first = app->shows_end_of_help ? hidden : 0;
+    int first = app->scrolled ? hidden : 0;
     draw_keys(row, first, panel.inside);
     tabs->draw_help(
         area_within(panel.inside, (struct rect){0, key_rows + 1 - first, HELP_WIDTH, other_rows}));
@@ -66,7 +66,7 @@ void dialog_draw_job(const struct app *app, struct area area)
         view->draw_result(&app->context, job, area))
         return;
     const char *line = text_string(&job->output);
-    int count = count_lines(line), first = app->job_row;
+    int count = count_lines(line), first = app->scrolled;
     struct panel panel =
         panel_dialog(area, app->job_title, MIN(area.rect.width - 4, WIDEST), count + 3);
     if (job_is_running(job))
@@ -130,12 +130,12 @@ static void submit_prompt(struct context *context, uint32_t key)
 static void scroll_job(struct context *context, uint32_t key)
 {
     struct app *app = context->app;
-    app->job_row = list_move(app->job_row, count_lines(text_string(&app->job.output)), key);
+    app->scrolled = list_move(app->scrolled, count_lines(text_string(&app->job.output)), key);
 }
 
 static void scroll_help(struct context *context, uint32_t key)
 {
-    context->app->shows_end_of_help = list_move(context->app->shows_end_of_help, 2, key) > 0;
+    context->app->scrolled = list_move(context->app->scrolled, 2, key);
 }
 
 static void close_job(struct context *context, uint32_t key)
